@@ -1,0 +1,129 @@
+//! Every setting, with its default.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub providers: BTreeMap<String, Provider>,
+    pub models: ModelChoices,
+    pub limits: Limits,
+    pub verify: Verify,
+    pub sandbox: SandboxSettings,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub kind: ProviderKind,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProviderKind {
+    Anthropic,
+    Openai,
+    OpenaiResponses,
+}
+
+/// Each is `provider/model`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelChoices {
+    pub default: Option<String>,
+    pub generator: Option<String>,
+    pub evaluator: Option<String>,
+    pub lead: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Hand-offs on one task before it is blocked.
+    pub rounds: u32,
+    /// Claimed passes that fail in the fresh clone before the task is blocked.
+    pub mismatches: u32,
+    /// Model calls in one assignment.
+    pub steps: u32,
+    /// Further tries of a model call that failed in a passing way.
+    pub retries: u32,
+    /// How long a model may send nothing of its answer.
+    pub stall_secs: u64,
+    /// The least time that a command, check or set-up is given.
+    pub command_secs: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            rounds: 4,
+            mismatches: 2,
+            steps: 200,
+            retries: 5,
+            stall_secs: 180,
+            command_secs: 900,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verify {
+    /// Replaces the detected set-up. Empty means none.
+    pub setup: Option<String>,
+    /// Replaces the detected gate. Empty means none.
+    pub check: Option<String>,
+    /// Added to the environment of every command.
+    pub env: BTreeMap<String, String>,
+    /// Real env files, relative to the user's checkout, that commands may read.
+    pub env_files: Vec<PathBuf>,
+    /// Throw-away servers, started anew inside each sandbox.
+    pub services: BTreeMap<String, Service>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Service {
+    /// A built-in recipe, in place of `start` and `ready`.
+    pub kind: Option<ServiceKind>,
+    pub start: Option<String>,
+    /// Exits 0 once the service answers.
+    pub ready: Option<String>,
+    /// Runs once after that, as for migrations.
+    pub prepare: Option<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ServiceKind {
+    Postgres,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    pub backend: BackendChoice,
+    /// More host folders that commands may read.
+    pub read: Vec<PathBuf>,
+    /// Gives every command the host's network, as an existing database needs.
+    pub network: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BackendChoice {
+    #[default]
+    Auto,
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+    None,
+}

@@ -1,0 +1,5 @@
+//! The typed values that cross between roles.
+
+mod role;
+
+pub use role::Role;

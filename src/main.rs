@@ -1,0 +1,5 @@
+//! The `autobots` program.
+
+fn main() -> std::process::ExitCode {
+    autobots::main()
+}

@@ -1,0 +1,1 @@
+//! Runs commands where they cannot reach the user's files, keys or network.

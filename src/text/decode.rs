@@ -1,0 +1,1 @@
+//! Reads a file that a person saved, whatever its encoding.

@@ -1,0 +1,3 @@
+//! Takes secrets out of text before it is written down.
+
+pub struct Redactor;

@@ -1,0 +1,3 @@
+//! Turns a commit and its checks into evidence.
+
+mod tally;

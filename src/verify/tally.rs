@@ -1,0 +1,1 @@
+//! Reads from a test runner's output which tests ran and which failed.
