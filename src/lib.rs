@@ -15,5 +15,8 @@ mod verify;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    match std::env::args().nth(1).as_deref() {
+        Some("__sandbox") => sandbox::serve(),
+        _ => std::process::ExitCode::SUCCESS,
+    }
 }

@@ -1,1 +1,29 @@
 //! Runs commands where they cannot reach the user's files, keys or network.
+//!
+//! A [`Launcher`] turns a [`Policy`] into a view of the host's files, and starts this same
+//! program inside a backend that enforces the view. That process (`inside`) runs each command.
+
+mod backend;
+mod bubblewrap;
+mod command;
+mod environment;
+mod inside;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod launcher;
+mod running;
+mod scratch;
+mod seatbelt;
+mod system;
+mod toolchains;
+mod view;
+mod wire;
+
+pub use backend::Backend;
+pub use command::{Command, Exit, Output};
+pub use inside::serve;
+pub use launcher::{Launcher, Policy};
+pub use running::Sandbox;
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests;

@@ -1,0 +1,68 @@
+//! A shell script to run in a sandbox, and what came of it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Command {
+    /// Runs under bash, or sh where there is none.
+    pub script: String,
+    /// Absolute, or relative to the sandbox's working folder, which is the default.
+    pub cwd: Option<PathBuf>,
+    /// Added to the sandbox's environment.
+    pub env: BTreeMap<String, String>,
+    pub stdin: Option<String>,
+    pub timeout: Duration,
+    /// How many bytes of output to keep.
+    pub cap: usize,
+}
+
+impl Command {
+    pub fn new(script: impl Into<String>, timeout: Duration) -> Self {
+        Self {
+            script: script.into(),
+            cwd: None,
+            env: BTreeMap::new(),
+            stdin: None,
+            timeout,
+            cap: 16 * 1024,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    pub exit: Exit,
+    /// Standard output and error as they came. Over the cap, the middle gives way to a line that
+    /// says how many bytes were cut.
+    pub text: String,
+    pub millis: u64,
+}
+
+impl Output {
+    pub fn ok(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}

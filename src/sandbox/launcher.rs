@@ -1,0 +1,321 @@
+//! Chooses a backend that works on this machine, and opens sandboxes with it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::environment::{self, Env};
+use super::scratch::Scratch;
+use super::toolchains::Toolchains;
+use super::view::{Access, View};
+use super::wire::{Confine, Start};
+use super::{Backend, Command, Sandbox, bubblewrap, seatbelt, system};
+use crate::config::{BackendChoice, Folders, SandboxSettings};
+use crate::error::{Context, Error, Result};
+
+const TRIAL: Duration = Duration::from_secs(20);
+
+/// What one sandbox may touch, beyond the system and the toolchains. Every path appears inside
+/// where it is on the host.
+#[derive(Clone, Default)]
+pub struct Policy {
+    /// Writable, and where commands start.
+    pub workdir: PathBuf,
+    pub writable: Vec<PathBuf>,
+    /// Visible even when hidden, or inside something hidden. Missing ones are passed over.
+    pub readable: Vec<PathBuf>,
+    /// Read-only paths inside a writable one. Missing ones and symbolic links are passed over.
+    pub frozen: Vec<PathBuf>,
+    pub network: bool,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub struct Launcher {
+    backend: Backend,
+    host: Arc<Host>,
+    hidden: Vec<PathBuf>,
+    path: String,
+}
+
+/// What is learned about the machine once.
+struct Host {
+    folders: Folders,
+    env: Env,
+    program: PathBuf,
+    toolchains: Toolchains,
+    secrets: Vec<PathBuf>,
+    read: Vec<PathBuf>,
+    network: bool,
+}
+
+impl Launcher {
+    /// Runs a command under each backend that the settings allow, and keeps the first that works.
+    pub async fn probe(settings: &SandboxSettings, folders: &Folders) -> Result<Self> {
+        Self::probe_in(settings, folders, environment::of_host()).await
+    }
+
+    pub(super) async fn probe_in(
+        settings: &SandboxSettings,
+        folders: &Folders,
+        env: Env,
+    ) -> Result<Self> {
+        let toolchains = Toolchains::find(&folders.home, &env);
+        let host = Arc::new(Host {
+            folders: folders.clone(),
+            program: program()?,
+            secrets: system::secrets(&toolchains.readable),
+            read: folders_to_read(settings, &folders.home)?,
+            network: settings.network,
+            toolchains,
+            env,
+        });
+        let parent = host.scratch_parent();
+        let workdir = host.scratch()?;
+        tokio::task::spawn_blocking(move || Scratch::sweep(&parent));
+        let mut failures = Vec::new();
+        for backend in candidates(settings.backend) {
+            let launcher = Self {
+                backend,
+                host: host.clone(),
+                hidden: Vec::new(),
+                path: String::new(),
+            }
+            .hiding(Vec::new());
+            match launcher.trial(workdir.tmp()).await {
+                Ok(()) => return Ok(launcher),
+                Err(error) => {
+                    tracing::info!(%backend, reason = error.message, "a sandbox does not work");
+                    failures.push(format!("{backend}: {}", error.message));
+                }
+            }
+        }
+        Err(refusal(&failures))
+    }
+
+    /// Keeps these paths out of sight, even where they lie in a visible folder.
+    pub fn hiding(mut self, paths: Vec<PathBuf>) -> Self {
+        self.hidden.extend(paths);
+        let entries = self.host.toolchains.path.iter();
+        let shown: Vec<_> = entries
+            .filter(|entry| !self.hides_tool(entry))
+            .map(|entry| entry.to_string_lossy())
+            .collect();
+        self.path = shown.join(":");
+        self
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// The PATH that commands start with.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub async fn open(&self, policy: Policy) -> Result<Sandbox> {
+        for path in policy.writable.iter().chain([&policy.workdir]) {
+            if !path.is_absolute() || !path.exists() {
+                return Err(Error::environment(format!(
+                    "could not open a sandbox on {}: there is no such folder",
+                    path.display()
+                )));
+            }
+        }
+        let network = policy.network || self.host.network;
+        let scratch = self.host.scratch()?;
+        for (name, text) in &self.host.toolchains.home_files {
+            scratch
+                .write(scratch.home().join(name), text)
+                .or_could_not("prepare a sandbox's home folder")?;
+        }
+        let view = self.view(&policy, &scratch, network);
+        let env = self.env(policy.env, &view, &scratch, network);
+        let (wrapper, confine) = match self.backend {
+            Backend::Bubblewrap => {
+                let command = bubblewrap::command(&self.host.bwrap()?, &view, &scratch, network)
+                    .or_could_not("prepare a sandbox")?;
+                (Some(command), Confine::AbstractSockets)
+            }
+            Backend::Landlock => (None, Confine::Landlock(view)),
+            Backend::Seatbelt => (Some(seatbelt::command(&view, network)), Confine::Nothing),
+            Backend::None => (None, Confine::Nothing),
+        };
+        let start = Start {
+            workdir: policy.workdir,
+            env,
+            confine,
+        };
+        Sandbox::start(wrapper, &self.host.program, start, scratch).await
+    }
+
+    async fn trial(&self, workdir: PathBuf) -> Result<()> {
+        let policy = Policy {
+            workdir,
+            ..Policy::default()
+        };
+        let sandbox = self.open(policy).await?;
+        let output = sandbox.run(Command::new(": >trial && ls", TRIAL)).await;
+        sandbox.close().await;
+        match output? {
+            output if output.ok() => Ok(()),
+            output => Err(Error::environment(format!(
+                "a trial command failed ({}): {}",
+                output.exit,
+                output.text.trim()
+            ))),
+        }
+    }
+
+    /// On the same path, a later rule replaces an earlier one.
+    fn view(&self, policy: &Policy, scratch: &Scratch, network: bool) -> View {
+        let host = &self.host;
+        let mut view = View::default();
+        let mut set = |access, paths: &mut dyn Iterator<Item = &Path>| {
+            paths.for_each(|path| view.set(path, access));
+        };
+        fn each(paths: &[PathBuf]) -> impl Iterator<Item = &Path> {
+            paths.iter().map(PathBuf::as_path)
+        }
+        let folders = &host.folders;
+        let own = [&folders.config, &folders.cache, &folders.data].map(PathBuf::as_path);
+        let tools = each(&host.toolchains.readable).filter(|tool| !self.hides_tool(tool));
+        let asked_for = [&host.read, &policy.readable].into_iter().flatten();
+        let asked_for: Vec<_> = asked_for.flat_map(|path| path.canonicalize()).collect();
+        let mut sockets = system::sockets();
+        sockets.retain(|socket| !asked_for.iter().any(|path| socket.starts_with(path)));
+
+        set(Access::Hidden, &mut [folders.home.as_path()].into_iter());
+        set(Access::Read, &mut system::FOLDERS.iter().map(Path::new));
+        set(Access::Read, &mut { tools });
+        set(Access::Hidden, &mut each(&host.toolchains.private));
+        set(Access::Hidden, &mut each(&host.secrets).chain(own));
+        if network {
+            set(Access::Read, &mut environment::network_files(&host.env));
+        }
+        set(Access::Read, &mut each(&host.read));
+        set(Access::Hidden, &mut each(&self.hidden));
+        set(Access::Read, &mut each(&policy.readable));
+        set(Access::Read, &mut [host.program.as_path()].into_iter());
+        let own = [policy.workdir.clone(), scratch.home(), scratch.tmp()];
+        set(Access::Write, &mut each(&policy.writable).chain(each(&own)));
+        for socket in sockets {
+            if view.access(&socket) == Access::Read {
+                view.set(&socket, Access::Hidden);
+            }
+        }
+        for path in &policy.frozen {
+            view.freeze(&policy.workdir.join(path));
+        }
+        view
+    }
+
+    fn env(&self, added: Env, view: &View, scratch: &Scratch, network: bool) -> Env {
+        let mut env = environment::for_commands(&self.host.env, network);
+        let tools = self.host.toolchains.env.clone().into_iter();
+        env.extend(tools.filter(|(_, root)| !self.hides_tool(Path::new(root))));
+        let tmp = match self.backend {
+            Backend::Bubblewrap => PathBuf::from("/tmp"),
+            _ => scratch.tmp(),
+        };
+        env.insert("TMPDIR".into(), tmp.display().to_string());
+        env.insert("HOME".into(), scratch.home().display().to_string());
+        env.insert("PATH".into(), self.path.clone());
+        // Git stops at a settings file that it can see but not open.
+        let git_settings = Path::new("/etc/gitconfig").canonicalize();
+        if git_settings.is_ok_and(|file| view.access(&file) == Access::Hidden) {
+            env.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
+        }
+        env.extend(added);
+        env
+    }
+
+    /// An activated virtual environment would otherwise bring the user's checkout in. A repo
+    /// that is the whole home folder does not take the toolchains with it.
+    fn hides_tool(&self, tool: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (real_tool, home) = (real(tool), real(&self.host.folders.home));
+        self.hidden.iter().map(|path| real(path)).any(|hidden| {
+            (tool.starts_with(&hidden) || real_tool.starts_with(&hidden))
+                && !home.starts_with(&hidden)
+        })
+    }
+}
+
+impl Host {
+    fn scratch_parent(&self) -> PathBuf {
+        self.folders.cache.join("sandboxes")
+    }
+
+    fn scratch(&self) -> Result<Scratch> {
+        let parent = self.scratch_parent();
+        Scratch::new(&parent)
+            .or_could_not(format_args!("make a folder in {}", parent.display()))
+            .map_err(|error| error.hint("Set XDG_CACHE_HOME to a folder that you can write to."))
+    }
+
+    fn bwrap(&self) -> Result<PathBuf> {
+        let places = self.toolchains.path.iter();
+        places
+            .map(|folder| folder.join("bwrap"))
+            .find(|file| file.is_file())
+            .ok_or_else(|| Error::environment("the bwrap program is not installed"))
+    }
+}
+
+fn candidates(choice: BackendChoice) -> Vec<Backend> {
+    match choice {
+        BackendChoice::Auto if cfg!(target_os = "macos") => vec![Backend::Seatbelt],
+        BackendChoice::Auto => vec![Backend::Bubblewrap, Backend::Landlock],
+        BackendChoice::Bubblewrap => vec![Backend::Bubblewrap],
+        BackendChoice::Landlock => vec![Backend::Landlock],
+        BackendChoice::Seatbelt => vec![Backend::Seatbelt],
+        BackendChoice::None => vec![Backend::None],
+    }
+}
+
+fn refusal(failures: &[String]) -> Error {
+    let fix = if cfg!(target_os = "macos") {
+        "Leave `[sandbox] backend` unset and start Autobots outside any other sandbox, or run it in a Linux virtual machine."
+    } else {
+        "Install bubblewrap (`sudo apt install bubblewrap` or `sudo dnf install bubblewrap`) and leave `[sandbox] backend` unset. \
+         It needs user namespaces, which Docker and Ubuntu 24.04 restrict: docs/sandbox.md says how to allow them."
+    };
+    Error::environment(format!(
+        "no sandbox works here, and code that a model wrote runs only in one\n  {}",
+        failures.join("\n  ")
+    ))
+    .hint(format!(
+        "{fix}\nTo let that code run with all of your rights instead, put `[sandbox] backend = \"none\"` in your own settings."
+    ))
+}
+
+fn folders_to_read(settings: &SandboxSettings, home: &Path) -> Result<Vec<PathBuf>> {
+    let find = |named: &PathBuf| {
+        let path = named
+            .strip_prefix("~")
+            .map_or_else(|_| named.clone(), |rest| home.join(rest));
+        if path.is_absolute() && path.exists() {
+            return Ok(path);
+        }
+        Err(Error::input(format!(
+            "`[sandbox] read` names {}, which is not the full path of anything on this machine",
+            named.display()
+        ))
+        .hint("Give a path that exists and starts with / or ~/, or take it off the list."))
+    };
+    settings.read.iter().map(find).collect()
+}
+
+fn program() -> Result<PathBuf> {
+    let program = std::env::current_exe()
+        .and_then(|program| program.canonicalize())
+        .or_could_not("find the autobots program")?;
+    // Unit tests run from target/PROFILE/deps, one folder below the real program.
+    match program.parent() {
+        Some(deps) if cfg!(test) => Ok(deps.with_file_name("autobots")),
+        _ => Ok(program),
+    }
+}

@@ -1,0 +1,124 @@
+//! The parts of the operating system that every sandbox sees, and the secrets among them.
+
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Those that this machine lacks are passed over.
+pub const FOLDERS: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/etc",
+    "/opt",
+    "/snap",
+    "/gnu/store",
+    "/nix/store",
+    "/nix/var/nix/profiles",
+    "/run/current-system",
+    "/home/linuxbrew/.linuxbrew",
+    "/var/lib/ca-certificates",
+    "/var/cache/fontconfig",
+    // Runtimes size their thread pools and heaps from these.
+    "/sys/devices/system/cpu",
+    "/sys/fs/cgroup",
+    "/sys/kernel/mm/transparent_hugepage",
+    // Not all of /System: the users' folders are mounted below it.
+    "/System/Library",
+    "/System/Cryptexes",
+    "/System/Volumes/Preboot/Cryptexes",
+    "/Library/Apple",
+    "/Library/Developer",
+    "/Library/Frameworks",
+    "/Library/Java",
+    "/Applications/Xcode.app",
+    "/var/db/dyld",
+    "/var/db/timezone",
+    "/var/db/xcode_select_link",
+    "/var/select",
+];
+
+/// Hidden whatever their permissions are.
+const PRIVATE: &[&str] = &[
+    "/etc/ssl/private",
+    "/etc/pki/tls/private",
+    "/etc/apt/auth.conf",
+    "/etc/apt/auth.conf.d",
+    "/etc/docker",
+    "/etc/kubernetes",
+    "/etc/rancher",
+    "/etc/letsencrypt",
+    "/etc/environment",
+    "/etc/environment.d",
+    "/etc/systemd/system",
+    "/usr/local/var",
+    "/opt/homebrew/var",
+    "/home/linuxbrew/.linuxbrew/var",
+];
+
+/// Settings of package managers, below `/`, `/usr`, `/usr/local` or a toolchain. They stay
+/// visible unless they hold a credential, because they often name the only registry in reach.
+const REGISTRY_SETTINGS: &[&str] = &[
+    "etc/pip.conf",
+    "etc/xdg/pip/pip.conf",
+    "etc/uv/uv.toml",
+    "etc/npmrc",
+    "etc/gitconfig",
+    "etc/gemrc",
+    "etc/conda/.condarc",
+    "pip.conf",
+    ".condarc",
+    ".npmrc",
+];
+
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?im)^[^#;\n]*(https?://[^/\s]+@|/t/|_auth|token|password|authorization)")
+        .expect("valid")
+});
+
+/// What must be hidden inside the system's folders and the given toolchains.
+pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
+    let mut secrets: Vec<PathBuf> = PRIVATE.iter().map(PathBuf::from).collect();
+    for settings in ["/etc", "/usr/local/etc"] {
+        closed_to_others(Path::new(settings), &mut secrets);
+    }
+    let system = ["/", "/usr", "/usr/local", "/opt/homebrew", "/opt/conda"].map(PathBuf::from);
+    for prefix in system.iter().chain(toolchains) {
+        let files = REGISTRY_SETTINGS.iter().map(|name| prefix.join(name));
+        secrets.extend(
+            files.filter(|file| fs::read(file).is_ok_and(|text| CREDENTIAL.is_match(&text))),
+        );
+    }
+    secrets
+}
+
+/// Finds what only its owner may read, such as password hashes and host keys. The owner is
+/// root, and so is the user in many a container.
+fn closed_to_others(folder: &Path, found: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        match entry.metadata() {
+            Ok(about) if about.is_symlink() => {}
+            Ok(about) if about.permissions().mode() & 0o004 == 0 => found.push(entry.path()),
+            Ok(about) if about.is_dir() => closed_to_others(&entry.path(), found),
+            _ => {}
+        }
+    }
+}
+
+/// The socket files in use on the host. A read-only mount does not stop a connection to one.
+pub fn sockets() -> Vec<PathBuf> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(|row| row.split_once(" /"))
+        .filter_map(|(_, path)| Path::new("/").join(path).canonicalize().ok())
+        .filter(|path| fs::metadata(path).is_ok_and(|about| about.file_type().is_socket()))
+        .collect()
+}

@@ -1,0 +1,239 @@
+//! Finds the user's compilers and interpreters, without taking in what lies beside them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::environment::Env;
+use super::system;
+
+/// A folder that holds only tools: the variable that moves it, and its usual places in a home.
+struct Kit(&'static str, &'static [&'static str]);
+
+/// Their tools look under HOME, which differs inside, so the variable is set there.
+const ANNOUNCED: &[Kit] = &[
+    Kit("RUSTUP_HOME", &[".rustup"]),
+    Kit("PYENV_ROOT", &[".pyenv"]),
+    Kit("RBENV_ROOT", &[".rbenv"]),
+    Kit("NVM_DIR", &[".nvm", ".config/nvm"]),
+    Kit("VOLTA_HOME", &[".volta"]),
+    Kit("FNM_DIR", &[".local/share/fnm", ".fnm"]),
+    Kit("ASDF_DIR", &[]),
+    Kit("ASDF_DATA_DIR", &[".asdf"]),
+    Kit("MISE_DATA_DIR", &[".local/share/mise"]),
+    Kit("UV_PYTHON_INSTALL_DIR", &[".local/share/uv/python"]),
+    Kit("GOROOT", &[]),
+    Kit("JAVA_HOME", &[]),
+];
+
+/// Reached through PATH alone. Their variables would send writes to a read-only folder.
+const SILENT: &[Kit] = &[
+    Kit("PNPM_HOME", &[".local/share/pnpm", "Library/pnpm"]),
+    Kit("UV_TOOL_DIR", &[".local/share/uv/tools"]),
+    Kit("PIPX_HOME", &[".local/share/pipx", ".local/pipx"]),
+];
+
+const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims", "condabin"];
+/// What programs in `bin` need beside it. Never `share`: `~/.local/share` holds keyrings.
+const LIBRARIES: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
+/// Marks of a whole installation: conda, Go and Java.
+const INSTALLATION: &[&str] = &["conda-meta", "pkg/tool", "lib/modules"];
+const PROJECT: &[&str] = &[
+    ".git",
+    ".env",
+    "package.json",
+    "pyproject.toml",
+    "Cargo.toml",
+    "go.mod",
+    "Gemfile",
+    "Makefile",
+];
+/// Each program shown by itself costs a mount.
+const MAX_LOOSE_PROGRAMS: usize = 64;
+const USUAL_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Toolchains {
+    pub readable: Vec<PathBuf>,
+    /// Files among them that are no part of a tool.
+    pub private: Vec<PathBuf>,
+    pub path: Vec<PathBuf>,
+    pub env: Env,
+    /// The user's choice of versions, as files for the sandbox's own HOME.
+    pub home_files: BTreeMap<&'static str, String>,
+    /// The user's home, and any other that PATH leads into.
+    homes: Vec<PathBuf>,
+}
+
+impl Toolchains {
+    pub fn find(home: &Path, host: &Env) -> Self {
+        let listed = host.get("PATH").map_or("", String::as_str).split(':');
+        let mut path: Vec<PathBuf> = Vec::new();
+        for entry in listed.chain(USUAL_PATH.iter().copied()).map(PathBuf::from) {
+            if entry.is_absolute() && entry.is_dir() && !path.contains(&entry) {
+                path.push(entry);
+            }
+        }
+        let mut found = Self {
+            homes: homes(home, &path),
+            home_files: version_choices(home),
+            ..Self::default()
+        };
+        for kit in ANNOUNCED {
+            if let Some(root) = found.add_kit(kit, host) {
+                found.env.insert(kit.0.into(), root.display().to_string());
+            }
+        }
+        for kit in SILENT {
+            found.add_kit(kit, host);
+        }
+        for entry in &path {
+            found.add_path_entry(entry);
+        }
+        let user_base = home.join(".local");
+        if found.readable.contains(&user_base.join("lib")) {
+            let user_base = user_base.display().to_string();
+            found.env.insert("PYTHONUSERBASE".into(), user_base);
+        }
+        found.path = path;
+        found
+    }
+
+    fn add_kit(&mut self, Kit(variable, usual): &Kit, host: &Env) -> Option<PathBuf> {
+        let usual = self
+            .homes
+            .iter()
+            .flat_map(|home| usual.iter().map(|place| home.join(place)));
+        let named = host.get(*variable).map(PathBuf::from);
+        let roots: Vec<PathBuf> = named
+            .into_iter()
+            .chain(usual)
+            .filter(|root| root.is_absolute() && root.is_dir() && !self.holds_a_home(root))
+            .collect();
+        self.readable.extend(roots.iter().cloned());
+        roots.into_iter().next()
+    }
+
+    fn add_path_entry(&mut self, entry: &Path) {
+        if self.holds_a_home(entry) {
+            return;
+        }
+        let Ok(real) = entry.canonicalize() else {
+            return;
+        };
+        let covered = self.covers(&real);
+        let files: Vec<PathBuf> = children(entry);
+        if covered || (is_program_folder(&real) && !has_any(&real, &[".git"])) {
+            self.readable.push(entry.to_owned());
+            if !covered {
+                let dotted = files.iter().filter(|file| is_dotted(file));
+                self.private
+                    .extend(dotted.filter(|f| !f.is_symlink()).cloned());
+                self.add_libraries(&real);
+            }
+            // A tool's own installer often leaves only a link on PATH.
+            if !is_system(&real) {
+                let links = files.iter().filter(|file| file.is_symlink());
+                links.for_each(|link| self.add_program(link));
+            }
+        } else if files.iter().filter(|file| is_program(file)).count() <= MAX_LOOSE_PROGRAMS {
+            files.iter().for_each(|file| self.add_program(file));
+        }
+    }
+
+    fn add_program(&mut self, file: &Path) {
+        let Some(real) = file.canonicalize().ok().filter(|_| is_program(file)) else {
+            return;
+        };
+        if !self.covers(&real)
+            && let Some(folder) = real.parent().filter(|folder| is_program_folder(folder))
+        {
+            self.add_libraries(folder);
+        }
+        self.readable.push(file.to_owned());
+    }
+
+    fn add_libraries(&mut self, bin: &Path) {
+        let Some(prefix) = bin.parent().filter(|prefix| !self.holds_a_home(prefix)) else {
+            return;
+        };
+        if has_any(prefix, PROJECT) {
+            return;
+        }
+        if has_any(prefix, INSTALLATION) && !prefix.ends_with(".local") {
+            self.readable.push(prefix.to_owned());
+        } else {
+            let beside = LIBRARIES.iter().map(|name| prefix.join(name));
+            self.readable.extend(beside.filter(|path| path.exists()));
+        }
+    }
+
+    fn covers(&self, real: &Path) -> bool {
+        let in_a_home = self.homes.iter().any(|home| real.starts_with(home));
+        (is_system(real) && !in_a_home) || self.readable.iter().any(|root| real.starts_with(root))
+    }
+
+    fn holds_a_home(&self, folder: &Path) -> bool {
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        self.homes.iter().any(|home| home.starts_with(&real))
+    }
+}
+
+/// HOME may be a throw-away folder while PATH still leads to the tools in the real one.
+fn homes(home: &Path, path: &[PathBuf]) -> Vec<PathBuf> {
+    let kits = ANNOUNCED.iter().chain(SILENT).flat_map(|kit| kit.1);
+    let places: Vec<&&str> = kits.chain(&[".cargo", ".local"]).collect();
+    let mut homes = vec![home.canonicalize().unwrap_or_else(|_| home.to_owned())];
+    for folder in path.iter().flat_map(|entry| entry.ancestors()) {
+        if let Some(place) = places.iter().find(|place| folder.ends_with(place))
+            && let Some(home) = folder.ancestors().nth(place.split('/').count())
+            && let Ok(home) = home.canonicalize()
+            && !homes.contains(&home)
+        {
+            homes.push(home);
+        }
+    }
+    homes
+}
+
+fn version_choices(home: &Path) -> BTreeMap<&'static str, String> {
+    const ASDF: &str = ".tool-versions";
+    const MISE: &str = ".config/mise/config.toml";
+    let read = |name| fs::read_to_string(home.join(name)).ok();
+    // The rest of mise's settings may set variables, keys among them.
+    let mise = read(MISE)
+        .and_then(|text| text.parse::<toml::Table>().ok()?.remove_entry("tools"))
+        .map(|tools| toml::Table::from_iter([tools]).to_string());
+    [(ASDF, read(ASDF)), (MISE, mise)]
+        .into_iter()
+        .filter_map(|(name, text)| Some((name, text?)))
+        .collect()
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).collect()
+}
+
+fn has_any(folder: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| folder.join(name).exists())
+}
+
+fn is_system(path: &Path) -> bool {
+    system::FOLDERS.iter().any(|root| path.starts_with(root))
+}
+
+fn is_program_folder(folder: &Path) -> bool {
+    PROGRAM_FOLDERS.iter().any(|name| folder.ends_with(name))
+}
+
+fn is_dotted(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+fn is_program(file: &Path) -> bool {
+    let runs = |about: fs::Metadata| about.is_file() && about.permissions().mode() & 0o111 != 0;
+    !is_dotted(file) && fs::metadata(file).is_ok_and(runs)
+}

@@ -1,0 +1,54 @@
+//! What Autobots and the first process of a sandbox say to each other, one JSON value a line.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::command::{Command, Output};
+use super::view::View;
+
+/// The first line. It is answered as request number [`START`].
+#[derive(Serialize, Deserialize)]
+pub struct Start {
+    pub workdir: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub confine: Confine,
+}
+
+pub const START: u64 = 0;
+
+/// What the first process must still do to confine its commands.
+#[derive(Serialize, Deserialize)]
+pub enum Confine {
+    Nothing,
+    /// With the host's network come its abstract sockets, which no mount can hide.
+    AbstractSockets,
+    Landlock(View),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Run(u64, Command),
+    Cancel(u64),
+    Close,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub id: u64,
+    pub answer: Answer,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Ready,
+    Ran(Output),
+    Fault(String),
+}
+
+pub fn line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}
