@@ -11,12 +11,14 @@ mod project;
 mod sandbox;
 mod scripted;
 mod text;
+mod tools;
 mod verify;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {
     match std::env::args().nth(1).as_deref() {
         Some("__sandbox") => sandbox::serve(),
+        Some("__files") => tools::files::serve(),
         _ => std::process::ExitCode::SUCCESS,
     }
 }

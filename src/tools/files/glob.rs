@@ -1,0 +1,45 @@
+//! The `glob` tool.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::territory::Territory;
+use super::{PAGE, walk};
+use crate::error::Result;
+
+const MAX_HITS: usize = 100;
+
+/// List the project's files whose paths match a pattern, up to 100, in order of name. Hidden
+/// files are included; files that git ignores are not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Glob {
+    /// Such as `src/**/*.{ts,tsx}`, relative to the project's root. `*` stays within a folder and
+    /// `**` crosses folders. A pattern with no slash, such as `*.py`, matches at any depth.
+    pub pattern: String,
+}
+
+impl Glob {
+    pub(super) fn run(&self, territory: &Territory) -> Result<String> {
+        let matcher = walk::matcher(territory, &self.pattern)?;
+        let (mut page, mut shown, mut total) = (String::new(), 0, 0);
+        for entry in walk::files(territory, territory.root()) {
+            let path = territory.relative(entry.path());
+            if matcher.is_match(path) {
+                total += 1;
+                if shown < MAX_HITS && page.len() < PAGE {
+                    page += &format!("{}\n", path.display());
+                    shown += 1;
+                }
+            }
+        }
+        if total == 0 {
+            page = format!("No file matches {}. {}", self.pattern, walk::IGNORED);
+        } else if shown < total {
+            page += &format!(
+                "[The first {shown} of {total} files. Narrow the pattern to see the rest.]\n"
+            );
+        }
+        Ok(page)
+    }
+}

@@ -1,0 +1,77 @@
+//! The `read_file` tool.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::PAGE;
+use super::contents::Contents;
+use super::territory::Territory;
+use crate::error::{Error, Result};
+
+const MAX_LINE: usize = 8 * 1024;
+
+/// Read a text file of the project. Each line comes after its number and a tab, which are not
+/// part of the file. A long file comes in pages of about 48 KB, and each page says how to get
+/// the next.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadFile {
+    /// The file, relative to the project's root.
+    pub path: String,
+    /// The first line to show, counting from 1. Leave it out to start at the top.
+    pub offset: Option<usize>,
+    /// The most lines to show. Leave it out for a full page.
+    pub limit: Option<usize>,
+}
+
+impl ReadFile {
+    pub(super) fn run(&self, territory: &Territory) -> Result<String> {
+        let name = &self.path;
+        let contents = Contents::load(&territory.to_read(name)?, name)?;
+        let total = contents.lines().count();
+        if total == 0 {
+            return Ok(format!("[{name} is empty.]"));
+        }
+        let beyond = "Only the first 10 MB of this file can be read here. For the rest, use `tail` or `sed -n` in bash.";
+        let first = self.offset.unwrap_or(1).max(1);
+        if first > total {
+            let error = Error::input(format!("Line {first} is past the last line, {total}."));
+            return Err(error.hint(match contents.cut {
+                true => beyond,
+                false => "Give a smaller offset.",
+            }));
+        }
+        let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(total);
+        let (mut page, mut last) = (String::new(), first);
+        for (number, line) in (1..).zip(contents.lines()).skip(first - 1).take(limit) {
+            let shown = show(number, line);
+            if page.len() + shown.len() > PAGE {
+                break;
+            }
+            page += &shown;
+            last = number;
+        }
+        if last < total {
+            let (next, more) = (last + 1, if contents.cut { " or more" } else { "" });
+            page += &format!(
+                "[Lines {first} to {last} of {total}{more}. For more, call read_file with offset {next}.]\n"
+            );
+        }
+        if contents.cut {
+            page += &format!("[{beyond}]\n");
+        }
+        Ok(page)
+    }
+}
+
+fn show(number: usize, line: &[u8]) -> String {
+    let line = String::from_utf8_lossy(line);
+    let (kept, rest) = line.split_at(line.floor_char_boundary(MAX_LINE));
+    match rest.len() {
+        0 => format!("{number}\t{kept}\n"),
+        cut => format!(
+            "{number}\t{kept} [… {cut} bytes of this line cut. See them in bash: sed -n {number}p FILE | cut -b {}- …]\n",
+            kept.len() + 1
+        ),
+    }
+}

@@ -1,0 +1,105 @@
+//! Decides where a path really leads, and whether a role may read or write there.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Context, Error, Result};
+
+/// As many symbolic links as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+
+pub struct Territory<'a> {
+    root: PathBuf,
+    writable: bool,
+    protected: &'a [PathBuf],
+}
+
+impl<'a> Territory<'a> {
+    pub fn new(root: &Path, writable: bool, protected: &'a [PathBuf]) -> Result<Self> {
+        let opening = format!("open the project at {}", root.display());
+        Ok(Self {
+            root: root.canonicalize().or_could_not(opening)?,
+            writable,
+            protected,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// How a result names a path.
+    pub fn relative<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    pub fn to_read(&self, path: &str) -> Result<PathBuf> {
+        let real = resolve(&self.root.join(path), &mut 0).ok_or_else(|| {
+            Error::input(format!("{path} is a loop of symbolic links."))
+                .hint("Look at it with `ls -l` in bash.")
+        })?;
+        if !real.starts_with(&self.root) {
+            return Err(Error::input(format!(
+                "{path} is outside the project: it leads to {}.",
+                real.display()
+            ))
+            .hint(format!(
+                "Use a path inside {}, or one relative to it.",
+                self.root.display()
+            )));
+        }
+        Ok(real)
+    }
+
+    pub fn to_write(&self, path: &str) -> Result<PathBuf> {
+        if !self.writable {
+            return Err(
+                Error::input("Your role may read the project but not change it.")
+                    .hint("Say in your hand-off what should change."),
+            );
+        }
+        let real = self.to_read(path)?;
+        let folded = fold(self.relative(&real));
+        if folded.iter().any(|name| name == ".git") {
+            return Err(Error::input(format!("{path} belongs to git."))
+                .hint("Run git commands in bash instead."));
+        }
+        for protected in self.protected {
+            // A protected path may itself be a link, to a file that has another name.
+            let named = self.root.join(protected);
+            let mut places = resolve(&named, &mut 0).into_iter().chain([named]);
+            if places.any(|place| folded.starts_with(fold(self.relative(&place)))) {
+                return Err(Error::input(format!(
+                    "{path} may not be changed: {} is protected, and Autobots keeps it up to date itself.",
+                    protected.display()
+                ))
+                .hint("Leave it as it is. If the task cannot be done without changing it, call report_blocked."));
+            }
+        }
+        Ok(real)
+    }
+}
+
+/// Like `canonicalize`, but also for a path or a link's target that does not exist yet.
+fn resolve(path: &Path, links: &mut usize) -> Option<PathBuf> {
+    let mut real = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(component);
+        if let Ok(target) = real.read_link() {
+            *links += 1;
+            if *links > MAX_LINKS {
+                return None;
+            }
+            real = resolve(&real.parent()?.join(target), links)?;
+        }
+    }
+    Some(real)
+}
+
+/// On macOS, and in any later checkout there, `PLAN.md` is `plan.md`.
+fn fold(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}

@@ -1,0 +1,54 @@
+//! The `write_file` tool.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::contents::Contents;
+use super::territory::Territory;
+use crate::error::{Error, Result};
+
+/// Create a file, with any folders that it needs, or replace all of an existing one. An existing
+/// file keeps its line endings, encoding and permissions. To change part of a file, use edit_file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WriteFile {
+    /// The file, relative to the project's root.
+    pub path: String,
+    /// The whole text of the file.
+    pub content: String,
+}
+
+impl WriteFile {
+    pub(super) fn run(&self, territory: &Territory) -> Result<String> {
+        let name = &self.path;
+        let file = territory.to_write(name)?;
+        if name.ends_with('/') {
+            return Err(Error::input(format!("{name} names a folder, not a file."))
+                .hint("Add the file's name. Its folders are made for you."));
+        }
+        let existed = file.exists();
+        let mut contents = Contents::default();
+        if existed {
+            contents = Contents::load_if_text(&file, name)?.unwrap_or_default();
+        }
+        let text = match self.content.strip_prefix('\u{feff}') {
+            Some(rest) if contents.has_mark() => rest,
+            _ => &self.content,
+        };
+        contents.text = match mostly_crlf(&contents.text) {
+            true => text.replace("\r\n", "\n").replace('\n', "\r\n").into(),
+            false => text.into(),
+        };
+        contents.save(&file, name)?;
+        let done = if existed { "Replaced" } else { "Created" };
+        Ok(match contents.lines().count() {
+            1 => format!("{done} {name} (1 line)."),
+            lines => format!("{done} {name} ({lines} lines)."),
+        })
+    }
+}
+
+fn mostly_crlf(text: &[u8]) -> bool {
+    let endings = text.iter().filter(|byte| **byte == b'\n').count();
+    text.windows(2).filter(|pair| pair == b"\r\n").count() * 2 > endings
+}

@@ -1,0 +1,3 @@
+//! What a model may ask for.
+
+pub mod files;
