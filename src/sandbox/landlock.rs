@@ -21,6 +21,7 @@ const OLDEST: ABI = ABI::V2;
 const NEWEST: ABI = ABI::V9;
 const NOBODY: u32 = 65534;
 
+/// Not `/dev/pts`, where the user's own terminals are.
 const DEVICES: &[&str] = &[
     "/dev/null",
     "/dev/zero",
@@ -28,7 +29,6 @@ const DEVICES: &[&str] = &[
     "/dev/random",
     "/dev/urandom",
     "/dev/tty",
-    "/dev/ptmx",
     "/dev/shm",
 ];
 

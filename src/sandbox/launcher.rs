@@ -135,7 +135,7 @@ impl Launcher {
         let env = self.env(policy.env, &view, &scratch, network);
         let (wrapper, confine) = match self.backend {
             Backend::Bubblewrap => {
-                let command = bubblewrap::command(&self.host.bwrap()?, &view, &scratch, network)
+                let command = bubblewrap::command(&self.bwrap()?, &view, &scratch, network)
                     .or_could_not("prepare a sandbox")?;
                 (Some(command), Confine::AbstractSockets)
             }
@@ -149,6 +149,11 @@ impl Launcher {
             confine,
         };
         Sandbox::start(wrapper, &self.host.program, start, scratch).await
+    }
+
+    fn bwrap(&self) -> Result<PathBuf> {
+        which::which_in("bwrap", Some(&self.path), "/")
+            .map_err(|_| Error::environment("the bwrap program is not installed"))
     }
 
     async fn trial(&self, workdir: PathBuf) -> Result<()> {
@@ -172,40 +177,32 @@ impl Launcher {
     /// On the same path, a later rule replaces an earlier one.
     fn view(&self, policy: &Policy, scratch: &Scratch, network: bool) -> View {
         let host = &self.host;
+        let (folders, tools) = (&host.folders, &host.toolchains);
+        let shown_tools = tools.readable.iter().filter(|tool| !self.hides_tool(tool));
         let mut view = View::default();
-        let mut set = |access, paths: &mut dyn Iterator<Item = &Path>| {
-            paths.for_each(|path| view.set(path, access));
-        };
-        fn each(paths: &[PathBuf]) -> impl Iterator<Item = &Path> {
-            paths.iter().map(PathBuf::as_path)
-        }
-        let folders = &host.folders;
-        let own = [&folders.config, &folders.cache, &folders.data].map(PathBuf::as_path);
-        let tools = each(&host.toolchains.readable).filter(|tool| !self.hides_tool(tool));
-        let asked_for = [&host.read, &policy.readable].into_iter().flatten();
-        let asked_for: Vec<_> = asked_for.flat_map(|path| path.canonicalize()).collect();
-        let mut sockets = system::sockets();
-        sockets.retain(|socket| !asked_for.iter().any(|path| socket.starts_with(path)));
-
-        set(Access::Hidden, &mut [folders.home.as_path()].into_iter());
-        set(Access::Read, &mut system::FOLDERS.iter().map(Path::new));
-        set(Access::Read, &mut { tools });
-        set(Access::Hidden, &mut each(&host.toolchains.private));
-        set(Access::Hidden, &mut each(&host.secrets).chain(own));
+        view.set(Access::Hidden, [&folders.home]);
+        view.set(Access::Read, system::FOLDERS);
+        view.set(Access::Read, shown_tools);
+        view.set(Access::Hidden, tools.private.iter().chain(&host.secrets));
+        view.set(
+            Access::Hidden,
+            [&folders.config, &folders.cache, &folders.data],
+        );
         if network {
-            set(Access::Read, &mut environment::network_files(&host.env));
+            view.set(Access::Read, environment::network_files(&host.env));
         }
-        set(Access::Read, &mut each(&host.read));
-        set(Access::Hidden, &mut each(&self.hidden));
-        set(Access::Read, &mut each(&policy.readable));
-        set(Access::Read, &mut [host.program.as_path()].into_iter());
-        let own = [policy.workdir.clone(), scratch.home(), scratch.tmp()];
-        set(Access::Write, &mut each(&policy.writable).chain(each(&own)));
-        for socket in sockets {
-            if view.access(&socket) == Access::Read {
-                view.set(&socket, Access::Hidden);
-            }
-        }
+        // Before what the user asked for, which may well be a database's socket.
+        let mut sockets = system::sockets();
+        sockets.retain(|socket| view.access(socket) == Access::Read);
+        view.set(Access::Hidden, sockets);
+        view.set(Access::Read, &host.read);
+        view.set(Access::Hidden, &self.hidden);
+        view.set(Access::Read, policy.readable.iter().chain([&host.program]));
+        view.set(
+            Access::Write,
+            policy.writable.iter().chain([&policy.workdir]),
+        );
+        view.set(Access::Write, [scratch.home(), scratch.tmp()]);
         for path in &policy.frozen {
             view.freeze(&policy.workdir.join(path));
         }
@@ -254,14 +251,6 @@ impl Host {
         Scratch::new(&parent)
             .or_could_not(format_args!("make a folder in {}", parent.display()))
             .map_err(|error| error.hint("Set XDG_CACHE_HOME to a folder that you can write to."))
-    }
-
-    fn bwrap(&self) -> Result<PathBuf> {
-        let places = self.toolchains.path.iter();
-        places
-            .map(|folder| folder.join("bwrap"))
-            .find(|file| file.is_file())
-            .ok_or_else(|| Error::environment("the bwrap program is not installed"))
     }
 }
 

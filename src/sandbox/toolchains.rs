@@ -133,7 +133,7 @@ impl Toolchains {
                 self.add_libraries(&real);
             }
             // A tool's own installer often leaves only a link on PATH.
-            if !is_system(&real) {
+            if !is_system(&real) || real == Path::new("/usr/local/bin") {
                 let links = files.iter().filter(|file| file.is_symlink());
                 links.for_each(|link| self.add_program(link));
             }

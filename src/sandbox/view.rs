@@ -26,14 +26,17 @@ pub struct View {
 
 impl View {
     /// Replaces any rule on the same path. A path that does not exist gets no rule.
-    pub fn set(&mut self, path: &Path, access: Access) {
-        let Ok(real) = path.canonicalize() else {
-            return;
-        };
-        if access != Access::Hidden && real != path {
-            self.note_links(path, MAX_LINKS);
+    pub fn set(&mut self, access: Access, paths: impl IntoIterator<Item = impl AsRef<Path>>) {
+        for path in paths {
+            let path = path.as_ref();
+            let Ok(real) = path.canonicalize() else {
+                continue;
+            };
+            if access != Access::Hidden && real != path {
+                self.note_links(path, MAX_LINKS);
+            }
+            self.rules.insert(real, access);
         }
-        self.rules.insert(real, access);
     }
 
     /// Makes a path read-only if it is writable now. A model may have made it a link to

@@ -14,6 +14,7 @@ use std::time::Duration;
 use nix::libc;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
 
 use super::wire::{self, Answer, Confine, Reply, Request, START, Start};
 use processes::Processes;
@@ -51,13 +52,17 @@ fn serve_until_closed() -> io::Result<()> {
             confine(&start.confine)?;
             let mut runtime = tokio::runtime::Builder::new_current_thread();
             let runtime = runtime.enable_all().build()?;
-            runtime.block_on(take_requests(shell, &processes))
+            runtime.block_on(async {
+                let grace = take_requests(shell, &processes).await?;
+                // The runtime goes on draining output, or a server's goodbye would kill it.
+                let processes = processes.clone();
+                Ok(tokio::task::spawn_blocking(move || processes.end_all(grace)).await?)
+            })
         });
         serving.join()
     });
     let served = served.unwrap_or_else(|_| Err(io::Error::other("its first process panicked")));
-    processes.end_all(*served.as_ref().unwrap_or(&SHORT_GRACE));
-    served.map(drop)
+    served.inspect_err(|_| processes.end_all(SHORT_GRACE))
 }
 
 /// Returns how long the remaining processes get to end by themselves.
@@ -66,6 +71,8 @@ async fn take_requests(shell: Arc<Shell>, processes: &Processes) -> io::Result<D
     let mut child_ended = signal(SignalKind::child())?;
     let mut terminated = signal(SignalKind::terminate())?;
     let mut cancels: HashMap<u64, oneshot::Sender<()>> = HashMap::new();
+    // Dropped on return, so that a command that ends with the sandbox is not reported as failed.
+    let mut running = JoinSet::new();
     reply(START, Answer::Ready);
     loop {
         tokio::select! {
@@ -80,7 +87,8 @@ async fn take_requests(shell: Arc<Shell>, processes: &Processes) -> io::Result<D
                     cancels.retain(|_, cancel| !cancel.is_closed());
                     cancels.insert(id, cancel);
                     let shell = shell.clone();
-                    tokio::spawn(async move {
+                    while running.try_join_next().is_some() {}
+                    running.spawn(async move {
                         let ran = shell.run(command, cancelled).await;
                         reply(id, ran.map_or_else(|e| Answer::Fault(e.to_string()), Answer::Ran));
                     });

@@ -76,6 +76,17 @@ async fn nothing_waits_for_a_person_and_git_works() {
 }
 
 #[tokio::test]
+async fn a_call_returns_with_its_shell_though_a_child_holds_the_output_open() {
+    for backend in BOTH {
+        let machine = Machine::new(backend);
+        let sandbox = machine.open().await;
+        for script in ["sleep 600 & echo hi", "setsid sleep 600 & echo hi"] {
+            assert_eq!(prints(&sandbox, script).await, "hi\n");
+        }
+    }
+}
+
+#[tokio::test]
 async fn commands_run_side_by_side() {
     for backend in BOTH {
         let machine = Machine::new(backend);

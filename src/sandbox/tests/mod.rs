@@ -3,6 +3,9 @@
 //! These start the built `autobots` program, so `cargo test --lib` needs a `cargo build` first.
 
 mod commands;
+mod confinement;
+mod lifetime;
+mod toolchains;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -104,4 +107,10 @@ async fn fails(sandbox: &Sandbox, script: &str) {
         matches!(output.exit, Exit::Code(1 | 2)),
         "{script}: {output:?}"
     );
+}
+
+fn landlock_version() -> i64 {
+    use nix::libc;
+    // SAFETY: with the flag 1, the call only returns the version.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1usize) }
 }
