@@ -25,5 +25,6 @@ pub use inside::serve;
 pub use launcher::{Launcher, Policy};
 pub use running::Sandbox;
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
