@@ -1,8 +1,30 @@
 //! Reads a plan file into tasks, and ticks them.
 
+mod checklist;
+mod colour;
+mod context;
+mod declared;
+mod draft;
+mod fields;
+mod json;
+mod label;
+mod lines;
+mod markdown;
+mod order;
+mod sections;
+#[cfg(test)]
+mod tests;
+mod validation;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::text;
+
+/// The size of the largest plan that is read.
+pub const MAX_BYTES: u64 = 10 * 1024 * 1024;
 
 /// A task's id, as its plan gives it. It is printable and has no white space.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -43,4 +65,38 @@ pub struct Plan {
     pub tasks: Vec<Task>,
     /// The commands under `## Validation Commands`.
     pub validation: Vec<String>,
+}
+
+/// Reads a plan of any dialect. `name` is the file, as errors should call it.
+pub fn parse(bytes: &[u8], name: &str) -> Result<Plan> {
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(
+            Error::input(format!("{name} is too large: a plan may have up to 10 MB"))
+                .hint("Check that this is the right file, or split it into smaller plans."),
+        );
+    }
+    read(&text::decode(bytes), name)
+        .and_then(draft::Outline::into_plan)
+        .map_err(|fault| fault.in_file(name))
+}
+
+/// The plan with every box of one task ticked and no other byte changed, or `None` if that task
+/// has no open box.
+pub fn tick(bytes: &[u8], id: &TaskId) -> Option<Vec<u8>> {
+    let outline = read(&text::decode(bytes), "").ok()?;
+    let task = outline.tasks.iter().find(|task| task.id == id.as_str())?;
+    (!task.open_boxes.is_empty()).then(|| text::overwrite(bytes, &task.open_boxes, b'x'))
+}
+
+fn read(text: &str, name: &str) -> Result<draft::Outline, draft::Fault> {
+    if text.trim().is_empty() {
+        return Err(draft::Fault::new(
+            "no tasks were found: the file is empty",
+            "Write one line for each task, such as `- [ ] Add a login page`.",
+        ));
+    }
+    match json::source(text, name) {
+        Some(source) => json::read(&source),
+        None => markdown::read(text),
+    }
 }

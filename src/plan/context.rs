@@ -1,0 +1,116 @@
+//! Gathers what a markdown plan says outside its tasks: its goal, and each task's phase.
+
+use super::draft::{opening, paragraphs};
+use super::lines::{Line, join};
+use super::markdown::Entry;
+
+/// A phase's text is copied into each of its tasks, so it is bounded for one task and for all.
+const PHASE_BYTES: usize = 3000;
+const ALL_PHASES_BYTES: usize = 32 * 1024 * 1024;
+
+/// Sections that belong to the goal even when they come after the tasks.
+const AIMS: [&str; 5] = [
+    "overview",
+    "goal",
+    "goals",
+    "success criteria",
+    "technical details",
+];
+
+/// A heading and the lines under it that no task owns.
+struct Section<'a> {
+    level: usize,
+    title: &'a str,
+    parent: Option<usize>,
+    lines: Vec<&'a Line<'a>>,
+    holds_tasks: bool,
+}
+
+pub struct Context {
+    pub goal: String,
+    /// For each task, the number of the heading that it stands under.
+    pub headings: Vec<usize>,
+    phases: Vec<String>,
+}
+
+impl Context {
+    pub fn gather(lines: &[Line], entries: &[Entry]) -> Self {
+        let (sections, headings) = sections(lines, entries);
+        let limit = PHASE_BYTES.min(ALL_PHASES_BYTES / entries.len().max(1));
+        let first = headings.first().copied().unwrap_or(0);
+        let mut goal = Vec::new();
+        let mut phases: Vec<String> = Vec::with_capacity(sections.len());
+        for (number, section) in sections.iter().enumerate() {
+            let text = join(section.lines.iter().copied());
+            let is_top = number == 0 || (number == 1 && section.level == 1);
+            let is_aim = AIMS.contains(&section.title.to_lowercase().as_str());
+            let is_preface =
+                number < first && !section.holds_tasks && !section.title.starts_with("Format:");
+            let in_goal = is_top || is_aim || is_preface;
+            phases.push(if section.holds_tasks && !in_goal {
+                let outer = section
+                    .parent
+                    .map(|parent| opening(&phases[parent], limit * 2 / 3));
+                opening(&paragraphs(outer.into_iter().chain([text.clone()])), limit)
+            } else {
+                String::new()
+            });
+            if in_goal {
+                goal.push(text);
+            }
+        }
+        Self {
+            goal: paragraphs(goal),
+            headings,
+            phases,
+        }
+    }
+
+    /// The headings above a task, with what they say.
+    pub fn phase(&self, position: usize) -> &str {
+        &self.phases[self.headings[position]]
+    }
+}
+
+fn sections<'a>(lines: &'a [Line<'a>], entries: &[Entry]) -> (Vec<Section<'a>>, Vec<usize>) {
+    let mut owned = vec![false; lines.len()];
+    for line in entries.iter().flat_map(Entry::lines) {
+        owned[line] = true;
+    }
+    let section = |level, title, parent| Section {
+        level,
+        title,
+        parent,
+        lines: Vec::new(),
+        holds_tasks: false,
+    };
+    let mut sections = vec![section(0, "", None)];
+    let mut open = vec![0];
+    let mut headings = Vec::with_capacity(entries.len());
+    for (index, line) in lines.iter().enumerate() {
+        let opens_task = entries
+            .get(headings.len())
+            .is_some_and(|entry| entry.line == index);
+        if let Some((level, title)) = line.heading().filter(|_| opens_task || !owned[index]) {
+            open.retain(|&outer| sections[outer].level < level);
+            if !opens_task {
+                sections.push(section(level, title, open.last().copied()));
+                open.push(sections.len() - 1);
+            }
+        }
+        let current = open.last().copied().unwrap_or(0);
+        if opens_task {
+            headings.push(current);
+            open.iter()
+                .for_each(|&outer| sections[outer].holds_tasks = true);
+        } else if !owned[index] && !addresses_another_tool(line) {
+            sections[current].lines.push(line);
+        }
+    }
+    (sections, headings)
+}
+
+/// Superpowers opens a plan by ordering the use of skills that the team does not have.
+fn addresses_another_tool(line: &Line) -> bool {
+    line.text.starts_with("> **For ") && line.text.contains("REQUIRED")
+}
