@@ -1,7 +1,114 @@
 //! Reads and merges settings, and keeps what the user has consented to.
 
+mod consent;
 mod folders;
+mod keys;
+mod layer;
+mod merge;
+mod sensitive;
 mod settings;
+#[cfg(test)]
+mod tests;
 
+use std::path::{Path, PathBuf};
+
+pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
 pub use settings::*;
+
+use crate::error::{Error, Result};
+use layer::Layer;
+
+/// The commented `autobots.toml` that `autobots init` writes.
+pub const TEMPLATE: &str = include_str!("template.toml");
+
+/// Where settings may come from.
+pub struct Sources<'a> {
+    pub folders: &'a Folders,
+    /// The top of the user's checkout.
+    pub project: Option<&'a Path>,
+    /// A tracked `autobots.local.toml` came with the repo, so it is not the user's word.
+    pub local_is_tracked: bool,
+    /// `--config FILE`
+    pub flag: Option<&'a Path>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    pub settings: Settings,
+    /// The files that were read. A later one wins.
+    pub files: Vec<PathBuf>,
+    /// What the user should hear about settings that have no effect.
+    pub notices: Vec<String>,
+}
+
+/// Merges every settings file, and refuses what the repo may not ask for until it is trusted.
+pub fn load(sources: &Sources) -> Result<Loaded> {
+    let layers = layers(sources)?;
+    let (settings, notices) = merge::settings(&layers, sources.folders)?;
+    let asked = sensitive::asked_by_repo(&layers);
+    if let Some(project) = sources.project
+        && !asked.is_empty()
+        && !consent::is_trusted(sources.folders, project, &asked)?
+    {
+        let files = layers.iter().filter(|layer| !layer.trusted);
+        let files: Vec<_> = files
+            .map(|layer| layer.path.display().to_string())
+            .collect();
+        return Err(Error::input(format!(
+            "this project's settings ({}) ask for things that you have not trusted yet:\n  {}",
+            files.join(", "),
+            asked.join("\n  ")
+        ))
+        .hint(
+            "These can send your keys or code to a new address, or let the team's commands reach \
+             more of your machine. If you agree to them, run `autobots trust`.",
+        ));
+    }
+    let files = layers.into_iter().map(|layer| layer.path).collect();
+    Ok(Loaded {
+        settings,
+        files,
+        notices,
+    })
+}
+
+/// Records that the user trusts what the project's settings now ask for, and gives those lines.
+pub fn trust(sources: &Sources) -> Result<Vec<String>> {
+    let layers = layers(sources)?;
+    merge::settings(&layers, sources.folders)?;
+    let asked = sensitive::asked_by_repo(&layers);
+    if let Some(project) = sources.project.filter(|_| !asked.is_empty()) {
+        consent::trust(sources.folders, project, &asked)?;
+    }
+    Ok(asked)
+}
+
+fn layers(sources: &Sources) -> Result<Vec<Layer>> {
+    let user = &sources.folders.config;
+    let mut files = vec![
+        (user.join("config.toml"), true),
+        (user.join("autobots.toml"), true),
+    ];
+    if let Some(project) = sources.project {
+        files.push((project.join("autobots.toml"), false));
+        files.push((
+            project.join("autobots.local.toml"),
+            !sources.local_is_tracked,
+        ));
+    }
+    let mut layers = Vec::new();
+    for (path, trusted) in files {
+        layers.extend(Layer::read(&path, trusted)?);
+    }
+    if let Some(path) = sources.flag {
+        layers.push(Layer::read(path, true)?.ok_or_else(|| {
+            Error::input(format!(
+                "the settings file {} does not exist",
+                path.display()
+            ))
+            .hint("Check the path after --config.")
+        })?);
+    }
+    Ok(layers)
+}

@@ -1,0 +1,296 @@
+//! Every key that a settings file may hold, and the values that it takes.
+
+use toml::Value;
+
+use crate::text::{Redactor, headline};
+
+#[derive(Clone, Copy)]
+pub enum Takes {
+    Table(&'static [(&'static str, Takes)]),
+    /// A table whose keys the user chooses.
+    Named(&'static Takes),
+    /// A whole number, from this one up.
+    Count(i64),
+    OneOf(&'static [&'static str]),
+    Flag,
+    Text,
+    Command,
+    Model,
+    Address,
+    Variable,
+    Files,
+    Folders,
+    /// Part of a feature that this version lacks and must not pass over in silence.
+    Unsupported(&'static str),
+}
+
+use Takes::*;
+
+const PROVIDER_KINDS: [&str; 3] = ["anthropic", "openai", "openai-responses"];
+const ENVIRONMENT: Takes = Named(&Text);
+const OUTSIDE_AGENTS: &str = "running an agent program such as Claude Code or Codex";
+
+pub const ROOT: Takes = Table(&[
+    (
+        "providers",
+        Named(&Table(&[
+            ("kind", OneOf(&PROVIDER_KINDS)),
+            ("base_url", Address),
+            ("api_key_env", Variable),
+            ("context_window", Count(1)),
+            ("max_output_tokens", Count(1)),
+            ("command", Unsupported(OUTSIDE_AGENTS)),
+            ("env", Unsupported(OUTSIDE_AGENTS)),
+        ])),
+    ),
+    (
+        "models",
+        Table(&[
+            ("default", Model),
+            ("generator", Model),
+            ("evaluator", Model),
+            ("lead", Model),
+            ("planner", Model),
+            ("critic", Model),
+            ("guard", Model),
+        ]),
+    ),
+    (
+        "limits",
+        Table(&[
+            ("rounds", Count(1)),
+            ("mismatches", Count(1)),
+            ("steps", Count(1)),
+            ("retries", Count(0)),
+            ("stall_secs", Count(1)),
+            ("command_secs", Count(1)),
+        ]),
+    ),
+    (
+        "verify",
+        Table(&[
+            ("setup", Command),
+            ("check", Command),
+            ("env", ENVIRONMENT),
+            ("env_files", Files),
+            (
+                "services",
+                Named(&Table(&[
+                    ("kind", OneOf(&["postgres"])),
+                    ("start", Command),
+                    ("ready", Command),
+                    ("prepare", Command),
+                    ("env", ENVIRONMENT),
+                ])),
+            ),
+        ]),
+    ),
+    (
+        "sandbox",
+        Table(&[
+            (
+                "backend",
+                OneOf(&["auto", "bubblewrap", "landlock", "seatbelt", "none"]),
+            ),
+            ("read", Folders),
+            ("network", Flag),
+        ]),
+    ),
+    ("guard", Table(&[("judge", Flag)])),
+    ("watch", Table(&[("stuck_after_secs", Count(1))])),
+    ("hooks", Unsupported("running hooks")),
+]);
+
+/// Keys that are accepted, though this version lacks their feature.
+pub const IDLE: [[&str; 2]; 5] = [
+    ["models", "planner"],
+    ["models", "critic"],
+    ["models", "guard"],
+    ["guard", "judge"],
+    ["watch", "stuck_after_secs"],
+];
+
+/// What is wrong at one key.
+pub struct Problem {
+    pub key: Vec<String>,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Problem {
+    pub fn new(key: &[&str], message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            key: key.iter().map(|part| part.to_string()).collect(),
+            message: message.into(),
+            hint: hint.into(),
+        }
+    }
+}
+
+/// Checks `value`, which stands at `key`, and all that is under it.
+pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
+    match (takes, value) {
+        (Table(known), Value::Table(table)) => table.iter().try_for_each(|(name, value)| {
+            let key = [key, &[name]].concat();
+            match known.iter().find(|(other, _)| other == name) {
+                Some(&(_, takes)) => check(takes, value, &key),
+                None => Err(unknown(&key, name, known)),
+            }
+        }),
+        (Named(&takes), Value::Table(table)) => table.iter().try_for_each(|(name, value)| {
+            let key = [key, &[name]].concat();
+            if name.is_empty()
+                || name.contains(|c: char| "/=".contains(c) || c.is_whitespace() || c.is_control())
+            {
+                let message = format!(
+                    "{name:?} cannot be a name in [{}]",
+                    key[..key.len() - 1].join(".")
+                );
+                return Err(Problem::new(&key, message, "Use letters, digits, - and _."));
+            }
+            check(takes, value, &key)
+        }),
+        (Unsupported(_), Value::Array(list)) if list.is_empty() => Ok(()),
+        (Unsupported(feature), _) => Err(unsupported(key, feature)),
+        (OneOf(kinds), Value::String(kind))
+            if kinds == PROVIDER_KINDS && ["claude-code", "codex"].contains(&kind.as_str()) =>
+        {
+            Err(unsupported(key, OUTSIDE_AGENTS))
+        }
+        _ if fits(takes, value) => Ok(()),
+        _ => Err(misfit(takes, value, key)),
+    }
+}
+
+fn fits(takes: Takes, value: &Value) -> bool {
+    let each = |fits: fn(&str) -> bool| {
+        value
+            .as_array()
+            .is_some_and(|list| list.iter().all(|item| item.as_str().is_some_and(fits)))
+    };
+    match (takes, value) {
+        (Count(least), Value::Integer(count)) => (least..=u32::MAX.into()).contains(count),
+        (Flag, Value::Boolean(_)) => true,
+        (Text, Value::String(text)) => !text.contains('\0'),
+        (Command, Value::String(text)) => !text.contains(['\0', '\u{a0}']),
+        (OneOf(words), Value::String(word)) => words.contains(&word.as_str()),
+        (Model, Value::String(text)) => text.split_once('/').is_some_and(|(provider, model)| {
+            !provider.is_empty() && !model.is_empty() && text.trim() == text
+        }),
+        (Address, Value::String(text)) => reqwest::Url::parse(text).is_ok_and(|url| {
+            let has_login = !url.username().is_empty() || url.password().is_some();
+            ["http", "https"].contains(&url.scheme())
+                && !has_login
+                && text.chars().all(|c| c.is_ascii_graphic())
+        }),
+        (Variable, Value::String(name)) => {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && Redactor::default().redact(name) == *name
+        }
+        (Files, _) => each(|path| !path.is_empty()),
+        (Folders, _) => each(|path| path.starts_with('/') || path.starts_with("~/") || path == "~"),
+        _ => false,
+    }
+}
+
+fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
+    let (dotted, name) = (key.join("."), key.last().copied().unwrap_or_default());
+    let like = |example: &str| format!("For example: {name} = {example}");
+    let (wanted, hint) = match takes {
+        Table(_) | Named(_) | Unsupported(_) => (
+            "a table".to_owned(),
+            format!("Write [{dotted}] on a line of its own, with its keys below."),
+        ),
+        Count(least) => (
+            format!("a whole number from {least} to {}", u32::MAX),
+            like("4, without quotes"),
+        ),
+        OneOf(words) => (
+            format!("one of {}", words.join(", ")),
+            like(&format!("{:?}", words[0])),
+        ),
+        Flag => ("true or false".to_owned(), like("true, without quotes")),
+        Text => ("text in quotes".to_owned(), like("\"some text\"")),
+        Command => (
+            "a command in quotes, with no no-break space in it".to_owned(),
+            like("\"make test\""),
+        ),
+        Model => (
+            "written as \"provider/model\"".to_owned(),
+            like("\"local/some-model\", where local is one of your [providers]"),
+        ),
+        Address => (
+            "an http:// or https:// address with no password in it".to_owned(),
+            like("\"http://127.0.0.1:8080/v1\""),
+        ),
+        Variable => (
+            "the name of an environment variable, never the key itself".to_owned(),
+            like("\"LOCAL_KEY\""),
+        ),
+        Files => ("a list of files".to_owned(), like("[\".env\"]")),
+        Folders => (
+            "a list of folders that start with / or ~/".to_owned(),
+            like("[\"~/sdk\", \"/opt/data\"]"),
+        ),
+    };
+    // Any other value may be a key that was pasted in the wrong place.
+    let found = match takes {
+        Count(_) | OneOf(_) | Flag | Model => format!(
+            ", not {}",
+            headline(&Redactor::default().redact(&value.to_string()), 60)
+        ),
+        _ => String::new(),
+    };
+    Problem::new(key, format!("{dotted} must be {wanted}{found}"), hint)
+}
+
+fn unsupported(key: &[&str], feature: &str) -> Problem {
+    Problem::new(
+        key,
+        format!(
+            "{}: {feature} is not supported by this version of autobots",
+            key.join(".")
+        ),
+        "Remove it to go on without it. It is refused so that you do not rely on something that would not happen.",
+    )
+}
+
+fn unknown(key: &[&str], name: &str, beside: &[(&'static str, Takes)]) -> Problem {
+    let near = nearest(name, beside.iter().map(|(name, _)| *name)).unwrap_or_default();
+    let home = table_of(ROOT, name).filter(|_| strsim::osa_distance(name, near) > 1);
+    let hint = match home {
+        Some(table) if !table.is_empty() => {
+            format!("Did you mean `{name}` under [{}]?", table.join("."))
+        }
+        _ => format!(
+            "Did you mean `{}`?",
+            [&key[..key.len() - 1], &[near]].concat().join(".")
+        ),
+    };
+    Problem::new(key, format!("unknown key `{}`", key.join(".")), hint)
+}
+
+/// The table in which a key of this name belongs.
+fn table_of(takes: Takes, name: &str) -> Option<Vec<&'static str>> {
+    let under = |outer, takes| Some([vec![outer], table_of(takes, name)?].concat());
+    match takes {
+        Table(known) => known.iter().find_map(|&(other, takes)| match takes {
+            Unsupported(_) => None,
+            _ if other == name => Some(Vec::new()),
+            _ => under(other, takes),
+        }),
+        Named(&takes) => under("NAME", takes),
+        _ => None,
+    }
+}
+
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = headline(name, 64).to_lowercase();
+    let likeness = |other: &str| {
+        strsim::jaro_winkler(&name, other) + strsim::normalized_damerau_levenshtein(&name, other)
+    };
+    known
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

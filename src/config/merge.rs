@@ -1,0 +1,128 @@
+//! Lays settings files over each other, and checks what only their sum can show.
+
+use toml::{Table, Value};
+
+use super::keys::{IDLE, Problem, nearest};
+use super::layer::Layer;
+use super::{Folders, Settings};
+use crate::error::{Error, Result};
+
+/// The providers that need no definition, with their kinds.
+pub const BUILT_IN: [(&str, &str); 2] =
+    [("anthropic", "anthropic"), ("openai", "openai-responses")];
+
+/// Tables merge key by key. Any other value, a list too, replaces the earlier one.
+pub fn table<'a>(layers: impl IntoIterator<Item = &'a Layer>) -> Table {
+    let mut merged = Table::new();
+    for layer in layers {
+        overlay(&mut merged, &layer.table);
+    }
+    for (name, kind) in BUILT_IN {
+        let provider = merged
+            .get_mut("providers")
+            .and_then(|providers| providers.get_mut(name));
+        if let Some(Value::Table(provider)) = provider {
+            provider.entry("kind").or_insert(kind.into());
+        }
+    }
+    merged
+}
+
+fn overlay(below: &mut Table, above: &Table) {
+    for (key, value) in above {
+        if let (Some(Value::Table(below)), Value::Table(above)) = (below.get_mut(key), value) {
+            overlay(below, above);
+        } else {
+            below.insert(key.clone(), value.clone());
+        }
+    }
+}
+
+/// The settings, and a notice for each key that has no effect.
+pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<String>)> {
+    let mut merged = table(layers);
+    let blame = |problem: Problem| match layers
+        .iter()
+        .rfind(|layer| layer.place(&problem.key).is_some())
+    {
+        Some(layer) => layer.error(problem),
+        None => Error::input(problem.message).hint(problem.hint),
+    };
+    let mut notices = Vec::new();
+    for key @ [outer, name] in IDLE {
+        let value = merged
+            .get_mut(outer)
+            .and_then(|table| table.as_table_mut()?.remove(name));
+        if value.is_some_and(|value| value.as_bool() != Some(false)) {
+            let place = layers
+                .iter()
+                .rev()
+                .find_map(|layer| layer.place(&key))
+                .unwrap_or_default();
+            notices.push(format!(
+                "{place}: {outer}.{name} has no effect in this version."
+            ));
+        }
+    }
+    merged.retain(|_, value| !value.as_table().is_some_and(Table::is_empty));
+    check_providers(&merged).map_err(blame)?;
+    let mut settings: Settings = merged
+        .try_into()
+        .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;
+    for (name, service) in &settings.verify.services {
+        if service.kind.is_none() && service.start.is_none() {
+            return Err(blame(Problem::new(
+                &["verify", "services", name],
+                format!("the service {name} does not say how it is started"),
+                "Give it kind = \"postgres\", or a start command.",
+            )));
+        }
+    }
+    for folder in &mut settings.sandbox.read {
+        if let Ok(rest) = folder.strip_prefix("~") {
+            *folder = folders.home.join(rest);
+        }
+    }
+    Ok((settings, notices))
+}
+
+/// The entries of one of the top tables.
+pub fn entries<'a>(
+    settings: &'a Table,
+    table: &str,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    settings
+        .get(table)
+        .and_then(Value::as_table)
+        .into_iter()
+        .flatten()
+}
+
+fn check_providers(merged: &Table) -> Result<(), Problem> {
+    let mut known = BUILT_IN.map(|(name, _)| name).to_vec();
+    for (name, provider) in entries(merged, "providers") {
+        if provider.get("kind").is_none() {
+            return Err(Problem::new(
+                &["providers", name],
+                format!("the provider {name} has no kind"),
+                "Add kind = \"openai\" for a compatible server such as Ollama, or \"anthropic\" or \"openai-responses\".",
+            ));
+        }
+        known.push(name);
+    }
+    for (role, model) in entries(merged, "models") {
+        let (provider, _) = model
+            .as_str()
+            .and_then(|model| model.split_once('/'))
+            .unwrap_or_default();
+        if !known.contains(&provider) {
+            let near = nearest(provider, known).unwrap_or_default();
+            return Err(Problem::new(
+                &["models", role],
+                format!("models.{role} uses the provider `{provider}`, which is not defined"),
+                format!("Did you mean `{near}`? If not, add a [providers.{provider}] table."),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Decides which of a repo's own settings need the user's trust.
+//!
+//! It compares the settings with and without the repo's files. Looking at those files alone would
+//! miss one that only changes the address of a provider whose key the user named.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+use toml::{Table, Value};
+
+use super::layer::Layer;
+use super::merge::{self, BUILT_IN, entries};
+
+/// What decides where a provider sends the code, and with which key.
+const ROUTE: [&str; 3] = ["kind", "base_url", "api_key_env"];
+
+/// Each such setting as a `key = value` line, in a fixed order.
+pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
+    let all = merge::table(layers);
+    let users = merge::table(layers.iter().filter(|layer| layer.trusted));
+    let mut asked = Vec::new();
+    for (name, provider) in entries(&all, "providers") {
+        let is_safe = match get(&users, "providers", name) {
+            Some(own) => ROUTE.iter().all(|key| own.get(key) == provider.get(key)),
+            None => is_local(name, provider) || is_vendor(name, provider),
+        };
+        if !is_safe {
+            asked.extend(
+                ROUTE
+                    .iter()
+                    .filter_map(|key| Some(line(&["providers", name, key], provider.get(key)?))),
+            );
+        }
+    }
+    for (table, key) in [
+        ("verify", "env_files"),
+        ("sandbox", "backend"),
+        ("sandbox", "read"),
+        ("sandbox", "network"),
+    ] {
+        let own = get(&users, table, key);
+        let Some(value) = get(&all, table, key).filter(|&value| Some(value) != own) else {
+            continue;
+        };
+        let loosens = match value {
+            Value::Array(list) => {
+                let allowed = own.and_then(Value::as_array);
+                list.iter()
+                    .any(|item| !allowed.is_some_and(|allowed| allowed.contains(item)))
+            }
+            Value::String(backend) => !["auto", "bubblewrap"].contains(&backend.as_str()),
+            other => other.as_bool() != Some(false),
+        };
+        asked.extend(loosens.then(|| line(&[table, key], value)));
+    }
+    asked.sort();
+    asked
+}
+
+fn get<'a>(settings: &'a Table, table: &str, key: &str) -> Option<&'a Value> {
+    settings.get(table)?.get(key)
+}
+
+/// Escaped as Rust would, so that a value can neither pass for another line nor hide part of itself.
+fn line(key: &[&str], value: &Value) -> String {
+    let value = match value {
+        Value::String(text) => format!("{text:?}"),
+        Value::Array(list) => format!(
+            "{:?}",
+            list.iter().filter_map(Value::as_str).collect::<Vec<_>>()
+        ),
+        other => other.to_string(),
+    };
+    format!("{} = {value}", key.join(".").escape_debug())
+}
+
+fn text<'a>(provider: &'a Value, key: &str) -> Option<&'a str> {
+    provider.get(key)?.as_str()
+}
+
+fn is_built_in(name: &str) -> bool {
+    BUILT_IN.iter().any(|(built_in, _)| *built_in == name)
+}
+
+/// A server on this machine, under a new name and with no key.
+fn is_local(name: &str, provider: &Value) -> bool {
+    let url = text(provider, "base_url").and_then(|url| Url::parse(url).ok());
+    let is_loopback = url.as_ref().and_then(Url::host_str).is_some_and(|host| {
+        host == "localhost"
+            || host
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|ip: IpAddr| ip.is_loopback())
+    });
+    is_loopback && provider.get("api_key_env").is_none() && !is_built_in(name)
+}
+
+/// A vendor's own address, with that vendor's usual key.
+fn is_vendor(name: &str, provider: &Value) -> bool {
+    let (vendor, address, variable) = match text(provider, "kind") {
+        Some("anthropic") => (
+            "anthropic",
+            "https://api.anthropic.com",
+            "ANTHROPIC_API_KEY",
+        ),
+        _ => ("openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    };
+    text(provider, "base_url").is_none_or(|url| url.trim_end_matches('/') == address)
+        && text(provider, "api_key_env").is_none_or(|name| name == variable)
+        && (name == vendor || !is_built_in(name))
+}
