@@ -1,1 +1,18 @@
 //! Talks to model providers.
+
+mod client;
+mod conversation;
+mod discovery;
+mod endpoint;
+mod fault;
+mod history;
+mod routing;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod wire;
+
+pub use client::{Event, Failure, Model};
+pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
+pub use routing::Models;

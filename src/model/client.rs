@@ -1,0 +1,178 @@
+//! Asks one model for its next turn, and tries again while the trouble may pass.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::endpoint::Endpoint;
+use super::fault::{Fault, Kind};
+use super::{Request, Stop, Turn, history, stream, tokens, wire};
+use crate::config::Limits;
+use crate::error::Error;
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
+/// A limit that lasts longer is as good as a spent quota, and the human should hear of it.
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(600);
+const LONGEST_STALL_SECS: u64 = 86_400;
+/// No server's window is smaller, so a shorter request cannot have been cut.
+const SMALLEST_WINDOW: u64 = 2048;
+
+/// What a person should hear of while a call goes on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    Retrying {
+        reason: String,
+        wait: Duration,
+    },
+    /// The server read only part of a request. Said once for each model.
+    PromptDropped {
+        advice: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Failure {
+    /// The request does not fit the model's context window. A shorter one may.
+    TooLong(String),
+    Unavailable(Error),
+}
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    name: String,
+    id: String,
+    pub(super) endpoint: Endpoint,
+    retries: u32,
+    stall: Duration,
+    told_of_dropping: Arc<AtomicBool>,
+}
+
+impl Model {
+    pub(super) fn new(endpoint: Endpoint, id: &str, limits: &Limits) -> Self {
+        Self {
+            name: format!("{}/{id}", endpoint.name),
+            id: id.to_owned(),
+            endpoint,
+            retries: limits.retries,
+            stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
+            told_of_dropping: Arc::default(),
+        }
+    }
+
+    /// `provider/model`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The model's next turn. A partial one is never returned, and dropping the future hangs up.
+    pub async fn complete(
+        &self,
+        request: &Request<'_>,
+        events: &(dyn Fn(Event) + Send + Sync),
+    ) -> Result<Turn, Failure> {
+        let provider = &self.endpoint.provider;
+        let origin = format!("{:?} {}", provider.kind, self.name);
+        let messages = history::sendable(request.messages, &origin);
+        let request = Request {
+            messages: &messages,
+            ..*request
+        };
+        let size = tokens::in_request(&request);
+        if let Some(window) = provider.context_window.filter(|window| size > *window) {
+            return Err(Failure::TooLong(format!(
+                "{} cannot take a request of about {size} tokens: providers.{}.context_window is {window}",
+                self.name, self.endpoint.name
+            )));
+        }
+        let mut turn = self.persist(&request, events).await?;
+        turn.replay.origin = origin;
+        history::make_ids_unique(&mut turn.calls, request.messages);
+        if turn.stop == Stop::Done {
+            // This is how a call with no arguments is streamed.
+            for call in &mut turn.calls {
+                if history::is_blank(&call.arguments) {
+                    call.arguments = "{}".to_owned();
+                }
+            }
+        }
+        self.account(&mut turn, size, events);
+        Ok(turn)
+    }
+
+    async fn persist(
+        &self,
+        request: &Request<'_>,
+        events: &(dyn Fn(Event) + Send + Sync),
+    ) -> Result<Turn, Failure> {
+        let format = wire::format(self.endpoint.provider.kind);
+        let body = (format.body)(&self.id, &self.endpoint.provider, request);
+        let mut retried = 0;
+        loop {
+            let post = self.endpoint.post(format.path, &body);
+            let fault = match stream::turn(post, (format.reader)(), self.stall).await {
+                Ok(turn) => return Ok(turn),
+                Err(fault) => fault,
+            };
+            let wait = self.wait_after(&fault, retried)?;
+            let reason = self.endpoint.tell(&self.name, &fault);
+            tracing::warn!(%reason, ?wait, "trying a model call again");
+            events(Event::Retrying { reason, wait });
+            tokio::time::sleep(wait).await;
+            retried += 1;
+        }
+    }
+
+    /// How long to wait before the next try, or why there is none.
+    fn wait_after(&self, fault: &Fault, retried: u32) -> Result<Duration, Failure> {
+        let give_up = |remark: String| {
+            let mut error = self.endpoint.explain(&self.name, fault);
+            error.message.push_str(&remark);
+            Err(Failure::Unavailable(error))
+        };
+        match fault.kind {
+            Kind::TooLong => Err(Failure::TooLong(self.endpoint.tell(&self.name, fault))),
+            _ if !fault.may_pass() => give_up(String::new()),
+            Kind::Passing(Some(wait)) if wait > LONGEST_ASKED_WAIT => {
+                let minutes = wait.as_secs().div_ceil(60);
+                give_up(format!(" (it asks for a wait of {minutes} minutes)"))
+            }
+            _ if self.retries == 0 => give_up(String::new()),
+            _ if retried >= self.retries => give_up(format!(" (tried {} times)", retried + 1)),
+            Kind::Passing(Some(wait)) => Ok(wait),
+            _ => Ok(back_off(retried)),
+        }
+    }
+
+    /// Fills in missing usage, and compares the server's count with the request's `size`.
+    fn account(&self, turn: &mut Turn, size: u64, events: &(dyn Fn(Event) + Send + Sync)) {
+        let (read, written) = (turn.usage.prompt(), tokens::in_turn(turn));
+        if turn.usage.output == 0 && written > 0 {
+            turn.usage.output = written;
+            turn.usage.estimated = true;
+        }
+        if read == 0 {
+            turn.usage.input = size;
+            turn.usage.estimated = true;
+        } else if size > SMALLEST_WINDOW
+            && read < size * 2 / 3
+            && !self.told_of_dropping.swap(true, Ordering::Relaxed)
+        {
+            let advice = format!(
+                "{} read only {read} tokens of a request of about {size}, so it may be working without part of its instructions. \
+                 Raise the server's context size (OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp), \
+                 and set providers.{}.context_window to match.",
+                self.name, self.endpoint.name
+            );
+            events(Event::PromptDropped { advice });
+        }
+    }
+}
+
+/// Doubles each time, less up to a quarter so that callers who failed together part ways.
+fn back_off(retried: u32) -> Duration {
+    let full = FIRST_WAIT.saturating_mul(2u32.saturating_pow(retried));
+    let jitter = (RandomState::new().hash_one(retried) % 250) as u32;
+    full.min(LONGEST_BACK_OFF) * (1000 - jitter) / 1000
+}

@@ -1,0 +1,213 @@
+//! One provider's address and key, and its troubles in plain words.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Client, RequestBuilder, Url, redirect};
+use serde_json::Value;
+
+use super::fault::{Fault, Kind};
+use super::stream;
+use crate::config::{Provider, ProviderKind};
+use crate::error::{Context, Error, Result};
+use crate::text::headline;
+
+const ANTHROPIC_VERSION: &str = "2026-10-21";
+const LONGEST_REASON: usize = 400;
+/// A shorter key is a placeholder, and hiding it would garble ordinary words.
+const SHORTEST_SECRET: usize = 4;
+
+#[derive(Clone)]
+pub struct Key {
+    pub variable: String,
+    pub value: String,
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "${}", self.variable)
+    }
+}
+
+/// A base URL, and the setting or variable in which a person can change it.
+#[derive(Debug, Clone)]
+pub struct Address {
+    pub url: String,
+    pub source: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Endpoint {
+    pub name: String,
+    pub provider: Provider,
+    pub base: Url,
+    source: String,
+    key: Option<Key>,
+    http: Client,
+}
+
+impl Endpoint {
+    pub fn new(name: &str, provider: Provider, address: Address, key: Option<Key>) -> Result<Self> {
+        let base = web_address(&address)?;
+        // This fails only when a provider is installed already.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds far faster"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would take the key and the user's code to an address that nobody chose.
+        let mut http = Client::builder()
+            .user_agent(concat!("autobots/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers(provider.kind, key.as_ref())?)
+            .connect_timeout(Duration::from_secs(20))
+            .redirect(redirect::Policy::none());
+        if base.scheme() == "http" {
+            // llama.cpp closes a connection just as it is reused, and a new one costs next to nothing.
+            http = http.pool_max_idle_per_host(0);
+        }
+        if is_loopback(&base) {
+            http = http.no_proxy();
+            if base.scheme() == "http" {
+                // A local model works on a machine that has no certificates.
+                http = http.tls_certs_only([]);
+            }
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            http: http.build().or_could_not("set up secure connections")?,
+            provider,
+            base,
+            source: address.source,
+            key,
+        })
+    }
+
+    fn url(&self, path: &str) -> Url {
+        let base = self.base.path().trim_end_matches('/');
+        let mut url = self.base.clone();
+        url.set_path(&match self.provider.kind {
+            ProviderKind::Anthropic => format!("{}/v1/{path}", base.trim_end_matches("/v1")),
+            _ => format!("{base}/{path}"),
+        });
+        url
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> RequestBuilder {
+        self.http.post(self.url(path)).json(body)
+    }
+
+    /// The ids of the models on offer. Asking costs no tokens.
+    pub async fn models(&self, patience: Duration) -> Result<Vec<String>, Fault> {
+        let list = stream::json(self.http.get(self.url("models")), patience).await?;
+        let models = list["data"].as_array().into_iter().flatten();
+        Ok(models
+            .filter_map(|model| model["id"].as_str().map(str::to_owned))
+            .collect())
+    }
+
+    /// The address without its query, which can hold a secret.
+    pub fn shown(&self) -> String {
+        let origin = self.base.origin().ascii_serialization();
+        format!("{origin}{}", self.base.path().trim_end_matches('/'))
+    }
+
+    /// One line on what `subject` did. Servers quote keys back, so the key is taken out.
+    pub fn tell(&self, subject: &str, fault: &Fault) -> String {
+        let reason = match &self.key {
+            Some(key) if key.value.len() >= SHORTEST_SECRET => {
+                fault.reason.replace(&key.value, "[key]")
+            }
+            _ => fault.reason.clone(),
+        };
+        format!("{subject} {}", headline(&reason, LONGEST_REASON))
+    }
+
+    pub fn explain(&self, subject: &str, fault: &Fault) -> Error {
+        let (name, source, address) = (&self.name, &self.source, self.shown());
+        let hint = match (fault.kind, &self.key) {
+            (Kind::Key, Some(key)) => format!(
+                "Check that {} holds a valid key for {address}, with access to this model.",
+                key.variable
+            ),
+            (Kind::Key, None) => format!(
+                "No key was sent. Put it in an environment variable, and name that variable in providers.{name}.api_key_env."
+            ),
+            (Kind::Quota, _) => {
+                "Add credit or raise the limit with the provider, or choose another model under [models].".to_owned()
+            }
+            (Kind::NotFound, _) => format!(
+                "Check the model's name under [models], and that {address} is the right address ({source})."
+            ),
+            (Kind::Redirected, _) => {
+                format!("Autobots follows no redirects. Put the final address in {source}.")
+            }
+            (Kind::Unreachable, _) => format!(
+                "Check that the server at {address} is running and that you are online, or correct {source}."
+            ),
+            (Kind::Stalled, _) => {
+                "If the model is only slow, raise limits.stall_secs. Otherwise try again later.".to_owned()
+            }
+            (Kind::Oversized, _) => {
+                format!("Set providers.{name}.max_output_tokens, or choose another model.")
+            }
+            (Kind::Rejected | Kind::TooLong, _) => format!(
+                "Check that the model can call tools and that providers.{name}.kind suits the server, or choose another model under [models]."
+            ),
+            (Kind::Passing(_), _) => format!(
+                "Try again later. If it goes on, check the server at {address}, or choose another model under [models]."
+            ),
+        };
+        Error::environment(self.tell(subject, fault)).hint(hint)
+    }
+}
+
+fn web_address(address: &Address) -> Result<Url> {
+    let source = &address.source;
+    let url = Url::parse(&address.url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| {
+            Error::input(format!("{source} is not a web address"))
+                .hint("Write it with http:// or https://, such as http://127.0.0.1:8080/v1.")
+        })?;
+    if url.password().is_some() || !url.username().is_empty() {
+        return Err(
+            Error::input(format!("{source} holds a user name or password"))
+                .hint("Take it out, and name a variable that holds the key in api_key_env."),
+        );
+    }
+    Ok(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(ip) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+fn headers(kind: ProviderKind, key: Option<&Key>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    if kind == ProviderKind::Anthropic {
+        let version = HeaderValue::from_static(ANTHROPIC_VERSION);
+        headers.insert("anthropic-version", version);
+    }
+    let Some(key) = key else { return Ok(headers) };
+    let secret = |text: &str| {
+        let mut value = HeaderValue::from_str(text).map_err(|_| {
+            Error::input(format!("{} holds characters that no key has", key.variable))
+                .hint("Copy the key again, on one line.")
+        })?;
+        value.set_sensitive(true);
+        Ok::<_, Error>(value)
+    };
+    headers.insert(AUTHORIZATION, secret(&format!("Bearer {}", key.value))?);
+    if kind == ProviderKind::Anthropic {
+        // Anthropic's SDK sends a bearer token, but many compatible servers read only this.
+        headers.insert("x-api-key", secret(&key.value)?);
+    }
+    Ok(headers)
+}

@@ -1,0 +1,214 @@
+//! Tells what kind of trouble a failed call met, and so whether to try again.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+#[derive(Debug)]
+pub struct Fault {
+    pub kind: Kind,
+    /// Goes on from "the model ...". It may quote the server, so only `Endpoint::tell` shows it.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// May be gone on the next try, after the wait that the server asked for, if it did.
+    Passing(Option<Duration>),
+    Unreachable,
+    Stalled,
+    TooLong,
+    Oversized,
+    Key,
+    Quota,
+    NotFound,
+    Redirected,
+    Rejected,
+}
+
+const TOO_LONG: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size",
+    "request_too_large",
+    "prompt is too long",
+    "input is too long",
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "maximum prompt length",
+    "exceeds the maximum number of tokens",
+];
+const QUOTA_CODES: &[&str] = &[
+    "insufficient_quota",
+    "billing",
+    "spend_limit",
+    "usage_limit",
+    "credit_balance",
+];
+const QUOTA_WORDS: &[&str] = &["current quota", "credit balance", "usage limit"];
+
+/// The status that each kind of error would have had, had it come before the 200.
+const STATUS_OF_CODE: &[(&str, u16)] = &[
+    ("rate_limit", 429),
+    ("overloaded", 529),
+    ("authentication", 401),
+    ("invalid_api_key", 401),
+    ("permission", 403),
+    ("not_found", 404),
+    ("invalid_", 400),
+    ("policy", 400),
+];
+
+impl Fault {
+    pub fn new(kind: Kind, reason: impl Into<String>) -> Self {
+        Self {
+            kind,
+            reason: reason.into(),
+        }
+    }
+
+    pub fn passing(reason: impl Into<String>) -> Self {
+        Self::new(Kind::Passing(None), reason)
+    }
+
+    pub fn cut() -> Self {
+        Self::passing("broke off in the middle of its answer")
+    }
+
+    pub fn stalled(after: Duration) -> Self {
+        let seconds = after.as_secs();
+        Self::new(Kind::Stalled, format!("sent nothing for {seconds} s"))
+    }
+
+    pub fn unreachable(error: &reqwest::Error) -> Self {
+        let mut cause: &dyn std::error::Error = error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        Self::new(Kind::Unreachable, format!("could not be reached: {cause}"))
+    }
+
+    /// An answer whose status is not a success.
+    pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let said = match serde_json::from_str(body) {
+            Ok(json) => Said::read(&json),
+            Err(_) => Said {
+                codes: String::new(),
+                message: body.to_owned(),
+            },
+        };
+        let kind = said.kind(status, headers);
+        let summary = summary(kind, status);
+        match said.message.trim() {
+            "" => Self::new(kind, format!("{summary} (HTTP {status})")),
+            message => Self::new(kind, format!("{summary} (HTTP {status}): {message}")),
+        }
+    }
+
+    /// The error that `json` reports from inside a successful answer, if it is one.
+    pub fn inside(json: &Value) -> Option<Self> {
+        let error = &json["error"];
+        let filled = error.is_object() || error.as_str().is_some_and(|text| !text.is_empty());
+        if !filled && json["type"] != "error" && json["object"] != "error" {
+            return None;
+        }
+        let said = Said::read(json);
+        let numbered = error["code"].as_u64().and_then(|n| u16::try_from(n).ok());
+        let named = STATUS_OF_CODE
+            .iter()
+            .find(|(code, _)| said.codes.contains(code));
+        let status = numbered
+            .filter(|status| (400..600).contains(status))
+            .or(named.map(|(_, status)| *status))
+            .unwrap_or(500);
+        let kind = said.kind(status, &HeaderMap::new());
+        let reason = format!("{}: {}", summary(kind, status), said.message);
+        Some(Self::new(kind, reason))
+    }
+
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            self.kind,
+            Kind::Passing(_) | Kind::Unreachable | Kind::Stalled
+        )
+    }
+}
+
+/// An error body, in any of the shapes that servers give it.
+struct Said {
+    codes: String,
+    message: String,
+}
+
+impl Said {
+    fn read(json: &Value) -> Self {
+        let error = &json["error"];
+        let codes: Vec<_> = [json, error, &error["details"]]
+            .into_iter()
+            .flat_map(|place| ["type", "code", "error_code"].map(|key| place[key].as_str()))
+            .flatten()
+            .collect();
+        let message = [&error["message"], error, &json["message"], &json["detail"]]
+            .into_iter()
+            .find_map(Value::as_str);
+        Self {
+            codes: codes.join(" ").to_lowercase(),
+            message: message.map_or_else(|| json.to_string(), str::to_owned),
+        }
+    }
+
+    fn kind(&self, status: u16, headers: &HeaderMap) -> Kind {
+        let all = format!("{} {}", self.codes, self.message.to_lowercase());
+        let holds = |text: &str, any: &[&str]| any.iter().any(|part| text.contains(part));
+        let wait = asked_wait(headers);
+        // Some servers word a limit per minute like a spent quota, but then they name a wait.
+        let spent = holds(&self.codes, QUOTA_CODES) || (wait.is_none() && holds(&all, QUOTA_WORDS));
+        match (status, header(headers, "x-should-retry")) {
+            _ if status == 402 || spent => Kind::Quota,
+            _ if status == 413 || (status != 429 && holds(&all, TOO_LONG)) => Kind::TooLong,
+            (_, Some("true")) => Kind::Passing(wait),
+            (401 | 403, _) => Kind::Key,
+            (404, _) => Kind::NotFound,
+            (300..=399, _) => Kind::Redirected,
+            (_, Some("false")) => Kind::Rejected,
+            (408 | 409 | 429 | 500.., _) => Kind::Passing(wait),
+            _ => Kind::Rejected,
+        }
+    }
+}
+
+fn summary(kind: Kind, status: u16) -> &'static str {
+    match (kind, status) {
+        (Kind::Quota, _) => "is out of credit or quota",
+        (Kind::TooLong, _) => "cannot take a request this long",
+        (Kind::Key, _) => "refused access",
+        (Kind::NotFound, _) => "was not found",
+        (Kind::Redirected, _) => "points to another address",
+        (_, 429) => "is limiting the rate of requests",
+        (_, 503 | 529) => "is overloaded",
+        (_, 408 | 409 | 500..) => "failed",
+        _ => "refused the request",
+    }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name| header(headers, name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?;
+        Some((date.to_utc() - Utc::now()).as_seconds_f64())
+    };
+    let seconds = number("retry-after-ms")
+        .map(|milliseconds| milliseconds / 1000.0)
+        .or_else(|| number("retry-after"))
+        .or_else(until_date)?;
+    Duration::try_from_secs_f64(seconds)
+        .ok()
+        .filter(|wait| !wait.is_zero())
+}

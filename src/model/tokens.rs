@@ -1,0 +1,32 @@
+//! Estimates token counts without a tokenizer.
+
+use super::{Message, Request, Turn};
+
+/// Spaces are left out, since a run of them is often one token. So estimates err on the low side,
+/// and a request is never turned away for a size that it does not have.
+fn in_text(text: &str) -> u64 {
+    let bytes = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    (bytes.count() as u64).div_ceil(4)
+}
+
+pub fn in_turn(turn: &Turn) -> u64 {
+    let calls = turn.calls.iter();
+    in_text(&turn.text)
+        + calls
+            .map(|call| in_text(&call.name) + in_text(&call.arguments))
+            .sum::<u64>()
+}
+
+pub fn in_request(request: &Request<'_>) -> u64 {
+    let tools = request
+        .tools
+        .iter()
+        .map(|tool| in_text(&tool.description) + in_text(&tool.schema.to_string()));
+    let messages = request.messages.iter().map(|message| match message {
+        Message::Assistant(turn) => in_turn(turn),
+        Message::User { results, text } => {
+            in_text(text) + results.iter().map(|r| in_text(&r.text)).sum::<u64>()
+        }
+    });
+    in_text(request.system) + tools.chain(messages).sum::<u64>()
+}

@@ -1,0 +1,98 @@
+//! The wire formats: how a request is written and an answer is put together in each.
+
+mod anthropic;
+mod chat;
+mod responses;
+
+use serde_json::Value;
+
+use super::conversation::Replay;
+use super::fault::Fault;
+use super::{Request, Turn, Usage};
+use crate::config::{Provider, ProviderKind};
+
+pub struct Format {
+    pub path: &'static str,
+    /// Writes a request to the model of that id. Its messages come from `history::sendable`.
+    pub body: fn(&str, &Provider, &Request<'_>) -> Value,
+    pub reader: fn() -> Box<dyn Reader>,
+}
+
+pub fn format(kind: ProviderKind) -> Format {
+    match kind {
+        ProviderKind::Anthropic => anthropic::FORMAT,
+        ProviderKind::OpenaiResponses => responses::FORMAT,
+        ProviderKind::Openai => chat::FORMAT,
+    }
+}
+
+/// What an event shows of the model's progress.
+pub enum Pace {
+    /// Nothing: it only keeps the connection open.
+    Idle,
+    Writing,
+    /// The model is at work that the provider may not stream, such as private reasoning.
+    Hidden,
+    Ended,
+}
+
+/// Puts one answer together.
+pub trait Reader: Send {
+    fn event(&mut self, event: &Value) -> Result<Pace, Fault>;
+    /// Takes the answer of a server that does not stream.
+    fn whole(&mut self, answer: &Value) -> Result<(), Fault>;
+    /// Notes the `[DONE]` marker.
+    fn closed(&mut self) {}
+    /// The turn, if the server said that it was over.
+    fn finish(self: Box<Self>) -> Result<Turn, Fault>;
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Arguments as JSON text. Some servers send them already parsed.
+fn arguments(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        parsed => parsed.to_string(),
+    }
+}
+
+/// Adds `more` to the text under `key` of an object.
+fn append(object: &mut Value, key: &str, more: &str) {
+    match &mut object[key] {
+        Value::String(text) => text.push_str(more),
+        other => *other = more.into(),
+    }
+}
+
+fn replay(parts: Vec<Value>) -> Replay {
+    Replay {
+        origin: String::new(),
+        parts,
+    }
+}
+
+/// OpenAI's formats count cached tokens within the input.
+fn openai_usage(input: &Value, details: &Value, output: &Value) -> Usage {
+    let count = |value: &Value| value.as_u64().unwrap_or(0);
+    let cache_read = count(&details["cached_tokens"]);
+    let cache_write = count(&details["cache_write_tokens"]);
+    Usage {
+        input: count(input).saturating_sub(cache_read.saturating_add(cache_write)),
+        output: count(output),
+        cache_read,
+        cache_write,
+        estimated: false,
+    }
+}
+
+fn not_an_answer(json: &Value) -> Fault {
+    Fault::passing(format!("sent something that is not an answer: {json}"))
+}
