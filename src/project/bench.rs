@@ -1,0 +1,97 @@
+//! A clone that is ready to run: set up, in its sandbox, with its services started.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::Project;
+use super::environment::{self, Env, OFFLINE};
+use super::recipe::Lockfiles;
+use super::services::Services;
+use super::setup::Setup;
+use super::unready::Unready;
+use super::workshop::{Site, Workshop};
+use crate::error::Result;
+use crate::sandbox::{Command, Output, Sandbox};
+
+pub struct Bench {
+    /// First, so that its processes end before their folders are removed.
+    sandbox: Sandbox,
+    setup: Setup,
+    services: Services,
+    from_files: Env,
+    /// The settings' and the services' variables, which win over all others.
+    winners: Env,
+    /// What set-up last found. An install can add a package's programs to it.
+    installed: Mutex<Env>,
+}
+
+impl Bench {
+    pub(super) async fn open(workshop: Workshop, site: Site, project: Project) -> Result<Self, Unready> {
+        let setup = Setup::new(workshop, site, project).await?;
+        let (survey, _) = setup.run(Lockfiles::Keep).await?;
+        let workshop = &setup.workshop;
+        let services = Services::new(workshop)?;
+        let mut winners = workshop.verify.env.clone();
+        winners.extend(services.env());
+        // Only now, because set-up has the network.
+        let files = workshop.env_files.for_clone(&survey.tree, &survey.found);
+        files.place(&setup.site.dir, &winners)?;
+        let from_files = files.variables();
+
+        let mut policy = setup.policy(layered(&from_files, &survey.env, &winners));
+        policy.writable.extend(services.folder());
+        let bench = Self {
+            sandbox: workshop.launcher.open(policy).await?,
+            installed: Mutex::new(survey.env),
+            setup,
+            services,
+            from_files,
+            winners,
+        };
+        if let Err(unready) = bench.reset_services().await {
+            bench.close().await;
+            return Err(unready);
+        }
+        Ok(bench)
+    }
+
+    /// Runs a command with the project's environment, and no network.
+    pub async fn run(&self, mut command: Command) -> Result<Output> {
+        let mut env = {
+            let installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
+            layered(&self.from_files, &installed, &self.winners)
+        };
+        env.append(&mut command.env);
+        self.sandbox.run(Command { env, ..command }).await
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// Installs what the manifests now ask for, updates the lockfiles, and says what it did.
+    pub async fn install(&self) -> Result<String, Unready> {
+        let (survey, printed) = self.setup.run(Lockfiles::Update).await?;
+        let roots = survey.found.roots();
+        let names: Vec<_> = roots.map(|package| format!("{} ({})", package.name(), package.tool.program())).collect();
+        *self.installed.lock().unwrap_or_else(PoisonError::into_inner) = survey.env;
+        let summary = match names.is_empty() {
+            true => "No Node, Python, Rust or Go package was found.".to_owned(),
+            false => format!("The dependencies are installed for {}.", names.join(", ")),
+        };
+        Ok(format!("{summary}\n{printed}").trim_end().to_owned())
+    }
+
+    /// Stops each service, throws its data away, and starts it again at the same address.
+    pub async fn reset_services(&self) -> Result<(), Unready> {
+        self.services.restart(self).await
+    }
+
+    pub async fn close(self) {
+        self.sandbox.close().await;
+    }
+}
+
+fn layered(from_files: &Env, installed: &Env, winners: &Env) -> Env {
+    let layers = [from_files, installed, &environment::pairs(OFFLINE), winners];
+    layers.into_iter().flat_map(Env::clone).collect()
+}

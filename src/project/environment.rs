@@ -1,0 +1,148 @@
+//! The variables and shims through which commands find what set-up installed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::tree::{self, Tree, join};
+use super::{Project, node, python};
+use crate::error::{Context, Result};
+
+pub type Env = BTreeMap<String, String>;
+
+/// Each package has a Python of its own, so the folder that a command is in chooses among them.
+const PYTHON_SHIM: &str = r#"#!/bin/sh
+name=${0##*/} dir=$PWD
+while [ -n "$dir" ]; do
+  bin=$dir/.venv/bin
+  [ -x "$bin/$name" ] && exec "$bin/$name" "$@"
+  [ -x "$bin/python" ] && exec "$bin/python" -m "$name" "$@"
+  dir=${dir%/*}
+done
+[ "$name" = python ] && name=python3
+IFS=:
+for bin in $PATH; do
+  [ "$bin" != "${0%/*}" ] && [ -x "$bin/$name" ] && exec "$bin/$name" "$@"
+done
+echo "$name: command not found" >&2
+exit 127
+"#;
+
+const SHIMS: [(&str, &str); 4] = [
+    ("python/python", PYTHON_SHIM),
+    ("python/python3", PYTHON_SHIM),
+    ("python/pytest", PYTHON_SHIM),
+    ("corepack/yarn", "#!/bin/sh\nexec corepack yarn \"$@\"\n"),
+];
+
+/// Keeps each tool from fetching another version of itself, or installing when it was not asked to.
+const EVERYWHERE: &[(&str, &str)] = &[
+    ("COREPACK_ENABLE_AUTO_PIN", "0"),
+    ("COREPACK_ENV_FILE", "0"),
+    ("GOTOOLCHAIN", "local"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("RUSTUP_AUTO_INSTALL", "0"),
+    ("UV_LINK_MODE", "copy"),
+    ("UV_PYTHON_DOWNLOADS", "never"),
+    ("YARN_ENABLE_GLOBAL_CACHE", "false"),
+    ("YARN_ENABLE_TELEMETRY", "false"),
+    ("npm_config_update_notifier", "false"),
+];
+
+/// pnpm reads the first prefix up to version 10, and the second from then on.
+const PNPM: &[(&str, &str)] = &[
+    ("npm_config_manage_package_manager_versions", "false"),
+    ("npm_config_verify_deps_before_run", "false"),
+    ("pnpm_config_pm_on_fail", "ignore"),
+    ("pnpm_config_verify_deps_before_run", "false"),
+];
+
+/// Without a network, a tool should say so at once and not retry.
+pub const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("COREPACK_ENABLE_NETWORK", "0"),
+    ("GOPROXY", "off"),
+    ("GOSUMDB", "off"),
+    ("PIP_RETRIES", "0"),
+    ("UV_NO_SYNC", "1"),
+    ("UV_OFFLINE", "1"),
+    ("npm_config_offline", "true"),
+    // Go cannot tell that a test reads a service, and would repeat an old result.
+    ("GOFLAGS", "-count=1"),
+    // Python takes two edits of one size within a second for none.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+];
+
+pub fn pairs(list: &[(&str, &str)]) -> Env {
+    let owned = list.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    owned.collect()
+}
+
+/// Writes the shims, and gives their folder. Its name changes with them, as other runs may use it.
+pub fn write_shims(cache: &Path) -> Result<PathBuf> {
+    let version = crate::text::digest(format!("{SHIMS:?}"));
+    let folder = cache.join(format!("shims-{}", &version[..8]));
+    if !folder.exists() {
+        let draft = tempfile::tempdir_in(cache).or_could_not("make a folder in the cache")?;
+        for (path, text) in SHIMS {
+            tree::write(draft.path(), path, text.as_bytes(), true)?;
+        }
+        // Another run may have been quicker.
+        if let Err(reason) = std::fs::rename(draft.path(), &folder)
+            && !folder.exists()
+        {
+            return Err(reason).or_could_not(format_args!("make {}", folder.display()));
+        }
+    }
+    Ok(folder)
+}
+
+/// What the tools need in a stage and in a clone alike.
+pub fn for_tools(tree: &Tree, found: &Project, shims: &Path, downloads: &Path, path: &str) -> Env {
+    let mut env = pairs(EVERYWHERE);
+    if found.uses(super::Tool::Pnpm) {
+        env.extend(pairs(PNPM));
+    }
+    for (name, part) in [("CARGO_HOME", "cargo"), ("COREPACK_HOME", "corepack"), ("GOMODCACHE", "go")] {
+        env.insert(name.into(), downloads.join(part).display().to_string());
+    }
+    let path = match found.roots().any(|package| node::needs_corepack(tree, package)) {
+        true => format!("{}/corepack:{path}", shims.display()),
+        false => path.to_owned(),
+    };
+    env.insert("PATH".into(), path);
+    env
+}
+
+/// Adds the programs and sources of the clone's own packages.
+pub fn add_clone(env: &mut Env, tree: &Tree, found: &Project, shims: &Path, clone: &Path) {
+    let mut programs = vec![shims.join("python")];
+    let mut sources = Vec::new();
+    for package in &found.packages {
+        let dir = clone.join(&package.dir);
+        match package.tool.language() {
+            "Node" => {
+                // The package that a command is in comes before the others.
+                if !programs.contains(&PathBuf::from("node_modules/.bin")) {
+                    programs.push("node_modules/.bin".into());
+                }
+                programs.extend((!package.member).then(|| dir.join("node_modules/.bin")));
+            }
+            "Python" => {
+                programs.extend((!package.member).then(|| dir.join(".venv/bin")));
+                let src = join(&package.dir, "src");
+                let has_src = tree.below(&src).any(|path| path.ends_with(".py"));
+                if has_src && !tree.has(&src, "__init__.py") && !python::is_installable(tree, &package.dir) {
+                    sources.push(dir.join("src"));
+                }
+            }
+            _ => {}
+        }
+    }
+    for (name, folders) in [("PATH", programs), ("PYTHONPATH", sources)] {
+        let folders = folders.iter().map(|folder| folder.display().to_string());
+        let list: Vec<_> = folders.filter(|folder| !folder.contains(':')).chain(env.remove(name)).collect();
+        if !list.is_empty() {
+            env.insert(name.into(), list.join(":"));
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds Node packages and their workspaces.
+
+mod recipe;
+
+use serde_json::Value;
+
+pub use recipe::{BERRY_FILES, needs_corepack, recipe};
+
+use super::package::{Package, Tool};
+use super::tree::{Tree, selects, strings, within};
+
+const MANIFEST: &str = "package.json";
+const DEPENDENCIES: [&str; 4] = [
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "peerDependencies",
+];
+
+pub fn detect(tree: &Tree) -> Vec<Package> {
+    let mut packages: Vec<Package> = Vec::new();
+    for dir in tree.holding(MANIFEST) {
+        if !tree.is_own(dir) || packages.iter().any(|known| known.dir == dir) {
+            continue;
+        }
+        let manifest = tree.json(dir, MANIFEST);
+        let members = members(tree, dir);
+        // Such a file only tells Node what kind of module its neighbours are.
+        let marker = manifest.is_object()
+            && manifest["scripts"].is_null()
+            && dependencies(&manifest).next().is_none();
+        if marker && members.is_empty() && !dir.is_empty() {
+            continue;
+        }
+        let tool = tool(tree, dir, &manifest);
+        let locked = lockfile(tree, dir, tool).is_some();
+        packages.push(Package::new(dir, tool, check(tool, &manifest), locked));
+        let covered = test_script(&manifest).is_some_and(runs_every_member);
+        for member in members.into_iter().filter(|member| tree.is_own(member)) {
+            let check = check(tool, &tree.json(member, MANIFEST)).filter(|_| !covered);
+            packages.push(Package {
+                member: true,
+                ..Package::new(member, tool, check, locked)
+            });
+        }
+    }
+    packages
+}
+
+fn tool(tree: &Tree, dir: &str, manifest: &Value) -> Tool {
+    let named = manifest["packageManager"].as_str().unwrap_or_default();
+    let has = |name| tree.has(dir, name);
+    match named.split_once('@') {
+        Some(("npm", _)) => Tool::Npm,
+        Some(("pnpm", _)) => Tool::Pnpm,
+        Some(("yarn", version)) if version.starts_with("1.") => Tool::Yarn,
+        Some(("yarn", _)) => Tool::YarnBerry,
+        _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") => Tool::Pnpm,
+        _ if has(".yarnrc.yml") || tree.text(dir, "yarn.lock").contains("\n__metadata:") => {
+            Tool::YarnBerry
+        }
+        _ if has("yarn.lock") => Tool::Yarn,
+        _ => Tool::Npm,
+    }
+}
+
+fn lockfile(tree: &Tree, dir: &str, tool: Tool) -> Option<&'static str> {
+    let names: &[_] = match tool {
+        Tool::Npm => &["npm-shrinkwrap.json", "package-lock.json"],
+        Tool::Pnpm => &["pnpm-lock.yaml"],
+        _ => &["yarn.lock"],
+    };
+    names.iter().copied().find(|name| tree.has(dir, name))
+}
+
+fn test_script(manifest: &Value) -> Option<&str> {
+    let script = manifest["scripts"]["test"].as_str()?.trim();
+    (!script.is_empty() && !script.contains("no test specified")).then_some(script)
+}
+
+fn check(tool: Tool, manifest: &Value) -> Option<String> {
+    test_script(manifest).map(|_| format!("{} test", tool.program()))
+}
+
+fn runs_every_member(script: &str) -> bool {
+    let has = |word| script.split_whitespace().any(|each| each == word);
+    let everywhere = ["--workspaces", "-ws", "--ws", "workspaces", "turbo", "lerna", "run-many"];
+    everywhere.into_iter().any(has) || has("pnpm") && (has("-r") || has("--recursive"))
+}
+
+/// Each dependency's name and the version or place that is asked for.
+fn dependencies(manifest: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let tables = DEPENDENCIES.iter().filter_map(|key| manifest[key].as_object());
+    tables
+        .flatten()
+        .map(|(name, wanted)| (name.as_str(), wanted.as_str().unwrap_or_default()))
+}
+
+fn members<'a>(tree: &'a Tree, root: &str) -> Vec<&'a str> {
+    let listed = &tree.json(root, MANIFEST)["workspaces"];
+    let pnpm = pnpm_patterns(&tree.text(root, "pnpm-workspace.yaml"));
+    let patterns = [strings(listed), strings(&listed["packages"]), pnpm].concat();
+    if patterns.is_empty() {
+        return Vec::new();
+    }
+    let mut dirs = tree.holding(MANIFEST);
+    dirs.retain(|dir| within(root, dir).is_some_and(|path| selects(&patterns, path)));
+    dirs
+}
+
+/// The `packages` list, in either of YAML's forms.
+fn pnpm_patterns(yaml: &str) -> Vec<String> {
+    let lines = yaml.lines().map(|line| line.split('#').next().unwrap_or(line));
+    let mut lines = lines.skip_while(|line| !line.starts_with("packages:"));
+    let first = lines.next().map(|line| &line["packages:".len()..]);
+    let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '-']));
+    let items = first.into_iter().chain(rest).flat_map(|line| {
+        match line.trim().strip_prefix("- ") {
+            Some(item) => vec![item],
+            None => line.split([',', '[', ']']).collect(),
+        }
+    });
+    items
+        .map(|item| item.trim().trim_matches(['"', '\'']).to_owned())
+        .filter(|item| !item.is_empty())
+        .collect()
+}

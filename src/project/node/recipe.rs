@@ -1,0 +1,196 @@
+//! Sets up a Node package with npm, pnpm or Yarn.
+
+use serde_json::Value;
+
+use super::{MANIFEST, dependencies, lockfile, members};
+use crate::project::package::{Package, Tool};
+use crate::project::recipe::{Lockfiles, Recipe, quote};
+use crate::project::tree::{Tree, join, name, outward, resolve, within};
+
+/// What Yarn 2 and later write beside `node_modules`, or in its place.
+pub const BERRY_FILES: &[&str] = &[
+    ".pnp.cjs",
+    ".pnp.data.json",
+    ".pnp.loader.mjs",
+    ".yarn/cache",
+    ".yarn/install-state.gz",
+    ".yarn/unplugged",
+];
+
+/// Whether only Corepack can supply the Yarn that a package asks for.
+pub fn needs_corepack(tree: &Tree, package: &Package) -> bool {
+    package.tool == Tool::YarnBerry
+        && !outward(&package.dir).any(|dir| tree.text(dir, ".yarnrc.yml").contains("yarnPath:"))
+}
+
+pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
+    let root = package.dir.as_str();
+    let mut manifests: Vec<_> = members(tree, root)
+        .into_iter()
+        .map(|dir| (dir, tree.json(dir, MANIFEST)))
+        .collect();
+    manifests = dependencies_first(manifests);
+    manifests.push((root, tree.json(root, MANIFEST)));
+
+    let mut recipe = Recipe {
+        finish: own_scripts(tree, package, &manifests),
+        ..Recipe::default()
+    };
+    let (_, own) = &manifests[manifests.len() - 1];
+    let needs_nothing = manifests.len() == 1
+        && own.is_object()
+        && dependencies(own).next().is_none()
+        && package.tool != Tool::YarnBerry
+        && !(package.locked && lockfiles == Lockfiles::Update);
+    if needs_nothing {
+        return recipe;
+    }
+
+    for (dir, manifest) in &manifests {
+        take_local_dependencies(&mut recipe, tree, dir, manifest);
+    }
+    for (dir, manifest) in &manifests {
+        take_manifest(&mut recipe, tree, dir);
+        recipe.outputs.push(join(dir, "node_modules"));
+        // A program is linked only if its file is there.
+        let programs = manifest["bin"].as_object().into_iter().flat_map(|bins| bins.values());
+        let programs = programs.chain([&manifest["bin"]]).filter_map(Value::as_str);
+        for path in programs.filter_map(|path| resolve(dir, path)) {
+            if path.len() > dir.len() && !name(&path).starts_with('.') {
+                recipe.stand_ins.insert(path, "#!/usr/bin/env node\n");
+            }
+        }
+    }
+    for patches in ["patches", ".yarn/patches"] {
+        let files = tree.below(&join(root, patches));
+        for patch in files.filter(|path| path.ends_with(".patch") || path.ends_with(".diff")) {
+            recipe.take(tree, patch);
+        }
+    }
+    if tree.has(root, "pnpm-workspace.yaml") {
+        // pnpm would fill in a variable, which may hold a token.
+        let text = tree.text(root, "pnpm-workspace.yaml");
+        let safe: String = text.split_inclusive('\n').filter(|line| !line.contains("${")).collect();
+        recipe.inputs.insert(join(root, "pnpm-workspace.yaml"), safe.into());
+    }
+    if let Some(lockfile) = lockfile(tree, root, package.tool) {
+        recipe.take(tree, &join(root, lockfile));
+        recipe.lockfiles.push(join(root, lockfile));
+    }
+    if package.tool == Tool::YarnBerry {
+        // Yarn runs no script without a lockfile, so it gets one even if the repo has none.
+        let generated = (!package.locked).then_some(&"yarn.lock");
+        let files = BERRY_FILES.iter().chain(generated);
+        recipe.outputs.extend(files.map(|file| join(root, file)));
+    }
+    let frozen = package.locked && lockfiles == Lockfiles::Keep;
+    let (download, build) = commands(package.tool, frozen);
+    recipe.download = Some(download);
+    recipe.build = Some(build.into());
+    recipe
+}
+
+fn commands(tool: Tool, frozen: bool) -> (String, &'static str) {
+    let either = |if_frozen, otherwise| if frozen { if_frozen } else { otherwise };
+    match tool {
+        Tool::Pnpm => (
+            format!(
+                "pnpm install {} --ignore-scripts --ignore-pnpmfile --store-dir \"$DOWNLOADS/pnpm\" \
+                 --config.package-import-method=clone-or-copy --config.enable-global-virtual-store=false",
+                either("--frozen-lockfile", "--no-frozen-lockfile")
+            ),
+            "pnpm rebuild --recursive --pending --store-dir \"$DOWNLOADS/pnpm\" \
+             --config.side-effects-cache=false --config.frozen-store=true --config.ignore-pnpmfile=true",
+        ),
+        Tool::Yarn => (
+            format!(
+                "yarn install {}--ignore-scripts --non-interactive --cache-folder \"$DOWNLOADS/yarn\"",
+                either("--frozen-lockfile ", "")
+            ),
+            "npm rebuild",
+        ),
+        Tool::YarnBerry => (
+            format!(
+                "YARN_GLOBAL_FOLDER=\"$DOWNLOADS/berry\" yarn install {} --mode=skip-build",
+                either("--immutable", "--no-immutable")
+            ),
+            "yarn rebuild",
+        ),
+        _ => (
+            format!(
+                "npm {} --ignore-scripts --include=dev --no-audit --no-fund --cache \"$DOWNLOADS/npm\"",
+                either("ci --prefer-offline", "install")
+            ),
+            "npm rebuild",
+        ),
+    }
+}
+
+/// Stages a manifest with its scripts made harmless. The lockfile records that there are some.
+fn take_manifest(recipe: &mut Recipe, tree: &Tree, dir: &str) {
+    let path = join(dir, MANIFEST);
+    let mut manifest = tree.json(dir, MANIFEST);
+    let Some(fields) = manifest.as_object_mut() else {
+        // The tool itself says best what is wrong with it.
+        return recipe.take(tree, &path);
+    };
+    if let Some(Value::Object(scripts)) = fields.get_mut("scripts") {
+        scripts.retain(|name, _| matches!(name.as_str(), "preinstall" | "install" | "postinstall"));
+        scripts.values_mut().for_each(|script| *script = "true".into());
+    }
+    recipe.inputs.insert(path, format!("{manifest:#}\n").into());
+}
+
+/// Some tools copy a `file:` dependency, so all of it counts as an input.
+fn take_local_dependencies(recipe: &mut Recipe, tree: &Tree, dir: &str, manifest: &Value) {
+    for (_, wanted) in dependencies(manifest) {
+        let local = ["file:", "link:", "portal:"].iter().find_map(|kind| wanted.strip_prefix(kind));
+        let Some(target) = resolve(dir, local.unwrap_or(wanted))
+            .filter(|_| local.is_some() || wanted.starts_with('.'))
+        else {
+            continue;
+        };
+        if target.ends_with(".tgz") || target.ends_with(".tar.gz") {
+            recipe.take(tree, &target);
+        } else if !outward(dir).any(|outer| outer == target) {
+            let visible = |path: &&str| !path.split('/').any(|step| step.starts_with('.'));
+            for path in tree.below(&target).filter(visible) {
+                recipe.take(tree, path);
+            }
+        }
+        take_manifest(recipe, tree, &target);
+    }
+}
+
+/// A member's `prepare` often builds what the next one imports.
+fn dependencies_first(mut waiting: Vec<(&str, Value)>) -> Vec<(&str, Value)> {
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let is_waiting = |name: &str| waiting.iter().any(|(_, other)| other["name"] == name);
+        let free = |(_, manifest): &(_, Value)| !dependencies(manifest).any(|(name, _)| is_waiting(name));
+        let next = waiting.iter().position(free).unwrap_or(0);
+        ordered.push(waiting.remove(next));
+    }
+    ordered
+}
+
+fn own_scripts(tree: &Tree, package: &Package, manifests: &[(&str, Value)]) -> Option<String> {
+    let mut lines = Vec::new();
+    for (dir, manifest) in manifests.iter().filter(|(dir, _)| tree.is_own(dir)) {
+        let script = |name: &str| manifest["scripts"][name].as_str();
+        // Running `install` brings its `pre` and `post` scripts with it.
+        let names: &[_] = match (package.tool, script("install")) {
+            (Tool::YarnBerry, _) => &["preinstall", "install", "postinstall"],
+            (_, Some(_)) => &["install", "prepare"],
+            (_, None) => &["preinstall", "postinstall", "prepare"],
+        };
+        let place = quote(&format!("./{}", within(&package.dir, dir).unwrap_or("")));
+        for name in names {
+            // `only-allow` would be downloaded each time, only to confirm the choice of tool.
+            if script(name).is_some_and(|text| !text.contains("only-allow")) {
+                lines.push(format!("(cd {place} && {} run {name})", package.tool.program()));
+            }
+        }
+    }
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}

@@ -1,0 +1,135 @@
+//! One package of a project: where it is, what installs it and what checks it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Gate;
+use super::recipe::quote;
+use super::tree::join;
+use crate::text::headline;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Package {
+    /// From the repo's root, which is itself the empty string.
+    pub dir: String,
+    pub tool: Tool,
+    /// Runs in `dir`.
+    pub check: Option<String>,
+    /// Whether it has a lockfile.
+    pub locked: bool,
+    /// Whether the root of a workspace sets it up.
+    pub member: bool,
+    /// Whether a task brought it.
+    pub added: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    Npm,
+    Pnpm,
+    Yarn,
+    YarnBerry,
+    Pip,
+    Uv,
+    Cargo,
+    Go,
+}
+
+impl Tool {
+    pub fn language(self) -> &'static str {
+        match self {
+            Self::Npm | Self::Pnpm | Self::Yarn | Self::YarnBerry => "Node",
+            Self::Pip | Self::Uv => "Python",
+            Self::Cargo => "Rust",
+            Self::Go => "Go",
+        }
+    }
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pnpm => "pnpm",
+            Self::Yarn | Self::YarnBerry => "yarn",
+            Self::Pip => "pip",
+            Self::Uv => "uv",
+            Self::Cargo => "cargo",
+            Self::Go => "go",
+        }
+    }
+
+    /// The lockfile that the tool writes unasked.
+    pub fn generated_lockfile(self) -> Option<&'static str> {
+        match self {
+            Self::Npm => Some("package-lock.json"),
+            Self::Pnpm => Some("pnpm-lock.yaml"),
+            Self::Yarn | Self::YarnBerry => Some("yarn.lock"),
+            Self::Uv => Some("uv.lock"),
+            Self::Cargo => Some("Cargo.lock"),
+            // Go cannot build without its go.sum, so a new one belongs in the commit.
+            Self::Pip | Self::Go => None,
+        }
+    }
+}
+
+impl Package {
+    pub fn new(dir: &str, tool: Tool, check: Option<String>, locked: bool) -> Self {
+        Self {
+            dir: dir.to_owned(),
+            tool,
+            check,
+            locked,
+            member: false,
+            added: false,
+        }
+    }
+
+    /// A package stays the same one when it moves to another tool of its language.
+    pub fn is(&self, other: &Package) -> bool {
+        self.dir == other.dir && self.tool.language() == other.tool.language()
+    }
+
+    pub fn name(&self) -> String {
+        match self.dir.as_str() {
+            "" => self.tool.language().to_owned(),
+            dir => format!("{} in {}", self.tool.language(), headline(dir, 200)),
+        }
+    }
+
+    pub fn gate(&self) -> Option<Gate> {
+        let check = self.check.as_ref()?;
+        Some(Gate {
+            name: format!("tests of {}", self.name()),
+            command: match self.dir.as_str() {
+                "" => check.clone(),
+                dir => format!("cd {} && {check}", quote(&format!("./{dir}"))),
+            },
+        })
+    }
+
+    pub fn artifacts(&self) -> Vec<String> {
+        let mut names = match self.tool {
+            Tool::Npm | Tool::Pnpm | Tool::Yarn => vec!["coverage/"],
+            Tool::YarnBerry => [&["coverage/"], super::node::BERRY_FILES].concat(),
+            Tool::Pip | Tool::Uv => vec!["htmlcov/"],
+            Tool::Cargo => vec!["target"],
+            Tool::Go => vec![],
+        };
+        names.extend(self.tool.generated_lockfile().filter(|_| !self.locked));
+        let literal = self.dir.chars().flat_map(|c| {
+            let escape = matches!(c, '*' | '?' | '[' | ']' | '\\').then_some('\\');
+            escape.into_iter().chain([c])
+        });
+        let dir: String = literal.collect();
+        let patterns = names.iter().map(|name| format!("/{}", join(&dir, name)));
+        patterns.collect()
+    }
+
+    pub fn describe(&self) -> String {
+        let (name, program) = (self.name(), self.tool.program());
+        let by = if self.member { "its workspace's " } else { "" };
+        match &self.check {
+            Some(check) => format!("{name}: set up by {by}{program}, checked by `{check}`"),
+            None => format!("{name}: set up by {by}{program}, with no tests of its own"),
+        }
+    }
+}

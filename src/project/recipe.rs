@@ -1,0 +1,61 @@
+//! The steps that set up one package, as plain data.
+
+use std::collections::BTreeMap;
+
+use super::package::Package;
+use super::tree::Tree;
+use super::{Project, Tool, go, node, python, rust};
+
+/// What set-up may do to a lockfile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lockfiles {
+    Keep,
+    Update,
+}
+
+/// Dependencies are installed in a stage: a folder laid out like the clone that holds only `inputs`.
+/// The result then depends on nothing else in the clone, so it can be kept under their digest.
+///
+/// Paths are from the root. Scripts run in the package's folder, and `$DOWNLOADS` is the shared cache.
+#[derive(Debug, Default)]
+pub struct Recipe {
+    pub inputs: BTreeMap<String, Vec<u8>>,
+    /// Files that the tool expects, but whose content plays no part.
+    pub stand_ins: BTreeMap<String, &'static str>,
+    /// Runs in the stage with credentials and a writable cache, so it must run no package's code.
+    pub download: Option<String>,
+    /// Runs the dependencies' own scripts in the stage, with neither.
+    pub build: Option<String>,
+    /// Copied from the stage into the clone.
+    pub outputs: Vec<String>,
+    /// Copied into the clone when they are to be updated.
+    pub lockfiles: Vec<String>,
+    /// Runs the project's own scripts in the clone, with neither.
+    pub finish: Option<String>,
+}
+
+impl Recipe {
+    /// `known` holds the checks that must keep working, whatever the clone has become.
+    pub fn of(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfiles) -> Self {
+        match package.tool {
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry => {
+                node::recipe(tree, package, lockfiles)
+            }
+            Tool::Pip | Tool::Uv => python::recipe(tree, package, known, lockfiles),
+            Tool::Cargo => rust::recipe(tree, package, lockfiles),
+            Tool::Go => go::recipe(tree, package, lockfiles),
+        }
+    }
+
+    /// Makes a file of the clone an input, if it is there.
+    pub fn take(&mut self, tree: &Tree, path: &str) {
+        if let Some(bytes) = tree.bytes(path) {
+            self.inputs.insert(path.to_owned(), bytes);
+        }
+    }
+}
+
+/// `word` as one word of a shell command.
+pub fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| "''".into(), Into::into)
+}

@@ -1,0 +1,173 @@
+//! Brings one clone's dependencies in line with its manifests.
+
+use std::path::PathBuf;
+
+use super::environment::{self, Env};
+use super::package::{Package, Tool};
+use super::recipe::{Lockfiles, Recipe};
+use super::registries::Access;
+use super::store::mark_used;
+use super::tree::{self, Tree, join};
+use super::unready::{SetupFailure, Unready};
+use super::workshop::{Site, Workshop, blocking};
+use super::Project;
+use crate::error::{Context, Result};
+use crate::sandbox::Policy;
+use crate::text::digest;
+
+pub struct Setup {
+    pub workshop: Workshop,
+    pub site: Site,
+    known: Project,
+    /// This owner's build cache.
+    builds: PathBuf,
+}
+
+/// A clone as set-up found it.
+pub struct Survey {
+    pub tree: Tree,
+    pub found: Project,
+    /// What the clone's commands need to find their dependencies.
+    pub env: Env,
+    recipes: Vec<(Package, Recipe)>,
+}
+
+impl Setup {
+    pub async fn new(workshop: Workshop, site: Site, known: Project) -> Result<Self> {
+        let place = digest(site.dir.as_os_str().as_encoded_bytes());
+        let builds = workshop.folder(&format!("builds/{}-{}", site.owner.key(), &place[..12]))?;
+        mark_used(&builds);
+        let setup = Self { workshop, site, known, builds };
+        if setup.workshop.verify.setup.is_some() {
+            let (workshop, downloads) = (setup.workshop.clone(), setup.downloads()?);
+            blocking(move || {
+                if downloads.symlink_metadata().is_ok() {
+                    std::fs::remove_dir_all(&downloads)
+                        .or_could_not(format_args!("clear {}", downloads.display()))?;
+                }
+                workshop.prepare_downloads(&downloads)
+            })
+            .await?;
+        }
+        Ok(setup)
+    }
+
+    /// The user's own set-up command runs the clone's code, so what it downloads is not shared.
+    fn downloads(&self) -> Result<PathBuf> {
+        match self.workshop.verify.setup {
+            Some(_) => Ok(self.builds.join("downloads")),
+            None => self.workshop.folder("downloads"),
+        }
+    }
+
+    /// What any command in the clone may touch.
+    pub fn policy(&self, env: Env) -> Policy {
+        Policy {
+            workdir: self.site.dir.clone(),
+            writable: vec![self.builds.clone()],
+            readable: [self.site.readable.clone(), self.workshop.shared()].concat(),
+            frozen: self.site.frozen.clone(),
+            network: false,
+            env,
+        }
+    }
+
+    /// Gives what it found, and what the tools printed.
+    pub async fn run(&self, lockfiles: Lockfiles) -> Result<(Survey, String), Unready> {
+        let survey = self.survey(lockfiles).await?;
+        let workshop = &self.workshop;
+        let own = workshop.verify.setup.as_deref().map(str::trim);
+        if own == Some("") && lockfiles == Lockfiles::Update {
+            return Err(Unready::Setup(SetupFailure {
+                command: String::new(),
+                output: String::new(),
+                fix: "Nothing can be installed, because `[verify] setup` is empty. \
+                      Remove that setting, or give it a command."
+                    .into(),
+            }));
+        }
+        let shared = workshop.folder("downloads")?;
+        let path = workshop.launcher.path();
+        let tools = environment::for_tools(&survey.tree, &survey.found, &workshop.shims, &shared, path);
+        let mut printed = String::new();
+        for (package, recipe) in &survey.recipes {
+            if package.tool == Tool::Cargo {
+                self.link_build_cache(package)?;
+            }
+            // The user's own command may well refuse a lockfile that is out of date.
+            let relocks = lockfiles == Lockfiles::Update && !recipe.lockfiles.is_empty();
+            if recipe.download.is_some() && (own.is_none() || relocks) {
+                self.install(package, recipe, &tools, lockfiles).await?;
+            }
+        }
+        // Only now, because one package's scripts may build another.
+        for (package, recipe) in survey.recipes.iter().filter(|_| own.is_none()) {
+            if let Some(script) = &recipe.finish {
+                printed += &self.run_own_code(&survey, &package.dir, script).await?;
+            }
+        }
+        if let Some(script) = own.filter(|script| !script.is_empty()) {
+            printed += &self.run_own_code(&survey, "", script).await?;
+        }
+        Ok((survey, printed))
+    }
+
+    async fn survey(&self, lockfiles: Lockfiles) -> Result<Survey> {
+        let (dir, mut known) = (self.site.dir.clone(), self.known.clone());
+        let (tree, found, recipes) = blocking(move || {
+            let tree = Tree::list(&dir);
+            let found = Project::of(&tree);
+            known.packages.extend(found.packages.clone());
+            let recipe = |package: &Package| (package.clone(), Recipe::of(&tree, package, &known, lockfiles));
+            let recipes = found.roots().map(recipe).collect();
+            Ok((tree, found, recipes))
+        })
+        .await?;
+        let (workshop, downloads) = (&self.workshop, self.downloads()?);
+        let mut env = environment::for_tools(&tree, &found, &workshop.shims, &downloads, workshop.launcher.path());
+        env.insert("GOCACHE".into(), self.builds.join("go").display().to_string());
+        if workshop.verify.setup.is_some() {
+            // Where a bare `pip install` can write, and the checks can read.
+            let base = downloads.join("python").display().to_string();
+            env.entry("PATH".into()).and_modify(|path| *path = format!("{base}/bin:{path}"));
+            env.insert("PYTHONUSERBASE".into(), base);
+            env.insert("GOFLAGS".into(), "-modcacherw".into());
+        }
+        environment::add_clone(&mut env, &tree, &found, &workshop.shims, &self.site.dir);
+        env.extend(workshop.registries.placeholders.clone());
+        Ok(Survey { tree, found, env, recipes })
+    }
+
+    /// Cargo goes by the time of each source file, and a fresh clone's are newer than any build.
+    fn link_build_cache(&self, package: &Package) -> Result<()> {
+        let cache = self.builds.join(format!("cargo-{}", &digest(&package.dir)[..12]));
+        if !cache.is_dir() {
+            std::fs::create_dir(&cache).or_could_not(format_args!("make {}", cache.display()))?;
+        }
+        tree::link(&self.site.dir, &join(&package.dir, "target"), &cache)
+    }
+
+    async fn install(&self, package: &Package, recipe: &Recipe, tools: &Env, lockfiles: Lockfiles) -> Result<(), Unready> {
+        let stage = self.workshop.stage(package, recipe, tools).await?;
+        if lockfiles == Lockfiles::Update {
+            stage.update_lockfiles(recipe, &self.site.dir)?;
+        }
+        if !recipe.outputs.is_empty() {
+            // In a sandbox, a link in the clone can lead the copy nowhere else.
+            let mut policy = self.policy(Env::new());
+            policy.readable.push(stage.root.clone());
+            self.workshop.run_alone(policy, &Access::default(), "", &stage.copy(recipe)).await?;
+            stage.relocate(recipe, &self.site.dir)?;
+        }
+        Ok(())
+    }
+
+    async fn run_own_code(&self, survey: &Survey, dir: &str, script: &str) -> Result<String, Unready> {
+        let public = &self.workshop.registries.public;
+        let env = [&public.env, &survey.env, &self.workshop.verify.env];
+        let mut policy = self.policy(env.into_iter().flat_map(Env::clone).collect());
+        policy.network = true;
+        policy.readable.extend(public.readable.clone());
+        self.workshop.run_alone(policy, public, dir, script).await
+    }
+}

@@ -1,0 +1,189 @@
+//! Installs dependencies away from any clone, and keeps each result for the next clone that needs it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use tempfile::TempDir;
+
+use super::environment::Env;
+use super::package::{Package, Tool};
+use super::recipe::{Recipe, quote};
+use super::registries::Access;
+use super::tree::{self, Tree, join, name, parent};
+use super::unready::Unready;
+use super::workshop::{Workshop, blocking};
+use crate::error::{Context, Result};
+use crate::sandbox::Policy;
+use crate::text::digest;
+
+const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+
+/// Where a package manager notes the addresses that it fetched.
+const RECORDS: [&str; 4] = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".pnpm/lock.yaml"];
+
+/// A stage in which a recipe has run. No command ever writes to it again.
+pub struct Stage {
+    pub root: PathBuf,
+}
+
+impl Workshop {
+    /// The stage for `recipe`: one that was kept, or else a new one.
+    pub(super) async fn stage(&self, package: &Package, recipe: &Recipe, tools: &Env) -> Result<Stage, Unready> {
+        let installed = self.folder("installed")?;
+        let version = self.version(package.tool, tools).await?;
+        let key = installed.join(self.key(package, recipe, &version));
+        // npm takes the name of a package that has none from its folder.
+        let leaf = self.checkout.file_name().unwrap_or("project".as_ref());
+        if let Ok(kept) = key.canonicalize() {
+            mark_used(&kept);
+            return Ok(Stage { root: kept.join(leaf) });
+        }
+
+        let draft = TempDir::new_in(&installed).or_could_not("make a folder for dependencies")?;
+        let root = draft.path().join(leaf);
+        let stand_ins = recipe.stand_ins.iter().map(|(path, text)| (path.clone(), text.as_bytes().to_vec()));
+        let files = stand_ins.chain(recipe.inputs.clone()).collect();
+        fill(&root, files).await?;
+
+        let downloads = self.folder("downloads")?;
+        let mut env = tools.clone();
+        env.insert("DOWNLOADS".into(), downloads.display().to_string());
+        let policy = |access: &Access, added: Env| Policy {
+            workdir: root.clone(),
+            readable: [access.readable.clone(), self.shared()].concat(),
+            network: true,
+            env: [access.env.clone(), env.clone(), added].into_iter().flatten().collect(),
+            ..Policy::default()
+        };
+        let (private, public) = (&self.registries.private, &self.registries.public);
+        if let Some(script) = &recipe.download {
+            let mut policy = policy(private, Env::new());
+            policy.readable.retain(|path| !path.starts_with(&downloads));
+            policy.writable.push(downloads.clone());
+            fill(&root, settings(private)).await?;
+            let downloaded = self.run_alone(policy, private, &package.dir, script).await;
+            fill(&root, settings(public)).await?;
+            downloaded?;
+            self.scrub(&root, package, recipe)?;
+        }
+        if let Some(script) = &recipe.build {
+            let mut policy = policy(public, self.verify.env.clone());
+            if package.tool == Tool::Pnpm {
+                policy.readable.push(downloads.join("pnpm"));
+            }
+            self.run_alone(policy, public, &package.dir, script).await?;
+        }
+
+        // A link that leads nowhere is in the way. Should another run be quicker, both stages are good.
+        fs::remove_file(&key).ok();
+        std::os::unix::fs::symlink(draft.keep(), &key).ok();
+        Ok(Stage { root })
+    }
+
+    fn key(&self, package: &Package, recipe: &Recipe, version: &str) -> String {
+        let inputs: Vec<_> = recipe.inputs.iter().map(|(path, bytes)| (path, digest(bytes))).collect();
+        // Cargo leaves nothing in the stage, so a new source file makes no difference to it.
+        let stand_ins = (!recipe.outputs.is_empty()).then_some(&recipe.stand_ins);
+        let scripts = (&recipe.download, &recipe.build, &self.verify.env);
+        let place = (&package.dir, self.checkout.file_name(), &self.settings_digest);
+        digest(format!("{:?}", (place, version, scripts, inputs, stand_ins)))
+    }
+
+    fn scrub(&self, root: &Path, package: &Package, recipe: &Recipe) -> Result<()> {
+        let records = RECORDS.map(|file| join(&package.dir, &format!("node_modules/{file}")));
+        let generated = package.tool.generated_lockfile().map(|file| join(&package.dir, file));
+        for path in records.iter().chain(&recipe.lockfiles).chain(&generated) {
+            if let Some(Ok(text)) = tree::read(root, path).map(String::from_utf8) {
+                let scrubbed = self.registries.scrub(&text);
+                if scrubbed != text {
+                    tree::write(root, path, scrubbed.as_bytes(), false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Stage {
+    /// A script that copies the outputs into the clone that it runs in. They are never linked,
+    /// because a command in one clone could then change them for all.
+    pub fn copy(&self, recipe: &Recipe) -> String {
+        let line = |output: &String| {
+            let from = quote(&self.root.join(output).to_string_lossy());
+            let (to, folder) = (quote(&format!("./{output}")), quote(&format!("./{}", parent(output))));
+            format!("rm -rf {to}\nif [ -e {from} ]; then mkdir -p {folder}; cp -RPp {from} {to}; fi\n")
+        };
+        recipe.outputs.iter().map(line).collect()
+    }
+
+    /// Points the copied launchers, which hold the stage's path, at the clone.
+    pub fn relocate(&self, recipe: &Recipe, clone: &Path) -> Result<()> {
+        let (stage, here) = (self.root.to_string_lossy(), clone.to_string_lossy());
+        for output in &recipe.outputs {
+            let folder = match name(output) {
+                ".venv" => join(output, "bin"),
+                _ => join(output, ".bin"),
+            };
+            for file in Tree::list(&self.root.join(&folder)).below("") {
+                let path = join(&folder, file);
+                let text = tree::read(&self.root, &path).and_then(|bytes| String::from_utf8(bytes).ok());
+                let Some(text) = text.filter(|text| text.contains(&*stage)) else {
+                    continue;
+                };
+                let text = match text.split_once('\n') {
+                    // A first line cannot name a long path, or one with a space.
+                    Some((first, rest)) if first.starts_with(&format!("#!{stage}")) => {
+                        let python = clone.join(&folder).join("python");
+                        let python = python.display();
+                        format!("#!/bin/sh\n'''exec' \"{python}\" \"$0\" \"$@\"\n' '''\n{rest}")
+                    }
+                    _ => text.replace(&*stage, &here),
+                };
+                tree::write(clone, &path, text.as_bytes(), true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the lockfiles that changed into the clone.
+    pub fn update_lockfiles(&self, recipe: &Recipe, clone: &Path) -> Result<()> {
+        for path in &recipe.lockfiles {
+            let updated = tree::read(&self.root, path);
+            if let Some(bytes) = updated.filter(|bytes| recipe.inputs.get(path) != Some(bytes)) {
+                tree::write(clone, path, &bytes, false)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn settings(access: &Access) -> BTreeMap<String, Vec<u8>> {
+    let files = access.repo.iter();
+    files.map(|(path, text)| (path.clone(), text.as_bytes().to_vec())).collect()
+}
+
+async fn fill(root: &Path, files: BTreeMap<String, Vec<u8>>) -> Result<()> {
+    let root = root.to_owned();
+    blocking(move || {
+        fs::create_dir_all(&root).or_could_not(format_args!("make {}", root.display()))?;
+        files.iter().try_for_each(|(path, bytes)| tree::write(&root, path, bytes, false))
+    })
+    .await
+}
+
+pub fn mark_used(folder: &Path) {
+    // At worst it is removed early, and made again.
+    fs::File::open(folder).and_then(|folder| folder.set_modified(SystemTime::now())).ok();
+}
+
+/// Removes what no run has used for two weeks.
+pub fn sweep(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let used = entry.path().metadata().and_then(|about| about.modified());
+        if used.map_or(true, |used| used.elapsed().is_ok_and(|age| age > UNUSED_FOR)) {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Sets up small projects for real: in the sandbox, with real package managers and registries.
+//!
+//! They need the built `autobots` program, npm, pnpm, Yarn, Corepack, Python, uv, Go and PostgreSQL.
+
+mod compiled;
+mod detection;
+mod environment;
+mod node;
+mod python;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::*;
+use crate::config::{Folders, SandboxSettings};
+use crate::handoff::Role;
+use crate::sandbox::{Command, Launcher, Output};
+
+const LIMIT: Duration = Duration::from_secs(600);
+const TOKEN: &str = "dummy-registry-token";
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+fn plant(dir: &Path, files: Files) {
+    fs::create_dir_all(dir).unwrap();
+    for (path, text) in files {
+        let file = dir.join(path);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, text).unwrap();
+    }
+}
+
+/// A user with a throw-away home and a checkout.
+struct User {
+    root: tempfile::TempDir,
+    verify: Verify,
+}
+
+impl User {
+    fn with(files: Files) -> Self {
+        let user = Self {
+            root: tempfile::tempdir().unwrap(),
+            verify: Verify::default(),
+        };
+        plant(&user.at("checkout"), files);
+        plant(&user.at("home"), &[]);
+        user
+    }
+
+    fn at(&self, path: &str) -> PathBuf {
+        self.root.path().join(path)
+    }
+
+    fn clone_of(&self, owner: Role) -> PathBuf {
+        self.at(&format!("my clones/{}", owner.key()))
+    }
+
+    fn folders(&self) -> Folders {
+        Folders {
+            home: self.at("home"),
+            config: self.at("home/.config/autobots"),
+            cache: self.at("home/.cache/autobots"),
+            data: self.at("home/.local/share/autobots"),
+        }
+    }
+
+    async fn workshop(&self) -> crate::error::Result<Workshop> {
+        let folders = self.folders();
+        let launcher = Launcher::probe(&SandboxSettings::default(), &folders).await?;
+        let (cache, checkout) = (folders.cache.join("repo"), self.at("checkout"));
+        Workshop::new(launcher, self.verify.clone(), cache, checkout, &folders, LIMIT)
+    }
+
+    /// Opens a fresh copy of the checkout, with what a model changed in it.
+    async fn try_open(&self, owner: Role, changes: Files<'_>) -> Result<Bench, Unready> {
+        let dir = self.clone_of(owner);
+        fs::remove_dir_all(&dir).ok();
+        fs::create_dir_all(dir.parent().unwrap()).unwrap();
+        let mut copy = std::process::Command::new("cp");
+        assert!(copy.arg("-RP").arg(self.at("checkout")).arg(&dir).status().unwrap().success());
+        plant(&dir, changes);
+        let site = Site { dir, owner, readable: vec![], frozen: vec![] };
+        let (workshop, project) = (self.workshop().await?, self.project());
+        // Spawned, to show that the future can be sent.
+        tokio::spawn(async move { workshop.open(site, &project).await }).await.unwrap()
+    }
+
+    async fn open(&self, owner: Role) -> Bench {
+        self.try_open(owner, &[]).await.unwrap_or_else(|unready| panic!("{unready:#?}"))
+    }
+
+    async fn failure(&self, changes: Files<'_>) -> SetupFailure {
+        match self.try_open(Role::Verifier, changes).await.err() {
+            Some(Unready::Setup(failure)) => failure,
+            other => panic!("expected a failed set-up, got {other:?}"),
+        }
+    }
+
+    fn project(&self) -> Project {
+        Project::detect(&self.at("checkout"))
+    }
+
+    /// Runs every gate, and gives their output.
+    async fn passes(&self, bench: &Bench) -> String {
+        let gates = self.project().gates(&self.verify);
+        assert!(!gates.is_empty());
+        let mut printed = String::new();
+        for gate in gates {
+            printed += &says(bench, &gate.command).await;
+        }
+        printed
+    }
+
+    /// Takes a file of the Generator's into the checkout, as an acceptance does.
+    fn accept(&self, path: &str) -> String {
+        let text = fs::read_to_string(self.clone_of(Role::Generator).join(path)).unwrap();
+        plant(&self.at("checkout"), &[(path, &text)]);
+        text
+    }
+
+    /// The files of a clone that git would take for new or changed.
+    async fn changes(&self, bench: &Bench, owner: Role) -> Vec<String> {
+        let patterns = self.project().artifacts().join("\n");
+        let script = format!(
+            "printf %s {} >\"$HOME/excluded\"; export GIT_DIR=\"$HOME/git\" GIT_WORK_TREE=.\n\
+             git init -q 2>/dev/null; git ls-files -o -X \"$HOME/excluded\"",
+            recipe::quote(&patterns)
+        );
+        let listed = says(bench, &script).await;
+        let differs = |path: &&str| {
+            fs::read(self.clone_of(owner).join(path)).ok() != fs::read(self.at("checkout").join(path)).ok()
+        };
+        listed.lines().filter(differs).map(String::from).collect()
+    }
+
+    fn stages(&self) -> usize {
+        let entries = fs::read_dir(self.at("home/.cache/autobots/repo/installed")).unwrap();
+        entries.filter(|entry| entry.as_ref().unwrap().file_type().unwrap().is_dir()).count()
+    }
+}
+
+async fn run(bench: &Bench, script: &str) -> Output {
+    bench.run(Command::new(script, LIMIT)).await.unwrap()
+}
+
+async fn says(bench: &Bench, script: &str) -> String {
+    let output = run(bench, script).await;
+    assert!(output.ok(), "{script}\n{}", output.text);
+    output.text.trim().to_owned()
+}
+
+async fn install(bench: &Bench) -> String {
+    bench.install().await.unwrap_or_else(|unready| panic!("{unready:#?}"))
+}
+
+/// A script that prints every place where it can read the token.
+fn search_for_token(user: &User) -> String {
+    let (start, end) = TOKEN.split_at(5);
+    format!(
+        "t={start}; t=$t{end}; env | grep $t; grep -rls $t \"$HOME\" /tmp {} | head; true",
+        user.root.path().display()
+    )
+}

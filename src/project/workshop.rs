@@ -1,0 +1,189 @@
+//! Holds what all of a run's clones share, and runs the steps of set-up in their sandboxes.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+
+use super::env_file::EnvFiles;
+use super::environment::{self, Env};
+use super::package::Tool;
+use super::registries::{Access, Registries};
+use super::unready::{SetupFailure, Unready};
+use super::{Bench, Project, services, store, tree};
+use crate::config::{Folders, Verify};
+use crate::error::{Context, Result};
+use crate::handoff::Role;
+use crate::sandbox::{Command, Launcher, Policy, Sandbox};
+use crate::text::digest;
+
+/// A clone to set up.
+#[derive(Debug, Clone)]
+pub struct Site {
+    /// A fresh clone, at the same path each time for one owner.
+    pub dir: PathBuf,
+    /// No role can reach another's build cache.
+    pub owner: Role,
+    pub readable: Vec<PathBuf>,
+    pub frozen: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Workshop {
+    pub(super) launcher: Launcher,
+    pub(super) verify: Verify,
+    pub(super) checkout: PathBuf,
+    pub(super) timeout: Duration,
+    pub(super) registries: Arc<Registries>,
+    /// Of the repo's registry settings, which shape what is installed.
+    pub(super) settings_digest: String,
+    pub(super) env_files: EnvFiles,
+    pub(super) shims: PathBuf,
+    cache: PathBuf,
+    versions: Arc<Mutex<BTreeMap<Tool, String>>>,
+}
+
+impl Workshop {
+    /// Reads the user's registry settings and env files once, before any model has run.
+    pub fn new(
+        launcher: Launcher,
+        verify: Verify,
+        cache: PathBuf,
+        checkout: PathBuf,
+        folders: &Folders,
+        timeout: Duration,
+    ) -> Result<Self> {
+        services::validate(&verify.services)?;
+        let host = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let registries = Registries::read(folders, &checkout, &host.collect());
+        let cache = std::fs::create_dir_all(&cache)
+            .and_then(|()| cache.canonicalize())
+            .or_could_not(format_args!("make {}", cache.display()))?;
+        let workshop = Self {
+            env_files: EnvFiles::consented(&checkout, &verify.env_files)?,
+            shims: environment::write_shims(&cache)?,
+            settings_digest: digest(format!("{:?}", registries.public.repo)),
+            registries: Arc::new(registries),
+            versions: Arc::default(),
+            launcher,
+            verify,
+            checkout,
+            timeout,
+            cache,
+        };
+        for part in ["installed", "builds", "benches"] {
+            store::sweep(&workshop.folder(part)?);
+        }
+        workshop.prepare_downloads(&workshop.folder("downloads")?)?;
+        Ok(workshop)
+    }
+
+    /// What must be redacted from anything that is written down.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = self.env_files.secrets();
+        secrets.extend(self.registries.secrets.iter().cloned());
+        secrets
+    }
+
+    /// Sets up every package that the clone holds, and starts the services.
+    pub async fn open(&self, site: Site, project: &Project) -> Result<Bench, Unready> {
+        Bench::open(self.clone(), site, project.clone()).await
+    }
+
+    /// A folder of this repo's cache.
+    pub(super) fn folder(&self, path: &str) -> Result<PathBuf> {
+        let folder = self.cache.join(path);
+        std::fs::create_dir_all(&folder).or_could_not(format_args!("make {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    /// A sandbox shows only what was there when it opened.
+    pub(super) fn prepare_downloads(&self, downloads: &std::path::Path) -> Result<()> {
+        for part in SHARED {
+            let folder = downloads.join(part);
+            std::fs::create_dir_all(&folder).or_could_not(format_args!("make {}", folder.display()))?;
+        }
+        // Cargo finds a download only under the name of the mirror that it came from.
+        let config = self.registries.public.cargo_config().as_bytes();
+        if tree::read(downloads, "cargo/config.toml").as_deref() != Some(config) {
+            tree::write(downloads, "cargo/config.toml", config, false)?;
+        }
+        Ok(())
+    }
+
+    /// What every command may read: the shims, and the downloads that are used where they lie.
+    pub(super) fn shared(&self) -> Vec<PathBuf> {
+        let downloads = SHARED.map(|part| self.cache.join("downloads").join(part));
+        downloads.into_iter().chain([self.shims.clone()]).collect()
+    }
+
+    /// The version of a language, which what was built for it depends on.
+    pub(super) async fn version(&self, tool: Tool, tools: &Env) -> Result<String, Unready> {
+        let script = match tool {
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry => "node --version",
+            Tool::Pip => "python3 -c 'import sys; print(sys.executable, sys.version)'",
+            Tool::Uv => "uv python list --only-installed --no-config",
+            Tool::Cargo => "cargo --version",
+            Tool::Go => "go version",
+        };
+        let mut versions = self.versions.lock().await;
+        if let Some(version) = versions.get(&tool) {
+            return Ok(version.clone());
+        }
+        let policy = Policy {
+            workdir: self.folder("empty")?,
+            env: tools.clone(),
+            ..Policy::default()
+        };
+        let version = self.run_alone(policy, &Access::default(), "", script).await?;
+        versions.insert(tool, version.clone());
+        Ok(version)
+    }
+
+    /// Runs one step in a sandbox of its own, so that nothing that it started outlives it.
+    pub(super) async fn run_alone(
+        &self,
+        policy: Policy,
+        access: &Access,
+        dir: &str,
+        script: &str,
+    ) -> Result<String, Unready> {
+        let sandbox = self.launcher.open(policy).await?;
+        let ran = self.run_step(&sandbox, &access.furnish(), dir, script).await;
+        sandbox.close().await;
+        ran
+    }
+
+    async fn run_step(&self, sandbox: &Sandbox, first: &str, dir: &str, script: &str) -> Result<String, Unready> {
+        // Apart, because a shell that fails may quote its script.
+        if !first.is_empty() && !sandbox.run(Command::new(format!("set -e\n{first}"), self.timeout)).await?.ok() {
+            let reason = Err::<(), _>("its home folder cannot be written");
+            reason.or_could_not("give a sandbox the registry settings")?;
+        }
+        let mut command = Command::new(format!("set -e\n{script}"), self.timeout);
+        command.cwd = Some(dir.into());
+        let mut output = sandbox.run(command).await?;
+        for secret in &self.registries.secrets {
+            output.text = output.text.replace(secret, "[redacted]");
+        }
+        tracing::debug!(dir, script, millis = output.millis, exit = %output.exit, "set-up step");
+        if output.ok() {
+            return Ok(output.text);
+        }
+        let shown = match dir {
+            "" => script.to_owned(),
+            dir => format!("cd {}\n{script}", super::recipe::quote(dir)),
+        };
+        Err(Unready::Setup(SetupFailure::of(&shown, &output)))
+    }
+}
+
+const SHARED: [&str; 3] = ["cargo", "corepack", "go"];
+
+/// Runs work on the disk where it holds up no other task.
+pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.or_could_not("finish set-up")?
+}

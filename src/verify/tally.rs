@@ -1,1 +1,0 @@
-//! Reads from a test runner's output which tests ran and which failed.
