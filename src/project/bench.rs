@@ -25,7 +25,11 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub(super) async fn open(workshop: Workshop, site: Site, project: Project) -> Result<Self, Unready> {
+    pub(super) async fn open(
+        workshop: Workshop,
+        site: Site,
+        project: Project,
+    ) -> Result<Self, Unready> {
         let setup = Setup::new(workshop, site, project).await?;
         let (survey, _) = setup.run(Lockfiles::Keep).await?;
         let workshop = &setup.workshop;
@@ -57,7 +61,10 @@ impl Bench {
     /// Runs a command with the project's environment, and no network.
     pub async fn run(&self, mut command: Command) -> Result<Output> {
         let mut env = {
-            let installed = self.installed.lock().unwrap_or_else(PoisonError::into_inner);
+            let installed = self
+                .installed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
             layered(&self.from_files, &installed, &self.winners)
         };
         env.append(&mut command.env);
@@ -72,8 +79,13 @@ impl Bench {
     pub async fn install(&self) -> Result<String, Unready> {
         let (survey, printed) = self.setup.run(Lockfiles::Update).await?;
         let roots = survey.found.roots();
-        let names: Vec<_> = roots.map(|package| format!("{} ({})", package.name(), package.tool.program())).collect();
-        *self.installed.lock().unwrap_or_else(PoisonError::into_inner) = survey.env;
+        let names: Vec<_> = roots
+            .map(|package| format!("{} ({})", package.name(), package.tool.program()))
+            .collect();
+        *self
+            .installed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = survey.env;
         let summary = match names.is_empty() {
             true => "No Node, Python, Rust or Go package was found.".to_owned(),
             false => format!("The dependencies are installed for {}.", names.join(", ")),

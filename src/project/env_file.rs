@@ -43,8 +43,11 @@ impl EnvFiles {
         for path in paths {
             let text = std::fs::read_to_string(checkout.join(path)).map_err(|reason| {
                 let file = checkout.join(path);
-                Error::input(format!("could not read the env file {}: {reason}", file.display()))
-                    .hint("Create it, or take it out of `[verify] env_files`.")
+                Error::input(format!(
+                    "could not read the env file {}: {reason}",
+                    file.display()
+                ))
+                .hint("Create it, or take it out of `[verify] env_files`.")
             })?;
             let inside = path.strip_prefix(checkout).unwrap_or(path);
             let inside = tree::resolve("", &inside.to_string_lossy());
@@ -94,7 +97,10 @@ impl EnvFiles {
             for line in file.text.lines() {
                 let assigned = line.split('=').next().unwrap_or_default();
                 let variable = assigned.trim().trim_start_matches("export ").trim();
-                match winners.get(variable).filter(|value| !value.contains(['\'', '\n'])) {
+                match winners
+                    .get(variable)
+                    .filter(|value| !value.contains(['\'', '\n']))
+                {
                     Some(value) => text += &format!("{assigned}='{value}'\n"),
                     None => text += &format!("{line}\n"),
                 }
@@ -119,11 +125,13 @@ impl EnvFiles {
     /// The values that would do harm in a log. Redacting `3000` or `development` would ruin it.
     pub fn secrets(&self) -> Vec<String> {
         let all = self.files.iter().flat_map(|file| parse(&file.text));
-        let is_word = |value: &str| value.len() < 16 && value.chars().all(|c| c.is_ascii_lowercase());
-        let secret = |(name, value): &(String, String)| match super::registries::names_a_secret(name) {
-            true => value.len() >= 4,
-            false => value.len() >= 8 && !is_word(value),
-        };
+        let is_word =
+            |value: &str| value.len() < 16 && value.chars().all(|c| c.is_ascii_lowercase());
+        let secret =
+            |(name, value): &(String, String)| match super::registries::names_a_secret(name) {
+                true => value.len() >= 4,
+                false => value.len() >= 8 && !is_word(value),
+            };
         all.filter(secret).map(|(_, value)| value).collect()
     }
 }
@@ -138,11 +146,15 @@ fn parse(text: &str) -> Env {
     for found in assignment.captures_iter(text).take(1000) {
         let value = match (found.get(2), found.get(3)) {
             (Some(literal), _) => literal.as_str().to_owned(),
-            (_, Some(quoted)) => {
-                expand(&quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""), &variables)
-            }
+            (_, Some(quoted)) => expand(
+                &quoted.as_str().replace("\\n", "\n").replace("\\\"", "\""),
+                &variables,
+            ),
             _ if found[4].starts_with('#') => String::new(),
-            _ => expand(found[4].split(" #").next().unwrap_or_default().trim(), &variables),
+            _ => expand(
+                found[4].split(" #").next().unwrap_or_default().trim(),
+                &variables,
+            ),
         };
         if !value.contains('\0') && value.len() <= 8192 {
             variables.insert(found[1].to_owned(), value);

@@ -73,7 +73,9 @@ pub const OFFLINE: &[(&str, &str)] = &[
 ];
 
 pub fn pairs(list: &[(&str, &str)]) -> Env {
-    let owned = list.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    let owned = list
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()));
     owned.collect()
 }
 
@@ -102,10 +104,17 @@ pub fn for_tools(tree: &Tree, found: &Project, shims: &Path, downloads: &Path, p
     if found.uses(super::Tool::Pnpm) {
         env.extend(pairs(PNPM));
     }
-    for (name, part) in [("CARGO_HOME", "cargo"), ("COREPACK_HOME", "corepack"), ("GOMODCACHE", "go")] {
+    for (name, part) in [
+        ("CARGO_HOME", "cargo"),
+        ("COREPACK_HOME", "corepack"),
+        ("GOMODCACHE", "go"),
+    ] {
         env.insert(name.into(), downloads.join(part).display().to_string());
     }
-    let path = match found.roots().any(|package| node::needs_corepack(tree, package)) {
+    let path = match found
+        .roots()
+        .any(|package| node::needs_corepack(tree, package))
+    {
         true => format!("{}/corepack:{path}", shims.display()),
         false => path.to_owned(),
     };
@@ -131,7 +140,10 @@ pub fn add_clone(env: &mut Env, tree: &Tree, found: &Project, shims: &Path, clon
                 programs.extend((!package.member).then(|| dir.join(".venv/bin")));
                 let src = join(&package.dir, "src");
                 let has_src = tree.below(&src).any(|path| path.ends_with(".py"));
-                if has_src && !tree.has(&src, "__init__.py") && !python::is_installable(tree, &package.dir) {
+                if has_src
+                    && !tree.has(&src, "__init__.py")
+                    && !python::is_installable(tree, &package.dir)
+                {
                     sources.push(dir.join("src"));
                 }
             }
@@ -140,7 +152,10 @@ pub fn add_clone(env: &mut Env, tree: &Tree, found: &Project, shims: &Path, clon
     }
     for (name, folders) in [("PATH", programs), ("PYTHONPATH", sources)] {
         let folders = folders.iter().map(|folder| folder.display().to_string());
-        let list: Vec<_> = folders.filter(|folder| !folder.contains(':')).chain(env.remove(name)).collect();
+        let list: Vec<_> = folders
+            .filter(|folder| !folder.contains(':'))
+            .chain(env.remove(name))
+            .collect();
         if !list.is_empty() {
             env.insert(name.into(), list.join(":"));
         }

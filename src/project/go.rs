@@ -43,7 +43,9 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     }
     recipe.download = Some(script + "go mod download");
     recipe.lockfiles = vec![join(dir, "go.mod"), join(dir, "go.sum")];
-    recipe.lockfiles.extend(workspace.map(|dir| join(dir, "go.work.sum")));
+    recipe
+        .lockfiles
+        .extend(workspace.map(|dir| join(dir, "go.work.sum")));
     recipe
 }
 

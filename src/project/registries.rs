@@ -41,8 +41,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("valid")
 });
-static LOGIN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"://([^/\s"']+)@"#).expect("valid"));
+static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"://([^/\s"']+)@"#).expect("valid"));
 
 pub fn names_a_secret(variable: &str) -> bool {
     let name = variable.to_uppercase();
@@ -73,7 +72,9 @@ impl Access {
     }
 
     pub fn cargo_config(&self) -> &str {
-        self.home.get(".cargo-private/config.toml").map_or("", String::as_str)
+        self.home
+            .get(".cargo-private/config.toml")
+            .map_or("", String::as_str)
     }
 }
 
@@ -104,7 +105,9 @@ impl Registries {
         found.read_references(host);
         found.private.readable = named_paths(&found.private);
         found.public.readable = named_paths(&found.public);
-        found.secrets.retain(|secret| secret.len() >= 6 && !secret.contains("${"));
+        found
+            .secrets
+            .retain(|secret| secret.len() >= 6 && !secret.contains("${"));
         found
     }
 
@@ -123,15 +126,24 @@ impl Registries {
             (".yarnrc.yml", home.join(".yarnrc.yml")),
             (".pip/pip.conf", home.join(".pip/pip.conf")),
             (".config/pip/pip.conf", mac.join("pip/pip.conf")),
-            (".config/pip/pip.conf", named("PIP_CONFIG_FILE").unwrap_or_else(|| config.join("pip/pip.conf"))),
+            (
+                ".config/pip/pip.conf",
+                named("PIP_CONFIG_FILE").unwrap_or_else(|| config.join("pip/pip.conf")),
+            ),
             (".config/uv/uv.toml", config.join("uv/uv.toml")),
             (".config/go/env", config.join("go/env")),
             ("Library/Application Support/go/env", mac.join("go/env")),
-            (".netrc", named("NETRC").unwrap_or_else(|| home.join(".netrc"))),
+            (
+                ".netrc",
+                named("NETRC").unwrap_or_else(|| home.join(".netrc")),
+            ),
             (".cargo-private/config.toml", cargo.join("config")),
             (".cargo-private/config.toml", cargo.join("config.toml")),
             (".cargo-private/credentials.toml", cargo.join("credentials")),
-            (".cargo-private/credentials.toml", cargo.join("credentials.toml")),
+            (
+                ".cargo-private/credentials.toml",
+                cargo.join("credentials.toml"),
+            ),
         ];
         for (path, source) in files {
             let Ok(mut text) = std::fs::read_to_string(source) else {
@@ -155,7 +167,8 @@ impl Registries {
             if rooted.contains("/.yarn/releases/") || rooted.contains("/.yarn/plugins/") {
                 text = tree.text("", path);
                 public = text.clone();
-            } else if rooted.ends_with("/.cargo/config.toml") || rooted.ends_with("/.cargo/config") {
+            } else if rooted.ends_with("/.cargo/config.toml") || rooted.ends_with("/.cargo/config")
+            {
                 text = cargo_sources(&tree.text("", path));
                 public = self.without_credentials(path, &text);
             } else if IN_REPO.contains(&name(path)) && tree.is_own(parent(path)) {
@@ -176,9 +189,13 @@ impl Registries {
         let files = self.private.home.iter().chain(&self.private.repo);
         let files = files.filter(|(path, _)| name(path).contains("rc") && !path.contains(".yarn/"));
         for line in files.flat_map(|(_, text)| text.lines()) {
-            for found in reference.captures_iter(line).filter(|found| !barred.is_match(&found[1])) {
+            for found in reference
+                .captures_iter(line)
+                .filter(|found| !barred.is_match(&found[1]))
+            {
                 let name = found[1].to_owned();
-                let secret = names_a_secret(&name) || CREDENTIAL.is_match(line) || LOGIN.is_match(line);
+                let secret =
+                    names_a_secret(&name) || CREDENTIAL.is_match(line) || LOGIN.is_match(line);
                 let value = host.get(&name);
                 let shown = match value {
                     Some(value) if !secret => LOGIN.replace_all(value, "://").into_owned(),
@@ -186,7 +203,9 @@ impl Registries {
                     _ => WITHHELD.to_owned(),
                 };
                 self.secrets.extend(value.filter(|_| secret).cloned());
-                self.private.env.insert(name.clone(), value.unwrap_or(&shown).clone());
+                self.private
+                    .env
+                    .insert(name.clone(), value.unwrap_or(&shown).clone());
                 self.placeholders.insert(name, shown);
             }
         }
@@ -196,12 +215,16 @@ impl Registries {
     fn without_credentials(&mut self, path: &str, text: &str) -> String {
         let mut public = String::new();
         // A comment often holds an old token.
-        for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
+        for line in text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with(['#', ';']))
+        {
             let line = self.without_logins(line);
             let mut has_credential = false;
             let withheld = CREDENTIAL.replace_all(&line, |found: &Captures| {
                 let value = found.iter().skip(2).flatten().next();
-                self.secrets.extend(value.map(|value| value.as_str().to_owned()));
+                self.secrets
+                    .extend(value.map(|value| value.as_str().to_owned()));
                 has_credential = true;
                 format!("{}{WITHHELD}", &found[1])
             });
@@ -217,7 +240,8 @@ impl Registries {
     fn without_logins(&mut self, text: &str) -> String {
         for found in LOGIN.captures_iter(text).filter(|found| &found[1] != "git") {
             self.logins.insert(found[0].to_owned());
-            self.secrets.extend(found[1].rsplit(':').next().map(String::from));
+            self.secrets
+                .extend(found[1].rsplit(':').next().map(String::from));
         }
         self.scrub(text)
     }
@@ -232,7 +256,12 @@ impl Registries {
 /// The parts of Cargo's settings that say where crates come from.
 fn cargo_sources(text: &str) -> String {
     let mut table: toml::Table = text.parse().unwrap_or_default();
-    table.retain(|key, _| matches!(key, "source" | "registry" | "registries" | "net" | "http" | "patch"));
+    table.retain(|key, _| {
+        matches!(
+            key,
+            "source" | "registry" | "registries" | "net" | "http" | "patch"
+        )
+    });
     table.to_string()
 }
 
@@ -241,10 +270,17 @@ fn named_paths(access: &Access) -> Vec<PathBuf> {
         r#"(?i)(?:(?:cafile|cainfo|cafilepath|\bcert|_cert|find.links)["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#,
     )
     .expect("valid");
-    let variables = access.env.iter().map(|(name, value)| format!("{name}={value}"));
+    let variables = access
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"));
     let mut paths = Vec::new();
     for text in variables.chain(access.home.values().cloned()) {
-        paths.extend(setting.captures_iter(&text).map(|found| PathBuf::from(&found[1])));
+        paths.extend(
+            setting
+                .captures_iter(&text)
+                .map(|found| PathBuf::from(&found[1])),
+        );
     }
     paths
 }

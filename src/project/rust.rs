@@ -34,7 +34,9 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     let mut recipe = Recipe::default();
     // A dependency by path can be anywhere in the repo.
     let dirs = tree.holding(MANIFEST);
-    let downloads = dirs.iter().any(|dir| has_download(&tree.toml(dir, MANIFEST)));
+    let downloads = dirs
+        .iter()
+        .any(|dir| has_download(&tree.toml(dir, MANIFEST)));
     if !(downloads || package.locked && lockfiles == Lockfiles::Update) {
         return recipe;
     }

@@ -28,7 +28,10 @@ const START_POSTGRES: &str = r#"initdb -D "$SERVICE_DIR/data" -U postgres -A tru
 echo 'CREATE DATABASE test' | postgres --single -F -D "$SERVICE_DIR/data" postgres >/dev/null
 exec postgres -D "$SERVICE_DIR/data" -p "$PORT" -h 127.0.0.1 -k '' -F -c synchronous_commit=off -c full_page_writes=off"#;
 const POSTGRES_ENV: &[(&str, &str)] = &[
-    ("DATABASE_URL", "postgresql://postgres:postgres@127.0.0.1:$PORT/test"),
+    (
+        "DATABASE_URL",
+        "postgresql://postgres:postgres@127.0.0.1:$PORT/test",
+    ),
     ("PGHOST", "127.0.0.1"),
     ("PGPORT", "$PORT"),
     ("PGUSER", "postgres"),
@@ -38,7 +41,10 @@ const POSTGRES_ENV: &[(&str, &str)] = &[
 
 pub fn validate(services: &BTreeMap<String, Service>) -> Result<()> {
     for (name, service) in services {
-        let commands = [&service.start, &service.ready].into_iter().flatten().count();
+        let commands = [&service.start, &service.ready]
+            .into_iter()
+            .flatten()
+            .count();
         if commands != if service.kind.is_some() { 0 } else { 2 } {
             return Err(Error::input(format!("the service `{name}` does not say clearly how it starts"))
                 .hint(format!(
@@ -75,18 +81,26 @@ impl Services {
         if workshop.verify.services.is_empty() {
             return Ok(services);
         }
-        let scratch = TempDir::new_in(workshop.folder("benches")?).or_could_not("make a folder for services")?;
+        let scratch = TempDir::new_in(workshop.folder("benches")?)
+            .or_could_not("make a folder for services")?;
         // Some sandboxes share the host's ports. Each is held until all are chosen, so that they differ.
         let mut held = Vec::new();
         for (index, (name, service)) in workshop.verify.services.iter().enumerate() {
-            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).or_could_not("find a free port")?;
-            let port = listener.local_addr().or_could_not("find a free port")?.port();
+            let listener =
+                TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).or_could_not("find a free port")?;
+            let port = listener
+                .local_addr()
+                .or_could_not("find a free port")?
+                .port();
             held.push(listener);
             let dir = scratch.path().join(index.to_string());
             services.each.push(Server {
                 name: name.clone(),
                 service: with_recipe(service.clone()),
-                own: pairs(&[("PORT", &port.to_string()), ("SERVICE_DIR", &dir.to_string_lossy())]),
+                own: pairs(&[
+                    ("PORT", &port.to_string()),
+                    ("SERVICE_DIR", &dir.to_string_lossy()),
+                ]),
             });
         }
         services.scratch = Some(scratch);
@@ -94,7 +108,9 @@ impl Services {
     }
 
     pub fn folder(&self) -> Option<PathBuf> {
-        self.scratch.as_ref().map(|scratch| scratch.path().to_owned())
+        self.scratch
+            .as_ref()
+            .map(|scratch| scratch.path().to_owned())
     }
 
     /// The variables through which tests find the services.
@@ -110,14 +126,20 @@ impl Services {
         for (index, server) in self.each.iter().enumerate() {
             let group = server.start(bench, self.timeout).await?;
             groups.insert(index, group);
-            server.await_ready(bench, self.timeout.min(LONGEST_START)).await?;
+            server
+                .await_ready(bench, self.timeout.min(LONGEST_START))
+                .await?;
         }
         // A migration may need more than its own service.
         for server in &self.each {
             if let Some(prepare) = &server.service.prepare {
                 let output = server.run(bench, prepare, self.timeout).await?;
                 if !output.ok() {
-                    return Err(server.failure(prepare, output, "could not be prepared. Check its `prepare` command"));
+                    return Err(server.failure(
+                        prepare,
+                        output,
+                        "could not be prepared. Check its `prepare` command",
+                    ));
                 }
             }
         }
@@ -129,7 +151,9 @@ fn with_recipe(mut service: Service) -> Service {
     match service.kind {
         Some(ServiceKind::Postgres) => {
             service.start = Some(format!("set -e\n{FIND_POSTGRES}\n{START_POSTGRES}"));
-            service.ready = Some(format!("{FIND_POSTGRES}\npg_isready -q -h 127.0.0.1 -p \"$PORT\""));
+            service.ready = Some(format!(
+                "{FIND_POSTGRES}\npg_isready -q -h 127.0.0.1 -p \"$PORT\""
+            ));
             service.env = pairs(POSTGRES_ENV).into_iter().chain(service.env).collect();
         }
         None => {}
@@ -140,7 +164,9 @@ fn with_recipe(mut service: Service) -> Service {
 impl Server {
     fn env(&self) -> Env {
         let variables = self.service.env.iter();
-        variables.map(|(name, value)| (name.clone(), expand(value, &self.own))).collect()
+        variables
+            .map(|(name, value)| (name.clone(), expand(value, &self.own)))
+            .collect()
     }
 
     fn start_command(&self) -> &str {
@@ -168,7 +194,11 @@ impl Server {
         let output = self.run(bench, &script, timeout).await?;
         match output.text.trim().parse() {
             Ok(group @ 2..) => Ok(group),
-            _ => Err(self.failure(self.start_command(), output, "could not be started. Check its `start` command")),
+            _ => Err(self.failure(
+                self.start_command(),
+                output,
+                "could not be started. Check its `start` command",
+            )),
         }
     }
 
@@ -181,12 +211,20 @@ impl Server {
         if waited.ok() {
             return Ok(());
         }
-        let logs = self.run(bench, "cat \"$SERVICE_DIR.log\" \"$SERVICE_DIR.ready\"", limit).await?;
+        let logs = self
+            .run(
+                bench,
+                "cat \"$SERVICE_DIR.log\" \"$SERVICE_DIR.ready\"",
+                limit,
+            )
+            .await?;
         let what = match (self.service.kind, waited.exit) {
             (Some(ServiceKind::Postgres), _) if logs.text.contains("not found") => {
                 "needs the PostgreSQL server. Install it, as with `sudo apt install postgresql` or `brew install postgresql`"
             }
-            (_, Exit::TimedOut) => "did not answer in time. Check that it listens on $PORT, and its `ready` command",
+            (_, Exit::TimedOut) => {
+                "did not answer in time. Check that it listens on $PORT, and its `ready` command"
+            }
             _ => "stopped as it started. Its output says why",
         };
         Err(self.failure(self.start_command(), logs, what))

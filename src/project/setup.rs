@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Project;
 use super::environment::{self, Env};
 use super::package::{Package, Tool};
 use super::recipe::{Lockfiles, Recipe};
@@ -10,7 +11,6 @@ use super::store::mark_used;
 use super::tree::{self, Tree, join};
 use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
-use super::Project;
 use crate::error::{Context, Result};
 use crate::sandbox::Policy;
 use crate::text::digest;
@@ -37,7 +37,12 @@ impl Setup {
         let place = digest(site.dir.as_os_str().as_encoded_bytes());
         let builds = workshop.folder(&format!("builds/{}-{}", site.owner.key(), &place[..12]))?;
         mark_used(&builds);
-        let setup = Self { workshop, site, known, builds };
+        let setup = Self {
+            workshop,
+            site,
+            known,
+            builds,
+        };
         if setup.workshop.verify.setup.is_some() {
             let (workshop, downloads) = (setup.workshop.clone(), setup.downloads()?);
             blocking(move || {
@@ -88,7 +93,8 @@ impl Setup {
         }
         let shared = workshop.folder("downloads")?;
         let path = workshop.launcher.path();
-        let tools = environment::for_tools(&survey.tree, &survey.found, &workshop.shims, &shared, path);
+        let tools =
+            environment::for_tools(&survey.tree, &survey.found, &workshop.shims, &shared, path);
         let mut printed = String::new();
         for (package, recipe) in &survey.recipes {
             if package.tool == Tool::Cargo {
@@ -118,36 +124,64 @@ impl Setup {
             let tree = Tree::list(&dir);
             let found = Project::of(&tree);
             known.packages.extend(found.packages.clone());
-            let recipe = |package: &Package| (package.clone(), Recipe::of(&tree, package, &known, lockfiles));
+            let recipe = |package: &Package| {
+                (
+                    package.clone(),
+                    Recipe::of(&tree, package, &known, lockfiles),
+                )
+            };
             let recipes = found.roots().map(recipe).collect();
             Ok((tree, found, recipes))
         })
         .await?;
         let (workshop, downloads) = (&self.workshop, self.downloads()?);
-        let mut env = environment::for_tools(&tree, &found, &workshop.shims, &downloads, workshop.launcher.path());
-        env.insert("GOCACHE".into(), self.builds.join("go").display().to_string());
+        let mut env = environment::for_tools(
+            &tree,
+            &found,
+            &workshop.shims,
+            &downloads,
+            workshop.launcher.path(),
+        );
+        env.insert(
+            "GOCACHE".into(),
+            self.builds.join("go").display().to_string(),
+        );
         if workshop.verify.setup.is_some() {
             // Where a bare `pip install` can write, and the checks can read.
             let base = downloads.join("python").display().to_string();
-            env.entry("PATH".into()).and_modify(|path| *path = format!("{base}/bin:{path}"));
+            env.entry("PATH".into())
+                .and_modify(|path| *path = format!("{base}/bin:{path}"));
             env.insert("PYTHONUSERBASE".into(), base);
             env.insert("GOFLAGS".into(), "-modcacherw".into());
         }
         environment::add_clone(&mut env, &tree, &found, &workshop.shims, &self.site.dir);
         env.extend(workshop.registries.placeholders.clone());
-        Ok(Survey { tree, found, env, recipes })
+        Ok(Survey {
+            tree,
+            found,
+            env,
+            recipes,
+        })
     }
 
     /// Cargo goes by the time of each source file, and a fresh clone's are newer than any build.
     fn link_build_cache(&self, package: &Package) -> Result<()> {
-        let cache = self.builds.join(format!("cargo-{}", &digest(&package.dir)[..12]));
+        let cache = self
+            .builds
+            .join(format!("cargo-{}", &digest(&package.dir)[..12]));
         if !cache.is_dir() {
             std::fs::create_dir(&cache).or_could_not(format_args!("make {}", cache.display()))?;
         }
         tree::link(&self.site.dir, &join(&package.dir, "target"), &cache)
     }
 
-    async fn install(&self, package: &Package, recipe: &Recipe, tools: &Env, lockfiles: Lockfiles) -> Result<(), Unready> {
+    async fn install(
+        &self,
+        package: &Package,
+        recipe: &Recipe,
+        tools: &Env,
+        lockfiles: Lockfiles,
+    ) -> Result<(), Unready> {
         let stage = self.workshop.stage(package, recipe, tools).await?;
         if lockfiles == Lockfiles::Update {
             stage.update_lockfiles(recipe, &self.site.dir)?;
@@ -156,13 +190,20 @@ impl Setup {
             // In a sandbox, a link in the clone can lead the copy nowhere else.
             let mut policy = self.policy(Env::new());
             policy.readable.push(stage.root.clone());
-            self.workshop.run_alone(policy, &Access::default(), "", &stage.copy(recipe)).await?;
+            self.workshop
+                .run_alone(policy, &Access::default(), "", &stage.copy(recipe))
+                .await?;
             stage.relocate(recipe, &self.site.dir)?;
         }
         Ok(())
     }
 
-    async fn run_own_code(&self, survey: &Survey, dir: &str, script: &str) -> Result<String, Unready> {
+    async fn run_own_code(
+        &self,
+        survey: &Survey,
+        dir: &str,
+        script: &str,
+    ) -> Result<String, Unready> {
         let public = &self.workshop.registries.public;
         let env = [&public.env, &survey.env, &self.workshop.verify.env];
         let mut policy = self.policy(env.into_iter().flat_map(Env::clone).collect());

@@ -21,7 +21,12 @@ use crate::text::digest;
 const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 /// Where a package manager notes the addresses that it fetched.
-const RECORDS: [&str; 4] = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".pnpm/lock.yaml"];
+const RECORDS: [&str; 4] = [
+    ".package-lock.json",
+    ".modules.yaml",
+    ".yarn-integrity",
+    ".pnpm/lock.yaml",
+];
 
 /// A stage in which a recipe has run. No command ever writes to it again.
 pub struct Stage {
@@ -30,7 +35,12 @@ pub struct Stage {
 
 impl Workshop {
     /// The stage for `recipe`: one that was kept, or else a new one.
-    pub(super) async fn stage(&self, package: &Package, recipe: &Recipe, tools: &Env) -> Result<Stage, Unready> {
+    pub(super) async fn stage(
+        &self,
+        package: &Package,
+        recipe: &Recipe,
+        tools: &Env,
+    ) -> Result<Stage, Unready> {
         let installed = self.folder("installed")?;
         let version = self.version(package.tool, tools).await?;
         let key = installed.join(self.key(package, recipe, &version));
@@ -38,12 +48,17 @@ impl Workshop {
         let leaf = self.checkout.file_name().unwrap_or("project".as_ref());
         if let Ok(kept) = key.canonicalize() {
             mark_used(&kept);
-            return Ok(Stage { root: kept.join(leaf) });
+            return Ok(Stage {
+                root: kept.join(leaf),
+            });
         }
 
         let draft = TempDir::new_in(&installed).or_could_not("make a folder for dependencies")?;
         let root = draft.path().join(leaf);
-        let stand_ins = recipe.stand_ins.iter().map(|(path, text)| (path.clone(), text.as_bytes().to_vec()));
+        let stand_ins = recipe
+            .stand_ins
+            .iter()
+            .map(|(path, text)| (path.clone(), text.as_bytes().to_vec()));
         let files = stand_ins.chain(recipe.inputs.clone()).collect();
         fill(&root, files).await?;
 
@@ -54,7 +69,10 @@ impl Workshop {
             workdir: root.clone(),
             readable: [access.readable.clone(), self.shared()].concat(),
             network: true,
-            env: [access.env.clone(), env.clone(), added].into_iter().flatten().collect(),
+            env: [access.env.clone(), env.clone(), added]
+                .into_iter()
+                .flatten()
+                .collect(),
             ..Policy::default()
         };
         let (private, public) = (&self.registries.private, &self.registries.public);
@@ -83,17 +101,31 @@ impl Workshop {
     }
 
     fn key(&self, package: &Package, recipe: &Recipe, version: &str) -> String {
-        let inputs: Vec<_> = recipe.inputs.iter().map(|(path, bytes)| (path, digest(bytes))).collect();
+        let inputs: Vec<_> = recipe
+            .inputs
+            .iter()
+            .map(|(path, bytes)| (path, digest(bytes)))
+            .collect();
         // Cargo leaves nothing in the stage, so a new source file makes no difference to it.
         let stand_ins = (!recipe.outputs.is_empty()).then_some(&recipe.stand_ins);
         let scripts = (&recipe.download, &recipe.build, &self.verify.env);
-        let place = (&package.dir, self.checkout.file_name(), &self.settings_digest);
-        digest(format!("{:?}", (place, version, scripts, inputs, stand_ins)))
+        let place = (
+            &package.dir,
+            self.checkout.file_name(),
+            &self.settings_digest,
+        );
+        digest(format!(
+            "{:?}",
+            (place, version, scripts, inputs, stand_ins)
+        ))
     }
 
     fn scrub(&self, root: &Path, package: &Package, recipe: &Recipe) -> Result<()> {
         let records = RECORDS.map(|file| join(&package.dir, &format!("node_modules/{file}")));
-        let generated = package.tool.generated_lockfile().map(|file| join(&package.dir, file));
+        let generated = package
+            .tool
+            .generated_lockfile()
+            .map(|file| join(&package.dir, file));
         for path in records.iter().chain(&recipe.lockfiles).chain(&generated) {
             if let Some(Ok(text)) = tree::read(root, path).map(String::from_utf8) {
                 let scrubbed = self.registries.scrub(&text);
@@ -112,8 +144,13 @@ impl Stage {
     pub fn copy(&self, recipe: &Recipe) -> String {
         let line = |output: &String| {
             let from = quote(&self.root.join(output).to_string_lossy());
-            let (to, folder) = (quote(&format!("./{output}")), quote(&format!("./{}", parent(output))));
-            format!("rm -rf {to}\nif [ -e {from} ]; then mkdir -p {folder}; cp -RPp {from} {to}; fi\n")
+            let (to, folder) = (
+                quote(&format!("./{output}")),
+                quote(&format!("./{}", parent(output))),
+            );
+            format!(
+                "rm -rf {to}\nif [ -e {from} ]; then mkdir -p {folder}; cp -RPp {from} {to}; fi\n"
+            )
         };
         recipe.outputs.iter().map(line).collect()
     }
@@ -128,7 +165,8 @@ impl Stage {
             };
             for file in Tree::list(&self.root.join(&folder)).below("") {
                 let path = join(&folder, file);
-                let text = tree::read(&self.root, &path).and_then(|bytes| String::from_utf8(bytes).ok());
+                let text =
+                    tree::read(&self.root, &path).and_then(|bytes| String::from_utf8(bytes).ok());
                 let Some(text) = text.filter(|text| text.contains(&*stage)) else {
                     continue;
                 };
@@ -161,28 +199,36 @@ impl Stage {
 
 fn settings(access: &Access) -> BTreeMap<String, Vec<u8>> {
     let files = access.repo.iter();
-    files.map(|(path, text)| (path.clone(), text.as_bytes().to_vec())).collect()
+    files
+        .map(|(path, text)| (path.clone(), text.as_bytes().to_vec()))
+        .collect()
 }
 
 async fn fill(root: &Path, files: BTreeMap<String, Vec<u8>>) -> Result<()> {
     let root = root.to_owned();
     blocking(move || {
         fs::create_dir_all(&root).or_could_not(format_args!("make {}", root.display()))?;
-        files.iter().try_for_each(|(path, bytes)| tree::write(&root, path, bytes, false))
+        files
+            .iter()
+            .try_for_each(|(path, bytes)| tree::write(&root, path, bytes, false))
     })
     .await
 }
 
 pub fn mark_used(folder: &Path) {
     // At worst it is removed early, and made again.
-    fs::File::open(folder).and_then(|folder| folder.set_modified(SystemTime::now())).ok();
+    fs::File::open(folder)
+        .and_then(|folder| folder.set_modified(SystemTime::now()))
+        .ok();
 }
 
 /// Removes what no run has used for two weeks.
 pub fn sweep(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let used = entry.path().metadata().and_then(|about| about.modified());
-        if used.map_or(true, |used| used.elapsed().is_ok_and(|age| age > UNUSED_FOR)) {
+        if used.map_or(true, |used| {
+            used.elapsed().is_ok_and(|age| age > UNUSED_FOR)
+        }) {
             fs::remove_dir_all(entry.path()).ok();
         }
     }

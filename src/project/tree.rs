@@ -78,7 +78,9 @@ impl Tree {
     }
 
     pub fn is_ignored(&self, path: &str) -> bool {
-        self.ignored.matched_path_or_any_parents(path, false).is_ignore()
+        self.ignored
+            .matched_path_or_any_parents(path, false)
+            .is_ignore()
     }
 
     /// Every file below `dir`, by its path from the root.
@@ -204,7 +206,8 @@ pub fn outward(dir: &str) -> impl Iterator<Item = &str> {
 
 /// `path` as seen from `dir`, if it is below it.
 pub fn within<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
-    path.strip_prefix(&join(dir, "")).filter(|rest| !rest.is_empty())
+    path.strip_prefix(&join(dir, ""))
+        .filter(|rest| !rest.is_empty())
 }
 
 /// Where a manifest in `dir` points with `relative`, unless that is outside the tree.
@@ -230,12 +233,16 @@ pub fn selects(patterns: &[String], path: &str) -> bool {
         let glob = GlobBuilder::new(pattern).literal_separator(true).build();
         glob.is_ok_and(|glob| glob.compile_matcher().is_match(path))
     };
-    let mut exclusions = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!'));
+    let mut exclusions = patterns
+        .iter()
+        .filter_map(|pattern| pattern.strip_prefix('!'));
     patterns.iter().any(|pattern| matches(pattern)) && !exclusions.any(matches)
 }
 
 /// The strings in a manifest's list.
 pub fn strings(list: &serde_json::Value) -> Vec<String> {
     let items = list.as_array().into_iter().flatten();
-    items.filter_map(|item| item.as_str().map(String::from)).collect()
+    items
+        .filter_map(|item| item.as_str().map(String::from))
+        .collect()
 }

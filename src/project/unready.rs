@@ -70,7 +70,10 @@ impl SetupFailure {
         let fix = if output.exit == Exit::TimedOut {
             "It ran out of time. Raise `[limits] command_secs`, or check the network.".to_owned()
         } else if let Some(found) = missing {
-            format!("The program `{}` is missing. Install it, and put it on PATH.", &found[1])
+            format!(
+                "The program `{}` is missing. Install it, and put it on PATH.",
+                &found[1]
+            )
         } else if let Some((_, fix)) = CAUSES.iter().find(|(sign, _)| find(sign).is_some()) {
             (*fix).to_owned()
         } else {

@@ -56,8 +56,9 @@ impl Workshop {
         timeout: Duration,
     ) -> Result<Self> {
         services::validate(&verify.services)?;
-        let host = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let host = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         let registries = Registries::read(folders, &checkout, &host.collect());
         let cache = std::fs::create_dir_all(&cache)
             .and_then(|()| cache.canonicalize())
@@ -104,7 +105,8 @@ impl Workshop {
     pub(super) fn prepare_downloads(&self, downloads: &std::path::Path) -> Result<()> {
         for part in SHARED {
             let folder = downloads.join(part);
-            std::fs::create_dir_all(&folder).or_could_not(format_args!("make {}", folder.display()))?;
+            std::fs::create_dir_all(&folder)
+                .or_could_not(format_args!("make {}", folder.display()))?;
         }
         // Cargo finds a download only under the name of the mirror that it came from.
         let config = self.registries.public.cargo_config().as_bytes();
@@ -138,7 +140,9 @@ impl Workshop {
             env: tools.clone(),
             ..Policy::default()
         };
-        let version = self.run_alone(policy, &Access::default(), "", script).await?;
+        let version = self
+            .run_alone(policy, &Access::default(), "", script)
+            .await?;
         versions.insert(tool, version.clone());
         Ok(version)
     }
@@ -152,14 +156,27 @@ impl Workshop {
         script: &str,
     ) -> Result<String, Unready> {
         let sandbox = self.launcher.open(policy).await?;
-        let ran = self.run_step(&sandbox, &access.furnish(), dir, script).await;
+        let ran = self
+            .run_step(&sandbox, &access.furnish(), dir, script)
+            .await;
         sandbox.close().await;
         ran
     }
 
-    async fn run_step(&self, sandbox: &Sandbox, first: &str, dir: &str, script: &str) -> Result<String, Unready> {
+    async fn run_step(
+        &self,
+        sandbox: &Sandbox,
+        first: &str,
+        dir: &str,
+        script: &str,
+    ) -> Result<String, Unready> {
         // Apart, because a shell that fails may quote its script.
-        if !first.is_empty() && !sandbox.run(Command::new(format!("set -e\n{first}"), self.timeout)).await?.ok() {
+        if !first.is_empty()
+            && !sandbox
+                .run(Command::new(format!("set -e\n{first}"), self.timeout))
+                .await?
+                .ok()
+        {
             let reason = Err::<(), _>("its home folder cannot be written");
             reason.or_could_not("give a sandbox the registry settings")?;
         }
@@ -184,6 +201,10 @@ impl Workshop {
 const SHARED: [&str; 3] = ["cargo", "corepack", "go"];
 
 /// Runs work on the disk where it holds up no other task.
-pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.or_could_not("finish set-up")?
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .or_could_not("finish set-up")?
 }

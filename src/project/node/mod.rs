@@ -84,13 +84,23 @@ fn check(tool: Tool, manifest: &Value) -> Option<String> {
 
 fn runs_every_member(script: &str) -> bool {
     let has = |word| script.split_whitespace().any(|each| each == word);
-    let everywhere = ["--workspaces", "-ws", "--ws", "workspaces", "turbo", "lerna", "run-many"];
+    let everywhere = [
+        "--workspaces",
+        "-ws",
+        "--ws",
+        "workspaces",
+        "turbo",
+        "lerna",
+        "run-many",
+    ];
     everywhere.into_iter().any(has) || has("pnpm") && (has("-r") || has("--recursive"))
 }
 
 /// Each dependency's name and the version or place that is asked for.
 fn dependencies(manifest: &Value) -> impl Iterator<Item = (&str, &str)> {
-    let tables = DEPENDENCIES.iter().filter_map(|key| manifest[key].as_object());
+    let tables = DEPENDENCIES
+        .iter()
+        .filter_map(|key| manifest[key].as_object());
     tables
         .flatten()
         .map(|(name, wanted)| (name.as_str(), wanted.as_str().unwrap_or_default()))
@@ -110,16 +120,20 @@ fn members<'a>(tree: &'a Tree, root: &str) -> Vec<&'a str> {
 
 /// The `packages` list, in either of YAML's forms.
 fn pnpm_patterns(yaml: &str) -> Vec<String> {
-    let lines = yaml.lines().map(|line| line.split('#').next().unwrap_or(line));
+    let lines = yaml
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or(line));
     let mut lines = lines.skip_while(|line| !line.starts_with("packages:"));
     let first = lines.next().map(|line| &line["packages:".len()..]);
     let rest = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '-']));
-    let items = first.into_iter().chain(rest).flat_map(|line| {
-        match line.trim().strip_prefix("- ") {
-            Some(item) => vec![item],
-            None => line.split([',', '[', ']']).collect(),
-        }
-    });
+    let items =
+        first
+            .into_iter()
+            .chain(rest)
+            .flat_map(|line| match line.trim().strip_prefix("- ") {
+                Some(item) => vec![item],
+                None => line.split([',', '[', ']']).collect(),
+            });
     items
         .map(|item| item.trim().trim_matches(['"', '\'']).to_owned())
         .filter(|item| !item.is_empty())

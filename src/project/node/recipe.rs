@@ -53,7 +53,10 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
         take_manifest(&mut recipe, tree, dir);
         recipe.outputs.push(join(dir, "node_modules"));
         // A program is linked only if its file is there.
-        let programs = manifest["bin"].as_object().into_iter().flat_map(|bins| bins.values());
+        let programs = manifest["bin"]
+            .as_object()
+            .into_iter()
+            .flat_map(|bins| bins.values());
         let programs = programs.chain([&manifest["bin"]]).filter_map(Value::as_str);
         for path in programs.filter_map(|path| resolve(dir, path)) {
             if path.len() > dir.len() && !name(&path).starts_with('.') {
@@ -70,8 +73,13 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     if tree.has(root, "pnpm-workspace.yaml") {
         // pnpm would fill in a variable, which may hold a token.
         let text = tree.text(root, "pnpm-workspace.yaml");
-        let safe: String = text.split_inclusive('\n').filter(|line| !line.contains("${")).collect();
-        recipe.inputs.insert(join(root, "pnpm-workspace.yaml"), safe.into());
+        let safe: String = text
+            .split_inclusive('\n')
+            .filter(|line| !line.contains("${"))
+            .collect();
+        recipe
+            .inputs
+            .insert(join(root, "pnpm-workspace.yaml"), safe.into());
     }
     if let Some(lockfile) = lockfile(tree, root, package.tool) {
         recipe.take(tree, &join(root, lockfile));
@@ -90,6 +98,13 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     recipe
 }
 
+/// Yarn 1's `--frozen-lockfile` overlooks a workspace's members, so the entries are compared instead.
+const YARN_BEFORE: &str = r#"entries() { grep '^[^ #]' yarn.lock | tr -d '": ' | tr , '\n'; }
+entries >"$HOME/entries"
+"#;
+const YARN_AFTER: &str = r#"
+if entries | grep -vxFf "$HOME/entries"; then echo 'The lockfile needs to be updated for these.'; exit 1; fi"#;
+
 fn commands(tool: Tool, frozen: bool) -> (String, &'static str) {
     let either = |if_frozen, otherwise| if frozen { if_frozen } else { otherwise };
     match tool {
@@ -102,13 +117,11 @@ fn commands(tool: Tool, frozen: bool) -> (String, &'static str) {
             "pnpm rebuild --recursive --pending --store-dir \"$DOWNLOADS/pnpm\" \
              --config.side-effects-cache=false --config.frozen-store=true --config.ignore-pnpmfile=true",
         ),
-        Tool::Yarn => (
-            format!(
-                "yarn install {}--ignore-scripts --non-interactive --cache-folder \"$DOWNLOADS/yarn\"",
-                either("--frozen-lockfile ", "")
-            ),
-            "npm rebuild",
-        ),
+        Tool::Yarn => {
+            let (before, after) = (either(YARN_BEFORE, ""), either(YARN_AFTER, ""));
+            let install = "yarn install --ignore-scripts --non-interactive --cache-folder \"$DOWNLOADS/yarn\"";
+            (format!("{before}{install}{after}"), "npm rebuild")
+        }
         Tool::YarnBerry => (
             format!(
                 "YARN_GLOBAL_FOLDER=\"$DOWNLOADS/berry\" yarn install {} --mode=skip-build",
@@ -136,7 +149,9 @@ fn take_manifest(recipe: &mut Recipe, tree: &Tree, dir: &str) {
     };
     if let Some(Value::Object(scripts)) = fields.get_mut("scripts") {
         scripts.retain(|name, _| matches!(name.as_str(), "preinstall" | "install" | "postinstall"));
-        scripts.values_mut().for_each(|script| *script = "true".into());
+        scripts
+            .values_mut()
+            .for_each(|script| *script = "true".into());
     }
     recipe.inputs.insert(path, format!("{manifest:#}\n").into());
 }
@@ -144,7 +159,9 @@ fn take_manifest(recipe: &mut Recipe, tree: &Tree, dir: &str) {
 /// Some tools copy a `file:` dependency, so all of it counts as an input.
 fn take_local_dependencies(recipe: &mut Recipe, tree: &Tree, dir: &str, manifest: &Value) {
     for (_, wanted) in dependencies(manifest) {
-        let local = ["file:", "link:", "portal:"].iter().find_map(|kind| wanted.strip_prefix(kind));
+        let local = ["file:", "link:", "portal:"]
+            .iter()
+            .find_map(|kind| wanted.strip_prefix(kind));
         let Some(target) = resolve(dir, local.unwrap_or(wanted))
             .filter(|_| local.is_some() || wanted.starts_with('.'))
         else {
@@ -167,7 +184,8 @@ fn dependencies_first(mut waiting: Vec<(&str, Value)>) -> Vec<(&str, Value)> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
         let is_waiting = |name: &str| waiting.iter().any(|(_, other)| other["name"] == name);
-        let free = |(_, manifest): &(_, Value)| !dependencies(manifest).any(|(name, _)| is_waiting(name));
+        let free =
+            |(_, manifest): &(_, Value)| !dependencies(manifest).any(|(name, _)| is_waiting(name));
         let next = waiting.iter().position(free).unwrap_or(0);
         ordered.push(waiting.remove(next));
     }
@@ -188,7 +206,10 @@ fn own_scripts(tree: &Tree, package: &Package, manifests: &[(&str, Value)]) -> O
         for name in names {
             // `only-allow` would be downloaded each time, only to confirm the choice of tool.
             if script(name).is_some_and(|text| !text.contains("only-allow")) {
-                lines.push(format!("(cd {place} && {} run {name})", package.tool.program()));
+                lines.push(format!(
+                    "(cd {place} && {} run {name})",
+                    package.tool.program()
+                ));
             }
         }
     }

@@ -65,7 +65,8 @@ fn package_dirs(tree: &Tree) -> BTreeSet<&str> {
 fn workspace_of<'a>(tree: &Tree, dir: &'a str) -> Option<&'a str> {
     outward(dir).skip(1).find(|root| {
         let workspace = &tree.toml(root, MANIFEST)["tool"]["uv"]["workspace"];
-        let lists = |key| within(root, dir).is_some_and(|path| selects(&strings(&workspace[key]), path));
+        let lists =
+            |key| within(root, dir).is_some_and(|path| selects(&strings(&workspace[key]), path));
         lists("members") && !lists("exclude")
     })
 }
@@ -84,7 +85,10 @@ fn test_files<'a>(tree: &'a Tree, dir: &str) -> Vec<&'a str> {
 }
 
 fn check(tree: &Tree, dir: &str, packages: &BTreeSet<&str>) -> Option<String> {
-    let nested: Vec<_> = packages.iter().filter_map(|other| within(dir, other)).collect();
+    let nested: Vec<_> = packages
+        .iter()
+        .filter_map(|other| within(dir, other))
+        .collect();
     let tests: Vec<_> = test_files(tree, dir)
         .into_iter()
         .filter_map(|path| within(dir, path))
@@ -95,14 +99,25 @@ fn check(tree: &Tree, dir: &str, packages: &BTreeSet<&str>) -> Option<String> {
     }
     let wants_pytest = |path: &&str| {
         let code = tree.text(dir, path);
-        let plain_test = |line: &str| line.starts_with("def test") || line.starts_with("async def test");
-        code.contains("pytest") || code.lines().any(plain_test) || code.contains("class Test") && !code.contains("TestCase") && !code.contains("unittest")
+        let plain_test =
+            |line: &str| line.starts_with("def test") || line.starts_with("async def test");
+        code.contains("pytest")
+            || code.lines().any(plain_test)
+            || code.contains("class Test")
+                && !code.contains("TestCase")
+                && !code.contains("unittest")
     };
     // pytest does not look for files of these names.
-    let unnamed = tests.iter().all(|path| matches!(name(path), "test.py" | "tests.py"));
+    let unnamed = tests
+        .iter()
+        .all(|path| matches!(name(path), "test.py" | "tests.py"));
     let configured = tree.has(dir, "pytest.ini")
-        || ["conftest.py", "tests/conftest.py"].iter().any(|file| tree.has(dir, file))
-        || [MANIFEST, "setup.cfg", "tox.ini"].iter().any(|file| tree.text(dir, file).contains("pytest"))
+        || ["conftest.py", "tests/conftest.py"]
+            .iter()
+            .any(|file| tree.has(dir, file))
+        || [MANIFEST, "setup.cfg", "tox.ini"]
+            .iter()
+            .any(|file| tree.text(dir, file).contains("pytest"))
         || Needs::of(tree, dir).has("pytest");
     if !configured && !tests.iter().any(wants_pytest) {
         if tree.has(dir, "manage.py") {
@@ -131,8 +146,10 @@ fn unittest(tree: &Tree, dir: &str, tests: &[&str]) -> Option<String> {
                 && between.all(|folder| tree.has(dir, &join(folder, "__init__.py")))
         })
     };
-    Some(match ["", "tests", "test"].into_iter().find(finds_all_from)? {
-        "" => "python3 -m unittest".into(),
-        start => format!("python3 -m unittest discover -s {start}"),
-    })
+    Some(
+        match ["", "tests", "test"].into_iter().find(finds_all_from)? {
+            "" => "python3 -m unittest".into(),
+            start => format!("python3 -m unittest discover -s {start}"),
+        },
+    )
 }

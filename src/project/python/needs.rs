@@ -14,18 +14,25 @@ pub const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 
 /// A name, its extras, and then only versions, markers and hashes.
 static FROM_INDEX: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^([A-Za-z0-9][\w.-]*)\s*(?:\[([\w, .-]*)\])?\s*(?:(?:[<>=!~(;]|--hash)[^@/\\\n]*)?$")
-        .expect("valid")
+    Regex::new(
+        r"^([A-Za-z0-9][\w.-]*)\s*(?:\[([\w, .-]*)\])?\s*(?:(?:[<>=!~(;]|--hash)[^@/\\\n]*)?$",
+    )
+    .expect("valid")
 });
 static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\.(?:whl|zip|tar|t[gbxl]z|gz|bz2|xz|lz|lzma)\s*(?:[\[;]|--|$)").expect("valid")
 });
 
 pub fn is_requirements(file: &str) -> bool {
-    let words = file.strip_suffix(".txt").unwrap_or_default().split(['-', '_', '.', '/']);
+    let words = file
+        .strip_suffix(".txt")
+        .unwrap_or_default()
+        .split(['-', '_', '.', '/']);
     let others: Vec<_> = words.filter(|word| *word != "requirements").collect();
     file.contains("requirements")
-        && others.iter().all(|word| FOR_TESTS.contains(word) || *word == "base")
+        && others
+            .iter()
+            .all(|word| FOR_TESTS.contains(word) || *word == "base")
 }
 
 pub fn is_installable(tree: &Tree, dir: &str) -> bool {
@@ -55,19 +62,29 @@ pub struct Needs {
 impl Needs {
     pub fn of(tree: &Tree, dir: &str) -> Self {
         let mut needs = Self::default();
-        for other in tree.holding(MANIFEST).into_iter().filter(|dir| tree.is_own(dir)) {
+        for other in tree
+            .holding(MANIFEST)
+            .into_iter()
+            .filter(|dir| tree.is_own(dir))
+        {
             if let Some(name) = tree.toml(other, MANIFEST)["project"]["name"].as_str() {
                 needs.siblings.push((normal(name), other.to_owned()));
             }
         }
         for path in tree.below(dir) {
             let file = within(dir, path).unwrap_or(path);
-            let beside_tests = matches!(parent(file), "test" | "tests") && is_requirements(name(file));
+            let beside_tests =
+                matches!(parent(file), "test" | "tests") && is_requirements(name(file));
             if is_requirements(file) || beside_tests {
                 needs.read_file(tree, dir, path, false);
             }
         }
-        let hashed: Vec<_> = needs.from_index.iter().filter(|line| line.contains("--hash")).cloned().collect();
+        let hashed: Vec<_> = needs
+            .from_index
+            .iter()
+            .filter(|line| line.contains("--hash"))
+            .cloned()
+            .collect();
         needs.read_package(tree, dir, &FOR_TESTS.join(","));
         for group in FOR_TESTS {
             needs.read_group(tree, dir, &tree.toml(dir, MANIFEST), group);
@@ -80,7 +97,10 @@ impl Needs {
     }
 
     pub fn has(&self, package: &str) -> bool {
-        let mut names = self.from_index.iter().filter_map(|line| FROM_INDEX.captures(line));
+        let mut names = self
+            .from_index
+            .iter()
+            .filter_map(|line| FROM_INDEX.captures(line));
         names.any(|found| normal(&found[1]) == package)
     }
 
@@ -88,7 +108,10 @@ impl Needs {
         if self.seen.len() > 1000 || !self.seen.insert(path.to_owned()) {
             return;
         }
-        let text = tree.text("", path).replace("\r\n", "\n").replace("\\\n", " ");
+        let text = tree
+            .text("", path)
+            .replace("\r\n", "\n")
+            .replace("\\\n", " ");
         for line in text.lines() {
             let line = line.split(" #").next().unwrap_or(line).trim();
             let (flag, value) = line.split_once([' ', '=']).unwrap_or((line, ""));
@@ -108,7 +131,8 @@ impl Needs {
                 }
                 _ if line.is_empty() || line.starts_with(['-', '#']) => {}
                 _ if constrains => {
-                    self.constraints.extend(is_from_index(line).then(|| line.to_owned()));
+                    self.constraints
+                        .extend(is_from_index(line).then(|| line.to_owned()));
                 }
                 _ => self.add(tree, dir, line),
             }
@@ -124,9 +148,16 @@ impl Needs {
         let mut lines = strings(&manifest["project"]["dependencies"]);
         lines.extend(listed(&script, &config, "install_requires"));
         let mut offered = Vec::new();
-        for extra in extras.split(',').map(str::trim).filter(|extra| !extra.is_empty()) {
+        for extra in extras
+            .split(',')
+            .map(str::trim)
+            .filter(|extra| !extra.is_empty())
+        {
             let mut more = strings(&manifest["project"]["optional-dependencies"][extra]);
-            let after = |text: &str| text.split_once("extras_require").map(|(_, rest)| rest.to_owned());
+            let after = |text: &str| {
+                text.split_once("extras_require")
+                    .map(|(_, rest)| rest.to_owned())
+            };
             let config = after(&config).unwrap_or_default();
             let section = config.split("\n[").next().unwrap_or_default();
             more.extend(listed(&after(&script).unwrap_or_default(), section, extra));
@@ -157,14 +188,19 @@ impl Needs {
             _ => &[],
         };
         builders.extend(late.iter().map(|name| name.to_string()));
-        self.builders.extend(builders.into_iter().filter(|line| is_from_index(line)));
+        self.builders
+            .extend(builders.into_iter().filter(|line| is_from_index(line)));
     }
 
     fn read_group(&mut self, tree: &Tree, dir: &str, manifest: &Value, group: &str) {
         if self.seen.len() > 1000 || !self.seen.insert(join(dir, &format!("group {group}"))) {
             return;
         }
-        for entry in manifest["dependency-groups"][group].as_array().into_iter().flatten() {
+        for entry in manifest["dependency-groups"][group]
+            .as_array()
+            .into_iter()
+            .flatten()
+        {
             if let Some(line) = entry.as_str() {
                 self.add(tree, dir, line.trim());
             } else if let Some(included) = entry["include-group"].as_str() {
@@ -181,7 +217,9 @@ impl Needs {
                 *name == wanted && (other == dir || is_installable(tree, other))
             });
             match sibling.map(|(_, dir)| dir.clone()) {
-                Some(other) => self.read_package(tree, &other, found.get(2).map_or("", |m| m.as_str())),
+                Some(other) => {
+                    self.read_package(tree, &other, found.get(2).map_or("", |m| m.as_str()))
+                }
                 None => self.from_index.push(line.to_owned()),
             }
         } else if line.contains("://") {
@@ -209,7 +247,9 @@ fn is_from_index(line: &str) -> bool {
     let options = line.split_whitespace().filter(|word| word.starts_with('-'));
     FROM_INDEX.is_match(line)
         && !ARCHIVE.is_match(line)
-        && options.into_iter().all(|option| option.starts_with("--hash"))
+        && options
+            .into_iter()
+            .all(|option| option.starts_with("--hash"))
 }
 
 fn normal(name: &str) -> String {
@@ -228,7 +268,9 @@ fn listed(script: &str, config: &str, key: &str) -> Vec<String> {
     let literal = format!(r#"\b{key}["']?\s*[=:]\s*\[((?:\s|,|#.*|"[^"\n]*"|'[^'\n]*')*)\]"#);
     let literal = first(script, literal).unwrap_or_default();
     let block = first(config, format!(r"(?m)^{key} *=(.*(?:\n[ \t]+.*)*)")).unwrap_or_default();
-    let quoted = STRING.captures_iter(&literal).filter_map(|found| found.get(1).or(found.get(2)));
+    let quoted = STRING
+        .captures_iter(&literal)
+        .filter_map(|found| found.get(1).or(found.get(2)));
     quoted
         .map(|found| found.as_str())
         .chain(block.lines().map(str::trim))

@@ -20,7 +20,10 @@ pub fn recipe(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfi
     let mut tools = needs.builders.clone();
     let runs_pytest = known.packages.iter().any(|each| {
         (each.dir == root || members.contains(&each.dir.as_str()))
-            && each.check.as_ref().is_some_and(|check| check.starts_with(PYTEST))
+            && each
+                .check
+                .as_ref()
+                .is_some_and(|check| check.starts_with(PYTEST))
     });
     if runs_pytest && (package.tool == Tool::Uv || !needs.has("pytest")) {
         tools.insert("pytest".into());
@@ -58,7 +61,11 @@ rm -rf wheels"#;
 
 fn pip(tree: &Tree, root: &str, needs: &Needs, tools: &BTreeSet<String>) -> Recipe {
     let mut recipe = Recipe::default();
-    if needs.from_index.is_empty() && needs.from_address.is_empty() && needs.local.is_empty() && tools.is_empty() {
+    if needs.from_index.is_empty()
+        && needs.from_address.is_empty()
+        && needs.local.is_empty()
+        && tools.is_empty()
+    {
         return recipe;
     }
     for (file, lines) in [
@@ -82,7 +89,9 @@ fn pip(tree: &Tree, root: &str, needs: &Needs, tools: &BTreeSet<String>) -> Reci
     // The second try fetches what could not be read from the manifests.
     let install = ".venv/bin/python -m pip install -q --no-cache-dir";
     recipe.finish = (!local.is_empty()).then(|| {
-        format!("{install} --no-index --no-build-isolation{local} >/dev/null 2>&1 ||\n{install}{local}")
+        format!(
+            "{install} --no-index --no-build-isolation{local} >/dev/null 2>&1 ||\n{install}{local}"
+        )
     });
     recipe
 }
@@ -111,7 +120,8 @@ fn uv(
         // They are kept apart and found last, so that every locked version wins.
         let tools: Vec<_> = tools.iter().map(|tool| quote(tool)).collect();
         let tools = tools.join(" ");
-        download += &format!("uv pip install -q --no-build --python .venv --target .venv/tools {tools}\n");
+        download +=
+            &format!("uv pip install -q --no-build --python .venv --target .venv/tools {tools}\n");
         build += "for packages in .venv/lib/*/site-packages; do\n  \
             echo 'import site, sys; site.addsitedir(sys.prefix + \"/tools\")' >\"$packages/zz_tools.pth\"\ndone\n";
     }
@@ -122,7 +132,8 @@ fn uv(
     }
     let unbuilt = without_wheels(tree, root);
     download += &format!("{sync} -q --frozen --no-install-local --no-build{unbuilt} || true");
-    build += &format!("[ ! -f uv.lock ] || {sync} -q --frozen --no-install-local --compile-bytecode");
+    build +=
+        &format!("[ ! -f uv.lock ] || {sync} -q --frozen --no-install-local --compile-bytecode");
 
     let mut finish = "export UV_NO_CACHE=1 PATH=\"$PATH:$PWD/.venv/tools/bin\"\n".to_owned();
     if package.locked {
@@ -158,7 +169,9 @@ fn selection(tree: &Tree, members: &[&str]) -> String {
     let mut flags = String::new();
     for name in FOR_TESTS {
         let offered = |list: fn(&serde_json::Value) -> &serde_json::Value| {
-            manifests.iter().any(|manifest| list(manifest)[name].is_array())
+            manifests
+                .iter()
+                .any(|manifest| list(manifest)[name].is_array())
         };
         if offered(|manifest| &manifest["project"]["optional-dependencies"]) {
             flags += &format!(" --extra {name}");
@@ -175,6 +188,8 @@ fn without_wheels(tree: &Tree, root: &str) -> String {
     let packages = lock["package"].as_array().into_iter().flatten();
     let unbuilt = packages.filter(|package| package["wheels"].is_null());
     let names = strings(&unbuilt.map(|package| package["name"].clone()).collect());
-    let flags = names.iter().map(|name| quote(&format!("--no-install-package={name}")));
+    let flags = names
+        .iter()
+        .map(|name| quote(&format!("--no-install-package={name}")));
     flags.flat_map(|flag| [" ".to_owned(), flag]).collect()
 }

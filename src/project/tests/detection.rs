@@ -11,8 +11,15 @@ fn detect(files: Files) -> Project {
 }
 
 fn commands(project: &Project, check: Option<&str>) -> Vec<String> {
-    let verify = Verify { check: check.map(String::from), ..Verify::default() };
-    project.gates(&verify).into_iter().map(|gate| gate.command).collect()
+    let verify = Verify {
+        check: check.map(String::from),
+        ..Verify::default()
+    };
+    project
+        .gates(&verify)
+        .into_iter()
+        .map(|gate| gate.command)
+        .collect()
 }
 
 #[test]
@@ -22,7 +29,10 @@ fn each_package_of_a_monorepo_has_a_gate_and_foreign_ones_have_none() {
         ("it's $(x)/package.json", TESTED),
         ("api/go.mod", "module api"),
         ("api/main.go", ""),
-        ("core/Cargo.toml", "[workspace]\nmembers = ['a']\nexclude = ['apart']"),
+        (
+            "core/Cargo.toml",
+            "[workspace]\nmembers = ['a']\nexclude = ['apart']",
+        ),
         ("core/a/Cargo.toml", "[package]"),
         ("core/apart/Cargo.toml", "[package]"),
         ("ml/requirements.txt", "pytest"),
@@ -43,16 +53,24 @@ fn each_package_of_a_monorepo_has_a_gate_and_foreign_ones_have_none() {
             &format!("cd ./ml && {PYTEST}"),
         ]
     );
-    assert_eq!(project.describe()[0], "Go in api: set up by go, checked by `go test ./...`");
+    assert_eq!(
+        project.describe()[0],
+        "Go in api: set up by go, checked by `go test ./...`"
+    );
 }
 
 #[test]
 fn the_named_package_manager_wins_over_a_lockfile() {
-    let tool = |manifest, lockfile, text| detect(&[("package.json", manifest), (lockfile, text)]).packages[0].tool;
+    let tool = |manifest, lockfile, text| {
+        detect(&[("package.json", manifest), (lockfile, text)]).packages[0].tool
+    };
     assert_eq!(tool("{}", "pnpm-lock.yaml", ""), Tool::Pnpm);
     assert_eq!(tool("{}", "yarn.lock", "# v1"), Tool::Yarn);
     assert_eq!(tool("{}", "yarn.lock", "#\n__metadata:"), Tool::YarnBerry);
-    assert_eq!(tool(r#"{"packageManager": "pnpm@9.0.0"}"#, "yarn.lock", ""), Tool::Pnpm);
+    assert_eq!(
+        tool(r#"{"packageManager": "pnpm@9.0.0"}"#, "yarn.lock", ""),
+        Tool::Pnpm
+    );
 }
 
 #[test]
@@ -60,31 +78,53 @@ fn a_workspace_is_set_up_once_and_tested_once() {
     let workspace = |root| {
         detect(&[
             ("package.json", root),
-            ("pnpm-workspace.yaml", "packages:\n  - 'apps/*' # all\n  - \"!apps/old\"\nother:\n  - x\n"),
+            (
+                "pnpm-workspace.yaml",
+                "packages:\n  - 'apps/*' # all\n  - \"!apps/old\"\nother:\n  - x\n",
+            ),
             ("apps/a/package.json", TESTED),
             ("apps/old/package.json", r#"{"dependencies": {"a": "1"}}"#),
         ])
     };
-    let placeholder = workspace(r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#);
-    assert_eq!(Vec::from_iter(placeholder.roots().map(|root| &root.dir)), ["", "apps/old"]);
+    let placeholder =
+        workspace(r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#);
+    assert_eq!(
+        Vec::from_iter(placeholder.roots().map(|root| &root.dir)),
+        ["", "apps/old"]
+    );
     assert_eq!(commands(&placeholder, None), ["cd ./apps/a && pnpm test"]);
-    assert_eq!(commands(&workspace(r#"{"scripts": {"test": "pnpm -r test"}}"#), None), ["pnpm test"]);
+    assert_eq!(
+        commands(&workspace(r#"{"scripts": {"test": "pnpm -r test"}}"#), None),
+        ["pnpm test"]
+    );
 }
 
 #[test]
 fn unittest_is_chosen_only_where_it_finds_every_test() {
     let gate = |files| commands(&detect(files), None).concat();
     assert_eq!(gate(&[("test_a.py", UNITTEST)]), "python3 -m unittest");
-    assert_eq!(gate(&[("tests/test_a.py", UNITTEST)]), "python3 -m unittest discover -s tests");
-    assert_eq!(gate(&[("tests/test_a.py", UNITTEST), ("tests/__init__.py", "")]), "python3 -m unittest");
+    assert_eq!(
+        gate(&[("tests/test_a.py", UNITTEST)]),
+        "python3 -m unittest discover -s tests"
+    );
+    assert_eq!(
+        gate(&[("tests/test_a.py", UNITTEST), ("tests/__init__.py", "")]),
+        "python3 -m unittest"
+    );
     assert_eq!(gate(&[("tests/unit/test_a.py", UNITTEST)]), PYTEST);
-    assert_eq!(gate(&[("test_a.py", UNITTEST), ("test_b.py", "def test_b(): pass")]), PYTEST);
+    assert_eq!(
+        gate(&[("test_a.py", UNITTEST), ("test_b.py", "def test_b(): pass")]),
+        PYTEST
+    );
     assert_eq!(gate(&[("script.py", "")]), "");
 }
 
 #[test]
 fn a_task_can_add_a_check_but_never_change_or_remove_one() {
-    let mut project = detect(&[("package.json", TESTED), ("web/package.json", r#"{"scripts": {}}"#)]);
+    let mut project = detect(&[
+        ("package.json", TESTED),
+        ("web/package.json", r#"{"scripts": {}}"#),
+    ]);
     project.absorb(detect(&[
         ("package.json", r#"{"packageManager": "pnpm@9.0.0"}"#),
         ("web/package.json", TESTED),
@@ -93,7 +133,10 @@ fn a_task_can_add_a_check_but_never_change_or_remove_one() {
     project.absorb(Project::default());
     let project: Project = serde_json::from_str(&serde_json::to_string(&project).unwrap()).unwrap();
     let new = "cd ./new && npm test";
-    assert_eq!(commands(&project, None), ["npm test", "cd ./web && npm test", new]);
+    assert_eq!(
+        commands(&project, None),
+        ["npm test", "cd ./web && npm test", new]
+    );
     assert_eq!(commands(&project, Some("make check")), ["make check", new]);
     assert_eq!(commands(&project, Some("")), [new]);
 }
@@ -105,7 +148,11 @@ fn links_and_pipes_are_not_read() {
     let link = |target, name| std::os::unix::fs::symlink(user.at(target), user.at(name)).unwrap();
     link("outside", "checkout/web");
     link("outside/package.json", "checkout/package.json");
-    nix::unistd::mkfifo(&user.at("checkout/.gitignore"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    nix::unistd::mkfifo(
+        &user.at("checkout/.gitignore"),
+        nix::sys::stat::Mode::S_IRWXU,
+    )
+    .unwrap();
     assert_eq!(user.project(), Project::default());
     assert_eq!(tree::read(&user.at("checkout"), "web/package.json"), None);
     assert!(tree::write(&user.at("checkout"), "web/.env", b"", false).is_err());

@@ -6,40 +6,71 @@ use crate::project::registries::Registries;
 
 #[tokio::test]
 async fn an_example_stands_in_for_the_env_file_and_settings_win() {
-    let example = "# note\nexport A=\"one two\" # why\nB=${A}!\nC=example\nKEY=${PATH}\nPATH=/nowhere\n";
+    let example =
+        "# note\nexport A=\"one two\" # why\nB=${A}!\nC=example\nKEY=${PATH}\nPATH=/nowhere\n";
     let mut user = User::with(&[(".env.example", example)]);
     user.verify.env.insert("C".into(), "chosen".into());
     // A model made .env a link to one of the user's files.
     plant(&user.at("home"), &[("precious", "kept")]);
     std::os::unix::fs::symlink(user.at("home/precious"), user.at("checkout/.env")).unwrap();
     let bench = user.open(Role::Verifier).await;
-    assert_eq!(says(&bench, "echo \"$A|$B|$C|$KEY\"; grep ^C .env").await, "one two|one two!|chosen|${PATH}\nC='chosen'");
-    assert_eq!(fs::read_to_string(user.at("home/precious")).unwrap(), "kept");
+    assert_eq!(
+        says(&bench, "echo \"$A|$B|$C|$KEY\"; grep ^C .env").await,
+        "one two|one two!|chosen|${PATH}\nC='chosen'"
+    );
+    assert_eq!(
+        fs::read_to_string(user.at("home/precious")).unwrap(),
+        "kept"
+    );
     assert_eq!(user.changes(&bench, Role::Verifier).await, [""; 0]);
 }
 
 #[tokio::test]
 async fn a_real_env_file_is_used_only_when_named_and_is_never_left_to_be_committed() {
     let mut user = User::with(&[(".env.example", "API_KEY=example\n")]);
-    plant(&user.at("home"), &[("real.env", "API_KEY=dummy-real-key\nPORT=3000\n")]);
-    assert_eq!(says(&user.open(Role::Verifier).await, "echo $API_KEY").await, "example");
+    plant(
+        &user.at("home"),
+        &[("real.env", "API_KEY=dummy-real-key\nPORT=3000\n")],
+    );
+    assert_eq!(
+        says(&user.open(Role::Verifier).await, "echo $API_KEY").await,
+        "example"
+    );
 
     user.verify.env_files = vec!["../home/real.env".into()];
     let bench = user.open(Role::Verifier).await;
-    assert_eq!(says(&bench, "echo $API_KEY; grep -rl dummy . || true").await, "dummy-real-key");
+    assert_eq!(
+        says(&bench, "echo $API_KEY; grep -rl dummy . || true").await,
+        "dummy-real-key"
+    );
     let secrets = user.workshop().await.unwrap().secrets();
     assert!(secrets.contains(&"dummy-real-key".into()) && !secrets.contains(&"3000".into()));
 
-    plant(&user.at("checkout"), &[(".env", "A=1"), ("keys.txt", "B=2")]);
-    let real = env_file::EnvFiles::consented(&user.at("checkout"), &[".env".into(), "keys.txt".into()]).unwrap();
+    plant(
+        &user.at("checkout"),
+        &[(".env", "A=1"), ("keys.txt", "B=2")],
+    );
+    let real =
+        env_file::EnvFiles::consented(&user.at("checkout"), &[".env".into(), "keys.txt".into()])
+            .unwrap();
     plant(&user.at("fresh"), &[]);
     let files = real.for_clone(&Tree::list(&user.at("fresh")), &Project::default());
     files.place(&user.at("fresh"), &Default::default()).unwrap();
-    assert_eq!(Vec::from_iter(Tree::list(&user.at("fresh")).below("")), [".env"]);
+    assert_eq!(
+        Vec::from_iter(Tree::list(&user.at("fresh")).below("")),
+        [".env"]
+    );
     assert_eq!(Vec::from_iter(files.variables().into_keys()), ["A", "B"]);
 
     user.verify.env_files = vec!["gone.env".into()];
-    assert!(user.workshop().await.err().unwrap().message.contains("gone.env"));
+    assert!(
+        user.workshop()
+            .await
+            .err()
+            .unwrap()
+            .message
+            .contains("gone.env")
+    );
 }
 
 #[tokio::test]
@@ -59,14 +90,25 @@ async fn postgres_is_prepared_anew_for_each_check() {
     bench.reset_services().await.unwrap();
     assert_eq!(says(&bench, &format!(". ./.env; {add}")).await, "1");
     bench.close().await;
-    assert_eq!(fs::read_dir(user.at("home/.cache/autobots/repo/benches")).unwrap().count(), 0);
+    assert_eq!(
+        fs::read_dir(user.at("home/.cache/autobots/repo/benches"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 fn web_server(start: &str) -> Service {
     Service {
         start: Some(start.into()),
-        ready: Some("python3 -c \"import socket; socket.create_connection(('127.0.0.1', $PORT))\"".into()),
-        env: [("FILES".into(), "$SERVICE_DIR".into()), ("URL".into(), "http://127.0.0.1:${PORT}".into())].into(),
+        ready: Some(
+            "python3 -c \"import socket; socket.create_connection(('127.0.0.1', $PORT))\"".into(),
+        ),
+        env: [
+            ("FILES".into(), "$SERVICE_DIR".into()),
+            ("URL".into(), "http://127.0.0.1:${PORT}".into()),
+        ]
+        .into(),
         ..Service::default()
     }
 }
@@ -78,8 +120,12 @@ async fn any_server_can_be_a_service() {
     let mut user = User::with(&[]);
     user.verify.services.insert("web".into(), web_server(SERVE));
     let bench = user.open(Role::Verifier).await;
-    let fetch = "python3 -c \"import urllib.request as r; print(r.urlopen('$URL/note').read().decode())\"";
-    assert_eq!(says(&bench, &format!("echo hi >\"$FILES/note\"; {fetch}")).await, "hi");
+    let fetch =
+        "python3 -c \"import urllib.request as r; print(r.urlopen('$URL/note').read().decode())\"";
+    assert_eq!(
+        says(&bench, &format!("echo hi >\"$FILES/note\"; {fetch}")).await,
+        "hi"
+    );
     bench.reset_services().await.unwrap();
     assert!(run(&bench, fetch).await.text.contains("404"));
 }
@@ -87,38 +133,81 @@ async fn any_server_can_be_a_service() {
 #[tokio::test]
 async fn a_service_that_will_not_start_or_stop_says_so() {
     let mut user = User::with(&[]);
-    user.verify.services.insert("web".into(), web_server("echo bad settings; exit 1"));
+    user.verify
+        .services
+        .insert("web".into(), web_server("echo bad settings; exit 1"));
     let failure = user.failure(&[]).await;
-    assert!(failure.output.starts_with("bad settings") && failure.fix.contains("`web` stopped"), "{failure:#?}");
+    assert!(
+        failure.output.starts_with("bad settings") && failure.fix.contains("`web` stopped"),
+        "{failure:#?}"
+    );
 
-    user.verify.services.insert("web".into(), web_server(&format!("setsid {SERVE} &")));
+    user.verify
+        .services
+        .insert("web".into(), web_server(&format!("setsid {SERVE} &")));
     let reset = user.open(Role::Verifier).await.reset_services().await;
     assert!(matches!(reset, Err(Unready::Setup(failure)) if failure.fix.contains("foreground")));
 
-    user.verify.services.insert("web".into(), Service::default());
-    assert!(user.workshop().await.err().unwrap().hint.unwrap().contains("[verify.services.web]"));
+    user.verify
+        .services
+        .insert("web".into(), Service::default());
+    assert!(
+        user.workshop()
+            .await
+            .err()
+            .unwrap()
+            .hint
+            .unwrap()
+            .contains("[verify.services.web]")
+    );
 }
 
 #[tokio::test]
 async fn the_users_own_command_replaces_set_up_and_has_the_network() {
-    let mut user = User::with(&[("package.json", r#"{"dependencies": {"is-number": "7.0.0"}}"#)]);
+    let mut user = User::with(&[(
+        "package.json",
+        r#"{"dependencies": {"is-number": "7.0.0"}}"#,
+    )]);
     user.verify.setup = Some("python3 -m venv .venv && .venv/bin/pip install -q six".into());
     let bench = user.open(Role::Verifier).await;
-    assert_eq!(says(&bench, "python -c 'import six'; ls").await, "package.json");
+    assert_eq!(
+        says(&bench, "python -c 'import six'; ls").await,
+        "package.json"
+    );
 
     user.verify.setup = Some("no-such-tool install".into());
-    assert!(user.failure(&[]).await.fix.starts_with("The program `no-such-tool` is missing"));
+    assert!(
+        user.failure(&[])
+            .await
+            .fix
+            .starts_with("The program `no-such-tool` is missing")
+    );
 }
 
 #[test]
 fn only_the_download_gets_any_form_of_credential() {
-    let user = User::with(&[(".npmrc", "//a.invalid/:_authToken=${CI_LOGIN}\n//b.invalid/:_authToken=${OPENAI_API_KEY}\n")]);
+    let user = User::with(&[(
+        ".npmrc",
+        "//a.invalid/:_authToken=${CI_LOGIN}\n//b.invalid/:_authToken=${OPENAI_API_KEY}\n",
+    )]);
     let home = [
-        (".npmrc", "registry=https://a.invalid/\n//a.invalid/:_password=hush-1\n; _auth=hush-old\n"),
+        (
+            ".npmrc",
+            "registry=https://a.invalid/\n//a.invalid/:_password=hush-1\n; _auth=hush-old\n",
+        ),
         (".yarnrc", "\"//a.invalid/:_authToken\" \"hush-2\"\n"),
-        (".yarnrc.yml", "npmScopes:\n  a:\n    npmAuthToken: hush-3\n"),
-        (".config/pip/pip.conf", "[global]\nindex-url = https://me:hush-4@a.invalid/simple\n"),
-        (".cargo/config.toml", "[registries]\na = { index = 'sparse+https://a.invalid/', token = 'Bearer hush-5' }\n"),
+        (
+            ".yarnrc.yml",
+            "npmScopes:\n  a:\n    npmAuthToken: hush-3\n",
+        ),
+        (
+            ".config/pip/pip.conf",
+            "[global]\nindex-url = https://me:hush-4@a.invalid/simple\n",
+        ),
+        (
+            ".cargo/config.toml",
+            "[registries]\na = { index = 'sparse+https://a.invalid/', token = 'Bearer hush-5' }\n",
+        ),
         (".netrc", "machine a.invalid\nlogin me\npassword hush-6\n"),
     ];
     plant(&user.at("home"), &home);
@@ -129,12 +218,23 @@ fn only_the_download_gets_any_form_of_credential() {
         ("OPENAI_API_KEY", "unrelated"),
     ]);
     let found = Registries::read(&user.folders(), &user.at("checkout"), &host);
-    let [private, public] = [&found.private, &found.public].map(|each| format!("{} {:?} {:?}", each.furnish(), each.env, each.repo));
+    let [private, public] = [&found.private, &found.public]
+        .map(|each| format!("{} {:?} {:?}", each.furnish(), each.env, each.repo));
     for secret in (1..=9).map(|number| format!("hush-{number}")) {
-        assert!(private.contains(&secret) && found.secrets.iter().any(|each| each.ends_with(&secret)), "{secret}");
+        assert!(
+            private.contains(&secret) && found.secrets.iter().any(|each| each.ends_with(&secret)),
+            "{secret}"
+        );
     }
-    assert!(!public.contains("hush") && !private.contains("unrelated"), "{public}");
-    for kept in ["registry=https://a.invalid/", "https://a.invalid/simple", "sparse+https://a.invalid/"] {
+    assert!(
+        !public.contains("hush") && !private.contains("unrelated"),
+        "{public}"
+    );
+    for kept in [
+        "registry=https://a.invalid/",
+        "https://a.invalid/simple",
+        "sparse+https://a.invalid/",
+    ] {
         assert!(public.contains(kept), "{public}");
     }
 }

@@ -69,7 +69,14 @@ impl User {
         let folders = self.folders();
         let launcher = Launcher::probe(&SandboxSettings::default(), &folders).await?;
         let (cache, checkout) = (folders.cache.join("repo"), self.at("checkout"));
-        Workshop::new(launcher, self.verify.clone(), cache, checkout, &folders, LIMIT)
+        Workshop::new(
+            launcher,
+            self.verify.clone(),
+            cache,
+            checkout,
+            &folders,
+            LIMIT,
+        )
     }
 
     /// Opens a fresh copy of the checkout, with what a model changed in it.
@@ -78,16 +85,32 @@ impl User {
         fs::remove_dir_all(&dir).ok();
         fs::create_dir_all(dir.parent().unwrap()).unwrap();
         let mut copy = std::process::Command::new("cp");
-        assert!(copy.arg("-RP").arg(self.at("checkout")).arg(&dir).status().unwrap().success());
+        assert!(
+            copy.arg("-RP")
+                .arg(self.at("checkout"))
+                .arg(&dir)
+                .status()
+                .unwrap()
+                .success()
+        );
         plant(&dir, changes);
-        let site = Site { dir, owner, readable: vec![], frozen: vec![] };
+        let site = Site {
+            dir,
+            owner,
+            readable: vec![],
+            frozen: vec![],
+        };
         let (workshop, project) = (self.workshop().await?, self.project());
         // Spawned, to show that the future can be sent.
-        tokio::spawn(async move { workshop.open(site, &project).await }).await.unwrap()
+        tokio::spawn(async move { workshop.open(site, &project).await })
+            .await
+            .unwrap()
     }
 
     async fn open(&self, owner: Role) -> Bench {
-        self.try_open(owner, &[]).await.unwrap_or_else(|unready| panic!("{unready:#?}"))
+        self.try_open(owner, &[])
+            .await
+            .unwrap_or_else(|unready| panic!("{unready:#?}"))
     }
 
     async fn failure(&self, changes: Files<'_>) -> SetupFailure {
@@ -129,14 +152,17 @@ impl User {
         );
         let listed = says(bench, &script).await;
         let differs = |path: &&str| {
-            fs::read(self.clone_of(owner).join(path)).ok() != fs::read(self.at("checkout").join(path)).ok()
+            fs::read(self.clone_of(owner).join(path)).ok()
+                != fs::read(self.at("checkout").join(path)).ok()
         };
         listed.lines().filter(differs).map(String::from).collect()
     }
 
     fn stages(&self) -> usize {
         let entries = fs::read_dir(self.at("home/.cache/autobots/repo/installed")).unwrap();
-        entries.filter(|entry| entry.as_ref().unwrap().file_type().unwrap().is_dir()).count()
+        entries
+            .filter(|entry| entry.as_ref().unwrap().file_type().unwrap().is_dir())
+            .count()
     }
 }
 
@@ -151,7 +177,10 @@ async fn says(bench: &Bench, script: &str) -> String {
 }
 
 async fn install(bench: &Bench) -> String {
-    bench.install().await.unwrap_or_else(|unready| panic!("{unready:#?}"))
+    bench
+        .install()
+        .await
+        .unwrap_or_else(|unready| panic!("{unready:#?}"))
 }
 
 /// A script that prints every place where it can read the token.

@@ -8,15 +8,27 @@ fn manifest(more: &str) -> String {
 
 /// One member imports the other, which imports a package from the registry.
 async fn a_workspace_gains_a_dependency(root: &str, lockfile: &str, link: &str, more: Files<'_>) {
-    let app = format!(r#"{{"name": "web", "scripts": {{"test": "node test.js && greet"}}, "dependencies": {{"lib": "{link}"}}}}"#);
-    let lib = |dependencies| format!(r#"{{"name": "lib", "version": "1.0.0", "bin": {{"greet": "greet.js"}}, "dependencies": {{{dependencies}}}}}"#);
+    let app = format!(
+        r#"{{"name": "web", "scripts": {{"test": "node test.js && greet"}}, "dependencies": {{"lib": "{link}"}}}}"#
+    );
+    let lib = |dependencies| {
+        format!(
+            r#"{{"name": "lib", "version": "1.0.0", "bin": {{"greet": "greet.js"}}, "dependencies": {{{dependencies}}}}}"#
+        )
+    };
     let user = User::with(&[
         ("package.json", &manifest(root)),
         ("packages/web/package.json", &app),
         ("packages/web/test.js", "console.log(require('lib'))"),
         ("packages/lib/package.json", &lib("")),
-        ("packages/lib/greet.js", "#!/usr/bin/env node\nconsole.log('hello')"),
-        ("packages/lib/index.js", "module.exports = `${require('is-number')(1)} from ${__dirname}`"),
+        (
+            "packages/lib/greet.js",
+            "#!/usr/bin/env node\nconsole.log('hello')",
+        ),
+        (
+            "packages/lib/index.js",
+            "module.exports = `${require('is-number')(1)} from ${__dirname}`",
+        ),
     ]);
     plant(&user.at("checkout"), more);
     let runnable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
@@ -27,9 +39,16 @@ async fn a_workspace_gains_a_dependency(root: &str, lockfile: &str, link: &str, 
     assert_eq!(user.changes(&bench, Role::Generator).await, [""; 0]);
     let gate = &user.project().gates(&user.verify)[0].command;
     assert!(run(&bench, gate).await.text.contains("is-number"));
-    let empty = if lockfile.ends_with(".json") { "{}" } else { "" };
+    let empty = if lockfile.ends_with(".json") {
+        "{}"
+    } else {
+        ""
+    };
     let added = lib(r#""is-number": "7.0.0""#);
-    plant(&user.clone_of(Role::Generator), &[(lockfile, empty), ("packages/lib/package.json", &added)]);
+    plant(
+        &user.clone_of(Role::Generator),
+        &[(lockfile, empty), ("packages/lib/package.json", &added)],
+    );
     install(&bench).await;
     user.passes(&bench).await;
     user.accept("packages/lib/package.json");
@@ -38,12 +57,18 @@ async fn a_workspace_gains_a_dependency(root: &str, lockfile: &str, link: &str, 
     let bench = user.open(Role::Verifier).await;
     let printed = user.passes(&bench).await;
     let lib_dir = user.clone_of(Role::Verifier).join("packages/lib");
-    assert!(printed.contains(&format!("true from {}\nhello", lib_dir.display())), "{printed}");
+    assert!(
+        printed.contains(&format!("true from {}\nhello", lib_dir.display())),
+        "{printed}"
+    );
     assert_eq!(user.changes(&bench, Role::Verifier).await, [""; 0]);
 
     let stale = lib(r#""is-number": "6.0.0""#);
     let failure = user.failure(&[("packages/lib/package.json", &stale)]).await;
-    assert!(failure.fix.starts_with("The lockfile no longer matches"), "{failure:#?}");
+    assert!(
+        failure.fix.starts_with("The lockfile no longer matches"),
+        "{failure:#?}"
+    );
 }
 
 const WORKSPACES: &str = r#""workspaces": ["packages/*"]"#;
@@ -56,7 +81,13 @@ async fn an_npm_workspace_gains_a_dependency() {
 #[tokio::test]
 async fn a_pnpm_workspace_gains_a_dependency() {
     let files = [("pnpm-workspace.yaml", "packages:\n  - packages/*\n")];
-    a_workspace_gains_a_dependency(r#""packageManager": "pnpm@10.0.0""#, "pnpm-lock.yaml", "workspace:*", &files).await;
+    a_workspace_gains_a_dependency(
+        r#""packageManager": "pnpm@10.0.0""#,
+        "pnpm-lock.yaml",
+        "workspace:*",
+        &files,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -68,25 +99,40 @@ async fn a_yarn_workspace_gains_a_dependency() {
 #[tokio::test]
 async fn a_yarn_berry_workspace_gains_a_dependency() {
     let root = format!(r#"{WORKSPACES}, "packageManager": "yarn@4.9.2""#);
-    let files = [(".yarnrc.yml", "npmRegistryServer: https://registry.npmjs.org\n")];
-    a_workspace_gains_a_dependency(&root, "yarn.lock", "workspace:*", &files).await;
+    a_workspace_gains_a_dependency(&root, "yarn.lock", "workspace:*", &[]).await;
 }
 
 #[tokio::test]
 async fn dependencies_are_installed_once_and_no_clone_can_spoil_them() {
-    let user = User::with(&[("package.json", &manifest(r#""dependencies": {"is-number": "7.0.0"}"#))]);
+    let user = User::with(&[(
+        "package.json",
+        &manifest(r#""dependencies": {"is-number": "7.0.0"}"#),
+    )]);
     let bench = user.open(Role::Generator).await;
-    says(&bench, "echo 'module.exports = () => 0' >>node_modules/is-number/index.js").await;
+    says(
+        &bench,
+        "echo 'module.exports = () => 0' >>node_modules/is-number/index.js",
+    )
+    .await;
     // Any download would now fail.
-    plant(&user.at("home"), &[(".npmrc", "offline=true\nregistry=file:///nowhere\n")]);
+    plant(
+        &user.at("home"),
+        &[(".npmrc", "offline=true\nregistry=file:///nowhere\n")],
+    );
     let bench = user.open(Role::Verifier).await;
-    assert_eq!(says(&bench, "node -p \"require('is-number')(1)\"").await, "true");
+    assert_eq!(
+        says(&bench, "node -p \"require('is-number')(1)\"").await,
+        "true"
+    );
     assert_eq!(user.stages(), 1);
 }
 
 #[tokio::test]
 async fn a_package_without_dependencies_needs_no_work() {
-    let user = User::with(&[("package.json", &manifest(r#""scripts": {"test": "true"}"#)), ("test_a.py", "import unittest")]);
+    let user = User::with(&[
+        ("package.json", &manifest(r#""scripts": {"test": "true"}"#)),
+        ("test_a.py", "import unittest"),
+    ]);
     let bench = user.open(Role::Verifier).await;
     assert_eq!(says(&bench, "ls -A").await, "package.json\ntest_a.py");
     assert_eq!(user.stages(), 0);
@@ -97,22 +143,47 @@ async fn install_scripts_see_no_credential(tool: &str, more: Files<'_>) {
         r#""packageManager": "{tool}", "dependencies": {{"native": "file:native.tgz"}}, "scripts": {{"postinstall": "sh look.sh"}}"#
     );
     let user = User::with(&[("package.json", &manifest(&own))]);
-    let look = format!("found=$({}); echo \"saw [$found]\" >seen", search_for_token(&user));
-    let native = r#"{"name": "native", "version": "1.0.0", "scripts": {"postinstall": "sh look.sh"}}"#;
-    plant(&user.at("package"), &[("package.json", native), ("look.sh", &look)]);
+    let look = format!(
+        "found=$({}); echo \"saw [$found]\" >seen",
+        search_for_token(&user)
+    );
+    let native =
+        r#"{"name": "native", "version": "1.0.0", "scripts": {"postinstall": "sh look.sh"}}"#;
+    plant(
+        &user.at("package"),
+        &[("package.json", native), ("look.sh", &look)],
+    );
     let mut pack = std::process::Command::new("tar");
-    assert!(pack.args(["czf", "checkout/native.tgz", "package"]).current_dir(user.root.path()).status().unwrap().success());
+    assert!(
+        pack.args(["czf", "checkout/native.tgz", "package"])
+            .current_dir(user.root.path())
+            .status()
+            .unwrap()
+            .success()
+    );
     let npmrc = format!("//registry.invalid/:_authToken={TOKEN}\n");
     plant(&user.at("home"), &[(".npmrc", &npmrc)]);
-    plant(&user.at("checkout"), &[(".npmrc", &npmrc), ("look.sh", &look)]);
+    plant(
+        &user.at("checkout"),
+        &[(".npmrc", &npmrc), ("look.sh", &look)],
+    );
     plant(&user.at("checkout"), more);
 
     // The checkout's .npmrc is untracked, so a clone does not have the token.
-    let bench = user.try_open(Role::Verifier, &[(".npmrc", "")]).await.unwrap_or_else(|e| panic!("{e:#?}"));
+    let bench = user
+        .try_open(Role::Verifier, &[(".npmrc", "")])
+        .await
+        .unwrap_or_else(|e| panic!("{e:#?}"));
     let seen = says(&bench, "cat seen node_modules/native/seen").await;
     assert_eq!(seen, "saw []\nsaw []");
     assert_eq!(says(&bench, &search_for_token(&user)).await, "");
-    assert!(user.workshop().await.unwrap().secrets().contains(&TOKEN.to_owned()));
+    assert!(
+        user.workshop()
+            .await
+            .unwrap()
+            .secrets()
+            .contains(&TOKEN.to_owned())
+    );
 }
 
 #[tokio::test]
@@ -133,7 +204,11 @@ async fn yarn_runs_install_scripts_without_credentials() {
 
 #[tokio::test]
 async fn yarn_berry_runs_install_scripts_without_credentials() {
-    install_scripts_see_no_credential("yarn@4.9.2", &[(".yarnrc.yml", "nodeLinker: node-modules\n")]).await;
+    install_scripts_see_no_credential(
+        "yarn@4.9.2",
+        &[(".yarnrc.yml", "nodeLinker: node-modules\n")],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -141,18 +216,28 @@ async fn a_private_registry_gets_the_token_and_a_models_registry_is_never_asked(
     use axum::http::{HeaderMap, StatusCode, Uri};
     let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
     let registry = axum::Router::new().fallback(move |uri: Uri, headers: HeaderMap| async move {
-        sender.send((uri.path().to_owned(), headers.get("authorization").cloned())).unwrap();
+        sender
+            .send((uri.path().to_owned(), headers.get("authorization").cloned()))
+            .unwrap();
         StatusCode::UNAUTHORIZED
     });
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     tokio::spawn(axum::serve(listener, registry).into_future());
 
-    let user = User::with(&[("package.json", &manifest(r#""dependencies": {"inside": "1"}"#))]);
+    let user = User::with(&[(
+        "package.json",
+        &manifest(r#""dependencies": {"inside": "1"}"#),
+    )]);
     let npmrc = format!("registry=http://{address}/\n//{address}/:_authToken={TOKEN}\n");
     plant(&user.at("home"), &[(".npmrc", &npmrc)]);
-    let failure = user.failure(&[(".npmrc", &format!("registry=http://{address}/stolen/"))]).await;
+    let failure = user
+        .failure(&[(".npmrc", &format!("registry=http://{address}/stolen/"))])
+        .await;
     assert!(failure.fix.contains("refused access"), "{failure:#?}");
     let (path, login) = requests.recv().await.unwrap();
-    assert_eq!((&*path, login.unwrap().to_str().unwrap()), ("/inside", &*format!("Bearer {TOKEN}")));
+    assert_eq!(
+        (&*path, login.unwrap().to_str().unwrap()),
+        ("/inside", &*format!("Bearer {TOKEN}"))
+    );
 }

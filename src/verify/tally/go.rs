@@ -8,8 +8,7 @@ pub fn test(lines: &[&str]) -> Reading {
     let mut failing = Vec::new();
     let (mut verbose, mut crashed) = (false, false);
     for line in lines {
-        if let Some(found) =
-            pattern!(r"^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line)
+        if let Some(found) = pattern!(r"^ *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$").captures(line)
         {
             reading.count(&found[1].to_lowercase(), "1");
             verbose = true;
@@ -27,7 +26,9 @@ pub fn test(lines: &[&str]) -> Reading {
                 }
                 _ => {}
             }
-            let named = failing.drain(..).map(|test| format!("{} {test}", &found[2]));
+            let named = failing
+                .drain(..)
+                .map(|test| format!("{} {test}", &found[2]));
             reading.names.extend(named);
             (verbose, crashed) = (false, false);
         }

@@ -33,7 +33,8 @@ pub fn vitest(lines: &[&str]) -> Reading {
         if let Some(found) = pattern!(r"^ +Tests  (\d+ .*\(\d+\)|no tests)$").captures(line) {
             reading.seen = true;
             reading.summary(&found[1]);
-        } else if pattern!(r"^⎯+ (?:Failed Suites|Unhandled Errors?|Startup Error) ").is_match(line) {
+        } else if pattern!(r"^⎯+ (?:Failed Suites|Unhandled Errors?|Startup Error) ").is_match(line)
+        {
             reading.breaks();
         } else if let Some(name) = line.strip_prefix(" FAIL  ")
             && name.contains(" > ")

@@ -83,13 +83,14 @@ pub fn spec(lines: &[&str]) -> Reading {
     for line in lines {
         let text = line.trim_start();
         let indent = line.len() - text.len();
-        if let Some(found) = pattern!(r"^ℹ (tests|pass|fail|cancelled|skipped|todo) (\d+)$").captures(line) {
+        if let Some(found) =
+            pattern!(r"^ℹ (tests|pass|fail|cancelled|skipped|todo) (\d+)$").captures(line)
+        {
             reading.count(&found[1], &found[2]);
             reading.names.append(&mut pending);
         } else if let Some(name) = text.strip_prefix("▶ ") {
             suites.enter(indent, name);
-        } else if !repeated
-            && let Some(found) = pattern!(r"^✖ (.*) \([\d.]+ms\)$").captures(text)
+        } else if !repeated && let Some(found) = pattern!(r"^✖ (.*) \([\d.]+ms\)$").captures(text)
         {
             reading.broken |= indent == 0 && is_file(&found[1]);
             pending.push(suites.path(indent, &found[1]));

@@ -56,7 +56,11 @@ fn javascript_runners_name_a_failure_with_its_suite() {
 
 #[test]
 fn rust_tests_are_told_apart_by_target_and_doctests_have_no_line() {
-    let failing = ["it tests/it.rs: bad", "m src/lib.rs - f", "m src/lib.rs: bad"];
+    let failing = [
+        "it tests/it.rs: bad",
+        "m src/lib.rs - f",
+        "m src/lib.rs: bad",
+    ];
     reads(&["cargo"], [1, 3, 1], &failing);
     reads(&["cargo-q"], [1, 1, 1], &["bad"]);
     reads(&["nextest"], [1, 2, 1], &["m bad", "m::it bad"]);
@@ -96,7 +100,10 @@ fn a_run_that_ends_before_its_summary_is_broken() {
         ("go", "FAIL\tm/a"),
     ] {
         let text = sample(name);
-        assert!(tally(&text[..text.find(end).unwrap()]).unwrap().broken, "{name}");
+        assert!(
+            tally(&text[..text.find(end).unwrap()]).unwrap().broken,
+            "{name}"
+        );
     }
 }
 
@@ -113,7 +120,10 @@ fn failures_that_are_not_all_named_are_broken() {
 fn runners_are_summed_and_namesakes_stay_apart() {
     let sum = tally(&[sample("mocha"), sample("cargo-q"), sample("mocha")].concat()).unwrap();
     assert_eq!((sum.passed, sum.failed, sum.broken), (3, 3, false));
-    assert_eq!(Vec::from_iter(sum.failing), ["bad", "math > adds", "math > adds #2"]);
+    assert_eq!(
+        Vec::from_iter(sum.failing),
+        ["bad", "math > adds", "math > adds #2"]
+    );
 }
 
 #[test]
@@ -128,5 +138,8 @@ fn colours_and_a_workspace_prefix_change_nothing() {
 
 #[test]
 fn other_output_is_no_tally() {
-    assert_eq!(tally("ok\nFAILED\n3 files checked in 0.2s\nerror: 1 failed\n"), None);
+    assert_eq!(
+        tally("ok\nFAILED\n3 files checked in 0.2s\nerror: 1 failed\n"),
+        None
+    );
 }
