@@ -2,23 +2,30 @@
 //!
 //! The command line is the product. `docs/architecture.md` is the code map.
 
+mod agent;
+mod cli;
 mod config;
+mod demo;
 mod error;
+mod guard;
 mod handoff;
+mod journal;
 mod model;
 mod plan;
 mod project;
+mod repo;
+mod review;
 mod sandbox;
 mod scripted;
+mod team;
 mod text;
 mod tools;
+mod trail;
+mod ui;
 mod verify;
+mod workspace;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {
-    match std::env::args().nth(1).as_deref() {
-        Some("__sandbox") => sandbox::serve(),
-        Some("__files") => tools::files::serve(),
-        _ => std::process::ExitCode::SUCCESS,
-    }
+    cli::main()
 }

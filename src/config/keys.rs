@@ -71,6 +71,7 @@ pub const ROOT: Takes = Table(&[
         Table(&[
             ("setup", Command),
             ("check", Command),
+            ("skip_hooks", Flag),
             ("env", ENVIRONMENT),
             ("env_files", Files),
             (

@@ -80,6 +80,8 @@ pub struct Verify {
     pub setup: Option<String>,
     /// Replaces the detected gate. Empty means none.
     pub check: Option<String>,
+    /// Goes without the repo's commit hooks, for those that cannot run in a sandbox.
+    pub skip_hooks: bool,
     /// Added to the environment of every command.
     pub env: BTreeMap<String, String>,
     /// Real env files, relative to the user's checkout, that commands may read.

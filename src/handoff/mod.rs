@@ -1,5 +1,19 @@
-//! The typed values that cross between roles.
+//! The typed values that cross between roles. One type gives the schema, the validation and the view.
 
+mod author;
+mod evidence;
+mod ids;
 mod role;
+mod rubric;
+mod ruling;
+mod schema;
+mod verdict;
 
+pub use author::{Block, Candidate, Completion, Response, SkipProposal, Stance};
+pub use evidence::{Check, CheckResult, Evidence, Proof, Transcript};
+pub use ids::{CommitId, FindingId, TreeId};
 pub use role::Role;
+pub use rubric::Rubric;
+pub use ruling::{Ruling, Rulings, Side};
+pub use schema::{Schema, from_value, object_from, said};
+pub use verdict::{Decision, Objection, Severity, Verdict};

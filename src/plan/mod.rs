@@ -36,6 +36,25 @@ impl TaskId {
         Self(id.into())
     }
 
+    /// Safe as the name of a file or a git ref, and different for different ids.
+    pub fn file_name(&self) -> String {
+        let bytes = self.0.as_bytes();
+        let encode = |(at, &byte): (usize, &u8)| {
+            let inner_dot =
+                byte == b'.' && at > 0 && bytes.get(at + 1).is_some_and(u8::is_ascii_digit);
+            if byte.is_ascii_alphanumeric() || b"-_".contains(&byte) || inner_dot {
+                char::from(byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
+        };
+        let name: String = bytes.iter().enumerate().map(encode).collect();
+        match name.get(..100) {
+            Some(start) => format!("{start}+{}", &crate::text::digest(bytes)[..12]),
+            None => name,
+        }
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

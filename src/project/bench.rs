@@ -43,6 +43,9 @@ impl Bench {
 
         let mut policy = setup.policy(layered(&from_files, &survey.env, &winners));
         policy.writable.extend(services.folder());
+        policy
+            .frozen
+            .extend(setup.site.read_only.then(|| setup.site.dir.clone()));
         let bench = Self {
             sandbox: workshop.launcher.open(policy).await?,
             installed: Mutex::new(survey.env),

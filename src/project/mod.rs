@@ -115,6 +115,16 @@ impl Project {
         self.packages.iter().map(Package::describe).collect()
     }
 
+    /// The programs that set-up cannot do without.
+    pub fn programs(&self) -> BTreeSet<&'static str> {
+        let needed = |package: &Package| match package.tool {
+            Tool::Pip => "python3",
+            Tool::YarnBerry => "node",
+            tool => tool.program(),
+        };
+        self.roots().map(needed).collect()
+    }
+
     /// The packages that are set up on their own, as a workspace's members are not.
     fn roots(&self) -> impl Iterator<Item = &Package> {
         self.packages.iter().filter(|package| !package.member)

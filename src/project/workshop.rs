@@ -28,6 +28,8 @@ pub struct Site {
     pub owner: Role,
     pub readable: Vec<PathBuf>,
     pub frozen: Vec<PathBuf>,
+    /// Once it is set up, nothing in the clone can be changed.
+    pub read_only: bool,
 }
 
 #[derive(Clone)]

@@ -23,6 +23,11 @@ const SHARED_TMP: &str =
 const NO_TERMINAL: &str = "Commands cannot open a pseudo-terminal, so a test that needs one fails.";
 
 impl Backend {
+    /// The name under which the user's consent to a weaker one is stored.
+    pub fn consent(self) -> String {
+        format!("sandbox {self:?}").to_lowercase()
+    }
+
     /// What the user can rely on.
     pub fn holds(self) -> Vec<&'static str> {
         match self {

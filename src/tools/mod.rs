@@ -1,3 +1,159 @@
-//! What a model may ask for.
+//! What a model may ask for, short of a hand-off.
 
+mod bash;
 pub mod files;
+mod items;
+mod remarks;
+mod seat;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+pub use items::{outline, task_text};
+pub use seat::Seat;
+
+use crate::error::{Context, Error};
+use crate::guard::Tool;
+use crate::handoff::{Schema, Transcript, from_value, object_from};
+use crate::model::{ToolCall, ToolSpec};
+use crate::sandbox::Command;
+use crate::text::shell_word;
+use crate::workspace::Workspace;
+use files::{Call, Job};
+
+const FILE_DEADLINE: Duration = Duration::from_secs(120);
+
+/// Why a call gave no result.
+pub enum Denial {
+    /// The model is told, and can try something else.
+    Told(String),
+    /// The sandbox or the disk failed, which no model can mend.
+    Fault(Error),
+}
+
+impl From<String> for Denial {
+    fn from(reason: String) -> Self {
+        Self::Told(reason)
+    }
+}
+
+impl From<Error> for Denial {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
+}
+
+pub fn spec(name: &str, schema: Schema) -> ToolSpec {
+    ToolSpec {
+        name: name.into(),
+        description: schema.description,
+        schema: schema.parameters,
+    }
+}
+
+pub fn spec_of<T: JsonSchema>(name: &str) -> ToolSpec {
+    spec(name, Schema::of::<T>())
+}
+
+pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
+    from_value(object_from(&call.arguments)?)
+}
+
+/// One assignment's tools, bound to its workspace.
+pub struct Toolbox<'a> {
+    pub seat: &'a Seat,
+    pub workspace: &'a Workspace,
+    protected: Vec<PathBuf>,
+    deadline: Duration,
+    /// Every shell command that has run.
+    pub runs: Vec<Transcript>,
+}
+
+impl<'a> Toolbox<'a> {
+    pub fn new(
+        seat: &'a Seat,
+        workspace: &'a Workspace,
+        protected: &[String],
+        deadline: Duration,
+    ) -> Self {
+        let protected = protected.iter().chain(&workspace.clone.submodules);
+        Self {
+            seat,
+            workspace,
+            protected: protected
+                .map(|path| path.trim_end_matches('/').into())
+                .collect(),
+            deadline,
+            runs: Vec::new(),
+        }
+    }
+
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let spec = |(tool, name)| match tool {
+            Tool::ReadFile => spec_of::<files::ReadFile>(name),
+            Tool::Grep => spec_of::<files::Grep>(name),
+            Tool::Glob => spec_of::<files::Glob>(name),
+            Tool::WriteFile => spec_of::<files::WriteFile>(name),
+            Tool::EditFile => spec_of::<files::EditFile>(name),
+            Tool::Bash => spec_of::<bash::Bash>(name),
+            Tool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
+            Tool::GetItems => spec_of::<items::GetItems>(name),
+            Tool::MessageHuman => spec_of::<remarks::MessageHuman>(name),
+            Tool::Note => spec_of::<remarks::Note>(name),
+        };
+        Tool::granted_to(self.seat.role).map(spec).collect()
+    }
+
+    pub async fn call(&mut self, call: &ToolCall) -> Result<String, Denial> {
+        let role = self.seat.role;
+        let tool = Tool::admit(role, &call.name).ok_or_else(|| {
+            format!(
+                "The {role} has no tool `{}`. Use one of those offered.",
+                crate::text::headline(&call.name, 80)
+            )
+        })?;
+        match tool {
+            Tool::ReadFile => self.on_files(Call::Read(arguments(call)?), false).await,
+            Tool::Grep => self.on_files(Call::Grep(arguments(call)?), false).await,
+            Tool::Glob => self.on_files(Call::Glob(arguments(call)?), false).await,
+            Tool::WriteFile => self.on_files(Call::Write(arguments(call)?), true).await,
+            Tool::EditFile => self.on_files(Call::Edit(arguments(call)?), true).await,
+            Tool::Bash => bash::run(self, arguments(call)?).await,
+            Tool::InstallDependencies => bash::install(self, arguments(call)?).await,
+            Tool::GetItems => Ok(items::get(self.seat, &arguments(call)?)?),
+            Tool::MessageHuman => remarks::message_human(self.seat, arguments(call)?),
+            Tool::Note => remarks::note(self.seat, arguments(call)?),
+        }
+    }
+
+    /// File tools run inside the sandbox, so that a symlink cannot lead them out of it.
+    async fn on_files(&self, call: Call, writable: bool) -> Result<String, Denial> {
+        let sandbox = self.workspace.bench.sandbox();
+        let job = Job {
+            root: self.workspace.clone.dir.clone(),
+            writable,
+            protected: self.protected.clone(),
+            call,
+        };
+        let mut command = Command::new(
+            format!(
+                "exec {} __files",
+                shell_word(&sandbox.program().to_string_lossy())
+            ),
+            FILE_DEADLINE,
+        );
+        command.stdin = Some(serde_json::to_string(&job).or_could_not("encode a file call")?);
+        command.cap = files::MAX_RESULT + 1024;
+        let output = sandbox.run(command).await?;
+        match (output.ok(), output.text.is_empty()) {
+            (true, _) => Ok(output.text),
+            (false, false) => Err(output.text.into()),
+            (false, true) => {
+                Err(format!("The tool ended without an answer: {}.", output.exit).into())
+            }
+        }
+    }
+}

@@ -1,3 +1,83 @@
-//! Turns a commit and its checks into evidence.
+//! Turns a commit and its checks into evidence, with no model.
 
+mod hooks;
+mod measure;
+mod rerun;
 mod tally;
+
+use std::time::Duration;
+
+pub use hooks::Hooked;
+
+use crate::config::Verify;
+use crate::error::Result;
+use crate::handoff::{CommitId, Role};
+use crate::journal::{Baseline, Source};
+use crate::project::Project;
+use crate::repo::{Repo, Trees};
+use crate::trail::DOCS;
+use crate::workspace::Workspaces;
+use measure::Gate;
+
+pub struct Verifier {
+    pub repo: Repo,
+    pub trees: Trees,
+    pub workspaces: Workspaces,
+    pub settings: Verify,
+    /// The least time that a check is given.
+    pub deadline: Duration,
+}
+
+impl Verifier {
+    /// Sets up the starting commit, and runs the project's gate and the plan's commands on it.
+    pub async fn baseline(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
+        let commit = self.without_trails(start, start).await?;
+        let clone = self
+            .workspaces
+            .clones
+            .fresh(Role::Verifier.key(), &commit)
+            .await?;
+        let project = Project::detect(&clone.dir);
+        let workspace = self
+            .workspaces
+            .set_up(clone, Role::Verifier, &project, &[])
+            .await?;
+        let from_plan = validation.iter().map(|command| Gate {
+            name: "plan's validation".into(),
+            command: command.clone(),
+            source: Source::Plan,
+        });
+        let mut measures = Vec::new();
+        for gate in measure::distinct(self.project_gates(&project).chain(from_plan)) {
+            measures.push(
+                gate.run(&workspace, !measures.is_empty(), self.deadline)
+                    .await?
+                    .usable_at_start()?,
+            );
+        }
+        workspace.close().await;
+        Ok(Baseline { project, measures })
+    }
+
+    fn project_gates(&self, project: &Project) -> impl Iterator<Item = Gate> + use<> {
+        project.gates(&self.settings).into_iter().map(|gate| Gate {
+            name: gate.name,
+            command: gate.command,
+            source: Source::Project,
+        })
+    }
+
+    /// `commit`'s files as a child of `parent`, less the trails, which no check or hook may see.
+    async fn without_trails(&self, commit: &CommitId, parent: &CommitId) -> Result<CommitId> {
+        if self.repo.is_folder(commit, DOCS)?.is_none() {
+            return Ok(commit.clone());
+        }
+        let tree = self
+            .trees
+            .graft(&self.repo.tree_of(commit)?, &[DOCS.into()], None)
+            .await?;
+        self.trees
+            .commit(&tree, parent, "The work under test")
+            .await
+    }
+}

@@ -95,6 +95,7 @@ impl User {
         );
         plant(&dir, changes);
         let site = Site {
+            read_only: false,
             dir,
             owner,
             readable: vec![],

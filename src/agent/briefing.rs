@@ -1,0 +1,285 @@
+//! The first message of an assignment, drawn from the journal. No role's conversation is in it.
+
+use crate::handoff::{Candidate, Evidence, Role, Side, Stance};
+use crate::journal::{Entry, History, Remark};
+use crate::review::{Finding, Origin, Standing, Status, TaskState};
+use crate::text::{clip, headline, listed};
+use crate::tools::{outline, task_text};
+
+pub struct Briefing<'a> {
+    history: &'a History,
+    state: &'a TaskState,
+    sections: Vec<String>,
+}
+
+impl<'a> Briefing<'a> {
+    pub fn for_generator(history: &'a History, state: &'a TaskState, clone_holds: &str) -> String {
+        let mut briefing = Self::about(history, state, Role::Generator);
+        briefing.add(
+            "The plan around it",
+            outline(&history.run, &state.task.id, 5),
+        );
+        briefing.add("Finished lately", briefing.finished());
+        briefing.add("The project's own checks", briefing.gates());
+        briefing.add("Your clone", clone_holds);
+        if let Some(work) = &state.review.work {
+            let (completion, covers) = (&work.completion, listed(work.covers()));
+            briefing.add(
+                "Your last hand-off",
+                format!(
+                    "{}\nCheck: {}\nCovers: {covers}",
+                    clip(&completion.summary, 2048),
+                    completion.check_command
+                ),
+            );
+        }
+        briefing.add_findings(
+            "Open findings, each of which needs your answer",
+            &[Standing::Open],
+        );
+        briefing.sections.join("\n\n")
+    }
+
+    pub fn for_evaluator(
+        history: &'a History,
+        state: &'a TaskState,
+        work: &Candidate,
+        diff: &str,
+    ) -> String {
+        let mut briefing = Self::about(history, state, Role::Evaluator);
+        briefing.add(
+            "The plan around it",
+            outline(&history.run, &state.task.id, 3),
+        );
+        briefing.add_work(work, diff);
+        briefing.add_findings("Earlier findings that the Generator says are fixed: check each, and raise it again if not", &[Standing::Claimed]);
+        briefing.add_findings(
+            "Findings that the Lead overruled: do not raise them again",
+            &[Standing::Overruled],
+        );
+        briefing.sections.join("\n\n")
+    }
+
+    pub fn for_skip(history: &'a History, state: &'a TaskState, reason: &str) -> String {
+        let mut briefing = Self::about(history, state, Role::Evaluator);
+        briefing.add(
+            "The plan around it",
+            outline(&history.run, &state.task.id, 3),
+        );
+        briefing.add(
+            "The Generator proposes to skip this task",
+            format!("Its reason:\n{}\n\nYour copy holds the branch as it stands. Accept to agree to the skip.", clip(reason, 4096)),
+        );
+        briefing.add_findings(
+            "Findings that were open",
+            &[Standing::Open, Standing::Claimed],
+        );
+        briefing.sections.join("\n\n")
+    }
+
+    pub fn for_lead(
+        history: &'a History,
+        state: &'a TaskState,
+        work: &Candidate,
+        diff: &str,
+    ) -> String {
+        let mut briefing = Self::about(history, state, Role::Lead);
+        briefing.add_work(work, diff);
+        briefing.add_findings(
+            "Disputed findings, each of which needs your ruling",
+            &[Standing::Disputed],
+        );
+        briefing.sections.join("\n\n")
+    }
+
+    fn about(history: &'a History, state: &'a TaskState, role: Role) -> Self {
+        let mut briefing = Self {
+            history,
+            state,
+            sections: Vec::new(),
+        };
+        briefing.add("Goal", clip(&history.charter.plan.goal, 6 * 1024));
+        briefing.add("The task", task_text(&state.task));
+        let answers = state.review.answers.iter().map(|(block, answer)| {
+            format!(
+                "The task was blocked: {}\nAsked: {}\nThe human answered: {answer}",
+                clip(&block.reason, 1024),
+                block.question
+            )
+        });
+        briefing.add(
+            "What the human has said",
+            answers.collect::<Vec<_>>().join("\n\n"),
+        );
+        let notes = history
+            .notes(role)
+            .take(8)
+            .map(|note| format!("- {}", headline(note, 400)));
+        let dropped =
+            history
+                .lines_of(&state.task.id)
+                .rev()
+                .find_map(|line| match &line.record.entry {
+                    Entry::Remarked {
+                        remark: Remark::Dropped(paths),
+                        ..
+                    } => Some(listed(paths.iter().take(20))),
+                    _ => None,
+                });
+        briefing.add(
+            "Changes that were dropped, because they lie outside the Generator's territory",
+            dropped.unwrap_or_default(),
+        );
+        briefing.add("Your notes", notes.collect::<Vec<_>>().join("\n"));
+        briefing
+    }
+
+    fn add(&mut self, heading: &str, text: impl AsRef<str>) {
+        if !text.as_ref().trim().is_empty() {
+            self.sections
+                .push(format!("# {heading}\n\n{}", text.as_ref().trim_end()));
+        }
+    }
+
+    fn add_work(&mut self, work: &Candidate, diff: &str) {
+        let covered = self
+            .history
+            .run
+            .covered_by(self.state)
+            .into_iter()
+            .map(|state| task_text(&state.task));
+        self.add(
+            "This change must also complete",
+            covered.collect::<Vec<_>>().join("\n\n"),
+        );
+        self.add(
+            "What the Generator claims",
+            clip(&work.completion.summary, 4096),
+        );
+        self.add(
+            "The Verifier's evidence",
+            self.state
+                .review
+                .evidence
+                .as_ref()
+                .map(evidence)
+                .unwrap_or_default(),
+        );
+        self.add(
+            "The change, which `git diff HEAD~1` shows in full",
+            clip(diff, 24 * 1024),
+        );
+    }
+
+    fn add_findings(&mut self, heading: &str, standings: &[Standing]) {
+        let findings = self
+            .state
+            .review
+            .findings
+            .all()
+            .iter()
+            .filter(|finding| standings.contains(&finding.standing));
+        self.add(
+            heading,
+            findings.map(finding).collect::<Vec<_>>().join("\n\n"),
+        );
+    }
+
+    fn finished(&self) -> String {
+        let earlier = self
+            .history
+            .run
+            .tasks()
+            .iter()
+            .rev()
+            .filter(|state| state.status() == Status::Accepted);
+        let lines = earlier.filter_map(|state| {
+            Some(format!(
+                "- {}: {}",
+                state.task.id,
+                headline(&state.review.work.as_ref()?.completion.summary, 160)
+            ))
+        });
+        lines.take(3).collect::<Vec<_>>().join("\n")
+    }
+
+    fn gates(&self) -> String {
+        let baseline = &self.history.baseline;
+        let mut lines: Vec<String> = baseline
+            .measures
+            .iter()
+            .take(20)
+            .map(|measure| {
+                format!(
+                    "- `{}`{}",
+                    measure.command,
+                    if measure.failure.is_some() {
+                        " (failed before this task)"
+                    } else {
+                        ""
+                    }
+                )
+            })
+            .collect();
+        if baseline.failing_tests().next().is_some() {
+            lines.push(format!(
+                "These tests already fail. Leave them alone and out of your check, unless the task is to mend them: {}",
+                listed(baseline.failing_tests().take(20))
+            ));
+        }
+        lines.join("\n")
+    }
+}
+
+fn evidence(evidence: &Evidence) -> String {
+    let mut lines = vec![format!("{}: {}.", evidence.proof, evidence.proof.meaning())];
+    for check in &evidence.checks {
+        lines.push(format!(
+            "- {} ({}): {}",
+            check.name, check.result, check.detail
+        ));
+        lines.extend(check.run.as_ref().map(|run| clip(&run.to_string(), 1500)));
+    }
+    lines.join("\n")
+}
+
+fn finding(finding: &Finding) -> String {
+    let objection = &finding.objection;
+    let from = if finding.origin == Origin::Reviewer {
+        Role::Evaluator
+    } else {
+        Role::Verifier
+    };
+    let mut lines = vec![format!(
+        "## {} ({}, from the {from})\n{}",
+        finding.id,
+        objection.severity,
+        clip(&objection.text, 4096)
+    )];
+    if !objection.evidence.is_empty() {
+        lines.push(format!(
+            "Evidence:\n{}",
+            clip(&objection.evidence, 10 * 1024)
+        ));
+    }
+    if let Some(response) = &finding.response {
+        let stance = if response.stance == Stance::Fixed {
+            "said that it is fixed"
+        } else {
+            "pushed back"
+        };
+        lines.push(format!(
+            "The Generator {stance}: {}",
+            clip(&response.reason, 4096)
+        ));
+    }
+    if let Some(ruling) = &finding.ruling {
+        let side = match ruling.side {
+            Side::Author => "sided with the Generator",
+            Side::Reviewer | Side::Tie => "let the finding stand",
+            Side::Human => "asked the human",
+        };
+        lines.push(format!("The Lead {side}: {}", clip(&ruling.reason, 2048)));
+    }
+    lines.join("\n")
+}

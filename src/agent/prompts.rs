@@ -1,0 +1,71 @@
+//! The roles' prompts and the rubric: compiled in, unless the project has its own under `.autobots/`.
+
+use std::path::Path;
+
+use crate::error::{Context, Error, Result};
+use crate::handoff::Rubric;
+use crate::text::{decode, plain};
+
+const LARGEST: u64 = 256 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct Prompts {
+    pub generator: String,
+    pub evaluator: String,
+    pub lead: String,
+    pub rubric: Rubric,
+    /// The project's files that replaced built-in ones.
+    pub overridden: Vec<String>,
+}
+
+impl Prompts {
+    pub fn load(project: &Path) -> Result<Self> {
+        let mut overridden = Vec::new();
+        let mut read = |name: &str, built_in: &str| -> Result<String> {
+            let name = format!(".autobots/{name}");
+            let Ok(file) = project.join(&name).canonicalize() else {
+                return Ok(built_in.to_owned());
+            };
+            // A link out of the repo could send any file of the user's to a model.
+            let usable = file.starts_with(project)
+                && file
+                    .metadata()
+                    .is_ok_and(|file| file.is_file() && file.len() <= LARGEST);
+            let text = if usable {
+                plain(&decode(
+                    &std::fs::read(&file).or_could_not(format!("read {name}"))?,
+                ))
+            } else {
+                String::new()
+            };
+            if text.trim().is_empty() {
+                return Err(Error::input(format!(
+                    "{name} is empty, over 256 KB, or not a file inside the repo"
+                ))
+                .hint("Write it as markdown, or delete it to use the built-in one."));
+            }
+            overridden.push(name);
+            Ok(text)
+        };
+        let rubric = Rubric::parse(
+            &read("rubrics/code.md", include_str!("../../rubrics/code.md"))?,
+            ".autobots/rubrics/code.md",
+        )?;
+        let generator = read(
+            "roles/generator.md",
+            include_str!("../../roles/generator.md"),
+        )?;
+        let evaluator = read(
+            "roles/evaluator.md",
+            include_str!("../../roles/evaluator.md"),
+        )?;
+        let lead = read("roles/lead.md", include_str!("../../roles/lead.md"))?;
+        Ok(Self {
+            generator,
+            evaluator: format!("{evaluator}\n{}", rubric.text),
+            lead,
+            rubric,
+            overridden,
+        })
+    }
+}

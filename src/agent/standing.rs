@@ -1,0 +1,56 @@
+//! The standing state that ends every request, computed from the live run.
+
+use chrono::{SecondsFormat, Utc};
+
+use crate::review::{Standing, Status};
+use crate::text::{headline, listed};
+use crate::tools::Seat;
+
+pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
+    seat.view(|history, state| {
+        let (review, tasks) = (&state.review, history.run.tasks());
+        let awaited = review
+            .findings
+            .all()
+            .iter()
+            .filter(|finding| matches!(finding.standing, Standing::Open | Standing::Disputed));
+        let round = review.rounds + u32::from(review.phase == crate::review::Phase::Authoring);
+        let later = tasks
+            .iter()
+            .skip_while(|other| other.task.id != state.task.id)
+            .find(|other| other.status() == Status::Pending);
+        let then = later.map_or(String::new(), |later| {
+            format!(
+                "; after this task comes {} {}",
+                later.task.id,
+                headline(&later.task.title, 80)
+            )
+        });
+        [
+            "<standing-state>".to_owned(),
+            format!("goal: {}", headline(&history.charter.plan.goal, 160)),
+            format!(
+                "task: {} {}",
+                state.task.id,
+                headline(&state.task.title, 200)
+            ),
+            format!("round: {round} of {}", review.last_round),
+            format!(
+                "open findings: {}",
+                listed(awaited.map(|finding| &finding.id))
+            ),
+            format!(
+                "done: {} of {} tasks",
+                tasks.iter().filter(|other| other.is_finished()).count(),
+                tasks.len()
+            ),
+            format!("next: hand off with {hand_off} within {calls_left} replies{then}"),
+            format!(
+                "time: {}",
+                Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)
+            ),
+            "</standing-state>".to_owned(),
+        ]
+        .join("\n")
+    })
+}

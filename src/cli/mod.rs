@@ -1,0 +1,106 @@
+//! Parses arguments, and turns a command's result into an exit code.
+
+mod demo;
+mod doctor;
+mod init;
+mod plan;
+mod session;
+mod team;
+mod trail;
+mod trust;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Cause, Context, Result};
+use crate::ui::Console;
+use session::Session;
+
+/// A supervised team of coding agents. A task is done only when something other than its author has shown it.
+#[derive(Parser)]
+#[command(name = "autobots", version)]
+struct Arguments {
+    /// Settings that override all other files
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Write only JSON to standard output
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a whole run on a sample project, with a scripted model, no key and no network
+    Demo,
+    /// Write a commented autobots.toml
+    Init,
+    /// Say what is missing on this machine or in this repo, and how to fix it
+    Doctor,
+    /// Run the team, see how it is doing, and answer its questions
+    #[command(subcommand)]
+    Team(team::Command),
+    /// Look at a plan file
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Read the review trail
+    #[command(subcommand)]
+    Trail(trail::Command),
+    /// Allow the sensitive settings in this repo's autobots.toml
+    Trust(trust::Options),
+}
+
+/// How a command that did not fail ended.
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Unfit = 1,
+    HumanNeeded = 3,
+}
+
+pub fn main() -> ExitCode {
+    // These two run inside a sandbox, once for each of its calls at worst, so they start nothing else.
+    match std::env::args_os()
+        .nth(1)
+        .as_ref()
+        .and_then(|word| word.to_str())
+    {
+        Some("__sandbox") => return crate::sandbox::serve(),
+        Some("__files") => return crate::tools::files::serve(),
+        _ => {}
+    }
+    let arguments = Arguments::parse();
+    let console = Console::new(arguments.json);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build();
+    let result = runtime.or_could_not("start").and_then(|runtime| {
+        let result = runtime.block_on(dispatch(arguments, console.clone()));
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        result
+    });
+    ExitCode::from(match result {
+        Ok(exit) => exit as u8,
+        Err(error) => {
+            console.error(&error);
+            if error.cause == Cause::Input { 2 } else { 1 }
+        }
+    })
+}
+
+async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
+    let session = Session::new(console, arguments.config)?;
+    match arguments.command {
+        Command::Demo => demo::run(&session).await,
+        Command::Init => init::run(&session).await,
+        Command::Doctor => doctor::run(&session).await,
+        Command::Team(command) => team::run(&session, command).await,
+        Command::Plan(command) => plan::run(&session, command),
+        Command::Trail(command) => trail::run(&session, command).await,
+        Command::Trust(options) => trust::run(&session, &options).await,
+    }
+}

@@ -1,0 +1,94 @@
+//! What every command starts from: where the user stands, and their settings.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use crate::config::{self, Folders, Settings, Sources};
+use crate::error::{Context, Error, Result};
+use crate::journal::Store;
+use crate::repo::Repo;
+use crate::ui::Console;
+
+pub struct Session {
+    pub console: Console,
+    pub dir: PathBuf,
+    /// The canonical path of `--config`.
+    pub config: Option<PathBuf>,
+}
+
+impl Session {
+    pub fn new(console: Console, config: Option<PathBuf>) -> Result<Self> {
+        let found = |path: PathBuf| {
+            path.canonicalize().map_err(|error| {
+                Error::input(format!("could not read {}: {error}", path.display()))
+                    .hint("Check the path given to --config.")
+            })
+        };
+        let dir = std::env::current_dir().or_could_not("find the current folder")?;
+        Ok(Self {
+            console,
+            dir,
+            config: config.map(found).transpose()?,
+        })
+    }
+
+    pub async fn repo(&self) -> Result<Repo> {
+        Repo::discover(&self.dir).await
+    }
+
+    pub async fn store(&self) -> Result<Store> {
+        Ok(Store::of(&self.repo().await?.git_dir))
+    }
+
+    pub async fn settings(
+        &self,
+        folders: &Folders,
+        repo: Option<&Repo>,
+        flag: Option<&Path>,
+    ) -> Result<Settings> {
+        let loaded = config::load(&sources(folders, repo, flag).await)?;
+        tracing::info!(files = ?loaded.files, "read the settings");
+        loaded
+            .notices
+            .iter()
+            .for_each(|notice| self.console.aside(&format!("note: {notice}")));
+        Ok(loaded.settings)
+    }
+}
+
+pub async fn sources<'a>(
+    folders: &'a Folders,
+    repo: Option<&'a Repo>,
+    flag: Option<&'a Path>,
+) -> Sources<'a> {
+    let local_is_tracked = match repo {
+        Some(repo) => repo.tracks("autobots.local.toml").await,
+        None => false,
+    };
+    Sources {
+        folders,
+        project: repo.map(|repo| repo.root.as_path()),
+        local_is_tracked,
+        flag,
+    }
+}
+
+/// Sends the log, and any panic that the supervisor will deal with, to the worktree's private folder.
+pub fn start_log(store: &Store) -> Result<()> {
+    let level = std::env::var("AUTOBOTS_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(tracing::Level::INFO);
+    let _ = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(Mutex::new(store.open_log()?))
+        .try_init();
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!(%panic);
+        if std::thread::current().name() == Some("main") {
+            usual(panic);
+        }
+    }));
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! `autobots trust`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::session::sources;
+use super::{Exit, Session};
+use crate::config::{self, Folders, SandboxSettings};
+use crate::error::Result;
+use crate::sandbox::Launcher;
+
+#[derive(Args)]
+pub struct Options {
+    /// Instead, accept the weaker sandbox that this machine has
+    #[arg(long)]
+    sandbox: bool,
+}
+
+pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
+    let folders = Folders::find()?;
+    let (heading, lines) = if options.sandbox {
+        let backend = Launcher::probe(&SandboxSettings::default(), &folders)
+            .await?
+            .backend();
+        if !backend.gaps().is_empty() {
+            config::give_consent(&folders, &backend.consent())?;
+        }
+        (
+            format!("You have accepted the {backend} sandbox, with these gaps:"),
+            backend.gaps().into_iter().map(Into::into).collect(),
+        )
+    } else {
+        let repo = session.repo().await?;
+        (
+            "These settings are trusted until they change:".to_owned(),
+            config::trust(&sources(&folders, Some(&repo), None).await)?,
+        )
+    };
+    session.console.show(&json!({"trusted": lines}), || {
+        if lines.is_empty() {
+            "Nothing here needs your trust.".into()
+        } else {
+            format!("{heading}\n  {}", lines.join("\n  "))
+        }
+    });
+    Ok(Exit::Done)
+}

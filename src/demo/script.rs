@@ -1,0 +1,73 @@
+//! Answers each request with its line from `script.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::scripted::{Reply, Seen};
+
+#[derive(Deserialize)]
+struct Script {
+    part: Vec<Part>,
+}
+
+#[derive(Deserialize)]
+struct Part {
+    hands_off: String,
+    task: String,
+    round: u32,
+    calls: Vec<Call>,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    tool: String,
+    #[serde(flatten)]
+    arguments: Map<String, Value>,
+}
+
+static SCRIPT: LazyLock<Script> =
+    LazyLock::new(|| toml::from_str(include_str!("script.toml")).expect("valid"));
+
+pub fn play(seen: &Seen) -> Reply {
+    let first_word = |key: &str| {
+        seen.standing(key)
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let part = SCRIPT.part.iter().find(|part| {
+        seen.offers(&part.hands_off)
+            && part.task == first_word("task")
+            && part.round.to_string() == first_word("round")
+    });
+    let last_result = seen.results.last().map_or("", String::as_str);
+    let Some(call) = part.and_then(|part| part.calls.get(seen.turn)) else {
+        let reason =
+            format!("The demo's script has no line for this. The last result was: {last_result}");
+        return Reply::call(
+            "report_blocked",
+            json!({"reason": reason, "question": "Does `python3` work on this machine?"}),
+        );
+    };
+    let mut arguments = Value::Object(call.arguments.clone());
+    fill(
+        &mut arguments,
+        last_result.lines().next().unwrap_or_default(),
+    );
+    Reply::call(&call.tool, arguments)
+}
+
+/// Lets the script quote what a command really printed.
+fn fill(value: &mut Value, last_output: &str) {
+    match value {
+        Value::String(text) => *text = text.replace("{last_output}", last_output),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, last_output)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| fill(field, last_output)),
+        _ => {}
+    }
+}

@@ -1,0 +1,7 @@
+//! Decides whether a role may have what it asks for.
+
+mod gate;
+mod territory;
+
+pub use gate::Tool;
+pub use territory::Territory;

@@ -1,0 +1,64 @@
+//! How the project's checks stood before a task, so that old failures count against nobody.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::Project;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    pub project: Project,
+    pub measures: Vec<Measure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    pub name: String,
+    pub command: String,
+    pub source: Source,
+    pub millis: u64,
+    pub passed: u32,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Project,
+    Plan,
+    Task,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    Tests(BTreeSet<String>),
+    /// No test could be named. This is a digest of the output, less what varies between runs.
+    Unnamed(String),
+}
+
+impl Baseline {
+    pub fn failing_tests(&self) -> impl Iterator<Item = &String> {
+        self.measures
+            .iter()
+            .filter_map(|measure| measure.failure.as_ref())
+            .flat_map(|failure| match failure {
+                Failure::Tests(names) => Some(names),
+                Failure::Unnamed(_) => None,
+            })
+            .flatten()
+    }
+
+    /// A deadline that leaves a slow suite room.
+    pub fn deadline(&self, least: Duration) -> Duration {
+        let slowest = self
+            .measures
+            .iter()
+            .map(|measure| measure.millis)
+            .max()
+            .unwrap_or(0);
+        least.max(Duration::from_millis(slowest.saturating_mul(3)))
+    }
+}

@@ -1,0 +1,164 @@
+//! What a journal line can say. This is a stored format: add to it, and change nothing.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use chrono::{DateTime, SubsecRound, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::Baseline;
+use crate::handoff::{Candidate, CommitId, Role, Transcript};
+use crate::model::Usage;
+use crate::plan::{Plan, TaskId};
+use crate::review::{Event, Rules, Step};
+use crate::text::digest;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub v: u32,
+    pub seq: u64,
+    pub at: DateTime<Utc>,
+    pub entry: Entry,
+}
+
+impl Record {
+    pub(super) fn now(seq: u64, entry: Entry) -> Self {
+        Self {
+            v: VERSION,
+            seq,
+            at: Utc::now().trunc_subsecs(3),
+            entry,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Begun {
+        charter: Box<Charter>,
+        baseline: Box<Baseline>,
+    },
+    /// An event for the rules, and the model behind it, if any.
+    Decided {
+        task: TaskId,
+        model: Option<String>,
+        event: Event,
+    },
+    /// Something on the record that decides nothing.
+    Remarked {
+        task: TaskId,
+        role: Role,
+        model: Option<String>,
+        remark: Remark,
+    },
+    /// The baseline that will hold if this task's latest work is accepted.
+    Measured {
+        task: TaskId,
+        baseline: Box<Baseline>,
+    },
+    Spent {
+        task: TaskId,
+        role: Role,
+        model: String,
+        usage: Usage,
+    },
+}
+
+impl Entry {
+    pub fn decided(task: &TaskId, event: Event) -> Self {
+        Self::Decided {
+            task: task.clone(),
+            model: None,
+            event,
+        }
+    }
+
+    pub fn stepped(task: &TaskId, turn: u32, model: Option<&str>, step: Step<Candidate>) -> Self {
+        let event = Event::Stepped {
+            turn,
+            step: Box::new(step),
+        };
+        Self::Decided {
+            task: task.clone(),
+            model: model.map(str::to_owned),
+            event,
+        }
+    }
+
+    pub fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Begun { .. } => None,
+            Self::Decided { task, .. }
+            | Self::Remarked { task, .. }
+            | Self::Measured { task, .. }
+            | Self::Spent { task, .. } => Some(task),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remark {
+    ToHuman(String),
+    Note(String),
+    /// Changes outside the Generator's territory, which were left out of its candidate.
+    Dropped(Vec<String>),
+    HooksRejected(Transcript),
+    HooksChanged(Vec<String>),
+}
+
+/// What a run was asked to do, fixed at its start.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    pub run: RunId,
+    pub plan: Plan,
+    pub place: PlanPlace,
+    pub rules: Rules,
+    /// Where the user stood, and where settings are read from.
+    pub checkout: PathBuf,
+    pub branch: String,
+    pub worktree: PathBuf,
+    pub worktree_git_dir: PathBuf,
+    pub start: CommitId,
+    /// The `--config` file, which a resume reads again unless it is given another.
+    pub config: Option<PathBuf>,
+}
+
+impl Charter {
+    /// Where a task's work is kept until it is accepted.
+    pub fn work_ref(&self, task: &TaskId) -> String {
+        format!("refs/autobots/{}/{}", self.run, task.file_name())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanPlace {
+    /// The user's file.
+    pub source: PathBuf,
+    /// That file's path in the repo, if it lies there, committed or not.
+    pub in_repo: Option<String>,
+    /// The file on the branch that acceptances tick: the user's own, or a copy.
+    pub on_branch: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RunId(pub(super) String);
+
+impl RunId {
+    /// Sorts by time. The suffix keeps apart runs that start in the same second.
+    pub fn generate() -> Self {
+        let now = Utc::now();
+        let suffix = digest(format!("{now:?} {}", std::process::id()));
+        Self(format!("{}-{}", now.format("%Y%m%d-%H%M%S"), &suffix[..4]))
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

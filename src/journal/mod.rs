@@ -1,0 +1,142 @@
+//! The journal: each decision is one appended, synced JSON line, and all else is a view of it.
+
+mod baseline;
+mod entry;
+mod file;
+mod history;
+mod store;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use baseline::{Baseline, Failure, Measure, Source};
+pub use entry::{Charter, Entry, PlanPlace, Record, Remark, RunId};
+pub use history::{History, Line};
+pub use store::{Lock, RunFolder, Store};
+
+use crate::error::{Context, Error, Result};
+use crate::review::Refused;
+use crate::text::Redactor;
+use file::JournalFile;
+
+/// Told of each line once it is on disk.
+pub type Listener = Box<dyn Fn(&History, &Line) + Send + Sync>;
+
+/// The one writer of a run's journal.
+pub struct Journal {
+    open: Mutex<(JournalFile, History)>,
+    folder: RunFolder,
+    redactor: Redactor,
+    listener: Listener,
+    _lock: Lock,
+}
+
+impl Journal {
+    /// Starts a journal with its first entries, and makes it the worktree's current run.
+    pub fn begin(
+        store: &Store,
+        lock: &Lock,
+        charter: Charter,
+        baseline: Baseline,
+    ) -> Result<RunFolder> {
+        let folder = store.folder(&charter.run);
+        let run = charter.run.clone();
+        let begun = Entry::Begun {
+            charter: Box::new(charter),
+            baseline: Box::new(baseline),
+        };
+        JournalFile::create(&folder.journal())?.append(&Record::now(0, begun))?;
+        store.set_current(lock, &run)?;
+        Ok(folder)
+    }
+
+    /// Also returns a warning if a torn last line had to be removed.
+    pub fn open(
+        folder: RunFolder,
+        lock: Lock,
+        redactor: Redactor,
+        listener: Listener,
+    ) -> Result<(Self, Option<String>)> {
+        let (history, whole) = file::replay(&folder.journal())?;
+        let (file, torn) = JournalFile::reopen(&folder.journal(), whole)?;
+        let warning = torn.then(|| {
+            "The journal's last line was torn, as by a crash, and was removed. That step is done again.".to_owned()
+        });
+        Ok((
+            Self {
+                open: Mutex::new((file, history)),
+                folder,
+                redactor,
+                listener,
+                _lock: lock,
+            },
+            warning,
+        ))
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.folder
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    pub fn read<T>(&self, view: impl FnOnce(&History) -> T) -> T {
+        view(&self.guard().1)
+    }
+
+    /// Forgets what is in memory, which a panic may have left half changed.
+    pub fn replay(&self) -> Result<()> {
+        let mut open = self.guard();
+        open.1 = file::replay(&self.folder.journal())?.0;
+        Ok(())
+    }
+
+    /// Records an entry unless the rules refuse it.
+    pub fn offer(&self, entry: Entry) -> Result<Result<(), Refused>> {
+        let mut json = serde_json::to_value(entry).or_could_not("encode a journal entry")?;
+        redact(&mut json, &self.redactor);
+        let entry = serde_json::from_value(json).or_could_not("encode a journal entry")?;
+        let mut open = self.guard();
+        let (file, history) = &mut *open;
+        let record = Record::now(history.lines().len() as u64, entry);
+        if let Err(refused) = history.apply(record.clone()) {
+            tracing::warn!(?record, ?refused, "dropped an event");
+            return Ok(Err(refused));
+        }
+        if let Err(error) = file.append(&record) {
+            *history = file::replay(&self.folder.journal())?.0;
+            return Err(error);
+        }
+        history
+            .lines()
+            .last()
+            .inspect(|line| (self.listener)(history, line));
+        Ok(Ok(()))
+    }
+
+    pub fn record(&self, entry: Entry) -> Result<()> {
+        self.offer(entry)?.map_err(|Refused(why)| {
+            Error::environment(format!("the rules refused a step, because {why}"))
+                .hint("Nothing is lost. Run `autobots team resume`.")
+        })
+    }
+
+    fn guard(&self) -> MutexGuard<'_, (JournalFile, History)> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What is run or looked up again must stay exact. The views redact it when they show it.
+fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
+    const EXACT: [&str; 4] = ["check_command", "baseline", "task", "covers"];
+    match json {
+        serde_json::Value::String(text) => *text = redactor.redact(text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),
+        serde_json::Value::Object(fields) => fields
+            .iter_mut()
+            .filter(|(key, _)| !EXACT.contains(&key.as_str()))
+            .for_each(|(_, value)| redact(value, redactor)),
+        _ => {}
+    }
+}

@@ -1,0 +1,137 @@
+//! The private folder, inside a worktree's git directory, that holds its runs and their lock.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{History, RunId, file};
+use crate::error::{Context, Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    dir: PathBuf,
+}
+
+/// The right to write a worktree's journal. It dies with its process.
+pub struct Lock {
+    _file: File,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunFolder {
+    dir: PathBuf,
+}
+
+impl Store {
+    /// A worktree that the team made shares the store of the one where it was started.
+    pub fn of(git_dir: &Path) -> Self {
+        let dir = git_dir.join("autobots");
+        Self {
+            dir: dir.canonicalize().unwrap_or(dir),
+        }
+    }
+
+    pub fn share_with(&self, git_dir: &Path) -> Result<()> {
+        std::os::unix::fs::symlink(&self.dir, git_dir.join("autobots"))
+            .or_could_not("link the new worktree to its run")
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn open_log(&self) -> Result<File> {
+        make_private(&self.dir)?;
+        File::options()
+            .create(true)
+            .append(true)
+            .open(self.dir.join("log"))
+            .or_could_not("open the log")
+    }
+
+    /// `None` if a live team holds it.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        make_private(&self.dir)?;
+        let file = File::create(self.dir.join("lock")).or_could_not("open the run's lock")?;
+        // `is_live` holds the lock for an instant, so one refusal proves nothing.
+        for _ in 0..10 {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Lock { _file: file })),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::Error(error)) => return Err(error).or_could_not("lock the run"),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        self.try_lock()?.ok_or_else(|| {
+            Error::input("a team is already running in this worktree")
+                .hint("See what it is doing with `autobots team status`.")
+        })
+    }
+
+    pub fn is_live(&self) -> bool {
+        File::open(self.dir.join("lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn folder(&self, run: &RunId) -> RunFolder {
+        RunFolder {
+            dir: self.dir.join("runs").join(&run.0),
+        }
+    }
+
+    pub fn current(&self) -> Option<RunFolder> {
+        let run = fs::read_to_string(self.dir.join("current")).ok()?;
+        Some(self.folder(&RunId(run.trim().to_owned()))).filter(|folder| folder.journal().exists())
+    }
+
+    pub fn require_current(&self) -> Result<RunFolder> {
+        self.current().ok_or_else(|| {
+            Error::input("no team has run in this worktree")
+                .hint("Start one with `autobots team start --plan FILE`.")
+        })
+    }
+
+    pub(super) fn set_current(&self, _: &Lock, run: &RunId) -> Result<()> {
+        let draft = self.dir.join("current.new");
+        fs::write(&draft, &run.0)
+            .and_then(|()| File::open(&draft)?.sync_all())
+            .and_then(|()| fs::rename(&draft, self.dir.join("current")))
+            .or_could_not("record the current run")
+    }
+}
+
+impl RunFolder {
+    /// Makes the folder, with the plan's bytes as they were when the run began.
+    pub fn create(&self, plan: &[u8]) -> Result<()> {
+        make_private(&self.conversations())?;
+        fs::write(self.plan(), plan).or_could_not("keep a copy of the plan")
+    }
+
+    pub fn history(&self) -> Result<History> {
+        Ok(file::replay(&self.journal())?.0)
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.dir.join("journal.jsonl")
+    }
+
+    pub fn plan(&self) -> PathBuf {
+        self.dir.join("plan")
+    }
+
+    pub fn conversations(&self) -> PathBuf {
+        self.dir.join("conversations")
+    }
+}
+
+fn make_private(dir: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir)
+        .or_could_not(format!("create {}", dir.display()))
+}

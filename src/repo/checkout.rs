@@ -1,0 +1,178 @@
+//! A worktree of the user's repo: where it is, what branch it is on, and what is uncommitted.
+
+use std::path::{Path, PathBuf};
+
+use super::git::Git;
+use crate::error::{Context, Error, Result};
+use crate::handoff::CommitId;
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+}
+
+impl Repo {
+    pub async fn discover(dir: &Path) -> Result<Self> {
+        let ask = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+        ];
+        let found = Git::within(dir)
+            .args(ask)
+            .text()
+            .await
+            .map_err(|error| match error.hint {
+                Some(_) => error,
+                None => Error::input(format!(
+                    "{} is not in a git worktree ({})",
+                    dir.display(),
+                    error.message
+                ))
+                .hint("Change to your project's folder, or run `git init` here first."),
+            })?;
+        match found
+            .lines()
+            .map(PathBuf::from)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [root, git_dir, common_dir] => Ok(Self {
+                root: root.clone(),
+                git_dir: git_dir.clone(),
+                common_dir: common_dir.clone(),
+            }),
+            _ => Err(Error::environment(
+                "this git is too old, or the repo's path holds a line break",
+            )
+            .hint("Install git 2.31 or later.")),
+        }
+    }
+
+    /// Commits a folder's files to a new repo that the user's signing and hooks do not touch.
+    pub async fn create_sample(dir: &Path, branch: &str, message: &str) -> Result<Self> {
+        let steps: [&[&str]; 7] = [
+            &["init", "-q", "--template=", "-b", branch],
+            &["config", "user.name", "Autobots"],
+            &["config", "user.email", "autobots@localhost"],
+            &["config", "commit.gpgsign", "false"],
+            &["config", "core.hooksPath", ".git/hooks"],
+            &["add", "."],
+            &["commit", "-q", "-m", message],
+        ];
+        for step in steps {
+            Git::isolated(dir).args(step).run().await?;
+        }
+        Self::discover(dir).await
+    }
+
+    /// Names its directories outright, so that git can never wander up to another repo.
+    pub(super) fn git(&self) -> Git {
+        Git::within(&self.root)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.root)
+    }
+
+    /// For commands that touch files. A filter could run a script that a model has changed.
+    pub(super) async fn git_unfiltered(&self) -> Git {
+        let keys = self
+            .git()
+            .args(["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
+            .names()
+            .await;
+        keys.unwrap_or_default()
+            .iter()
+            .fold(self.git(), |git, key| {
+                git.setting(&format!(
+                    "{key}={}",
+                    if key.ends_with(".required") {
+                        "false"
+                    } else {
+                        ""
+                    }
+                ))
+            })
+    }
+
+    pub(super) async fn config(&self, key: &str) -> Option<String> {
+        self.git().args(["config", "--get", key]).text().await.ok()
+    }
+
+    /// `None` when HEAD is detached.
+    pub async fn branch(&self) -> Option<String> {
+        let head = self
+            .git()
+            .args(["symbolic-ref", "-q", "HEAD"])
+            .text()
+            .await
+            .ok()?;
+        head.strip_prefix("refs/heads/").map(str::to_owned)
+    }
+
+    pub async fn is_default_branch(&self, branch: &str) -> bool {
+        let remote_heads = self.git().args([
+            "for-each-ref",
+            "--format=%(symref:lstrip=3)",
+            "refs/remotes",
+        ]);
+        let remote_heads = remote_heads.text().await.unwrap_or_default();
+        ["main", "master", "trunk"].contains(&branch)
+            || remote_heads.lines().any(|head| head == branch)
+            || self
+                .config("init.defaultBranch")
+                .await
+                .is_some_and(|default| default == branch)
+    }
+
+    /// Whether a merge, rebase or the like is under way.
+    pub fn is_busy(&self) -> bool {
+        [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "rebase-merge",
+            "rebase-apply",
+        ]
+        .iter()
+        .any(|name| self.git_dir.join(name).exists())
+    }
+
+    /// Changed, staged and untracked paths.
+    pub async fn uncommitted(&self) -> Result<Vec<String>> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+        ];
+        let entries = self.git_unfiltered().await.args(status).names().await?;
+        Ok(entries
+            .iter()
+            .filter_map(|entry| entry.get(3..))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    pub async fn tracks(&self, path: &str) -> bool {
+        self.git()
+            .args(["ls-files", "--error-unmatch", "--", path])
+            .run()
+            .await
+            .is_ok()
+    }
+
+    pub async fn add_worktree(&self, dir: &Path, branch: &str, at: &CommitId) -> Result<Self> {
+        std::fs::create_dir_all(dir).or_could_not(format!("create {}", dir.display()))?;
+        let git = self
+            .git_unfiltered()
+            .await
+            .args(["worktree", "add", "-q", "-b", branch]);
+        git.args([dir]).args([at.as_str()]).run().await?;
+        Self::discover(dir).await
+    }
+}

@@ -1,0 +1,304 @@
+//! Private clones for the roles, and taking a clone's files back into a tree.
+//!
+//! Once a sandbox has seen a clone, its `.git` is never used on the host again.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::git::Git;
+use super::trees::copy_shallow_mark;
+use super::{Repo, Trees};
+use crate::error::{Context, Error, Result};
+use crate::handoff::{CommitId, TreeId};
+
+/// Forges refuse larger files, so one would make the branch impossible to push.
+const LARGEST_FILE: u64 = 100 * 1024 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct Clones {
+    repo: Repo,
+    trees: Trees,
+    dir: PathBuf,
+}
+
+pub struct RoleClone {
+    pub dir: PathBuf,
+    /// The object stores that the clone borrows, which its sandbox must be able to read.
+    pub borrowed: Vec<PathBuf>,
+    pub submodules: Vec<String>,
+    /// Autobots' own index of the files, out of the sandbox's reach.
+    index: PathBuf,
+    trees: Trees,
+}
+
+impl Clones {
+    pub fn new(repo: Repo, trees: Trees, dir: PathBuf) -> Self {
+        Self { repo, trees, dir }
+    }
+
+    /// Replaces the clone of that name.
+    pub async fn fresh(&self, name: &str, commit: &CommitId) -> Result<RoleClone> {
+        let dir = self.dir.join(name);
+        remove(dir.clone()).await?;
+        fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
+        let dir = dir.canonicalize().or_could_not("find the clone")?;
+        let (git_dir, git) = (dir.join(".git"), || Git::isolated(&dir));
+        git()
+            .args(["init", "-q", "--template=", "-b", "work", "."])
+            .run()
+            .await?;
+        let objects = &self.trees.objects;
+        // Tools that take a version from `git describe` need the tags.
+        let tags = self
+            .repo
+            .git()
+            .args([
+                "for-each-ref",
+                "--format=%(objectname) %(refname)",
+                "refs/tags",
+            ])
+            .bytes()
+            .await?;
+        fs::write(
+            git_dir.join("objects/info/alternates"),
+            objects.as_os_str().as_bytes(),
+        )
+        .and_then(|()| fs::write(git_dir.join("packed-refs"), tags))
+        .and_then(|()| fs::write(git_dir.join("refs/heads/work"), format!("{commit}\n")))
+        .or_could_not("prepare a clone")?;
+        copy_shallow_mark(&self.repo.common_dir, &git_dir)?;
+        git()
+            .args(["read-tree", "--reset", "-u", "HEAD"])
+            .run()
+            .await?;
+        let index = self.dir.join(format!("{name}.index"));
+        copy_index(&git_dir.join("index"), &index).or_could_not("copy a clone's index")?;
+        let submodules = self.fill_submodules(&self.repo, commit, &dir).await?;
+        Ok(RoleClone {
+            borrowed: borrowed_stores(objects),
+            submodules,
+            index,
+            trees: self.trees.clone(),
+            dir,
+        })
+    }
+
+    /// Puts each submodule's files in place, from the user's own copy of it.
+    async fn fill_submodules(
+        &self,
+        repo: &Repo,
+        commit: &CommitId,
+        into: &Path,
+    ) -> Result<Vec<String>> {
+        if !into.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let mut paths = Vec::new();
+        for entry in repo
+            .git()
+            .args(["ls-tree", "-r", "-z", commit.as_str()])
+            .names()
+            .await?
+        {
+            let Some((pinned, path)) = entry
+                .strip_prefix("160000 commit ")
+                .and_then(|rest| rest.split_once('\t'))
+            else {
+                continue;
+            };
+            let missing = || {
+                Error::input(format!(
+                    "the submodule {path} is not checked out at the commit that the repo names"
+                ))
+                .hint(format!(
+                    "Run `git submodule update --init --recursive` in {}.",
+                    self.repo.root.display()
+                ))
+            };
+            let source = repo.root.join(path);
+            if !source.join(".git").exists() {
+                return Err(missing());
+            }
+            let (module, target, pinned) = (
+                Repo::discover(&source).await?,
+                into.join(path),
+                CommitId::new(pinned),
+            );
+            let index = tempfile::tempdir_in(&self.dir).or_could_not("make a scratch folder")?;
+            let git = self
+                .trees
+                .git_in(&target)
+                .env("GIT_OBJECT_DIRECTORY", module.common_dir.join("objects"));
+            let git = git
+                .env("GIT_WORK_TREE", &target)
+                .env("GIT_INDEX_FILE", index.path().join("index"));
+            git.args(["read-tree", "--reset", "-u", pinned.as_str()])
+                .run()
+                .await
+                .map_err(|_| missing())?;
+            Box::pin(self.fill_submodules(&module, &pinned, &target)).await?;
+            paths.push(path.to_owned());
+        }
+        Ok(paths)
+    }
+
+    pub async fn remove_all(&self) -> Result<()> {
+        remove(self.dir.clone()).await
+    }
+}
+
+impl RoleClone {
+    /// Keeps `git status` in the clone quiet about these patterns. Call it before any sandbox opens.
+    pub fn exclude(&self, patterns: &[String]) -> Result<()> {
+        fs::create_dir_all(self.dir.join(".git/info"))
+            .and_then(|()| {
+                fs::write(
+                    self.dir.join(".git/info/exclude"),
+                    patterns.join("\n") + "\n",
+                )
+            })
+            .or_could_not("prepare a clone")
+    }
+
+    /// The clone's files as a tree, and the changed paths that were left out of it.
+    pub async fn take(
+        &self,
+        ignored: &[String],
+        may_change: impl Fn(&str) -> bool,
+    ) -> Result<(TreeId, Vec<String>)> {
+        // Each look starts from the checkout's index, so that a file which an earlier one took can be ignored later.
+        let index = self.index.with_extension("taking");
+        copy_index(&self.index, &index).or_could_not("copy a clone's index")?;
+        let git = || {
+            self.trees
+                .git_in(&self.dir)
+                .env("GIT_WORK_TREE", &self.dir)
+                .env("GIT_INDEX_FILE", &index)
+        };
+        let changed = |filter: &str| {
+            git()
+                .args([
+                    "diff-files",
+                    "-z",
+                    "--name-only",
+                    "--ignore-submodules=all",
+                    filter,
+                ])
+                .fields()
+        };
+        let mut dropped = Vec::new();
+        let mut allowed = |paths: Vec<Vec<u8>>| -> Vec<u8> {
+            let mut kept = Vec::new();
+            for path in paths {
+                let name = String::from_utf8_lossy(&path);
+                let size = self
+                    .dir
+                    .join(OsStr::from_bytes(&path))
+                    .symlink_metadata()
+                    .map_or(0, |file| file.len());
+                match () {
+                    () if name.ends_with('/') => {
+                        dropped.push(format!("{name} (a git repo of its own)"))
+                    }
+                    () if size > LARGEST_FILE => dropped.push(format!("{name} (over 100 MB)")),
+                    () if !may_change(&name) => dropped.push(name.into_owned()),
+                    () => kept.extend([&path[..], b"\0"].concat()),
+                }
+            }
+            kept
+        };
+        git()
+            .args(["update-index", "-q", "--ignore-submodules", "--refresh"])
+            .run()
+            .await?;
+        let gone = allowed(changed("--diff-filter=D").await?);
+        git()
+            .args(["update-index", "--force-remove", "-z", "--stdin"])
+            .input(gone)
+            .run()
+            .await?;
+        let excludes = ignored.iter().map(|pattern| format!("--exclude={pattern}"));
+        let mut present = git()
+            .args(["ls-files", "-z", "--others", "--exclude-standard"])
+            .args(excludes)
+            .fields()
+            .await?;
+        present.extend(changed("--diff-filter=d").await?);
+        git()
+            .args([
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+            ])
+            .input(allowed(present))
+            .run()
+            .await?;
+        Ok((
+            git().args(["write-tree"]).text().await.map(TreeId::new)?,
+            dropped,
+        ))
+    }
+}
+
+/// Git compares an index's time with its files' to catch an edit made in the same instant, so keep it.
+fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::copy(from, to)?;
+    fs::File::options()
+        .write(true)
+        .open(to)?
+        .set_modified(fs::metadata(from)?.modified()?)
+}
+
+fn borrowed_stores(objects: &Path) -> Vec<PathBuf> {
+    let mut stores = vec![objects.to_owned()];
+    let mut next = 0;
+    while let Some(store) = stores.get(next).cloned() {
+        let listed = fs::read_to_string(store.join("info/alternates")).unwrap_or_default();
+        for other in listed
+            .lines()
+            .filter(|line| !line.is_empty())
+            .filter_map(|line| store.join(line).canonicalize().ok())
+        {
+            if !stores.contains(&other) {
+                stores.push(other);
+            }
+        }
+        next += 1;
+    }
+    stores
+}
+
+async fn remove(dir: PathBuf) -> Result<()> {
+    let removing = format!("remove {}", dir.display());
+    let work = move || match fs::remove_dir_all(&dir) {
+        Err(_) if dir.symlink_metadata().is_ok() => {
+            unlock(&dir);
+            fs::remove_dir_all(&dir)
+        }
+        _ => Ok(()),
+    };
+    tokio::task::spawn_blocking(work)
+        .await
+        .or_could_not(&removing)?
+        .or_could_not(&removing)
+}
+
+/// Commands can leave folders that their owner may not write to.
+fn unlock(dir: &Path) {
+    let mut queue = vec![dir.to_owned()];
+    while let Some(dir) = queue.pop() {
+        let _ = fs::set_permissions(&dir, fs::Permissions::from_mode(0o700));
+        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        queue.extend(
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path()),
+        );
+    }
+}

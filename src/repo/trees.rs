@@ -1,0 +1,204 @@
+//! Builds trees and unsigned commits through a git directory of Autobots' own.
+//!
+//! That directory has its own settings and index, and writes into the repo's object store.
+
+use std::path::{Path, PathBuf};
+
+use super::Repo;
+use super::git::Git;
+use crate::error::{Context, Result};
+use crate::handoff::{CommitId, TreeId};
+
+#[derive(Debug, Clone)]
+pub struct Trees {
+    dir: PathBuf,
+    pub(super) objects: PathBuf,
+}
+
+impl Trees {
+    pub async fn open(repo: &Repo, dir: PathBuf) -> Result<Self> {
+        std::fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
+        Git::isolated(&dir)
+            .args(["init", "-q", "--bare", "--template=", "."])
+            .run()
+            .await?;
+        copy_shallow_mark(&repo.common_dir, &dir)?;
+        Ok(Self {
+            dir,
+            objects: repo.common_dir.join("objects"),
+        })
+    }
+
+    pub(super) fn git_in(&self, dir: &Path) -> Git {
+        Git::isolated(dir)
+            .env("GIT_DIR", &self.dir)
+            .env("GIT_OBJECT_DIRECTORY", &self.objects)
+    }
+
+    fn git(&self) -> Git {
+        self.git_in(&self.dir)
+    }
+
+    pub async fn empty(&self) -> Result<TreeId> {
+        self.git()
+            .args(["hash-object", "-w", "-t", "tree", "--stdin"])
+            .text()
+            .await
+            .map(TreeId::new)
+    }
+
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parent: &CommitId,
+        message: &str,
+    ) -> Result<CommitId> {
+        let git = self
+            .git()
+            .args(["commit-tree", tree.as_str(), "-p", parent.as_str()]);
+        git.input(message).text().await.map(CommitId::new)
+    }
+
+    pub async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
+        self.git()
+            .args([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                from.as_str(),
+                to.as_str(),
+            ])
+            .names()
+            .await
+    }
+
+    /// A summary of the changes, then the changes.
+    pub async fn diff(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        self.git()
+            .args([
+                "diff-tree",
+                "-r",
+                "-M",
+                "--stat",
+                "-p",
+                from.as_str(),
+                to.as_str(),
+            ])
+            .text()
+            .await
+    }
+
+    /// `tree`, with whatever is at `paths` taken from `donor`. With no donor, it is removed.
+    pub async fn graft(
+        &self,
+        tree: &TreeId,
+        paths: &[String],
+        donor: Option<&TreeId>,
+    ) -> Result<TreeId> {
+        if paths.is_empty() {
+            return Ok(tree.clone());
+        }
+        let list = |tree: &TreeId| {
+            self.git()
+                .args(["ls-tree", "-r", "-z", tree.as_str(), "--"])
+                .args(paths)
+        };
+        let mut changes = Vec::new();
+        for entry in list(tree).fields().await? {
+            // Mode 0 removes an entry.
+            changes.extend([b"0", &entry[6..], b"\0"].concat());
+        }
+        if let Some(donor) = donor {
+            changes.extend(list(donor).bytes().await?);
+        }
+        self.change(tree, changes).await
+    }
+
+    /// `tree`, with these files added or replaced. One that is replaced keeps its mode.
+    pub async fn write(&self, tree: &TreeId, files: &[(String, Vec<u8>)]) -> Result<TreeId> {
+        let mut changes = Vec::new();
+        for (path, bytes) in files {
+            let blob = self
+                .git()
+                .args(["hash-object", "-w", "--no-filters", "--stdin"])
+                .input(bytes.clone())
+                .text()
+                .await?;
+            let old = self
+                .git()
+                .args(["ls-tree", tree.as_str(), "--", path])
+                .text()
+                .await?;
+            let mode = if old.starts_with("100755") {
+                "100755"
+            } else {
+                "100644"
+            };
+            changes.extend(format!("{mode} {blob}\t{path}\0").into_bytes());
+        }
+        self.change(tree, changes).await
+    }
+
+    async fn change(&self, tree: &TreeId, changes: Vec<u8>) -> Result<TreeId> {
+        if changes.is_empty() {
+            return Ok(tree.clone());
+        }
+        let index = self.scratch()?;
+        let git = || self.git().env("GIT_INDEX_FILE", index.path().join("index"));
+        git().args(["read-tree", tree.as_str()]).run().await?;
+        git()
+            .args(["update-index", "-z", "--index-info"])
+            .input(changes)
+            .run()
+            .await?;
+        git().args(["write-tree"]).text().await.map(TreeId::new)
+    }
+
+    /// The change from `base` to `work`, replayed on `onto`. `None` is a conflict.
+    pub async fn rebase(
+        &self,
+        base: &CommitId,
+        work: &CommitId,
+        onto: &TreeId,
+    ) -> Result<Option<TreeId>> {
+        let index = self.scratch()?;
+        let git = || self.git().env("GIT_INDEX_FILE", index.path().join("index"));
+        git()
+            .args([
+                "read-tree",
+                "-i",
+                "-m",
+                "--aggressive",
+                base.as_str(),
+                onto.as_str(),
+                work.as_str(),
+            ])
+            .run()
+            .await?;
+        if let Ok(tree) = git().args(["write-tree"]).text().await {
+            return Ok(Some(TreeId::new(tree)));
+        }
+        // Both sides changed a file. Before git 2.38 this fails, which counts as a conflict.
+        let theirs = self.commit(onto, base, "The branch").await?;
+        let merged = self
+            .git()
+            .args(["merge-tree", "--write-tree", theirs.as_str(), work.as_str()])
+            .text()
+            .await;
+        Ok(merged.ok().map(TreeId::new))
+    }
+
+    fn scratch(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(&self.dir).or_could_not("make a scratch folder")
+    }
+}
+
+/// Without it, git takes the missing parents of a shallow clone for damage.
+pub(super) fn copy_shallow_mark(from: &Path, to: &Path) -> Result<()> {
+    if from.join("shallow").exists() {
+        std::fs::copy(from.join("shallow"), to.join("shallow"))
+            .or_could_not("copy the repo's shallow mark")?;
+    }
+    Ok(())
+}

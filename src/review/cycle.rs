@@ -1,0 +1,287 @@
+//! The review loop: an author, evidence, a reviewer, pushback, a ruling and a cap.
+
+use super::finding::Findings;
+use super::{Acceptance, Effect, Outcome, Refused, Rules, Standing, Step, Work};
+use crate::handoff::{Block, Decision, Evidence, Proof, Role, Ruling, Side, TreeId, Verdict};
+use crate::text::counted;
+
+/// Interruptions in a row, or rebases in all, before the task is blocked.
+pub(super) const SETBACKS: u32 = 3;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Phase {
+    Authoring,
+    Verifying,
+    Ruling,
+    Reviewing,
+    ReviewingSkip {
+        reason: String,
+    },
+    /// Accepted work was rebased, and needs new evidence but no new review.
+    Reverifying,
+    Closed(Outcome),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Review<W> {
+    rules: Rules,
+    pub phase: Phase,
+    /// Counts steps, so that the result of an earlier assignment can be told from the current one's.
+    pub turn: u32,
+    pub rounds: u32,
+    /// The last round allowed. An answer from the human moves it on.
+    pub last_round: u32,
+    mismatches: u32,
+    interruptions: u32,
+    rebases: u32,
+    pub work: Option<W>,
+    /// The latest evidence, which may be on earlier work.
+    pub evidence: Option<Evidence>,
+    pub findings: Findings,
+    /// Each question that blocked the work, with the human's answer.
+    pub answers: Vec<(Block, String)>,
+}
+
+impl<W: Work> Review<W> {
+    pub fn new(rules: Rules) -> Self {
+        Self {
+            rules,
+            phase: Phase::Authoring,
+            turn: 0,
+            rounds: 0,
+            last_round: rules.rounds,
+            mismatches: 0,
+            interruptions: 0,
+            rebases: 0,
+            work: None,
+            evidence: None,
+            findings: Findings::default(),
+            answers: Vec::new(),
+        }
+    }
+
+    /// Whose turn it is.
+    pub fn next(&self) -> Option<Role> {
+        match self.phase {
+            Phase::Authoring => Some(W::AUTHOR),
+            Phase::Verifying | Phase::Reverifying => Some(Role::Verifier),
+            Phase::Ruling => Some(Role::Lead),
+            Phase::Reviewing | Phase::ReviewingSkip { .. } => Some(W::REVIEWER),
+            Phase::Closed(_) => None,
+        }
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match &self.phase {
+            Phase::Closed(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    pub fn apply(&mut self, step: &Step<W>) -> Result<Vec<Effect>, Refused> {
+        let mut effects = Vec::new();
+        let blocked = matches!(self.outcome(), Some(Outcome::Blocked(_)));
+        let phase = match (self.phase.clone(), step) {
+            (Phase::Authoring, Step::HandedOff { work }) => {
+                self.count_round(&mut effects);
+                self.findings.answer(work.responses());
+                self.work = Some(work.clone());
+                Phase::Verifying
+            }
+            (Phase::Authoring, Step::SkipProposed { reason }) => {
+                self.count_round(&mut effects);
+                Phase::ReviewingSkip {
+                    reason: reason.clone(),
+                }
+            }
+            (Phase::Verifying | Phase::Reverifying, Step::Verified { evidence }) => {
+                self.is_current(Some(&evidence.tree))?;
+                self.weigh(evidence, &mut effects)
+            }
+            (Phase::Ruling, Step::Ruled { rulings }) => self.rule(rulings, &mut effects),
+            (Phase::Ruling, Step::NoRuling { .. }) => self.rule(&[], &mut effects),
+            (Phase::Reviewing, Step::Reviewed { tree, verdict, .. }) => {
+                self.is_current(tree.as_ref())?;
+                self.review(verdict, self.acceptance(), &mut effects)?
+            }
+            (
+                Phase::ReviewingSkip { reason },
+                Step::Reviewed {
+                    tree: None,
+                    verdict,
+                    ..
+                },
+            ) => self.review(
+                verdict,
+                Phase::Closed(Outcome::Skipped { reason }),
+                &mut effects,
+            )?,
+            (_, Step::Blocked { block, .. }) if !blocked => {
+                Phase::Closed(Outcome::Blocked(block.clone()))
+            }
+            (_, Step::Interrupted { .. }) if self.interruptions + 1 < SETBACKS => {
+                self.interruptions += 1;
+                self.turn += 1;
+                return Ok(effects);
+            }
+            (_, Step::Interrupted { role, reason }) if !blocked => block(
+                format!("The {role} failed {SETBACKS} times in a row. The last time: {reason}"),
+                "This is a fault in Autobots or on this machine, not in the work. Should the team try again?",
+            ),
+            (Phase::Closed(Outcome::Accepted(acceptance)), Step::Rebased { work }) => {
+                self.rebase(work, acceptance)
+            }
+            (Phase::Closed(Outcome::Blocked(block)), Step::Answered { text }) => {
+                self.answers.push((block, text.clone()));
+                self.findings.reopen_disputes();
+                self.last_round = self.rounds.saturating_add(self.rules.rounds);
+                (self.mismatches, self.rebases) = (0, 0);
+                Phase::Authoring
+            }
+            (_, Step::Waived) if blocked && self.work.is_some() => {
+                self.rebases = 0;
+                Phase::Closed(Outcome::Accepted(Acceptance::Waived))
+            }
+            (_, Step::SkippedByHuman) if blocked => Phase::Closed(Outcome::Skipped {
+                reason: "The human chose to go on without it.".into(),
+            }),
+            _ => return Err(Refused("it is out of turn")),
+        };
+        if let Phase::Closed(outcome) = &phase {
+            effects.push(Effect::Closed(outcome.clone()));
+        }
+        (self.phase, self.interruptions) = (phase, 0);
+        self.turn += 1;
+        Ok(effects)
+    }
+
+    fn is_current(&self, tree: Option<&TreeId>) -> Result<(), Refused> {
+        match (&self.work, tree) {
+            (Some(work), Some(tree)) if work.tree() == tree => Ok(()),
+            _ => Err(Refused("it names another tree")),
+        }
+    }
+
+    fn count_round(&mut self, effects: &mut Vec<Effect>) {
+        self.rounds += 1;
+        effects.push(Effect::Round(self.rounds));
+    }
+
+    fn weigh(&mut self, evidence: &Evidence, effects: &mut Vec<Effect>) -> Phase {
+        let rebased = self.phase == Phase::Reverifying;
+        self.evidence = Some(evidence.clone());
+        self.findings.weigh(evidence, effects);
+        // The author claimed nothing about a base that it never saw.
+        if evidence.check_failed && !rebased && self.work.as_ref().is_some_and(W::claims_to_pass) {
+            self.mismatches += 1;
+            effects.push(Effect::Mismatch);
+            if self.mismatches >= self.rules.mismatches {
+                return block(
+                    format!(
+                        "The {} said that its check passed, but it failed in a fresh clone ({} in all). \
+                         The work may rely on something that is not in the repo, or the claim was untrue.",
+                        W::AUTHOR,
+                        counted(self.mismatches as usize, "time"),
+                    ),
+                    "Does this task need something that a fresh clone lacks, such as an ignored file or a service?",
+                );
+            }
+        }
+        match self.after_evidence() {
+            Phase::Reviewing if rebased => self.acceptance(),
+            phase => phase,
+        }
+    }
+
+    fn rule(&mut self, rulings: &[Ruling], effects: &mut Vec<Effect>) -> Phase {
+        let for_human = rulings
+            .iter()
+            .filter(|ruling| ruling.side == Side::Human)
+            .find_map(|ruling| {
+                let finding = self
+                    .findings
+                    .that_are(Standing::Disputed)
+                    .find(|finding| finding.id == ruling.finding)?;
+                let reason = format!(
+                    "The team disagrees on a point that only you can decide: {}",
+                    finding.objection.text
+                );
+                Some(block(reason, &ruling.reason))
+            });
+        self.findings.rule(rulings, effects);
+        for_human.unwrap_or_else(|| self.after_evidence())
+    }
+
+    fn after_evidence(&self) -> Phase {
+        if self.findings.any(Standing::Disputed) {
+            Phase::Ruling
+        } else if self.findings.any(Standing::Open) {
+            self.another_round()
+        } else {
+            Phase::Reviewing
+        }
+    }
+
+    /// The findings decide, not the word `accept`: it cannot carry work past a major one.
+    fn review(
+        &mut self,
+        verdict: &Verdict,
+        approved: Phase,
+        effects: &mut Vec<Effect>,
+    ) -> Result<Phase, Refused> {
+        if verdict.decision == Decision::Revise && verdict.findings.is_empty() {
+            return Err(Refused("it asks for a revision and gives no finding"));
+        }
+        self.findings.review(&verdict.findings, effects);
+        Ok(if self.findings.any(Standing::Open) {
+            self.another_round()
+        } else {
+            approved
+        })
+    }
+
+    fn acceptance(&self) -> Phase {
+        match self.evidence.as_ref().map(|evidence| evidence.proof) {
+            None | Some(Proof::Failed) => self.another_round(),
+            Some(proof) => Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(proof))),
+        }
+    }
+
+    fn another_round(&self) -> Phase {
+        if self.rounds < self.last_round {
+            return Phase::Authoring;
+        }
+        let open: Vec<String> = self
+            .findings
+            .that_are(Standing::Open)
+            .map(|finding| format!("{}: {}", finding.id, finding.objection.text))
+            .collect();
+        block(
+            format!(
+                "After {}, this is still open:\n{}",
+                counted(self.rounds as usize, "round"),
+                open.join("\n")
+            ),
+            "What should the team do differently?",
+        )
+    }
+
+    fn rebase(&mut self, work: &W, acceptance: Acceptance) -> Phase {
+        self.work = Some(work.clone());
+        self.rebases += 1;
+        if self.rebases > SETBACKS {
+            return block(
+                "The branch kept moving while this task was being accepted.",
+                "Should the team try again?",
+            );
+        }
+        match acceptance {
+            Acceptance::Waived => Phase::Closed(Outcome::Accepted(acceptance)),
+            Acceptance::OnEvidence(_) => Phase::Reverifying,
+        }
+    }
+}
+
+fn block(reason: impl Into<String>, question: &str) -> Phase {
+    Phase::Closed(Outcome::Blocked(Block::new(reason, question)))
+}

@@ -1,0 +1,15 @@
+//! The rules, as a pure state machine: `apply` takes an event and `next` says what to do.
+//!
+//! Nothing here knows of I/O, the clock or async.
+
+mod cycle;
+mod finding;
+mod run;
+mod step;
+#[cfg(test)]
+mod tests;
+
+pub use cycle::{Phase, Review};
+pub use finding::{Finding, Origin, Standing};
+pub use run::{Action, Event, Run, Status, TaskState};
+pub use step::{Acceptance, Effect, Outcome, Refused, Rules, Step, Work};

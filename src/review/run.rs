@@ -1,0 +1,306 @@
+//! A whole plan: which task is next, and the steps that put each outcome on the branch.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Outcome, Refused, Review, Rules, Step};
+use crate::handoff::{Candidate, CommitId, Role};
+use crate::plan::{Task, TaskId};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Started {
+        base: CommitId,
+    },
+    Stepped {
+        turn: u32,
+        step: Box<Step<Candidate>>,
+    },
+    /// The commit exists, and the branch may or may not have moved to it.
+    CommitMade {
+        commit: CommitId,
+        parent: CommitId,
+    },
+    /// The commit cannot go on the branch after all, and is not on it.
+    CommitDropped,
+    Landed {
+        commit: CommitId,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Start,
+    Assign { role: Role },
+    Commit,
+    Land { commit: CommitId, parent: CommitId },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Active,
+    Accepted,
+    Blocked,
+    Skipped,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Progress {
+    Pending,
+    Active,
+    Made {
+        commit: CommitId,
+        parent: CommitId,
+    },
+    Landed,
+    /// It was accepted as part of another task.
+    Covered(usize),
+    /// It was ticked before the run began.
+    Ticked,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TaskState {
+    pub task: Task,
+    pub review: Review<Candidate>,
+    /// The latest commit that carries this task's trail.
+    pub commit: Option<CommitId>,
+    progress: Progress,
+}
+
+impl TaskState {
+    /// An outcome counts only once it is on the branch.
+    pub fn status(&self) -> Status {
+        match (&self.progress, self.review.outcome()) {
+            (Progress::Pending, _) => Status::Pending,
+            (Progress::Covered(_) | Progress::Ticked, _)
+            | (Progress::Landed, Some(Outcome::Accepted(_))) => Status::Accepted,
+            (Progress::Landed, Some(Outcome::Blocked(_))) => Status::Blocked,
+            (Progress::Landed, Some(Outcome::Skipped { .. })) => Status::Skipped,
+            _ => Status::Active,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status(), Status::Accepted | Status::Skipped)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    tasks: Vec<TaskState>,
+    index: BTreeMap<TaskId, usize>,
+    /// The team stays on one task until its outcome has landed.
+    current: Option<usize>,
+}
+
+impl Run {
+    pub fn new(tasks: &[Task], rules: Rules) -> Self {
+        let state = |task: &Task| TaskState {
+            task: task.clone(),
+            review: Review::new(rules),
+            commit: None,
+            progress: if task.done {
+                Progress::Ticked
+            } else {
+                Progress::Pending
+            },
+        };
+        Self {
+            tasks: tasks.iter().map(state).collect(),
+            index: tasks
+                .iter()
+                .enumerate()
+                .map(|(at, task)| (task.id.clone(), at))
+                .collect(),
+            current: None,
+        }
+    }
+
+    pub fn tasks(&self) -> &[TaskState] {
+        &self.tasks
+    }
+
+    pub fn get(&self, id: &TaskId) -> Option<&TaskState> {
+        self.index.get(id).map(|at| &self.tasks[*at])
+    }
+
+    /// The task whose review decided this one: itself, or the one that covered it.
+    pub fn decider<'a>(&'a self, state: &'a TaskState) -> &'a TaskState {
+        match state.progress {
+            Progress::Covered(at) => &self.tasks[at],
+            _ => state,
+        }
+    }
+
+    /// The other tasks that accepting this one's work would complete.
+    pub fn covered_by(&self, state: &TaskState) -> Vec<&TaskState> {
+        let named = state.review.work.iter().flat_map(Candidate::covers);
+        named
+            .filter_map(|id| self.get(id))
+            .filter(|other| other.progress == Progress::Pending)
+            .collect()
+    }
+
+    /// The pending tasks that cannot start while this one is unfinished.
+    pub fn held_by(&self, id: &TaskId) -> Vec<&TaskId> {
+        let mut dependants: BTreeMap<&TaskId, Vec<usize>> = BTreeMap::new();
+        for (at, state) in self.tasks.iter().enumerate() {
+            for dependency in &state.task.depends_on {
+                dependants.entry(dependency).or_default().push(at);
+            }
+        }
+        let (mut reached, mut queue) = (vec![false; self.tasks.len()], vec![id]);
+        while let Some(id) = queue.pop() {
+            for at in dependants.remove(id).unwrap_or_default() {
+                if !std::mem::replace(&mut reached[at], true) && self.passes_on(at) {
+                    queue.push(&self.tasks[at].task.id);
+                }
+            }
+        }
+        let held = self
+            .tasks
+            .iter()
+            .zip(reached)
+            .filter(|(state, reached)| *reached && state.status() == Status::Pending);
+        held.map(|(state, _)| &state.task.id).collect()
+    }
+
+    /// A task that was ticked or covered out of order does not stand in for those before it.
+    fn passes_on(&self, at: usize) -> bool {
+        matches!(
+            self.tasks[at].progress,
+            Progress::Pending | Progress::Ticked | Progress::Covered(_)
+        )
+    }
+
+    fn is_ready(&self, at: usize, cleared: &mut [bool]) -> bool {
+        let (mut seen, mut queue) = (Vec::new(), vec![at]);
+        while let Some(at) = queue.pop() {
+            for dependency in self.tasks[at]
+                .task
+                .depends_on
+                .iter()
+                .filter_map(|id| self.index.get(id))
+            {
+                if !self.tasks[*dependency].is_finished() {
+                    seen.into_iter().for_each(|at: usize| cleared[at] = false);
+                    return false;
+                }
+                if self.passes_on(*dependency)
+                    && !std::mem::replace(&mut cleared[*dependency], true)
+                {
+                    seen.push(*dependency);
+                    queue.push(*dependency);
+                }
+            }
+        }
+        true
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.tasks.iter().all(TaskState::is_finished)
+    }
+
+    /// What to do now. `None` means that the run is finished, or that only the human can move it.
+    pub fn next(&self) -> Option<(TaskId, Action)> {
+        let mut cleared = vec![false; self.tasks.len()];
+        let all = || 0..self.tasks.len();
+        let at = self
+            .current
+            .or_else(|| all().find(|at| self.tasks[*at].status() == Status::Active))
+            .or_else(|| {
+                all().find(|at| {
+                    self.tasks[*at].progress == Progress::Pending
+                        && self.is_ready(*at, &mut cleared)
+                })
+            })?;
+        let state = &self.tasks[at];
+        let action = match (&state.progress, state.review.next()) {
+            (Progress::Pending, _) => Action::Start,
+            (Progress::Made { commit, parent }, _) => Action::Land {
+                commit: commit.clone(),
+                parent: parent.clone(),
+            },
+            (_, Some(role)) => Action::Assign { role },
+            (_, None) => Action::Commit,
+        };
+        Some((state.task.id.clone(), action))
+    }
+
+    pub fn apply(&mut self, id: &TaskId, event: &Event) -> Result<Vec<Effect>, Refused> {
+        let at = *self.index.get(id).ok_or(Refused("there is no such task"))?;
+        let free = self.current.is_none_or(|current| current == at);
+        let state = &mut self.tasks[at];
+        match (event, &state.progress) {
+            (Event::Started { .. }, Progress::Pending) if free => {
+                state.progress = Progress::Active;
+                self.current = Some(at);
+            }
+            (Event::Stepped { turn, step }, progress) => {
+                let from_human = matches!(
+                    **step,
+                    Step::Answered { .. } | Step::Waived | Step::SkippedByHuman
+                );
+                let in_place = match progress {
+                    Progress::Landed => from_human,
+                    Progress::Active => !from_human && free,
+                    _ => false,
+                };
+                if !in_place || *turn != state.review.turn {
+                    return Err(Refused("it belongs to an earlier turn"));
+                }
+                let effects = state.review.apply(step)?;
+                // An answered task starts again from the branch as it then stands.
+                let answered = matches!(**step, Step::Answered { .. });
+                state.progress = if answered {
+                    Progress::Pending
+                } else {
+                    Progress::Active
+                };
+                return Ok(effects);
+            }
+            (Event::CommitMade { commit, parent }, Progress::Active)
+                if free && state.review.outcome().is_some() =>
+            {
+                state.progress = Progress::Made {
+                    commit: commit.clone(),
+                    parent: parent.clone(),
+                };
+                self.current = Some(at);
+            }
+            (Event::CommitDropped, Progress::Made { .. }) => state.progress = Progress::Active,
+            (Event::Landed { commit }, Progress::Made { commit: made, .. }) if commit == made => {
+                self.land(at, commit)
+            }
+            _ => return Err(Refused("it is out of turn")),
+        }
+        Ok(Vec::new())
+    }
+
+    fn land(&mut self, at: usize, commit: &CommitId) {
+        (self.tasks[at].progress, self.current) = (Progress::Landed, None);
+        self.tasks[at].commit = Some(commit.clone());
+        if self.tasks[at].status() == Status::Accepted {
+            let covered = self.covered_by(&self.tasks[at]);
+            for other in covered
+                .iter()
+                .map(|state| self.index[&state.task.id])
+                .collect::<Vec<_>>()
+            {
+                self.tasks[other].progress = Progress::Covered(at);
+                self.tasks[other].commit = Some(commit.clone());
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,301 @@
+//! What holds for any order of events. Each case is a seed; most events fit the moment, and some do not.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::stories::task;
+use super::*;
+use crate::plan::TaskId;
+
+const CASES: u8 = 250;
+const PROOFS: [Proof; 5] = [
+    Proof::Proven,
+    Proof::Unchanged,
+    Proof::Unproven,
+    Proof::Incomplete,
+    Proof::Failed,
+];
+
+/// Another kind of work on the same loop, with other roles.
+#[derive(Debug, Clone, PartialEq)]
+struct Draft(Candidate);
+
+impl Work for Draft {
+    const AUTHOR: Role = Role::Evaluator;
+    const REVIEWER: Role = Role::Generator;
+
+    fn tree(&self) -> &TreeId {
+        &self.0.tree
+    }
+
+    fn claims_to_pass(&self) -> bool {
+        false
+    }
+
+    fn responses(&self) -> &[Response] {
+        &self.0.completion.responses
+    }
+}
+
+struct Dice(TestRng);
+
+impl Dice {
+    fn seeded(seed: u8) -> Self {
+        Self(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
+    }
+
+    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+        options[self.0.next_u32() as usize % options.len()].clone()
+    }
+
+    fn work(&mut self) -> Candidate {
+        let responses: Vec<_> = (1..30)
+            .map(|id| (id, self.pick(&[Stance::Fixed, Stance::Pushback])))
+            .collect();
+        let mut work = candidate(
+            self.pick(&[1, 2]),
+            self.pick(&[&responses[..], &responses, &responses, &[]]),
+        );
+        work.completion.check_passed = self.pick(&[true, false]);
+        work.completion.covers =
+            self.pick(&[None, None, Some(vec![TaskId::new("c"), TaskId::new("a")])]);
+        work
+    }
+
+    fn step<W>(&mut self, wrap: fn(Candidate) -> W, with_human: bool) -> Step<W> {
+        let number = self.pick(&[1, 2]);
+        let findings = [
+            (Severity::Major, "x"),
+            (Severity::Blocker, "y"),
+            (Severity::Minor, "z"),
+        ];
+        let sides = [
+            Side::Author,
+            Side::Author,
+            Side::Author,
+            Side::Reviewer,
+            Side::Tie,
+            Side::Human,
+        ];
+        match self.0.next_u32() % if with_human { 100 } else { 94 } {
+            0..20 => Step::HandedOff {
+                work: wrap(self.work()),
+            },
+            20..45 => verified(number, self.pick(&PROOFS)),
+            45..70 => reviewed(
+                self.pick(&[Some(number), Some(number), None]),
+                self.pick(&[Decision::Accept, Decision::Revise]),
+                self.pick(&[&[][..], &[], &findings[..1], &findings[1..], &findings[2..]]),
+            ),
+            70..84 => ruled(&(1..30).zip([self.pick(&sides); 30]).collect::<Vec<_>>()),
+            84..86 => Step::NoRuling {
+                reason: "down".into(),
+            },
+            86 => Step::SkipProposed {
+                reason: "nothing".into(),
+            },
+            87 => Step::Blocked {
+                role: Role::Generator,
+                block: Block::new("why", "what"),
+            },
+            88..90 => Step::Interrupted {
+                role: Role::Verifier,
+                reason: "panic".into(),
+            },
+            90..94 => Step::Rebased {
+                work: wrap(self.work()),
+            },
+            94..98 => Step::Answered {
+                text: "go on".into(),
+            },
+            98 => Step::Waived,
+            _ => Step::SkippedByHuman,
+        }
+    }
+}
+
+/// Judges an acceptance from the steps alone, and names the grounds that make it lawful.
+fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
+    let since = steps
+        .iter()
+        .rposition(|step| matches!(step, Step::HandedOff { .. }))
+        .expect("work was handed off");
+    let Step::HandedOff { work: reviewed } = &steps[since] else {
+        unreachable!()
+    };
+    let recent = &steps[since..];
+    let Acceptance::OnEvidence(proof) = acceptance else {
+        assert!(
+            recent.iter().any(|step| matches!(step, Step::Waived)),
+            "only the human waives"
+        );
+        return "waiver";
+    };
+    let latest = recent
+        .iter()
+        .rposition(|step| matches!(step, Step::HandedOff { .. } | Step::Rebased { .. }))
+        .unwrap();
+    let (Step::HandedOff { work } | Step::Rebased { work }) = &recent[latest] else {
+        unreachable!()
+    };
+    let has_evidence = recent[latest..].iter().any(|step| {
+        matches!(step, Step::Verified { evidence } if evidence.tree == *work.tree() && evidence.proof == proof)
+    });
+    assert!(
+        has_evidence && proof != Proof::Failed,
+        "no passing evidence on the accepted tree"
+    );
+    let verdict = recent.iter().rev().find_map(|step| match step {
+        Step::Reviewed { tree, verdict, .. } if tree.as_ref() == Some(reviewed.tree()) => {
+            Some(verdict)
+        }
+        _ => None,
+    });
+    let holds_back = verdict
+        .expect("a verdict on the tree")
+        .findings
+        .iter()
+        .any(|finding| finding.severity != Severity::Minor);
+    let lead_agreed = steps.iter().any(|step| matches!(step, Step::Ruled { rulings } if rulings.iter().any(|ruling| ruling.side == Side::Author)));
+    assert!(
+        lead_agreed || !(holds_back || proof == Proof::Unproven),
+        "a finding was passed over with no ruling"
+    );
+    match (latest > 0, proof) {
+        (true, _) => "rebase",
+        (_, Proof::Unproven) => "let go",
+        _ => "plain",
+    }
+}
+
+fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
+    wrap: fn(Candidate) -> W,
+) -> BTreeSet<&'static str> {
+    let mut seen = BTreeSet::new();
+    for seed in 0..CASES {
+        let (mut dice, mut review, mut steps) =
+            (Dice::seeded(seed), Review::new(RULES), Vec::new());
+        for _ in 0..200 {
+            let (step, before) = (dice.step(wrap, true), review.clone());
+            if review.apply(&step).is_err() {
+                assert_eq!(
+                    review, before,
+                    "seed {seed}: a refused step changed the state"
+                );
+                continue;
+            }
+            steps.push(step);
+            assert!(review.rounds <= review.last_round, "seed {seed}");
+            if let Some(Outcome::Accepted(acceptance)) = review.outcome() {
+                seen.insert(grounds(&steps, *acceptance));
+            }
+        }
+    }
+    seen
+}
+
+#[test]
+fn nothing_is_accepted_without_evidence_and_a_verdict_on_the_same_tree() {
+    let every_kind = BTreeSet::from(["let go", "plain", "rebase", "waiver"]);
+    assert_eq!(acceptances(|work| work), every_kind);
+    assert_eq!(acceptances(Draft), every_kind);
+}
+
+fn new_run() -> Run {
+    Run::new(
+        &[
+            task("a", false, &["d"]),
+            task("b", true, &["a"]),
+            task("c", false, &["b"]),
+            task("d", false, &[]),
+            task("e", false, &[]),
+        ],
+        RULES,
+    )
+}
+
+/// Offers events until the rules have nothing more to ask, and returns those that they took.
+fn play(seed: u8, run: &mut Run) -> Vec<(TaskId, Event)> {
+    let (mut dice, mut taken, commit) = (Dice::seeded(seed), Vec::new(), CommitId::new("c"));
+    let mut offers = 0;
+    while let Some((wanted, _)) = run.next() {
+        offers += 1;
+        assert!(offers < 20_000, "seed {seed}: the rules refuse everything");
+        assert!(taken.len() < 400, "seed {seed}: the run does not end");
+        let stray = TaskId::new(dice.pick(&["b", "nobody"]));
+        let id = dice.pick(&[&wanted, &wanted, &wanted, &stray]).clone();
+        let turn = run.get(&wanted).unwrap().review.turn;
+        let event = match dice.0.next_u32() % 12 {
+            0 => Event::Started {
+                base: commit.clone(),
+            },
+            1 => Event::CommitMade {
+                commit: commit.clone(),
+                parent: commit.clone(),
+            },
+            2 => Event::Landed {
+                commit: commit.clone(),
+            },
+            _ => Event::Stepped {
+                turn: dice.pick(&[turn, turn, turn, turn.wrapping_sub(1)]),
+                step: Box::new(dice.step(|work| work, false)),
+            },
+        };
+        let stale = matches!(event, Event::Stepped { turn: given, .. } if given != turn);
+        if run.apply(&id, &event).is_ok() {
+            assert!(
+                !stale && id == wanted,
+                "seed {seed}: an outdated event was taken"
+            );
+            taken.push((id, event));
+        }
+    }
+    taken
+}
+
+#[test]
+fn every_run_ends_finished_or_held_by_a_block() {
+    let mut finished = 0;
+    for seed in 0..CASES {
+        let mut run = new_run();
+        play(seed, &mut run);
+        let blocked: Vec<_> = run
+            .tasks()
+            .iter()
+            .filter(|state| state.status() == Status::Blocked)
+            .collect();
+        for state in run
+            .tasks()
+            .iter()
+            .filter(|state| !state.is_finished() && state.status() != Status::Blocked)
+        {
+            let is_held = blocked
+                .iter()
+                .any(|block| run.held_by(&block.task.id).contains(&&state.task.id));
+            assert!(
+                is_held,
+                "seed {seed}: {} was left for no reason",
+                state.task.id
+            );
+        }
+        finished += u8::from(run.is_finished());
+    }
+    assert!(
+        (1..CASES).contains(&finished),
+        "the cases reach both kinds of end"
+    );
+}
+
+#[test]
+fn a_replay_of_the_stored_events_gives_the_same_state() {
+    for seed in 0..CASES / 5 {
+        let (mut run, mut replayed) = (new_run(), new_run());
+        let stored = serde_json::to_string(&play(seed, &mut run)).unwrap();
+        for (id, event) in serde_json::from_str::<Vec<(TaskId, Event)>>(&stored).unwrap() {
+            replayed.apply(&id, &event).unwrap();
+        }
+        assert_eq!(replayed, run, "seed {seed}");
+    }
+}

@@ -1,0 +1,273 @@
+//! One rule at a time.
+
+use super::*;
+use crate::plan::{Task, TaskId};
+
+type Code = Review<Candidate>;
+
+fn handed(number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
+    Step::HandedOff {
+        work: candidate(number, responses),
+    }
+}
+
+fn after(steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
+    then(Review::new(RULES), steps)
+}
+
+fn then(mut review: Code, steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
+    for step in steps {
+        review.apply(&step).unwrap();
+    }
+    review
+}
+
+fn faulted(number: u8) -> [Step<Candidate>; 2] {
+    [
+        verified(number, Proof::Proven),
+        reviewed(
+            Some(number),
+            Decision::Revise,
+            &[(Severity::Major, "wrong")],
+        ),
+    ]
+}
+
+fn approved(number: u8) -> [Step<Candidate>; 2] {
+    [
+        verified(number, Proof::Proven),
+        reviewed(Some(number), Decision::Accept, &[]),
+    ]
+}
+
+fn disputed() -> Code {
+    then(
+        then(after([handed(1, &[])]), faulted(1)),
+        [
+            handed(1, &[(1, Stance::Pushback)]),
+            verified(1, Proof::Proven),
+        ],
+    )
+}
+
+fn standings(review: &Code) -> Vec<Standing> {
+    review
+        .findings
+        .all()
+        .iter()
+        .map(|finding| finding.standing)
+        .collect()
+}
+
+fn accepted(proof: Proof) -> Phase {
+    Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(proof)))
+}
+
+fn block(review: &Code) -> &Block {
+    match review.outcome() {
+        Some(Outcome::Blocked(block)) => block,
+        other => panic!("not blocked: {other:?}"),
+    }
+}
+
+#[test]
+fn a_tie_goes_to_the_evaluator() {
+    for step in [
+        ruled(&[(1, Side::Tie)]),
+        ruled(&[]),
+        Step::NoRuling {
+            reason: "down".into(),
+        },
+    ] {
+        let review = then(disputed(), [step]);
+        assert_eq!(
+            (review.next(), standings(&review)),
+            (Some(Role::Generator), vec![Standing::Open])
+        );
+    }
+}
+
+#[test]
+fn an_overruled_finding_cannot_be_raised_again_in_the_same_words() {
+    let review = then(disputed(), [ruled(&[(1, Side::Author)])]);
+    assert_eq!(review.next(), Some(Role::Evaluator));
+    let review = then(
+        review,
+        [reviewed(
+            Some(1),
+            Decision::Revise,
+            &[(Severity::Major, "wrong")],
+        )],
+    );
+    assert_eq!(review.phase, accepted(Proof::Proven));
+}
+
+#[test]
+fn a_call_for_human_judgement_blocks_with_the_question() {
+    assert_eq!(
+        block(&then(disputed(), [ruled(&[(1, Side::Human)])])).question,
+        "Which one?"
+    );
+}
+
+#[test]
+fn a_minor_finding_is_kept_and_holds_nothing_back() {
+    let review = after([
+        handed(1, &[]),
+        verified(1, Proof::Proven),
+        reviewed(Some(1), Decision::Revise, &[(Severity::Minor, "typo")]),
+    ]);
+    assert_eq!(
+        (&review.phase, standings(&review)),
+        (&accepted(Proof::Proven), vec![Standing::Noted])
+    );
+}
+
+#[test]
+fn the_word_accept_cannot_carry_a_major_finding() {
+    let review = after([
+        handed(1, &[]),
+        verified(1, Proof::Proven),
+        reviewed(Some(1), Decision::Accept, &[(Severity::Major, "wrong")]),
+    ]);
+    assert_eq!(review.next(), Some(Role::Generator));
+}
+
+#[test]
+fn the_last_round_can_accept_and_otherwise_blocks() {
+    let review = then(
+        then(after([handed(1, &[])]), faulted(1)),
+        [handed(1, &[(1, Stance::Fixed)])],
+    );
+    let last = then(then(review, faulted(1)), [handed(1, &[(2, Stance::Fixed)])]);
+    assert_eq!(
+        then(last.clone(), approved(1)).phase,
+        accepted(Proof::Proven)
+    );
+    assert_eq!(
+        block(&then(last, faulted(1))).reason,
+        "After 3 rounds, this is still open:\nF3: wrong"
+    );
+}
+
+#[test]
+fn the_lead_cannot_overrule_a_failed_check() {
+    let mut honest = candidate(1, &[(1, Stance::Pushback)]);
+    honest.completion.check_passed = false;
+    let review = after([
+        handed(1, &[]),
+        verified(1, Proof::Failed),
+        Step::HandedOff { work: honest },
+        verified(1, Proof::Failed),
+        ruled(&[(1, Side::Author)]),
+    ]);
+    assert_eq!(
+        (review.next(), standings(&review)),
+        (Some(Role::Generator), vec![Standing::Open])
+    );
+}
+
+#[test]
+fn unproven_work_that_the_lead_lets_go_is_marked() {
+    let review = after([
+        handed(1, &[]),
+        verified(1, Proof::Unproven),
+        handed(1, &[(1, Stance::Pushback)]),
+        verified(1, Proof::Unproven),
+        ruled(&[(1, Side::Author)]),
+        reviewed(Some(1), Decision::Accept, &[]),
+    ]);
+    assert_eq!(review.phase, accepted(Proof::Unproven));
+    assert_eq!(
+        Acceptance::OnEvidence(Proof::Unproven).label(),
+        "accepted without proof"
+    );
+}
+
+#[test]
+fn the_second_mismatch_blocks_and_an_answer_gives_new_rounds() {
+    let review = after([
+        handed(1, &[]),
+        verified(1, Proof::Failed),
+        handed(2, &[(1, Stance::Fixed)]),
+        verified(2, Proof::Failed),
+    ]);
+    assert!(block(&review).reason.contains("2 times in all"));
+    let review = then(
+        review,
+        [Step::Answered {
+            text: "try this".into(),
+        }],
+    );
+    assert_eq!(
+        (review.next(), review.last_round),
+        (Some(Role::Generator), 5)
+    );
+}
+
+#[test]
+fn a_clean_rebase_needs_new_evidence_and_no_new_review() {
+    let review = then(
+        then(after([handed(1, &[])]), approved(1)),
+        [Step::Rebased {
+            work: candidate(2, &[]),
+        }],
+    );
+    assert_eq!(
+        review.clone().apply(&verified(1, Proof::Proven)),
+        Err(Refused("it names another tree"))
+    );
+    assert_eq!(
+        then(review.clone(), [verified(2, Proof::Proven)]).phase,
+        accepted(Proof::Proven)
+    );
+    assert_eq!(
+        then(review, [verified(2, Proof::Failed)]).next(),
+        Some(Role::Generator)
+    );
+}
+
+pub fn task(id: &str, done: bool, depends_on: &[&str]) -> Task {
+    let depends_on = depends_on.iter().copied().map(TaskId::new).collect();
+    Task {
+        id: TaskId::new(id),
+        title: id.into(),
+        description: String::new(),
+        done,
+        depends_on,
+    }
+}
+
+#[test]
+fn a_block_holds_back_its_dependants_even_through_a_ticked_task_and_no_others() {
+    let tasks = [
+        task("a", false, &[]),
+        task("b", true, &["a"]),
+        task("c", false, &["b"]),
+        task("d", false, &[]),
+    ];
+    let (mut run, a, commit) = (
+        Run::new(&tasks, RULES),
+        TaskId::new("a"),
+        CommitId::new("c"),
+    );
+    let step = Box::new(Step::Blocked {
+        role: Role::Generator,
+        block: Block::new("why", "what"),
+    });
+    for event in [
+        Event::Started {
+            base: commit.clone(),
+        },
+        Event::Stepped { turn: 0, step },
+        Event::CommitMade {
+            commit: commit.clone(),
+            parent: commit.clone(),
+        },
+        Event::Landed { commit },
+    ] {
+        run.apply(&a, &event).unwrap();
+    }
+    assert_eq!(run.held_by(&a), [&TaskId::new("c")]);
+    assert_eq!(run.next(), Some((TaskId::new("d"), Action::Start)));
+}

@@ -1,0 +1,236 @@
+//! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's hooks on them.
+
+use crate::agent::{Desk, Refusal};
+use crate::handoff::{Block, Candidate, CommitId, Completion, SkipProposal, TreeId, said};
+use crate::journal::{History, Remark};
+use crate::model::{ToolCall, ToolSpec};
+use crate::review::{Standing, Status, Step, TaskState};
+use crate::team::crew::Crew;
+use crate::text::{headline, listed};
+use crate::tools::{Toolbox, arguments, spec_of};
+use crate::verify::Hooked;
+
+const COMPLETE_TASK: &str = "complete_task";
+/// A rejection costs no round, so it needs a cap of its own.
+const HOOK_REJECTIONS: u32 = 5;
+
+pub struct CompletionDesk<'a> {
+    crew: &'a Crew,
+    base: &'a CommitId,
+    rejections: u32,
+}
+
+impl Desk for CompletionDesk<'_> {
+    type HandOff = Step<Candidate>;
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        vec![
+            spec_of::<Completion>(COMPLETE_TASK),
+            spec_of::<SkipProposal>("propose_skip"),
+        ]
+    }
+
+    async fn take(
+        &mut self,
+        call: &ToolCall,
+        toolbox: &Toolbox<'_>,
+    ) -> Result<Step<Candidate>, Refusal> {
+        if call.name != COMPLETE_TASK {
+            let SkipProposal { reason } = arguments(call)?;
+            said("reason", &reason)?;
+            return Ok(Step::SkipProposed { reason });
+        }
+        let (crew, seat, workspace) = (self.crew, toolbox.seat, toolbox.workspace);
+        let completion = seat.view(|history, state| vetted(arguments(call)?, history, state))?;
+        let taken = workspace
+            .clone
+            .take(&workspace.artifacts(), |path| {
+                crew.territory.may_change(path)
+            })
+            .await;
+        let (tree, dropped) =
+            taken.map_err(|error| format!("Your files could not be taken: {}.", error.message))?;
+        if !dropped.is_empty() {
+            seat.remark(Remark::Dropped(dropped))?;
+        }
+        let subject = completion
+            .commit_subject
+            .clone()
+            .filter(|subject| !subject.trim().is_empty());
+        let subject = headline(
+            &subject.unwrap_or_else(|| seat.view(|_, state| state.task.title.clone())),
+            100,
+        );
+        let (tree, message) = self.hooked(tree, subject, toolbox).await?;
+
+        let commit = crew
+            .verifier
+            .trees
+            .commit(&tree, self.base, "The Generator's work")
+            .await?;
+        crew.repo
+            .keep(&crew.charter.work_ref(&seat.task), Some(&commit))
+            .await?;
+        let own_run = toolbox
+            .runs
+            .iter()
+            .rev()
+            .find(|run| run.command.contains(completion.check_command.trim()))
+            .cloned();
+        let tree = crew.code_of(&commit).await?;
+        Ok(Step::HandedOff {
+            work: Candidate {
+                completion,
+                base: self.base.clone(),
+                commit,
+                tree,
+                message,
+                own_run,
+            },
+        })
+    }
+}
+
+impl<'a> CompletionDesk<'a> {
+    pub fn new(crew: &'a Crew, base: &'a CommitId) -> Self {
+        Self {
+            crew,
+            base,
+            rejections: 0,
+        }
+    }
+
+    async fn hooked(
+        &mut self,
+        tree: TreeId,
+        subject: String,
+        toolbox: &Toolbox<'_>,
+    ) -> Result<(TreeId, String), Refusal> {
+        let crew = self.crew;
+        let Some(hooks) = &crew.hooks else {
+            return Ok((tree, subject));
+        };
+        let (baseline, may_change) = (crew.baseline(), |path: &str| {
+            crew.territory.may_change(path)
+        });
+        match crew
+            .verifier
+            .hook(
+                (hooks, &crew.charter.start),
+                &baseline,
+                self.base,
+                &tree,
+                &subject,
+                may_change,
+            )
+            .await?
+        {
+            Hooked::Passed {
+                tree: hooked,
+                message,
+            } => {
+                if hooked != tree {
+                    toolbox.seat.remark(Remark::HooksChanged(
+                        crew.verifier.trees.changed_paths(&tree, &hooked).await?,
+                    ))?;
+                }
+                Ok((hooked, message))
+            }
+            Hooked::Rejected(run) => {
+                toolbox.seat.remark(Remark::HooksRejected(run.clone()))?;
+                self.rejections += 1;
+                if self.rejections == HOOK_REJECTIONS {
+                    return Err(Refusal::Blocked(Block::new(
+                        format!(
+                            "The repo's commit hooks rejected the work {HOOK_REJECTIONS} times. The last time: {}",
+                            headline(&run.output, 400)
+                        ),
+                        "Do the hooks pass for you on a small change? If not, mend them. If so, what should the team do differently?",
+                    )));
+                }
+                Err(Refusal::NotYet(format!(
+                    "Not handed off: the repo's commit hooks rejected your work. This costs no round.\n{run}\n\
+                     Mend what they name, then call {COMPLETE_TASK} again. If they object to the message, set `commit_subject`."
+                )))
+            }
+        }
+    }
+}
+
+/// Refuses what the schema cannot, and drops what has no effect.
+fn vetted(
+    mut completion: Completion,
+    history: &History,
+    state: &TaskState,
+) -> Result<Completion, String> {
+    said("summary", &completion.summary)?;
+    said("check_command", &completion.check_command)?;
+    let findings = &state.review.findings;
+    let open: Vec<_> = findings
+        .that_are(Standing::Open)
+        .map(|finding| &finding.id)
+        .collect();
+    for response in &completion.responses {
+        said("reason", &response.reason)?;
+        if findings
+            .all()
+            .iter()
+            .all(|finding| finding.id != response.finding)
+        {
+            return Err(format!(
+                "There is no finding `{}`. Open findings: {}.",
+                response.finding,
+                listed(&open)
+            ));
+        }
+    }
+    completion
+        .responses
+        .retain(|response| open.contains(&&response.finding));
+    let answers = |id| {
+        completion
+            .responses
+            .iter()
+            .filter(|response| response.finding == id)
+            .count()
+    };
+    let amiss: Vec<_> = open
+        .iter()
+        .filter(|id| answers((**id).clone()) != 1)
+        .collect();
+    if !amiss.is_empty() {
+        return Err(format!(
+            "`responses` needs exactly one answer, fixed or pushback, for each of: {}.",
+            listed(amiss)
+        ));
+    }
+
+    // Tasks stay covered from round to round unless the Generator says otherwise.
+    let earlier = || {
+        history
+            .run
+            .covered_by(state)
+            .iter()
+            .map(|other| other.task.id.clone())
+            .collect()
+    };
+    let mut covers = Vec::new();
+    for id in completion.covers.take().unwrap_or_else(earlier) {
+        let other = history
+            .find(id.as_str())
+            .ok_or_else(|| format!("`covers` names `{id}`, which is not in the plan."))?;
+        match other.status() {
+            Status::Pending if !covers.contains(&other.task.id) => {
+                covers.push(other.task.id.clone())
+            }
+            Status::Blocked => {
+                return Err(format!(
+                    "`covers` names {id}, which is blocked and waits for the human."
+                ));
+            }
+            _ => {}
+        }
+    }
+    completion.covers = (!covers.is_empty()).then_some(covers);
+    Ok(completion)
+}

@@ -1,0 +1,109 @@
+//! Long work, started by an actor and returned to it as a message, so that no handler waits.
+
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use tokio::task::JoinHandle;
+
+use crate::agent::Ending;
+use crate::error::Error;
+use crate::handoff::{Block, Candidate, Role};
+use crate::journal::Entry;
+use crate::plan::TaskId;
+use crate::review::Step;
+use crate::tools::Seat;
+
+/// Names one piece of work. A result that bears an old ticket is dropped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ticket {
+    pub task: TaskId,
+    pub turn: u32,
+    pub role: Role,
+}
+
+pub enum Report {
+    Record(Vec<Entry>),
+    /// The run cannot go on for now, through no fault of the task.
+    Halt(Error),
+}
+
+impl Ticket {
+    pub fn entry(&self, step: Step<Candidate>) -> Entry {
+        Entry::stepped(&self.task, self.turn, None, step)
+    }
+
+    pub fn interrupted(&self, reason: String) -> Entry {
+        self.entry(Step::Interrupted {
+            role: self.role,
+            reason,
+        })
+    }
+}
+
+impl Report {
+    pub fn of(seat: &Seat, ending: Ending<Step<Candidate>>) -> Self {
+        let role = seat.role;
+        let step = match ending {
+            Ending::HandedOff(step) => step,
+            Ending::Blocked(block) => Step::Blocked { role, block },
+            Ending::NoHandOff(why) => {
+                let reason = format!(
+                    "The {role}'s model, {}, did not finish: {why}",
+                    seat.model.name()
+                );
+                let question =
+                    "Should the team try again? A stronger model or a smaller task may help.";
+                Step::Blocked {
+                    role,
+                    block: Block::new(reason, question),
+                }
+            }
+            Ending::Unavailable(error) => return Self::Halt(error),
+        };
+        Self::Record(vec![Entry::stepped(
+            &seat.task,
+            seat.turn,
+            Some(seat.model.name()),
+            step,
+        )])
+    }
+}
+
+/// Holds at most one job, which ends when it is replaced or dropped.
+#[derive(Default)]
+pub struct Slot(Option<JoinHandle<()>>);
+
+impl Slot {
+    /// `deliver` gets the report, or the message of a panic.
+    pub fn start(
+        &mut self,
+        work: impl Future<Output = Report> + Send + 'static,
+        deliver: impl FnOnce(Result<Report, String>) + Send + 'static,
+    ) {
+        let earlier = self.0.take().inspect(JoinHandle::abort);
+        self.0 = Some(tokio::spawn(async move {
+            // The two jobs would share a clone.
+            if let Some(earlier) = earlier {
+                let _ = earlier.await;
+            }
+            deliver(
+                AssertUnwindSafe(work)
+                    .catch_unwind()
+                    .await
+                    .map_err(|panic| {
+                        let text = panic
+                            .downcast_ref::<&str>()
+                            .copied()
+                            .or(panic.downcast_ref::<String>().map(String::as_str));
+                        text.unwrap_or("it panicked").to_owned()
+                    }),
+            );
+        }));
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.iter().for_each(JoinHandle::abort);
+    }
+}

@@ -1,0 +1,247 @@
+//! Makes the commit for a task's outcome, with its trail and the ticked plan, and puts it on the branch.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::crew::Crew;
+use super::failpoint;
+use super::job::Ticket;
+use crate::error::{Context, Error, Result};
+use crate::handoff::{Block, Candidate, CommitId, Role};
+use crate::journal::Entry;
+use crate::plan::{self, Task};
+use crate::repo::Landing;
+use crate::review::{Event, Outcome, Step};
+use crate::text::{decode, plain};
+use crate::trail;
+
+pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
+    let (trees, tip, outcome) = (&crew.verifier.trees, crew.tip()?, outcome_of(crew, ticket)?);
+    let tip_tree = crew.repo.tree_of(&tip)?;
+    let (tree, subject, accepted) = match &outcome {
+        Outcome::Accepted(_) => {
+            let work = crew.work_on(ticket)?;
+            if work.base != tip && crew.code_of(&work.base).await? != crew.code_of(&tip).await? {
+                return rebase(crew, ticket, work, tip)
+                    .await
+                    .map(|step| ticket.entry(step));
+            }
+            let tree = trees
+                .graft(
+                    &crew.repo.tree_of(&work.commit)?,
+                    &crew.territory.records,
+                    Some(&tip_tree),
+                )
+                .await?;
+            (tree, work.message, accepted_tasks(crew, ticket))
+        }
+        Outcome::Skipped { .. } => (
+            tip_tree,
+            format!("docs: record why task {} was skipped", ticket.task),
+            Vec::new(),
+        ),
+        Outcome::Blocked(_) => (
+            tip_tree,
+            format!("docs: record why task {} is blocked", ticket.task),
+            Vec::new(),
+        ),
+    };
+    let mut files = trails(crew, ticket, &tip, &accepted)?;
+    files.extend(ticked_plan(crew, &tip, &accepted)?);
+
+    let mut trailers: Vec<String> = accepted
+        .iter()
+        .map(|task| format!("Autobots-Task: {}", task.id))
+        .collect();
+    if let Outcome::Accepted(acceptance) = outcome {
+        trailers.push(format!("Autobots-Outcome: {}", acceptance.label()));
+    }
+    trailers.push(format!("Autobots-Run: {}", crew.charter.run));
+    let message = with_trailers(&crew.journal.redactor().redact(&subject), &trailers);
+    let commit = crew
+        .repo
+        .commit(&trees.write(&tree, &files).await?, Some(&tip), &message)
+        .await?;
+    Ok(Entry::decided(
+        &ticket.task,
+        Event::CommitMade {
+            commit,
+            parent: tip,
+        },
+    ))
+}
+
+pub async fn land(
+    crew: &Crew,
+    ticket: &Ticket,
+    commit: &CommitId,
+    parent: &CommitId,
+) -> Result<Vec<Entry>> {
+    let accepted = matches!(outcome_of(crew, ticket)?, Outcome::Accepted(_));
+    let instead = match crew.repo.land(&crew.charter.branch, parent, commit).await? {
+        Landing::Done => {
+            failpoint::pass("landed");
+            if accepted {
+                crew.repo.keep(&crew.charter.work_ref(&ticket.task), None).await?;
+            }
+            return Ok(vec![Entry::decided(&ticket.task, Event::Landed { commit: commit.clone() })]);
+        }
+        Landing::BranchMoved => ticket.interrupted("the branch moved just as the commit was to land".into()),
+        Landing::Overlap(paths) if accepted => ticket.entry(blocked(
+            format!("The work was accepted, but it would overwrite uncommitted changes of yours: {paths}. They are untouched."),
+            "Commit those changes or move them aside. Should the team then go on?",
+        )),
+        Landing::Overlap(paths) => {
+            return Err(Error::environment(format!("the trail cannot be committed over uncommitted changes of yours: {paths}"))
+                .hint("Commit them or move them aside, then run `autobots team resume`."));
+        }
+    };
+    Ok(vec![
+        Entry::decided(&ticket.task, Event::CommitDropped),
+        instead,
+    ])
+}
+
+fn outcome_of(crew: &Crew, ticket: &Ticket) -> Result<Outcome> {
+    let outcome = crew
+        .journal
+        .read(|history| history.run.get(&ticket.task)?.review.outcome().cloned());
+    outcome
+        .ok_or_else(|| Error::environment(format!("task {} has no outcome to commit", ticket.task)))
+}
+
+fn blocked(reason: String, question: &str) -> Step<Candidate> {
+    Step::Blocked {
+        role: Role::Lead,
+        block: Block::new(reason, question),
+    }
+}
+
+async fn rebase(
+    crew: &Crew,
+    ticket: &Ticket,
+    work: Candidate,
+    tip: CommitId,
+) -> Result<Step<Candidate>> {
+    let trees = &crew.verifier.trees;
+    let Some(tree) = trees
+        .rebase(&work.base, &work.commit, &crew.repo.tree_of(&tip)?)
+        .await?
+    else {
+        return Ok(blocked(
+            "The branch has gained commits that conflict with this task's work.".into(),
+            "Should the team build the task again on top of them?",
+        ));
+    };
+    let commit = trees.commit(&tree, &tip, "The Generator's work").await?;
+    crew.repo
+        .keep(&crew.charter.work_ref(&ticket.task), Some(&commit))
+        .await?;
+    Ok(Step::Rebased {
+        work: Candidate {
+            tree: crew.code_of(&commit).await?,
+            commit,
+            base: tip,
+            ..work
+        },
+    })
+}
+
+/// The ticket's task, then those that it covers.
+fn accepted_tasks(crew: &Crew, ticket: &Ticket) -> Vec<Task> {
+    crew.journal.read(|history| {
+        let own = history.run.get(&ticket.task);
+        let covered = own.iter().flat_map(|own| history.run.covered_by(own));
+        own.into_iter()
+            .chain(covered)
+            .map(|state| state.task.clone())
+            .collect()
+    })
+}
+
+fn trails(
+    crew: &Crew,
+    ticket: &Ticket,
+    tip: &CommitId,
+    accepted: &[Task],
+) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for id in [&ticket.task]
+        .into_iter()
+        .chain(accepted.iter().skip(1).map(|task| &task.id))
+    {
+        let path = trail::path(&crew.charter.run, id);
+        let written =
+            String::from_utf8_lossy(&crew.repo.file(tip, &path)?.unwrap_or_default()).into_owned();
+        let text = crew.journal.read(|history| {
+            trail::extend(&written, history, id, &ticket.task, crew.journal.redactor())
+        });
+        files.push((path, text.into_bytes()));
+    }
+    Ok(files)
+}
+
+fn ticked_plan(
+    crew: &Crew,
+    tip: &CommitId,
+    accepted: &[Task],
+) -> Result<Option<(String, Vec<u8>)>> {
+    let (place, redactor) = (&crew.charter.place, crew.journal.redactor());
+    let mut bytes = match crew.repo.file(tip, &place.on_branch)? {
+        Some(bytes) => bytes,
+        // The user has since removed their own plan from the branch, and it stays removed.
+        None if place.in_repo.as_ref() == Some(&place.on_branch) => return Ok(None),
+        None => {
+            let bytes = std::fs::read(crew.journal.folder().plan())
+                .or_could_not("read the run's copy of the plan")?;
+            let (text, redacted) = (decode(&bytes), redactor.redact(&decode(&bytes)));
+            if redacted == text {
+                bytes
+            } else {
+                redacted.into_bytes()
+            }
+        }
+    };
+    // The user may have edited the plan since the start and shifted its ids, so titles must agree.
+    let now = plan::parse(&bytes, &place.on_branch)
+        .map(|plan| plan.tasks)
+        .unwrap_or_default();
+    for task in accepted {
+        let namesakes = now.iter().filter(|other| {
+            !other.done
+                && (other.title == task.title || other.title == redactor.redact(&task.title))
+        });
+        if let Some(found) = namesakes.min_by_key(|other| other.id != task.id) {
+            bytes = plan::tick(&bytes, &found.id).unwrap_or(bytes);
+        }
+    }
+    Ok(Some((place.on_branch.clone(), bytes)))
+}
+
+/// A model or a hook wrote `message`, so nothing in it may pass for a trailer of ours or hide them.
+fn with_trailers(message: &str, trailers: &[String]) -> String {
+    static OURS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)autobots-(\w+)\s*:").expect("valid"));
+    static TRAILER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[\w-]+: ").expect("valid"));
+    let message = plain(message);
+    let message = OURS.replace_all(&message, "Autobots $1,");
+    let lines: Vec<&str> = message
+        .trim()
+        .lines()
+        .filter(|line| !line.starts_with("---") && !line.contains(" >8 "))
+        .collect();
+    let body = if lines.is_empty() {
+        "Complete the task".to_owned()
+    } else {
+        lines.join("\n")
+    };
+    let ends_in_trailers = body
+        .rsplit_once("\n\n")
+        .is_some_and(|(_, last)| last.lines().all(|line| TRAILER.is_match(line)));
+    format!(
+        "{body}\n{}{}\n",
+        if ends_in_trailers { "" } else { "\n" },
+        trailers.join("\n")
+    )
+}

@@ -1,0 +1,195 @@
+//! Everything that is gathered and tried before any model is called.
+
+use std::time::Duration;
+
+use super::crew::News;
+use super::launch::Launch;
+use crate::agent::Prompts;
+use crate::config::{self, BackendChoice};
+use crate::error::{Error, Result};
+use crate::handoff::CommitId;
+use crate::journal::{Baseline, Failure, Source, Store};
+use crate::model::Models;
+use crate::project::Workshop;
+use crate::repo::{Clones, Hooks, Repo, Trees};
+use crate::sandbox::Launcher;
+use crate::text::{Redactor, counted, digest, listed};
+use crate::trail::DOCS;
+use crate::verify::{Hooked, Verifier};
+use crate::workspace::Workspaces;
+
+pub struct Equipment {
+    pub models: Models,
+    pub prompts: Prompts,
+    pub verifier: Verifier,
+    pub redactor: Redactor,
+}
+
+/// Refuses a repo that the team could not work in.
+pub async fn check_repo(repo: &Repo) -> Result<()> {
+    repo.check_storage().await?;
+    repo.check_filters().await?;
+    let Some(head) = repo.head().await else {
+        return Ok(());
+    };
+    if repo.is_folder(&head, DOCS)? == Some(false) {
+        return Err(Error::input(format!(
+            "{DOCS} is a file or a link, and the trail needs a folder of that name"
+        ))
+        .hint("Rename it and commit that."));
+    }
+    repo.check_signing(&head).await
+}
+
+impl Launch {
+    pub(super) async fn equip(&self, store: &Store) -> Result<Equipment> {
+        let (repo, settings) = (&self.repo, &self.settings);
+        check_repo(repo).await?;
+        let prompts = Prompts::load(&repo.root)?;
+        let models = Models::resolve(settings).await?;
+        let launcher = self.sandbox().await?.hiding(vec![
+            repo.root.clone(),
+            repo.common_dir.clone(),
+            self.folders.data.clone(),
+        ]);
+        models.chosen().into_iter().for_each(|line| self.say(line));
+        if !prompts.overridden.is_empty() {
+            self.say(format!(
+                "This project replaces built-in prompts with: {}.",
+                listed(&prompts.overridden)
+            ));
+        }
+
+        let cache = self
+            .folders
+            .cache
+            .join(&digest(store.dir().as_os_str().as_encoded_bytes())[..16]);
+        let trees = Trees::open(repo, cache.join("work/git")).await?;
+        let deadline = Duration::from_secs(settings.limits.command_secs);
+        let workshop = Workshop::new(
+            launcher,
+            settings.verify.clone(),
+            cache.join("built"),
+            repo.root.clone(),
+            &self.folders,
+            deadline,
+        )?;
+        let redactor = Redactor::new(
+            [
+                models.secrets(),
+                workshop.secrets(),
+                Redactor::secrets_in_environment(),
+            ]
+            .concat(),
+        );
+        let workspaces = Workspaces {
+            clones: Clones::new(repo.clone(), trees.clone(), cache.join("work")),
+            workshop,
+        };
+        let verifier = Verifier {
+            repo: repo.clone(),
+            trees,
+            workspaces,
+            settings: settings.verify.clone(),
+            deadline,
+        };
+        Ok(Equipment {
+            models,
+            prompts,
+            verifier,
+            redactor,
+        })
+    }
+
+    async fn sandbox(&self) -> Result<Launcher> {
+        let launcher = Launcher::probe(&self.settings.sandbox, &self.folders).await?;
+        let (backend, named) = (
+            launcher.backend(),
+            self.settings.sandbox.backend != BackendChoice::Auto,
+        );
+        if backend.gaps().is_empty() {
+            self.say(format!("Sandbox: {backend}."));
+            return Ok(launcher);
+        }
+        let gaps = backend.gaps().join(" ");
+        if !named && !config::has_consent(&self.folders, &backend.consent()) {
+            if !self.audience.consents_to(backend) {
+                return Err(Error::environment(format!("the only sandbox that works here is {backend}, which is weaker. {gaps}"))
+                    .hint("Install bubblewrap, or accept this one for good with `autobots trust --sandbox`."));
+            }
+            config::give_consent(&self.folders, &backend.consent())?;
+        }
+        self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}"));
+        Ok(launcher)
+    }
+
+    pub(super) async fn hooks(&self, start: &CommitId) -> Result<Option<Hooks>> {
+        if self.settings.verify.skip_hooks {
+            self.warn(
+                "The repo's commit hooks are not run, because `verify.skip_hooks` is set.".into(),
+            );
+            return Ok(None);
+        }
+        Hooks::find(&self.repo, start).await
+    }
+
+    /// Runs set-up, the checks and the hooks on the starting commit, and says how they stand.
+    pub(super) async fn measure(
+        &self,
+        verifier: &Verifier,
+        start: &CommitId,
+        validation: &[String],
+    ) -> Result<Baseline> {
+        self.say(format!(
+            "Setting up and checking the starting commit, {}.",
+            start.short()
+        ));
+        let baseline = verifier.baseline(start, validation).await?;
+        if baseline.measures.is_empty() {
+            self.say(
+                "The project has no check of its own, so only each task's check will run.".into(),
+            );
+        }
+        for measure in &baseline.measures {
+            let command = &measure.command;
+            match (&measure.failure, measure.source) {
+                (None, _) => self.say(format!("`{command}` passes.")),
+                (Some(Failure::Tests(names)), _) => self.warn(format!(
+                    "`{command}` has {} already failing, which will count against no task: {}",
+                    counted(names.len(), "test"),
+                    listed(names.iter().take(50))
+                )),
+                (Some(Failure::Unnamed(_)), Source::Plan) => {
+                    self.warn(format!("`{command}` fails now. The plan asks for it, so no task is accepted until it passes."));
+                }
+                (Some(Failure::Unnamed(_)), _) => {
+                    self.warn(format!("`{command}` already fails. That counts against no task while it fails in just the same way."));
+                }
+            }
+        }
+        if let Some(hooks) = Hooks::find(&self.repo, start)
+            .await?
+            .filter(|_| !self.settings.verify.skip_hooks)
+        {
+            let tree = self.repo.tree_of(start)?;
+            match verifier.hook((&hooks, start), &baseline, start, &tree, "chore: try the commit hooks", |_| true).await? {
+                Hooked::Passed { .. } => self.say("The repo's commit hooks work in the sandbox.".into()),
+                Hooked::Rejected(run) if ["not found", "cannot run"].iter().any(|sign| run.output.contains(sign)) => {
+                    return Err(Error::environment(format!("the repo's commit hooks cannot run in the sandbox:\n{run}")).hint(
+                        "Install the program that they need, or go without them: set `skip_hooks = true` under [verify] in autobots.toml.",
+                    ));
+                }
+                Hooked::Rejected(run) => self.warn(format!("The repo's commit hooks reject the starting commit. Each task must still pass them.\n{run}")),
+            }
+        }
+        Ok(baseline)
+    }
+
+    pub(super) fn say(&self, text: String) {
+        self.audience.tell(News::Info(text));
+    }
+
+    pub(super) fn warn(&self, text: String) {
+        self.audience.tell(News::Warning(text));
+    }
+}

@@ -1,0 +1,86 @@
+//! The one time that the Lead's model is asked: to rule on a dispute.
+
+use super::crew::Crew;
+use super::job::{Report, Ticket};
+use crate::agent::{Briefing, Desk, Ending, Refusal};
+use crate::error::Result;
+use crate::handoff::{Candidate, FindingId, Role, Rulings, said};
+use crate::model::{ToolCall, ToolSpec};
+use crate::review::{Standing, Step};
+use crate::text::listed;
+use crate::tools::{Seat, Toolbox, arguments, spec_of};
+
+/// Whatever goes wrong, the dispute ends: with no ruling, the finding stands.
+pub async fn rule(crew: &Crew, ticket: &Ticket) -> Report {
+    let seat = crew.seat(ticket);
+    let reason = match ask(crew, ticket, &seat).await {
+        Ok(ending @ (Ending::HandedOff(_) | Ending::Blocked(_))) => {
+            return Report::of(&seat, ending);
+        }
+        Ok(Ending::NoHandOff(why)) => format!("The Lead's model did not finish: {why}"),
+        Ok(Ending::Unavailable(error)) | Err(error) => error.message,
+    };
+    Report::of(&seat, Ending::HandedOff(Step::NoRuling { reason }))
+}
+
+async fn ask(crew: &Crew, ticket: &Ticket, seat: &Seat) -> Result<Ending<Step<Candidate>>> {
+    let work = crew.work_on(ticket)?;
+    let diff = crew.verifier.trees.diff(&work.base, &work.commit).await?;
+    let (opening, disputed) = seat.view(|history, state| {
+        let disputed = state
+            .review
+            .findings
+            .that_are(Standing::Disputed)
+            .map(|finding| finding.id.clone())
+            .collect();
+        (Briefing::for_lead(history, state, &work, &diff), disputed)
+    });
+    let workspace = crew
+        .verifier
+        .workspaces
+        .open_read_only(Role::Lead, &work.commit, &crew.baseline().project)
+        .await?;
+    let ending = crew
+        .assign(
+            seat,
+            &workspace,
+            &crew.prompts.lead,
+            opening,
+            RulingDesk { disputed },
+        )
+        .await;
+    workspace.close().await;
+    ending
+}
+
+struct RulingDesk {
+    disputed: Vec<FindingId>,
+}
+
+impl Desk for RulingDesk {
+    type HandOff = Step<Candidate>;
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        vec![spec_of::<Rulings>("submit_ruling")]
+    }
+
+    async fn take(&mut self, call: &ToolCall, _: &Toolbox<'_>) -> Result<Step<Candidate>, Refusal> {
+        let Rulings { rulings } = arguments(call)?;
+        let each_once = rulings.len() == self.disputed.len()
+            && self
+                .disputed
+                .iter()
+                .all(|id| rulings.iter().any(|ruling| ruling.finding == *id));
+        if !each_once {
+            return Err(format!(
+                "Give exactly one ruling for each of: {}.",
+                listed(&self.disputed)
+            )
+            .into());
+        }
+        rulings
+            .iter()
+            .try_for_each(|ruling| said("reason", &ruling.reason))?;
+        Ok(Step::Ruled { rulings })
+    }
+}

@@ -1,0 +1,71 @@
+//! The Generator's view of the plan, which stays the same size however long the plan is.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Seat;
+use crate::plan::{Task, TaskId};
+use crate::review::{Run, Standing};
+use crate::text::{clip, headline, listed};
+
+/// Read the plan: your task in full, and the tasks around it with their status.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetItems {
+    /// Read this task in full instead of your own.
+    #[serde(default)]
+    #[schemars(with = "String")]
+    id: Option<String>,
+}
+
+pub fn get(seat: &Seat, arguments: &GetItems) -> Result<String, String> {
+    seat.view(|history, own| {
+        let state = match arguments.id.as_deref().filter(|id| !id.trim().is_empty()) {
+            Some(id) => history.find(id).ok_or("The plan has no task with that id. Call get_items with no id to see them.")?,
+            None => own,
+        };
+        let open = listed(own.review.findings.that_are(Standing::Open).map(|finding| &finding.id));
+        Ok(format!(
+            "{}\n\n{}\n\nNext: work only on task {}. Write a test that fails, make it pass, then call complete_task. \
+             Findings to answer there: {open}.",
+            task_text(&state.task),
+            outline(&history.run, &state.task.id, 20),
+            own.task.id,
+        ))
+    })
+}
+
+pub fn task_text(task: &Task) -> String {
+    format!(
+        "Task {}: {}\n\n{}",
+        task.id,
+        clip(&task.title, 4096),
+        clip(&task.description, 24 * 1024)
+    )
+    .trim_end()
+    .to_owned()
+}
+
+/// One line for each task within `reach` of `around`.
+pub fn outline(run: &Run, around: &TaskId, reach: usize) -> String {
+    let tasks = run.tasks();
+    let at = tasks
+        .iter()
+        .position(|state| state.task.id == *around)
+        .unwrap_or(0);
+    let (from, to) = (at.saturating_sub(reach), tasks.len().min(at + reach + 1));
+    let mut lines = Vec::new();
+    lines.extend((from > 0).then(|| format!("({from} earlier tasks are not shown)")));
+    for state in &tasks[from..to] {
+        lines.push(format!(
+            "- {} [{}] {}",
+            state.task.id,
+            state.status(),
+            headline(&state.task.title, 120)
+        ));
+    }
+    lines.extend(
+        (to < tasks.len()).then(|| format!("({} later tasks are not shown)", tasks.len() - to)),
+    );
+    lines.join("\n")
+}

@@ -1,0 +1,334 @@
+//! The words of each trail entry.
+
+use super::markdown::{inline, quote, verbatim};
+use crate::handoff::{Candidate, Decision, Evidence, Role, Ruling, Side, Stance, TreeId, Verdict};
+use crate::journal::{Entry, Line, Remark};
+use crate::plan::TaskId;
+use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step};
+use crate::text::listed;
+
+pub struct Post {
+    pub heading: String,
+    pub author: String,
+    pub body: Vec<String>,
+}
+
+const HUMAN: &str = "The human";
+
+fn post(heading: impl Into<String>, author: impl Into<String>, body: Vec<String>) -> Post {
+    Post {
+        heading: heading.into(),
+        author: author.into(),
+        body,
+    }
+}
+
+fn signed(role: Role, model: Option<&str>) -> String {
+    format!("{role} · {}", model.map_or("no model".into(), inline))
+}
+
+pub fn posts(line: &Line) -> Vec<Post> {
+    match &line.record.entry {
+        Entry::Decided {
+            model,
+            event: Event::Stepped { step, .. },
+            ..
+        } => {
+            let mut posts = step_posts(step, model.as_deref(), &line.effects);
+            posts.extend(outcome(line).map(|outcome| closing(outcome, step)));
+            posts
+        }
+        Entry::Remarked {
+            role,
+            model,
+            remark,
+            ..
+        } => remark_post(remark, signed(*role, model.as_deref()))
+            .into_iter()
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The entry for a task that `decider` covered, if this is the line that accepted them.
+pub fn covered(line: &Line, decider: &TaskId) -> Option<Post> {
+    let Outcome::Accepted(acceptance) = outcome(line)? else {
+        return None;
+    };
+    let body = format!(
+        "This task was built, verified and reviewed as one with task {}. [That trail]({}.md) holds the thread.",
+        inline(decider.as_str()),
+        decider.file_name().replace('%', "%25"),
+    );
+    Some(post(
+        capitalised(acceptance.label()),
+        signed(Role::Lead, None),
+        vec![body],
+    ))
+}
+
+fn outcome(line: &Line) -> Option<&Outcome> {
+    line.effects.iter().find_map(|effect| match effect {
+        Effect::Closed(outcome) => Some(outcome),
+        _ => None,
+    })
+}
+
+fn step_posts(step: &Step<Candidate>, model: Option<&str>, effects: &[Effect]) -> Vec<Post> {
+    let by = |role| signed(role, model);
+    let round = effects.iter().find_map(|effect| match effect {
+        Effect::Round(round) => Some(*round),
+        _ => None,
+    });
+    let round = round.unwrap_or_default();
+    let mut own = match step {
+        Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator)),
+        Step::SkipProposed { reason } => post(
+            format!("Skip proposed, round {round}"),
+            by(Role::Generator),
+            vec![quote(reason)],
+        ),
+        Step::Verified { evidence } => post(
+            format!("Evidence: {}", evidence.proof),
+            by(Role::Verifier),
+            checks(evidence),
+        ),
+        Step::Ruled { rulings } => post(
+            "Ruling",
+            by(Role::Lead),
+            rulings.iter().flat_map(ruling).collect(),
+        ),
+        Step::NoRuling { reason } => post(
+            "No ruling could be had",
+            by(Role::Lead),
+            vec![quote(reason)],
+        ),
+        Step::Reviewed { tree, verdict, ran } => {
+            let decision = if verdict.decision == Decision::Accept {
+                "accept"
+            } else {
+                "revise"
+            };
+            post(
+                format!("Verdict: {decision}"),
+                by(Role::Evaluator),
+                review(tree.as_ref(), verdict, ran),
+            )
+        }
+        Step::Blocked { role, block } => {
+            let body = vec![
+                quote(&block.reason),
+                "The question for the human:".into(),
+                quote(&block.question),
+            ];
+            post("Block reported", by(*role), body)
+        }
+        Step::Interrupted { role, reason } => post(
+            format!("The {role} was interrupted"),
+            signed(Role::Lead, None),
+            vec![quote(reason)],
+        ),
+        Step::Rebased { work } => {
+            let body = format!(
+                "The branch moved, so the work was replayed on commit `{}`. It is now tree `{}`.",
+                work.base, work.tree
+            );
+            post("Rebased", by(Role::Lead), vec![body])
+        }
+        Step::Answered { text } => post("Answer", HUMAN, vec![quote(text)]),
+        Step::Waived => post("Waiver", HUMAN, vec!["Accept the work as it is.".into()]),
+        Step::SkippedByHuman => post("Skip", HUMAN, vec!["Go on without this task.".into()]),
+    };
+    let mut raised = Vec::new();
+    for effect in effects {
+        match effect {
+            Effect::Raised(finding) => raised.push(finding_post(finding, &own.author)),
+            Effect::Stands(id) => own.body.push(format!("**{id} stands.**")),
+            Effect::Resolved(id) => own.body.push(format!("**{id} is closed.**")),
+            Effect::Overruled(id) => own.body.push(format!("**{id} is overruled.**")),
+            Effect::Mismatch => own.body.push(
+                "**Mismatch.** The Generator claimed a pass, and the fresh clone contradicts it. \
+                 Its own output is in the hand-off above."
+                    .into(),
+            ),
+            Effect::Round(_) | Effect::Closed(_) => {}
+        }
+    }
+    [own].into_iter().chain(raised).collect()
+}
+
+fn hand_off(work: &Candidate, round: u32, author: &str) -> Vec<Post> {
+    let completion = &work.completion;
+    let mut body = vec![
+        quote(&completion.summary),
+        format!("The work is tree `{}`.", work.tree),
+    ];
+    if !work.covers().is_empty() {
+        body.push(format!(
+            "It also covers: {}.",
+            inline(&listed(work.covers()))
+        ));
+    }
+    let claim = if completion.check_passed {
+        "passes"
+    } else {
+        "does not pass"
+    };
+    body.extend([
+        format!("The Generator says that this check {claim}:"),
+        verbatim(&completion.check_command),
+    ]);
+    match &work.own_run {
+        Some(run) => body.extend(["Its own last run of it:".into(), verbatim(&run.to_string())]),
+        None => body.push("It did not run that command.".into()),
+    }
+    let answers = completion.responses.iter().map(|response| {
+        let id = inline(&response.finding.to_string());
+        let heading = match response.stance {
+            Stance::Fixed => format!("Answer to {id}: fixed"),
+            Stance::Pushback => format!("Pushback on {id}"),
+        };
+        post(heading, author, vec![quote(&response.reason)])
+    });
+    [post(format!("Hand-off, round {round}"), author, body)]
+        .into_iter()
+        .chain(answers)
+        .collect()
+}
+
+fn checks(evidence: &Evidence) -> Vec<String> {
+    let mut body = vec![format!(
+        "On tree `{}`, {}.",
+        evidence.tree,
+        evidence.proof.meaning()
+    )];
+    for check in &evidence.checks {
+        body.extend([
+            format!("**{}: {}**", inline(&check.name), check.result),
+            quote(&check.detail),
+        ]);
+        body.extend(check.run.as_ref().map(|run| verbatim(&run.to_string())));
+    }
+    body
+}
+
+fn review(tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<String> {
+    let subject = tree.map_or("On the proposed skip:".into(), |tree| {
+        format!("On tree `{tree}`:")
+    });
+    let grades = verdict
+        .criteria
+        .iter()
+        .map(|(key, met)| format!("- `{key}`: {}", if *met { "yes" } else { "**no**" }));
+    let mut body = vec![
+        subject,
+        quote(&verdict.summary),
+        grades.collect::<Vec<_>>().join("\n"),
+    ];
+    if !ran.is_empty() {
+        body.extend(["The Evaluator ran:".into(), verbatim(&ran.join("\n"))]);
+    }
+    body
+}
+
+fn ruling(ruling: &Ruling) -> [String; 2] {
+    let side = match ruling.side {
+        Side::Author => "for the Generator",
+        Side::Reviewer => "against the Generator",
+        Side::Tie => "a tie, which goes against the Generator",
+        Side::Human => "only the human can decide",
+    };
+    [
+        format!("On {}: {side}.", inline(&ruling.finding.to_string())),
+        quote(&ruling.reason),
+    ]
+}
+
+fn finding_post(finding: &Finding, author: &str) -> Post {
+    let mut body = vec![quote(&finding.objection.text)];
+    // The Verifier's evidence is in the entry just above.
+    if finding.origin == Origin::Reviewer {
+        body.extend(["Evidence:".into(), verbatim(&finding.objection.evidence)]);
+    }
+    match finding.standing {
+        Standing::Noted => body.push("It is recorded, and does not hold the task back.".into()),
+        Standing::Overruled => body.push(
+            "It repeats a finding that the Lead overruled, so it does not hold the task back."
+                .into(),
+        ),
+        _ => {}
+    }
+    post(
+        format!("Finding {} ({})", finding.id, finding.objection.severity),
+        author,
+        body,
+    )
+}
+
+fn closing(outcome: &Outcome, cause: &Step<Candidate>) -> Post {
+    let author = signed(Role::Lead, None);
+    match outcome {
+        Outcome::Accepted(acceptance) => {
+            let grounds = match cause {
+                Step::Reviewed {
+                    tree: Some(tree), ..
+                } => format!("The evidence and the verdict both name tree `{tree}`."),
+                Step::Verified { evidence } => format!(
+                    "The rebase was clean, and new evidence names tree `{}`.",
+                    evidence.tree
+                ),
+                _ => "The human waived whatever is still open above.".into(),
+            };
+            post(capitalised(acceptance.label()), author, vec![grounds])
+        }
+        Outcome::Skipped { reason } => post(
+            "Skipped",
+            author,
+            vec!["No code ships for this task.".into(), quote(reason)],
+        ),
+        Outcome::Blocked(block) => {
+            let mut body = vec!["No code ships for this task until the human answers.".to_owned()];
+            if !matches!(cause, Step::Blocked { .. }) {
+                body.extend([
+                    quote(&block.reason),
+                    "The question for the human:".into(),
+                    quote(&block.question),
+                ]);
+            }
+            post("Blocked", author, body)
+        }
+    }
+}
+
+fn remark_post(remark: &Remark, author: String) -> Option<Post> {
+    let (heading, body) = match remark {
+        Remark::Note(_) => return None,
+        Remark::ToHuman(text) => ("Message to the human", vec![quote(text)]),
+        Remark::Dropped(paths) => (
+            "Changes dropped",
+            vec![
+                "These lie outside the Generator's territory, and were left out:".into(),
+                verbatim(&paths.join("\n")),
+            ],
+        ),
+        Remark::HooksRejected(run) => (
+            "Rejected by the repo's commit hooks",
+            vec![
+                "This went back to the Generator, and cost no round.".into(),
+                verbatim(&run.to_string()),
+            ],
+        ),
+        Remark::HooksChanged(paths) => (
+            "Changed by the repo's commit hooks",
+            vec![
+                "What the hooks did to these files joined the work:".into(),
+                verbatim(&paths.join("\n")),
+            ],
+        ),
+    };
+    Some(post(heading, author, body))
+}
+
+fn capitalised(label: &str) -> String {
+    label[..1].to_uppercase() + &label[1..]
+}

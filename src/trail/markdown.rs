@@ -1,0 +1,155 @@
+//! Puts other people's text into markdown so that it can never pass for the trail's own.
+
+use crate::text::{headline, plain};
+
+/// Prose, in a quote, with nothing in it that markdown would act on.
+pub fn quote(text: &str) -> String {
+    quoted(plain(text).trim().lines().map(escape))
+}
+
+/// A command or its output, byte for byte, in a fence that it cannot close.
+pub fn verbatim(text: &str) -> String {
+    let text = plain(text);
+    let fence = "`".repeat(longest_ticks(&text).max(2) + 1);
+    let lines = text.trim_end().lines().map(str::to_owned);
+    quoted(
+        [format!("{fence}text")]
+            .into_iter()
+            .chain(lines)
+            .chain([fence]),
+    )
+}
+
+/// A short piece of text within one of the trail's own lines.
+pub fn inline(text: &str) -> String {
+    escape(&headline(text, 400))
+}
+
+fn quoted(lines: impl Iterator<Item = String>) -> String {
+    lines
+        .map(|line| format!("> {line}").trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn longest_ticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// Escapes no more than it must, because trails are read as plain text too.
+fn escape(line: &str) -> String {
+    let line = line.trim();
+    let is_rule = line.chars().all(|c| "-=_ ".contains(c));
+    let mut escaped = String::with_capacity(line.len());
+    let chars: Vec<char> = line.chars().collect();
+    let mut in_code = false;
+    for (at, &c) in chars.iter().enumerate() {
+        let (before, after) = (
+            at.checked_sub(1).map(|at| chars[at]),
+            chars.get(at + 1).copied(),
+        );
+        let in_word =
+            before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric);
+        let at_start = || {
+            chars[..at]
+                .iter()
+                .all(|c| "-+>.) \t".contains(*c) || c.is_ascii_digit())
+        };
+        let active = match c {
+            // A short span with nothing in it to escape is safe whether or not it is read as code.
+            '`' if in_code => {
+                in_code = false;
+                false
+            }
+            '`' => {
+                let inside = chars[at + 1..]
+                    .iter()
+                    .take(200)
+                    .position(|c| "`<[]\\*~&|".contains(*c));
+                in_code = inside.is_some_and(|length| {
+                    length > 0
+                        && chars[at + 1 + length] == '`'
+                        && chars.get(at + 2 + length) != Some(&'`')
+                });
+                !in_code
+            }
+            _ if in_code => false,
+            '<' | '[' | '\\' | '*' | '~' => true,
+            '&' => after.is_some_and(|c| c == '#' || c.is_alphabetic()),
+            '_' => !in_word,
+            '#' | '>' => at_start(),
+            '-' | '=' => at == 0 && is_rule,
+            _ => false,
+        };
+        match c {
+            '<' if active => escaped.push_str("&lt;"),
+            _ if active => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use pulldown_cmark::{Event, Parser, Tag};
+
+    use super::*;
+
+    fn hostile() -> impl Strategy<Value = String> {
+        let pieces = [
+            "\n",
+            "\r",
+            " ",
+            "    ",
+            "## ",
+            "#",
+            "- ",
+            "1. ",
+            "> ",
+            "```",
+            "`",
+            "~~~",
+            "---",
+            "===",
+            "**",
+            "_",
+            "\\",
+            "<!-- entry 9 -->",
+            "<img src=x>",
+            "![a](http://x)",
+            "[a]: b",
+            "Accepted",
+            "\u{2028}",
+            "&lt;",
+            "\t",
+        ];
+        prop::collection::vec(prop::sample::select(pieces.to_vec()), 1..14)
+            .prop_map(|pieces| pieces.concat())
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 3000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn no_text_becomes_a_heading_a_link_or_html_or_leaves_its_quote(text in hostile()) {
+            for block in [quote(&text), verbatim(&text)] {
+                prop_assert!(block.lines().all(|line| line.starts_with('>')), "{block}");
+                let page = format!("{block}\n\n## Ours\n");
+                let active: Vec<_> = Parser::new(&page).filter(|event| matches!(
+                    event,
+                    Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Heading { .. } | Tag::Link { .. } | Tag::Image { .. })
+                )).collect();
+                prop_assert_eq!(active.len(), 1, "{}", page);
+            }
+        }
+    }
+
+    #[test]
+    fn ordinary_prose_stays_readable() {
+        let prose = "Call `_total()` in cart_total.py: 2 > 1 && x = 3 (issue #4)";
+        assert_eq!(quote(prose), format!("> {prose}"));
+    }
+}

@@ -1,0 +1,91 @@
+//! The trail: one append-only markdown thread per task, drawn from the journal.
+
+mod entries;
+mod markdown;
+
+use std::fmt::Write;
+
+use crate::journal::{History, Line, RunId};
+use crate::plan::TaskId;
+use crate::review::TaskState;
+use crate::text::{Redactor, digest};
+use entries::Post;
+use markdown::{inline, quote};
+
+pub const DOCS: &str = ".agent-docs";
+const FORMAT: &str = "<!-- autobots trail, format 1 -->";
+const MARK: &str = "<!-- entry ";
+
+pub fn path(run: &RunId, task: &TaskId) -> String {
+    format!("{DOCS}/review/{run}/{}.md", task.file_name())
+}
+
+/// `written`, which is never changed, followed by the entries that it lacks.
+///
+/// `decider` is the task itself, or the one that covered it.
+pub fn extend(
+    written: &str,
+    history: &History,
+    task: &TaskId,
+    decider: &TaskId,
+    redactor: &Redactor,
+) -> String {
+    let mut text = match history.run.get(task) {
+        Some(state) if written.is_empty() => redactor.redact(&header(history, state)),
+        _ => written.to_owned(),
+    };
+    let last = last_entry(written);
+    for line in history
+        .lines_of(task)
+        .filter(|line| Some(line.record.seq) > last)
+    {
+        append(&mut text, line, entries::posts(line), redactor);
+    }
+    if task != decider
+        && let Some((line, post)) = history
+            .lines_of(decider)
+            .rev()
+            .find_map(|line| Some((line, entries::covered(line, decider)?)))
+    {
+        append(&mut text, line, vec![post], redactor);
+    }
+    text
+}
+
+fn header(history: &History, state: &TaskState) -> String {
+    let task = &state.task;
+    let mut text = format!(
+        "{FORMAT}\n# Task {}: {}\n\nRun {}. Entries are only ever added. \
+         Quoted text was written by a model, a command or a person; all else is Autobots' own record.\n",
+        inline(task.id.as_str()),
+        inline(&task.title),
+        history.charter.run,
+    );
+    if !task.description.trim().is_empty() {
+        let _ = write!(text, "\nThe plan asks:\n\n{}\n", quote(&task.description));
+    }
+    text
+}
+
+/// Each mark holds its journal line's number and the digest of all the text before it.
+fn append(text: &mut String, line: &Line, posts: Vec<Post>, redactor: &Redactor) {
+    for post in posts {
+        let before = digest(text.as_bytes());
+        let _ = write!(
+            text,
+            "\n{MARK}{} after {before} -->\n## {}\n\n*{} · {}*\n\n{}\n",
+            line.record.seq,
+            post.heading,
+            post.author,
+            line.record.at.format("%Y-%m-%d %H:%M:%S UTC"),
+            redactor.redact(&post.body.join("\n\n")),
+        );
+    }
+}
+
+fn last_entry(written: &str) -> Option<u64> {
+    written
+        .lines()
+        .filter_map(|line| line.strip_prefix(MARK)?.split(' ').next()?.parse().ok())
+        .max()
+}

@@ -1,0 +1,209 @@
+//! A journal line as progress lines: what happened, for someone who does not read code.
+
+use super::inbox;
+use crate::handoff::{Candidate, Role, Side, Stance};
+use crate::journal::{Entry, History, Line, Remark};
+use crate::review::{Effect, Event, Origin, Outcome, Step, TaskState};
+use crate::text::{headline, listed};
+
+/// Each has a `kind` for scripts, and its text.
+type Said = (&'static str, String);
+
+const WIDTH: usize = 200;
+
+pub fn describe(history: &History, line: &Line) -> Vec<Said> {
+    let Some(state) = line
+        .record
+        .entry
+        .task()
+        .and_then(|task| history.run.get(task))
+    else {
+        return Vec::new();
+    };
+    match &line.record.entry {
+        Entry::Decided {
+            event: Event::Started { .. },
+            ..
+        } => {
+            vec![(
+                "task_started",
+                format!("Building: {}", headline(&state.task.title, WIDTH)),
+            )]
+        }
+        Entry::Decided {
+            event: Event::Stepped { step, .. },
+            ..
+        } => stepped(step, state)
+            .into_iter()
+            .chain(line.effects.iter().filter_map(effect))
+            .collect(),
+        Entry::Decided {
+            event: Event::Landed { commit },
+            ..
+        } => match state.review.outcome() {
+            Some(Outcome::Accepted(acceptance)) => {
+                let covered = state
+                    .review
+                    .work
+                    .iter()
+                    .flat_map(Candidate::covers)
+                    .collect::<Vec<_>>();
+                let with = if covered.is_empty() {
+                    String::new()
+                } else {
+                    format!(", together with {}", listed(covered))
+                };
+                vec![(
+                    "accepted",
+                    format!(
+                        "Task {}: commit {}{with}.",
+                        acceptance.label(),
+                        commit.short()
+                    ),
+                )]
+            }
+            Some(Outcome::Skipped { reason }) => {
+                vec![("skipped", format!("Task skipped: {reason}"))]
+            }
+            Some(Outcome::Blocked(block)) => {
+                vec![("blocked", inbox::question(history, state, block))]
+            }
+            None => Vec::new(),
+        },
+        Entry::Remarked { role, remark, .. } => remarked(*role, remark).into_iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
+    let round = state.review.rounds;
+    let said = match step {
+        Step::HandedOff { work } => {
+            let own = (
+                "hand_off",
+                format!(
+                    "Generator, round {round}: {}",
+                    headline(&work.completion.summary, WIDTH)
+                ),
+            );
+            let disputes = work
+                .completion
+                .responses
+                .iter()
+                .filter(|response| response.stance == Stance::Pushback);
+            let disputes = disputes.map(|response| {
+                (
+                    "pushback",
+                    format!(
+                        "Pushback on {}: {}",
+                        response.finding,
+                        headline(&response.reason, WIDTH)
+                    ),
+                )
+            });
+            return [own].into_iter().chain(disputes).collect();
+        }
+        Step::Ruled { rulings } => {
+            let said = rulings.iter().map(|ruling| {
+                let side = match ruling.side {
+                    Side::Author => "for the Generator",
+                    Side::Reviewer => "against the Generator",
+                    Side::Tie => "a tie",
+                    Side::Human => "for you to decide",
+                };
+                (
+                    "ruling",
+                    format!(
+                        "Lead's ruling on {}, {side}: {}",
+                        ruling.finding,
+                        headline(&ruling.reason, WIDTH)
+                    ),
+                )
+            });
+            return said.collect();
+        }
+        Step::SkipProposed { reason } => (
+            "skip_proposed",
+            format!(
+                "Generator, round {round}, proposes a skip: {}",
+                headline(reason, WIDTH)
+            ),
+        ),
+        Step::Verified { evidence } => (
+            "evidence",
+            format!("Verifier: {}.", evidence.proof.meaning()),
+        ),
+        Step::NoRuling { reason } => (
+            "ruling",
+            format!("No ruling could be had: {}", headline(reason, WIDTH)),
+        ),
+        Step::Reviewed { verdict, .. } => (
+            "verdict",
+            format!("Evaluator: {}", headline(&verdict.summary, WIDTH)),
+        ),
+        Step::Interrupted { role, reason } => (
+            "interrupted",
+            format!("The {role} was interrupted: {}", headline(reason, WIDTH)),
+        ),
+        Step::Rebased { .. } => (
+            "rebased",
+            "The branch has moved, so the work was replayed on top of it.".into(),
+        ),
+        Step::Answered { .. } | Step::Waived | Step::SkippedByHuman => {
+            ("answered", "Your answer is on the record.".into())
+        }
+        Step::Blocked { .. } => return Vec::new(),
+    };
+    vec![said]
+}
+
+fn effect(effect: &Effect) -> Option<Said> {
+    Some(match effect {
+        Effect::Raised(finding) => {
+            let weight = if finding.origin == Origin::Reviewer {
+                finding.objection.severity.to_string()
+            } else {
+                "from evidence".into()
+            };
+            (
+                "finding",
+                format!(
+                    "Finding {} ({weight}): {}",
+                    finding.id,
+                    headline(&finding.objection.text, WIDTH)
+                ),
+            )
+        }
+        Effect::Stands(id) => ("finding_stands", format!("{id} stands.")),
+        Effect::Mismatch => (
+            "mismatch",
+            "Mismatch: the Generator had said that its check passed.".into(),
+        ),
+        _ => return None,
+    })
+}
+
+fn remarked(role: Role, remark: &Remark) -> Option<Said> {
+    Some(match remark {
+        Remark::ToHuman(text) => ("message", format!("The {role} tells you: {text}")),
+        Remark::Dropped(paths) => (
+            "dropped",
+            format!(
+                "Dropped, as not the Generator's to change: {}",
+                headline(&listed(paths), WIDTH)
+            ),
+        ),
+        Remark::HooksRejected(_) => (
+            "hooks",
+            "The repo's commit hooks rejected the work. It goes back, at no cost in rounds.".into(),
+        ),
+        Remark::HooksChanged(paths) => (
+            "hooks",
+            format!(
+                "The repo's commit hooks changed: {}",
+                headline(&listed(paths), WIDTH)
+            ),
+        ),
+        Remark::Note(_) => return None,
+    })
+}

@@ -1,0 +1,175 @@
+//! Runs one check command, and judges its result against how things stood before.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::tally::tally;
+use crate::error::{Error, Result};
+use crate::handoff::{Check, CheckResult, Transcript};
+use crate::journal::{Failure, Measure, Source};
+use crate::project::Unready;
+use crate::sandbox::{Command, Exit};
+use crate::text::{counted, digest, headline, listed, plain};
+use crate::workspace::{Workspace, transcript};
+
+/// Enough to hold the name of every failing test in a large suite.
+const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
+
+#[derive(Clone)]
+pub struct Gate {
+    pub name: String,
+    pub command: String,
+    pub source: Source,
+}
+
+#[derive(Clone)]
+pub struct Measured {
+    pub measure: Measure,
+    exit: Exit,
+    run: Transcript,
+}
+
+/// Each command once, under its first name.
+pub fn distinct(gates: impl Iterator<Item = Gate>) -> Vec<Gate> {
+    let mut seen = std::collections::BTreeSet::new();
+    gates
+        .filter(|gate| seen.insert(gate.command.clone()))
+        .collect()
+}
+
+impl Gate {
+    /// `again` says that another check has already used this workspace's services.
+    pub async fn run(
+        &self,
+        workspace: &Workspace,
+        again: bool,
+        deadline: Duration,
+    ) -> Result<Measured, Unready> {
+        if again {
+            workspace.bench.reset_services().await?;
+        }
+        let command = Command {
+            cap: OUTPUT_BYTES,
+            ..Command::new(&self.command, deadline)
+        };
+        let output = workspace.bench.run(command).await?;
+        let text = plain(&output.text);
+        let tally = tally(&text);
+        let failure = (!output.ok()).then(|| match &tally {
+            Some(tally)
+                if !tally.broken
+                    && !tally.failing.is_empty()
+                    && matches!(output.exit, Exit::Code(_)) =>
+            {
+                Failure::Tests(tally.failing.clone())
+            }
+            _ => Failure::Unnamed(fingerprint(&text, output.exit)),
+        });
+        let measure = Measure {
+            name: self.name.clone(),
+            command: self.command.clone(),
+            source: self.source,
+            millis: output.millis,
+            passed: tally.map_or(0, |tally| tally.passed),
+            failure,
+        };
+        Ok(Measured {
+            measure,
+            exit: output.exit,
+            run: transcript(&self.command, &output),
+        })
+    }
+}
+
+/// Equal for two runs that differ only in their timings and the order of their lines.
+fn fingerprint(output: &str, exit: Exit) -> String {
+    static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|\d+\.\d+|\d\d:\d\d:\d\d|0x[0-9a-f]+")
+            .expect("valid")
+    });
+    let output = TIMES.replace_all(output, "");
+    let mut lines: Vec<&str> = output.lines().collect();
+    lines.sort_unstable();
+    digest(format!("{exit}\n{}", lines.join("\n")))
+}
+
+impl Measured {
+    /// A gate that cannot even start, or never ends, would let every task through as "failed before".
+    pub fn usable_at_start(self) -> Result<Measure> {
+        let fix = match (self.measure.source, self.exit) {
+            (Source::Project, Exit::Code(126 | 127)) => {
+                "Install the program that it names, or set `check` under [verify] in autobots.toml. \
+                 A program in an unusual folder also needs that folder in `read` under [sandbox]."
+            }
+            (_, Exit::TimedOut) => {
+                "Raise `command_secs` under [limits] in autobots.toml, or use a command that ends by itself."
+            }
+            _ => return Ok(self.measure),
+        };
+        Err(Error::environment(format!(
+            "a check cannot run on the starting commit:\n{}",
+            self.run
+        ))
+        .hint(fix))
+    }
+
+    /// The result as `gate`'s, given the same command's result `before` the task.
+    pub fn judge(&self, gate: &Gate, before: Option<&Measure>) -> Check {
+        let command = headline(&gate.command, 120);
+        let old = before.and_then(|before| before.failure.as_ref());
+        let (result, detail) = match (&self.measure.failure, old) {
+            (None, _) => (
+                CheckResult::Pass,
+                format!("`{command}` passes in a fresh clone."),
+            ),
+            (Some(Failure::Tests(now)), Some(Failure::Tests(old)))
+                if now.is_subset(old) && self.may_keep_failing(gate, before) =>
+            {
+                (
+                    CheckResult::Pass,
+                    format!(
+                        "`{command}` passes, but for {} that failed before this task: {}.",
+                        counted(now.len(), "test"),
+                        listed(now.iter().take(10))
+                    ),
+                )
+            }
+            (Some(now @ Failure::Unnamed(_)), Some(old))
+                if now == old && gate.source == Source::Project =>
+            {
+                (
+                    CheckResult::Skipped,
+                    format!(
+                        "`{command}` fails just as it did before this task, so it shows nothing either way."
+                    ),
+                )
+            }
+            (Some(Failure::Tests(now)), old) => {
+                let new = now.iter().filter(|name| {
+                    gate.source == Source::Task
+                        || !matches!(old, Some(Failure::Tests(old)) if old.contains(*name))
+                });
+                (
+                    CheckResult::Fail,
+                    format!(
+                        "`{command}` fails in a fresh clone, at: {}.",
+                        listed(new.take(10))
+                    ),
+                )
+            }
+            (Some(Failure::Unnamed(_)), _) => (
+                CheckResult::Fail,
+                format!("`{command}` fails in a fresh clone ({}).", self.exit),
+            ),
+        };
+        Check::new(&gate.name, result, detail).with(self.run.clone())
+    }
+
+    /// A task's own check must show something, so a red one needs a pass that was not there before.
+    fn may_keep_failing(&self, gate: &Gate, before: Option<&Measure>) -> bool {
+        gate.source != Source::Task
+            || before.is_some_and(|before| self.measure.passed > before.passed)
+    }
+}

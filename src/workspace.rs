@@ -1,0 +1,145 @@
+//! A role's place of work: a fresh clone, set up, with its own sandbox.
+
+use std::path::PathBuf;
+
+use crate::error::{Context, Error};
+use crate::handoff::{CommitId, Role, Transcript};
+use crate::project::{Bench, Project, SetupFailure, Site, Unready, Workshop};
+use crate::repo::{Clones, RoleClone};
+use crate::sandbox::Output;
+use crate::text::clip;
+
+#[derive(Clone)]
+pub struct Workspaces {
+    pub clones: Clones,
+    pub workshop: Workshop,
+}
+
+pub struct Workspace {
+    pub clone: RoleClone,
+    pub bench: Bench,
+    /// The known packages, and any that this commit adds.
+    pub project: Project,
+}
+
+impl Workspaces {
+    /// `frozen` paths, relative to the clone, are read-only in its sandbox.
+    pub async fn open(
+        &self,
+        owner: Role,
+        commit: &CommitId,
+        known: &Project,
+        frozen: &[String],
+    ) -> Result<Workspace, Unready> {
+        let clone = self.clones.fresh(owner.key(), commit).await?;
+        self.set_up(clone, owner, known, frozen).await
+    }
+
+    pub async fn open_read_only(
+        &self,
+        owner: Role,
+        commit: &CommitId,
+        known: &Project,
+    ) -> Result<Workspace, Unready> {
+        let clone = self.clones.fresh(owner.key(), commit).await?;
+        self.furnish(clone, owner, known, &[], true).await
+    }
+
+    pub async fn set_up(
+        &self,
+        clone: RoleClone,
+        owner: Role,
+        known: &Project,
+        frozen: &[String],
+    ) -> Result<Workspace, Unready> {
+        self.furnish(clone, owner, known, frozen, false).await
+    }
+
+    async fn furnish(
+        &self,
+        clone: RoleClone,
+        owner: Role,
+        known: &Project,
+        frozen: &[String],
+        read_only: bool,
+    ) -> Result<Workspace, Unready> {
+        let project = grown(known, &clone);
+        clone.exclude(&project.artifacts())?;
+        // A folder must exist to be made read-only. Git does not see an empty one.
+        for folder in frozen
+            .iter()
+            .filter_map(|path| path.strip_suffix('/'))
+            .map(|path| clone.dir.join(path))
+        {
+            if folder.symlink_metadata().is_err() {
+                std::fs::create_dir(folder).or_could_not("prepare a clone")?;
+            }
+        }
+        let frozen = frozen
+            .iter()
+            .chain(&clone.submodules)
+            .map(|path| clone.dir.join(path).components().collect::<PathBuf>());
+        let site = Site {
+            dir: clone.dir.clone(),
+            owner,
+            readable: clone.borrowed.clone(),
+            frozen: frozen.collect(),
+            read_only,
+        };
+        let bench = self.workshop.open(site, &project).await?;
+        Ok(Workspace {
+            clone,
+            bench,
+            project,
+        })
+    }
+}
+
+impl Workspace {
+    /// Patterns for what set-up and tests leave behind, in packages old and new.
+    pub fn artifacts(&self) -> Vec<String> {
+        grown(&self.project, &self.clone).artifacts()
+    }
+
+    pub async fn close(self) {
+        self.bench.close().await;
+    }
+}
+
+fn grown(known: &Project, clone: &RoleClone) -> Project {
+    let mut project = known.clone();
+    project.absorb(Project::detect(&clone.dir));
+    project
+}
+
+/// Short enough for the trail and for a prompt.
+const TRANSCRIPT_BYTES: usize = 8 * 1024;
+
+pub fn transcript(command: &str, output: &Output) -> Transcript {
+    Transcript {
+        command: command.to_owned(),
+        exit: output.exit.to_string(),
+        output: clip(&output.text, TRANSCRIPT_BYTES),
+    }
+}
+
+pub fn setup_transcript(failure: &SetupFailure) -> Transcript {
+    Transcript {
+        command: failure.command.clone(),
+        exit: "set-up failed".into(),
+        output: clip(&failure.output, TRANSCRIPT_BYTES),
+    }
+}
+
+impl From<Unready> for Error {
+    fn from(unready: Unready) -> Self {
+        match unready {
+            Unready::Fault(error) => error,
+            Unready::Setup(failure) => Self::environment(format!(
+                "the project could not be set up:\n{}",
+                setup_transcript(&failure)
+            ))
+            .hint(failure.fix),
+        }
+    }
+}
