@@ -36,7 +36,6 @@ pub struct Sandbox {
     waiting: Waiting,
     next: AtomicU64,
     program: PathBuf,
-    path: String,
     scratch: Scratch,
 }
 
@@ -92,7 +91,6 @@ impl Sandbox {
             waiting,
             next: AtomicU64::new(START + 1),
             program: program.to_owned(),
-            path: start.env.get("PATH").cloned().unwrap_or_default(),
             scratch,
         };
         match sandbox.ask(START, &start, PATIENCE).await? {
@@ -116,11 +114,6 @@ impl Sandbox {
     /// The `autobots` program, as commands can call it.
     pub fn program(&self) -> &Path {
         &self.program
-    }
-
-    /// The PATH that commands start with.
-    pub fn path(&self) -> &str {
-        &self.path
     }
 
     /// Asks every process to end, kills those that do not, and returns when all are gone.

@@ -108,10 +108,10 @@ async fn an_environment_activated_in_the_users_checkout_stays_outside() {
         assert!(launcher.path().contains("checkout/.venv/bin"));
         let launcher = launcher.hiding(vec![machine.at("checkout")]);
         let sandbox = launcher.open(machine.policy()).await.unwrap();
-        assert!(!sandbox.path().contains("checkout/.venv/bin"));
+        assert!(!launcher.path().contains("checkout/.venv/bin"));
         assert_eq!(
             prints(&sandbox, "printf %s \"$PATH\"").await,
-            sandbox.path()
+            launcher.path()
         );
         fails(&sandbox, "cat $ROOT/checkout/.venv/bin/tool").await;
     }

@@ -1,0 +1,173 @@
+//! What the scripted model says. Unless a test says otherwise, it builds each task well and accepts it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::scripted::{Reply, Seen};
+
+pub const GENERATOR: &str = "complete_task";
+pub const EVALUATOR: &str = "submit_verdict";
+pub const LEAD: &str = "submit_ruling";
+
+type Rule = Arc<dyn Fn(&Seen) -> Option<Reply> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct Cast(Vec<Rule>);
+
+impl Cast {
+    /// The first rule that gives a reply wins.
+    pub fn rule(mut self, rule: impl Fn(&Seen) -> Option<Reply> + Send + Sync + 'static) -> Self {
+        self.0.push(Arc::new(rule));
+        self
+    }
+
+    /// One reply for each turn, the last repeated. Round 0 means every round.
+    pub fn part(
+        self,
+        role: &'static str,
+        task: &'static str,
+        round: u32,
+        replies: Vec<Reply>,
+    ) -> Self {
+        self.rule(move |seen| is(seen, role, task, round).then(|| nth(&replies, seen)))
+    }
+
+    pub fn play(&self, seen: &Seen) -> Reply {
+        self.0
+            .iter()
+            .find_map(|rule| rule(seen))
+            .unwrap_or_else(|| {
+                assert!(
+                    !seen.offers(LEAD),
+                    "the Lead's model was called with no dispute"
+                );
+                let replies = if seen.offers(GENERATOR) {
+                    building(&task_of(seen), &fixed_all(seen))
+                } else {
+                    accepting()
+                };
+                nth(&replies, seen)
+            })
+    }
+}
+
+pub fn is(seen: &Seen, role: &str, task: &str, round: u32) -> bool {
+    seen.offers(role)
+        && task_of(seen) == task
+        && (round == 0 || seen.standing("round").starts_with(&format!("{round} of")))
+}
+
+pub fn task_of(seen: &Seen) -> String {
+    seen.standing("task").split(' ').next().unwrap().to_owned()
+}
+
+pub fn nth(replies: &[Reply], seen: &Seen) -> Reply {
+    replies[seen.turn.min(replies.len() - 1)].clone()
+}
+
+pub fn fixed_all(seen: &Seen) -> Value {
+    let open = seen.standing("open findings");
+    let responses: Vec<_> = open
+        .split(", ")
+        .filter(|id| *id != "none")
+        .map(|id| response(id, "fixed"))
+        .collect();
+    json!({"responses": responses})
+}
+
+pub fn response(finding: &str, stance: &str) -> Value {
+    json!({"finding": finding, "stance": stance, "reason": format!("my reason on {finding}")})
+}
+
+pub fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command}))
+}
+
+pub fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write_file", json!({"path": path, "content": content}))
+}
+
+fn merged(mut fields: Value, more: &Value) -> Value {
+    fields
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
+    fields
+}
+
+pub fn complete(check: &str, more: &Value) -> Reply {
+    Reply::call(
+        GENERATOR,
+        merged(
+            json!({"summary": "It doubles.", "check_command": check, "check_passed": true, "responses": []}),
+            more,
+        ),
+    )
+}
+
+pub fn check_of(task: &str) -> String {
+    format!("python3 -m unittest test_m{task}")
+}
+
+/// Writes a function and a test that would notice a fault in it.
+pub fn feature(task: &str) -> Reply {
+    bash(&format!(
+        "printf 'def double(n):\\n    return n * 2\\n' > m{task}.py
+         printf 'import unittest\\nfrom m{task} import double\\n\\nclass T(unittest.TestCase):\\n    def test_doubles(self):\\n        self.assertEqual(double(21), 42)\\n' > test_m{task}.py"
+    ))
+}
+
+pub fn building(task: &str, more: &Value) -> Vec<Reply> {
+    vec![feature(task), complete(&check_of(task), more)]
+}
+
+/// Does `first`, then builds the task well.
+pub fn after(first: Vec<Reply>, task: &str) -> Vec<Reply> {
+    [first, building(task, &json!({}))].concat()
+}
+
+pub fn verdict(decision: &str, findings: &[(&str, &str)]) -> Reply {
+    let findings: Vec<_> = findings
+        .iter()
+        .map(|(severity, text)| json!({"severity": severity, "text": text, "evidence": "I ran it"}))
+        .collect();
+    Reply::call(
+        EVALUATOR,
+        json!({"decision": decision, "summary": "I tried it.", "findings": findings,
+            "does_what_was_asked": decision == "accept", "works_when_used": true, "tests_could_fail": true, "stays_in_scope": true}),
+    )
+}
+
+pub fn accepting() -> Vec<Reply> {
+    vec![bash("ls"), verdict("accept", &[])]
+}
+
+pub fn faulting(text: &str) -> Vec<Reply> {
+    vec![verdict("revise", &[("major", text)])]
+}
+
+pub fn ruling(side: &str) -> Vec<Reply> {
+    vec![Reply::call(
+        LEAD,
+        json!({"rulings": [{"finding": "F1", "side": side, "reason": "Euros or dollars?"}]}),
+    )]
+}
+
+pub fn blocking() -> Reply {
+    Reply::call(
+        "report_blocked",
+        json!({"reason": "The task names no currency.", "question": "Which currency?"}),
+    )
+}
+
+/// The Evaluator faults round 1 of task 1, and the Generator pushes back in round 2.
+pub fn dispute() -> Cast {
+    let pushback = complete(
+        &check_of("1"),
+        &json!({"responses": [response("F1", "pushback")]}),
+    );
+    Cast::default()
+        .part(EVALUATOR, "1", 1, faulting("It should triple."))
+        .part(GENERATOR, "1", 2, vec![pushback])
+}

@@ -1,0 +1,20 @@
+//! The real binary, with real git, processes, sandbox and HTTP. Only the model is scripted.
+#![cfg(test)]
+
+mod cast;
+#[path = "../../src/scripted/mod.rs"]
+mod scripted;
+mod world;
+
+mod agent_loop;
+mod commands;
+mod confinement;
+mod evidence;
+mod git;
+mod hooks;
+mod human;
+mod plans;
+mod projects;
+mod review;
+mod supervision;
+mod trail;

@@ -1,0 +1,108 @@
+//! Actors that panic, and a process that dies.
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::cast::*;
+use crate::world::*;
+
+fn failing(point: &str) -> World {
+    let mut world = World::with_plan(ONE_TASK);
+    world.env.push(("AUTOBOTS_FAILPOINT".into(), point.into()));
+    world
+}
+
+#[test]
+fn an_actor_that_panics_is_restarted_with_back_off_and_given_its_work_again() {
+    for role in ["Generator", "Evaluator", "Verifier", "Lead"] {
+        let world = failing(&format!("{}:2", role.to_lowercase()));
+        world
+            .start()
+            .exits(0)
+            .says(&format!("The {role} crashed, and restarts in 100 ms"))
+            .says("restarts in 200 ms");
+        assert_eq!(
+            (world.tasks(), world.accepted("feature")),
+            (vec!["accepted after 1".into()], vec!["1".into()])
+        );
+    }
+}
+
+#[test]
+fn an_actor_that_keeps_failing_blocks_its_task_with_the_reason() {
+    for role in ["Verifier", "Lead"] {
+        let world = failing(&format!("{}:99", role.to_lowercase()));
+        world.start().exits(3).says(&format!(
+            "The {role} failed 3 times in a row. The last time: planted fault"
+        ));
+    }
+}
+
+#[test]
+fn a_crash_just_after_the_branch_moved_never_accepts_a_task_twice() {
+    let mut world = failing("landed:99");
+    world.start().exits(1).says("the Lead keeps failing");
+    world.env.clear();
+    world.resume().exits(0);
+    assert_eq!(world.accepted("feature"), ["1"]);
+}
+
+#[test]
+fn a_killed_run_leaves_no_process_and_a_new_start_carries_on() {
+    for signal in [Signal::SIGKILL, Signal::SIGINT, Signal::SIGHUP] {
+        let world = World::with_plan(TWO_TASKS);
+        let sleep = format!("sleep 600.{}{}", std::process::id(), signal as i32);
+        let is_sleeping = || {
+            let mut commands = std::fs::read_dir("/proc").unwrap().filter_map(|entry| {
+                std::fs::read_to_string(entry.ok()?.path().join("cmdline")).ok()
+            });
+            commands.any(|command| command.replace('\0', " ").trim() == sleep)
+        };
+        world.cast(Cast::default().part(
+            GENERATOR,
+            "2",
+            1,
+            vec![bash(&format!("trap '' TERM; setsid {sleep} & wait"))],
+        ));
+        let running = world.spawn(&["team", "start", "--plan", "plan.md"]);
+        until("the command to start", is_sleeping);
+        assert_eq!(world.status()["state"], "running");
+        world.start().exits(2).says("already running");
+
+        kill(Pid::from_raw(running.id() as i32), signal).unwrap();
+        assert_ne!(running.wait().code, 0);
+        until("the command to end", || !is_sleeping());
+        assert_eq!(world.status()["state"], "stopped");
+        world
+            .cast(Cast::default())
+            .start()
+            .exits(0)
+            .says("Resuming run");
+        assert_eq!(world.accepted("feature"), ["1", "2"]);
+    }
+}
+
+#[test]
+fn a_torn_journal_line_is_removed_and_its_step_done_again() {
+    let world = World::with_plan(ONE_TASK);
+    world.start().exits(0);
+    world.sh("truncate -s -10 .git/autobots/runs/*/journal.jsonl");
+    world.resume().exits(0).says("torn");
+    world.resume().exits(0);
+    assert_eq!(
+        (world.tasks(), world.accepted("feature")),
+        (vec!["accepted after 1".into()], vec!["1".into()])
+    );
+}
+
+#[test]
+fn a_journal_from_a_newer_version_is_refused_and_left_whole() {
+    let world = World::with_plan(ONE_TASK);
+    world
+        .cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()]))
+        .start()
+        .exits(3);
+    let journal = world.sh("echo '{\"v\":2}' | tee -a .git/autobots/runs/*/journal.jsonl >/dev/null; cat .git/autobots/runs/*/journal.jsonl");
+    world.resume().exits(1).says("a newer Autobots wrote it");
+    assert_eq!(world.sh("cat .git/autobots/runs/*/journal.jsonl"), journal);
+}
