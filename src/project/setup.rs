@@ -115,7 +115,19 @@ impl Setup {
         if let Some(script) = own.filter(|script| !script.is_empty()) {
             printed += &self.run_own_code(&survey, "", script).await?;
         }
+        self.hide_from_git(&survey.found)?;
         Ok((survey, printed))
+    }
+
+    /// So that `git status` in the clone shows a role only its own changes.
+    fn hide_from_git(&self, found: &Project) -> Result<()> {
+        const EXCLUDE: &str = ".git/info/exclude";
+        if tree::read(&self.site.dir, ".git/HEAD").is_none() {
+            return Ok(());
+        }
+        let mut text = tree::read(&self.site.dir, EXCLUDE).unwrap_or_default();
+        text.extend(format!("\n{}\n", found.artifacts().join("\n")).bytes());
+        tree::write(&self.site.dir, EXCLUDE, &text, false)
     }
 
     async fn survey(&self, lockfiles: Lockfiles) -> Result<Survey> {

@@ -92,9 +92,9 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
         recipe.outputs.extend(files.map(|file| join(root, file)));
     }
     let frozen = package.locked && lockfiles == Lockfiles::Keep;
-    let (download, build) = commands(package.tool, frozen);
+    let (download, build) = commands(package.tool, frozen, manifests.len() > 1);
     recipe.download = Some(download);
-    recipe.build = Some(build.into());
+    recipe.build = Some(build);
     recipe
 }
 
@@ -105,36 +105,45 @@ entries >"$HOME/entries"
 const YARN_AFTER: &str = r#"
 if entries | grep -vxFf "$HOME/entries"; then echo 'The lockfile needs to be updated for these.'; exit 1; fi"#;
 
-fn commands(tool: Tool, frozen: bool) -> (String, &'static str) {
+/// The download and the build.
+fn commands(tool: Tool, frozen: bool, workspace: bool) -> (String, String) {
     let either = |if_frozen, otherwise| if frozen { if_frozen } else { otherwise };
     match tool {
-        Tool::Pnpm => (
-            format!(
-                "pnpm install {} --ignore-scripts --ignore-pnpmfile --store-dir \"$DOWNLOADS/pnpm\" \
-                 --config.package-import-method=clone-or-copy --config.enable-global-virtual-store=false",
-                either("--frozen-lockfile", "--no-frozen-lockfile")
-            ),
-            "pnpm rebuild --recursive --pending --store-dir \"$DOWNLOADS/pnpm\" \
-             --config.side-effects-cache=false --config.frozen-store=true --config.ignore-pnpmfile=true",
-        ),
+        Tool::Pnpm => {
+            // pnpm would keep its locks in /tmp, which not every sandbox can offer.
+            let pnpm = r#"XDG_RUNTIME_DIR="$HOME" pnpm"#;
+            let store = r#"--store-dir "$DOWNLOADS/pnpm""#;
+            let lockfile = either("--frozen-lockfile", "--no-frozen-lockfile");
+            let members = if workspace { " --recursive" } else { "" };
+            (
+                format!(
+                    "{pnpm} install {lockfile} --ignore-scripts --ignore-pnpmfile {store} \
+                     --config.package-import-method=clone-or-copy --config.enable-global-virtual-store=false"
+                ),
+                format!(
+                    "{pnpm} rebuild{members} --pending {store} --config.side-effects-cache=false \
+                     --config.frozen-store=true --config.ignore-pnpmfile=true --config.strict-dep-builds=false"
+                ),
+            )
+        }
         Tool::Yarn => {
             let (before, after) = (either(YARN_BEFORE, ""), either(YARN_AFTER, ""));
-            let install = "yarn install --ignore-scripts --non-interactive --cache-folder \"$DOWNLOADS/yarn\"";
-            (format!("{before}{install}{after}"), "npm rebuild")
+            let install = r#"yarn install --ignore-scripts --non-interactive --cache-folder "$DOWNLOADS/yarn""#;
+            (format!("{before}{install}{after}"), "npm rebuild".into())
         }
         Tool::YarnBerry => (
             format!(
                 "YARN_GLOBAL_FOLDER=\"$DOWNLOADS/berry\" yarn install {} --mode=skip-build",
                 either("--immutable", "--no-immutable")
             ),
-            "yarn rebuild",
+            "yarn rebuild".into(),
         ),
         _ => (
             format!(
                 "npm {} --ignore-scripts --include=dev --no-audit --no-fund --cache \"$DOWNLOADS/npm\"",
                 either("ci --prefer-offline", "install")
             ),
-            "npm rebuild",
+            "npm rebuild".into(),
         ),
     }
 }

@@ -12,8 +12,13 @@ fn library(expected: &str) -> String {
 #[tokio::test]
 async fn a_crate_gains_a_dependency_and_its_warm_cache_is_never_stale() {
     let user = User::with(&[("Cargo.toml", CRATE), ("src/lib.rs", "")]);
+    git2::Repository::init(user.at("checkout")).unwrap();
     let bench = user.open(Role::Generator).await;
     user.passes(&bench).await;
+    assert_eq!(
+        says(&bench, "git status --short").await,
+        "?? Cargo.toml\n?? src/"
+    );
     assert_eq!(user.changes(&bench, Role::Generator).await, [""; 0]);
     let manifest = format!("{CRATE}itoa = '1'\n");
     plant(
@@ -25,7 +30,7 @@ async fn a_crate_gains_a_dependency_and_its_warm_cache_is_never_stale() {
     assert!(
         !run(
             &bench,
-            "touch \"$CARGO_HOME\"/registry/src/*/itoa*/src/lib.rs"
+            "echo | tee -a \"$CARGO_HOME\"/registry/src/*/itoa*/src/lib.rs"
         )
         .await
         .ok()

@@ -177,6 +177,13 @@ async fn install_scripts_see_no_credential(tool: &str, more: Files<'_>) {
     let seen = says(&bench, "cat seen node_modules/native/seen").await;
     assert_eq!(seen, "saw []\nsaw []");
     assert_eq!(says(&bench, &search_for_token(&user)).await, "");
+    // The search does find a token that is there.
+    says(&bench, &format!("echo {TOKEN} >~/planted")).await;
+    assert!(
+        says(&bench, &search_for_token(&user))
+            .await
+            .contains("planted")
+    );
     assert!(
         user.workshop()
             .await
@@ -193,8 +200,23 @@ async fn npm_runs_install_scripts_without_credentials() {
 
 #[tokio::test]
 async fn pnpm_runs_install_scripts_without_credentials() {
-    let files = [("pnpm-workspace.yaml", "dangerouslyAllowAllBuilds: true\n")];
+    let files = [(
+        "pnpm-workspace.yaml",
+        "packages: [.]\ndangerouslyAllowAllBuilds: true\n",
+    )];
     install_scripts_see_no_credential("pnpm@10.0.0", &files).await;
+}
+
+#[tokio::test]
+async fn a_script_that_pnpm_is_not_allowed_to_run_does_not_fail_set_up() {
+    let own = r#""packageManager": "pnpm@10.0.0", "dependencies": {"native": "file:native"}"#;
+    let native = r#"{"name": "native", "version": "1.0.0", "scripts": {"postinstall": "true"}}"#;
+    let user = User::with(&[
+        ("package.json", &manifest(own)),
+        ("native/package.json", native),
+    ]);
+    let bench = user.open(Role::Verifier).await;
+    assert_eq!(says(&bench, "ls node_modules").await, "native");
 }
 
 #[tokio::test]
