@@ -14,6 +14,10 @@ pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
             .all()
             .iter()
             .filter(|finding| matches!(finding.standing, Standing::Open | Standing::Disputed));
+        let goal = match history.charter.plan.goal.trim_start_matches('#').trim() {
+            "" => "carry out the plan",
+            goal => goal,
+        };
         let round = review.rounds + u32::from(review.phase == crate::review::Phase::Authoring);
         let later = tasks
             .iter()
@@ -28,7 +32,7 @@ pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
         });
         [
             "<standing-state>".to_owned(),
-            format!("goal: {}", headline(&history.charter.plan.goal, 160)),
+            format!("goal: {}", headline(goal, 160)),
             format!(
                 "task: {} {}",
                 state.task.id,

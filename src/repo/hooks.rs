@@ -23,12 +23,15 @@ pub enum Hooks {
 
 impl Hooks {
     pub async fn find(repo: &Repo, start: &CommitId) -> Result<Option<Self>> {
-        let dir = repo.root.join(
-            repo.git()
-                .args(["config", "--type=path", "core.hooksPath"])
-                .text()
-                .await
-                .map_or_else(|_| repo.common_dir.join("hooks"), PathBuf::from),
+        // The last value is the one with which Autobots turns hooks off for its own git commands.
+        let values = repo
+            .git()
+            .args(["config", "-z", "--type=path", "--get-all", "core.hooksPath"])
+            .names()
+            .await?;
+        let dir = values.iter().nth_back(1).map_or_else(
+            || repo.common_dir.join("hooks"),
+            |path| repo.root.join(path),
         );
         let committed = |folder: &str| -> Result<bool> {
             NAMES.iter().try_fold(false, |any, name| {

@@ -14,7 +14,6 @@ const LOCALE: &str = if cfg!(target_os = "macos") {
 /// Nobody is there to answer a prompt or close an editor.
 const UNATTENDED: &[(&str, &str)] = &[
     ("CI", "true"),
-    ("NO_COLOR", "1"),
     ("TERM", "dumb"),
     ("LANG", LOCALE),
     ("EDITOR", "true"),

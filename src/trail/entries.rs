@@ -5,7 +5,7 @@ use crate::handoff::{Candidate, Decision, Evidence, Role, Ruling, Side, Stance, 
 use crate::journal::{Entry, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step};
-use crate::text::listed;
+use crate::text::{Redactor, listed};
 
 pub struct Post {
     pub heading: String,
@@ -27,14 +27,15 @@ fn signed(role: Role, model: Option<&str>) -> String {
     format!("{role} · {}", model.map_or("no model".into(), inline))
 }
 
-pub fn posts(line: &Line) -> Vec<Post> {
+/// The journal has redacted all but the check command, which must stay exact there.
+pub fn posts(line: &Line, redactor: &Redactor) -> Vec<Post> {
     match &line.record.entry {
         Entry::Decided {
             model,
             event: Event::Stepped { step, .. },
             ..
         } => {
-            let mut posts = step_posts(step, model.as_deref(), &line.effects);
+            let mut posts = step_posts(step, model.as_deref(), &line.effects, redactor);
             posts.extend(outcome(line).map(|outcome| closing(outcome, step)));
             posts
         }
@@ -74,7 +75,12 @@ fn outcome(line: &Line) -> Option<&Outcome> {
     })
 }
 
-fn step_posts(step: &Step<Candidate>, model: Option<&str>, effects: &[Effect]) -> Vec<Post> {
+fn step_posts(
+    step: &Step<Candidate>,
+    model: Option<&str>,
+    effects: &[Effect],
+    redactor: &Redactor,
+) -> Vec<Post> {
     let by = |role| signed(role, model);
     let round = effects.iter().find_map(|effect| match effect {
         Effect::Round(round) => Some(*round),
@@ -82,7 +88,7 @@ fn step_posts(step: &Step<Candidate>, model: Option<&str>, effects: &[Effect]) -
     });
     let round = round.unwrap_or_default();
     let mut own = match step {
-        Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator)),
+        Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator), redactor),
         Step::SkipProposed { reason } => post(
             format!("Skip proposed, round {round}"),
             by(Role::Generator),
@@ -157,7 +163,7 @@ fn step_posts(step: &Step<Candidate>, model: Option<&str>, effects: &[Effect]) -
     [own].into_iter().chain(raised).collect()
 }
 
-fn hand_off(work: &Candidate, round: u32, author: &str) -> Vec<Post> {
+fn hand_off(work: &Candidate, round: u32, author: &str, redactor: &Redactor) -> Vec<Post> {
     let completion = &work.completion;
     let mut body = vec![
         quote(&completion.summary),
@@ -176,7 +182,7 @@ fn hand_off(work: &Candidate, round: u32, author: &str) -> Vec<Post> {
     };
     body.extend([
         format!("The Generator says that this check {claim}:"),
-        verbatim(&completion.check_command),
+        verbatim(&redactor.redact(&completion.check_command)),
     ]);
     match &work.own_run {
         Some(run) => body.extend(["Its own last run of it:".into(), verbatim(&run.to_string())]),

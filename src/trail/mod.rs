@@ -31,7 +31,7 @@ pub fn extend(
     redactor: &Redactor,
 ) -> String {
     let mut text = match history.run.get(task) {
-        Some(state) if written.is_empty() => redactor.redact(&header(history, state)),
+        Some(state) if written.is_empty() => header(history, state, redactor),
         _ => written.to_owned(),
     };
     let last = last_entry(written);
@@ -39,7 +39,7 @@ pub fn extend(
         .lines_of(task)
         .filter(|line| Some(line.record.seq) > last)
     {
-        append(&mut text, line, entries::posts(line), redactor);
+        append(&mut text, line, entries::posts(line, redactor));
     }
     if task != decider
         && let Some((line, post)) = history
@@ -47,28 +47,32 @@ pub fn extend(
             .rev()
             .find_map(|line| Some((line, entries::covered(line, decider)?)))
     {
-        append(&mut text, line, vec![post], redactor);
+        append(&mut text, line, vec![post]);
     }
     text
 }
 
-fn header(history: &History, state: &TaskState) -> String {
+fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {
     let task = &state.task;
     let mut text = format!(
         "{FORMAT}\n# Task {}: {}\n\nRun {}. Entries are only ever added. \
          Quoted text was written by a model, a command or a person; all else is Autobots' own record.\n",
         inline(task.id.as_str()),
-        inline(&task.title),
+        inline(&redactor.redact(&task.title)),
         history.charter.run,
     );
     if !task.description.trim().is_empty() {
-        let _ = write!(text, "\nThe plan asks:\n\n{}\n", quote(&task.description));
+        let _ = write!(
+            text,
+            "\nThe plan asks:\n\n{}\n",
+            quote(&redactor.redact(&task.description))
+        );
     }
     text
 }
 
 /// Each mark holds its journal line's number and the digest of all the text before it.
-fn append(text: &mut String, line: &Line, posts: Vec<Post>, redactor: &Redactor) {
+fn append(text: &mut String, line: &Line, posts: Vec<Post>) {
     for post in posts {
         let before = digest(text.as_bytes());
         let _ = write!(
@@ -78,7 +82,7 @@ fn append(text: &mut String, line: &Line, posts: Vec<Post>, redactor: &Redactor)
             post.heading,
             post.author,
             line.record.at.format("%Y-%m-%d %H:%M:%S UTC"),
-            redactor.redact(&post.body.join("\n\n")),
+            post.body.join("\n\n"),
         );
     }
 }

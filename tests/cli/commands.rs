@@ -83,7 +83,7 @@ fn init_writes_settings_that_doctor_accepts_and_never_overwrites_them() {
 fn doctor_names_what_is_missing_and_the_fix() {
     let mut world = World::with_plan(ONE_TASK);
     world.env.push(("TEST_KEY".into(), "wrong-key-1234".into()));
-    let report = world.run(&["doctor", "--json"]).exits(1).json();
+    let report = world.spawn(&["doctor", "--json"]).wait().exits(1).json();
     let failed: Vec<_> = report["checks"]
         .as_array()
         .unwrap()

@@ -125,11 +125,14 @@ fn a_weaker_sandbox_needs_consent_once() {
     world
         .start()
         .exits(1)
-        .says("Landlock")
+        .says("landlock")
         .says("autobots trust --sandbox");
     assert!(world.seen().is_empty());
 
-    world.run(&["trust", "--sandbox"]).exits(0).says("network");
+    world
+        .run(&["trust", "--sandbox"])
+        .exits(0)
+        .says("can reach the internet");
     world.start().exits(0).says("as you allowed");
 }
 
