@@ -17,6 +17,7 @@ mod repo;
 mod review;
 mod sandbox;
 mod scripted;
+mod syntax;
 mod team;
 mod text;
 mod tools;

@@ -72,6 +72,8 @@ pub const ROOT: Takes = Table(&[
             ("setup", Command),
             ("check", Command),
             ("skip_hooks", Flag),
+            ("image", Text),
+            ("budget_secs", Count(1)),
             ("env", ENVIRONMENT),
             ("env_files", Files),
             (

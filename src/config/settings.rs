@@ -82,6 +82,10 @@ pub struct Verify {
     pub check: Option<String>,
     /// Goes without the repo's commit hooks, for those that cannot run in a sandbox.
     pub skip_hooks: bool,
+    /// A container image in which the Verifier runs set-up and checks.
+    pub image: Option<String>,
+    /// The time that a proof may take, in place of one that scales from the check's own.
+    pub budget_secs: Option<u64>,
     /// Added to the environment of every command.
     pub env: BTreeMap<String, String>,
     /// Real env files, relative to the user's checkout, that commands may read.

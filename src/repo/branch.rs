@@ -71,7 +71,7 @@ impl Repo {
         if self.has_identity().await {
             self.git()
         } else {
-            self.git().as_autobots()
+            self.git().by_autobots()
         }
     }
 

@@ -72,10 +72,10 @@ impl Git {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_COUNT", "0")
             .setting("core.attributesFile=/dev/null")
-            .as_autobots()
+            .by_autobots()
     }
 
-    pub fn as_autobots(self) -> Self {
+    pub fn by_autobots(self) -> Self {
         self.env("GIT_AUTHOR_NAME", "Autobots")
             .env("GIT_AUTHOR_EMAIL", "autobots@localhost")
             .env("GIT_COMMITTER_NAME", "Autobots")

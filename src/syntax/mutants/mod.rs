@@ -1,0 +1,1 @@
+//! Finds the changed code, and the ways to break it.
