@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::error::{Context, Error};
+use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Role, Transcript};
-use crate::project::{Bench, Project, SetupFailure, Site, Unready, Workshop};
+use crate::project::{self, Bench, Project, SetupFailure, Site, Unready, Workshop};
 use crate::repo::{Clones, RoleClone};
 use crate::sandbox::Output;
 use crate::text::clip;
@@ -99,6 +99,12 @@ impl Workspace {
     /// Patterns for what set-up and tests leave behind, in packages old and new.
     pub fn artifacts(&self) -> Vec<String> {
         grown(&self.project, &self.clone).artifacts()
+    }
+
+    /// Puts a file, executable or not, in the place of whatever is at `path` in the clone.
+    /// `None` only removes what is there. It is safe while commands run in the sandbox.
+    pub fn put(&self, path: &str, content: Option<(&[u8], bool)>) -> Result<()> {
+        project::put(&self.clone.dir, path, content)
     }
 
     pub async fn close(self) {

@@ -6,6 +6,7 @@ mod environment;
 mod go;
 mod node;
 mod package;
+mod put;
 mod python;
 mod recipe;
 mod registries;
@@ -25,6 +26,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use bench::Bench;
+pub use put::put;
 pub use unready::{SetupFailure, Unready};
 pub use workshop::{Site, Workshop};
 

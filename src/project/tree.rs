@@ -131,7 +131,7 @@ impl Tree {
 }
 
 /// Opens the folder of `path` one step at a time, so that a link swapped in meanwhile is not followed.
-fn open_parent(root: &Path, path: &str, create: bool) -> io::Result<OwnedFd> {
+pub fn open_parent(root: &Path, path: &str, create: bool) -> io::Result<OwnedFd> {
     let mut folder = OwnedFd::from(File::open(root)?);
     for step in parent(path).split('/').filter(|step| !step.is_empty()) {
         if step == ".." {
