@@ -1,8 +1,8 @@
 //! The first message of an assignment, drawn from the journal. No role's conversation is in it.
 
-use crate::handoff::{Candidate, Evidence, Role, Side, Stance};
+use crate::handoff::{Candidate, Evidence, Role, Side, Stance, Subject, TrialResult};
 use crate::journal::{Entry, History, Remark};
-use crate::review::{Finding, Origin, Standing, Status, TaskState};
+use crate::review::{Finding, Origin, Standing, Status, TaskState, WITHHELD};
 use crate::text::{clip, headline, listed};
 use crate::tools::{outline, task_text};
 
@@ -22,6 +22,7 @@ impl<'a> Briefing<'a> {
         briefing.add("Finished lately", briefing.finished());
         briefing.add("The project's own checks", briefing.gates());
         briefing.add("Your clone", clone_holds);
+        briefing.add_dropped();
         if let Some(work) = &state.review.work {
             let (completion, covers) = (&work.completion, listed(work.covers()));
             briefing.add(
@@ -36,6 +37,22 @@ impl<'a> Briefing<'a> {
         briefing.add_findings(
             "Open findings, each of which needs your answer",
             &[Standing::Open],
+        );
+        briefing.sections.join("\n\n")
+    }
+
+    /// Says nothing of the work, or of what its author claims.
+    pub fn for_probes(history: &'a History, state: &'a TaskState) -> String {
+        let mut briefing = Self::about(history, state, Role::Evaluator);
+        briefing.add_covered();
+        briefing.add(
+            "The plan around it",
+            outline(&history.run, &state.task.id, 3),
+        );
+        briefing.add("The project's own checks", briefing.gates());
+        briefing.add(
+            "Your copy",
+            "It holds the repo as it stood before this task, and is set up.",
         );
         briefing.sections.join("\n\n")
     }
@@ -89,6 +106,18 @@ impl<'a> Briefing<'a> {
             "Disputed findings, each of which needs your ruling",
             &[Standing::Disputed],
         );
+        let probes = state.review.disputed_probes().map(|(_, hidden)| {
+            let run = hidden.last_failure.as_ref().map(ToString::to_string);
+            format!(
+                "## {}\n{}",
+                hidden.probe.name,
+                clip(&run.unwrap_or_default(), 12 * 1024)
+            )
+        });
+        briefing.add(
+            "The hidden probes in dispute, which the Generator cannot see",
+            probes.collect::<Vec<_>>().join("\n\n"),
+        );
         briefing.sections.join("\n\n")
     }
 
@@ -100,7 +129,14 @@ impl<'a> Briefing<'a> {
         };
         briefing.add("Goal", clip(&history.charter.plan.goal, 6 * 1024));
         briefing.add("The task", task_text(&state.task));
-        let answers = state.review.answers.iter().map(|(block, answer)| {
+        let sealed = state.review.is_sealed();
+        let answers = state.review.answers.iter().map(|exchange| {
+            let (block, answer) = (&exchange.block, &exchange.answer);
+            if exchange.sealed && !sealed {
+                return format!(
+                    "The task was blocked.\nAsked: {WITHHELD}\nThe human answered: {answer}"
+                );
+            }
             format!(
                 "The task was blocked: {}\nAsked: {}\nThe human answered: {answer}",
                 clip(&block.reason, 1024),
@@ -112,24 +148,9 @@ impl<'a> Briefing<'a> {
             answers.collect::<Vec<_>>().join("\n\n"),
         );
         let notes = history
-            .notes(role)
+            .notes(role, sealed)
             .take(8)
             .map(|note| format!("- {}", headline(note, 400)));
-        let dropped =
-            history
-                .lines_of(&state.task.id)
-                .rev()
-                .find_map(|line| match &line.record.entry {
-                    Entry::Remarked {
-                        remark: Remark::Dropped(paths),
-                        ..
-                    } => Some(listed(paths.iter().take(20))),
-                    _ => None,
-                });
-        briefing.add(
-            "Changes that were dropped, because they lie outside the Generator's territory",
-            dropped.unwrap_or_default(),
-        );
         briefing.add("Your notes", notes.collect::<Vec<_>>().join("\n"));
         briefing
     }
@@ -141,17 +162,30 @@ impl<'a> Briefing<'a> {
         }
     }
 
-    fn add_work(&mut self, work: &Candidate, diff: &str) {
-        let covered = self
-            .history
-            .run
-            .covered_by(self.state)
-            .into_iter()
-            .map(|state| task_text(&state.task));
+    fn add_dropped(&mut self) {
+        let mut lines = self.history.lines_of(&self.state.task.id).rev();
+        let dropped = lines.find_map(|line| match &line.record.entry {
+            Entry::Remarked {
+                remark: Remark::Dropped(paths),
+                ..
+            } => Some(listed(paths.iter().take(20))),
+            _ => None,
+        });
         self.add(
-            "This change must also complete",
-            covered.collect::<Vec<_>>().join("\n\n"),
+            "Changes that were dropped, because they lie outside the Generator's territory",
+            dropped.unwrap_or_default(),
         );
+    }
+
+    fn add_covered(&mut self) {
+        let covered = self.history.run.covered_by(self.state).into_iter();
+        let covered: Vec<_> = covered.map(|state| task_text(&state.task)).collect();
+        self.add("This change must also complete", covered.join("\n\n"));
+    }
+
+    fn add_work(&mut self, work: &Candidate, diff: &str) {
+        self.add_dropped();
+        self.add_covered();
         self.add(
             "What the Generator claims",
             clip(&work.completion.summary, 4096),
@@ -231,14 +265,26 @@ impl<'a> Briefing<'a> {
     }
 }
 
+/// Every check's detail is given whole, because one that passed may still hold a lead.
 fn evidence(evidence: &Evidence) -> String {
-    let mut lines = vec![format!("{}: {}.", evidence.proof, evidence.proof.meaning())];
-    for check in &evidence.checks {
+    let proof = evidence.proof();
+    let mut lines = vec![format!("{proof}: {}.", proof.meaning())];
+    for check in evidence.checks_and_gates() {
         lines.push(format!(
             "- {} ({}): {}",
             check.name, check.result, check.detail
         ));
         lines.extend(check.run.as_ref().map(|run| clip(&run.to_string(), 1500)));
+    }
+    let (held, others): (Vec<_>, Vec<_>) = evidence.trials.iter().partition(|trial| {
+        matches!(trial.subject, Subject::Earlier(_)) && trial.result == TrialResult::Holds
+    });
+    lines.extend(others.iter().take(60).map(|trial| format!("- {trial}")));
+    if !held.is_empty() {
+        lines.push(format!(
+            "- Earlier tasks' checks and probes that still hold: {}.",
+            held.len()
+        ));
     }
     lines.join("\n")
 }

@@ -12,6 +12,8 @@ const LARGEST: u64 = 256 * 1024;
 pub struct Prompts {
     pub generator: String,
     pub evaluator: String,
+    /// The Evaluator's, for when it writes hidden probes.
+    pub probes: String,
     pub lead: String,
     pub rubric: Rubric,
     /// The project's files that replaced built-in ones.
@@ -59,10 +61,12 @@ impl Prompts {
             "roles/evaluator.md",
             include_str!("../../roles/evaluator.md"),
         )?;
+        let probes = read("roles/probes.md", include_str!("../../roles/probes.md"))?;
         let lead = read("roles/lead.md", include_str!("../../roles/lead.md"))?;
         Ok(Self {
             generator,
             evaluator: format!("{evaluator}\n{}", rubric.text),
+            probes,
             lead,
             rubric,
             overridden,

@@ -140,7 +140,7 @@ pub fn conclude(console: &Console, history: &History) -> Exit {
     last_line["at"] = json!(Utc::now());
     last_line["kind"] = json!("run_ended");
     console.show(&last_line, || format!("\n{snapshot}"));
-    if history.run.is_finished() {
+    if history.run.is_done() {
         Exit::Done
     } else {
         Exit::HumanNeeded

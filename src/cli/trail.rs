@@ -79,7 +79,8 @@ fn committed(root: &Path) -> Result<Vec<Trail>> {
         .build();
     let files = walk
         .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .filter(|entry| entry.path().extension().is_some_and(|end| end == "md"));
     files
         .map(|entry| {
             let path = entry.path();

@@ -94,6 +94,10 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn check(&self) -> &str {
+        self.completion.check_command.trim()
+    }
+
     pub fn covers(&self) -> &[TaskId] {
         self.completion.covers.as_deref().unwrap_or_default()
     }

@@ -4,24 +4,58 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::TreeId;
+use super::{Subject, TreeId, Trial, TrialResult};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub tree: TreeId,
-    #[serde(rename = "verdict")]
-    pub proof: Proof,
+    /// What `checks` show by themselves.
+    pub own: Proof,
     /// The task's own check ran and did not pass.
     pub check_failed: bool,
+    /// The task's own check, then its proof.
     pub checks: Vec<Check>,
+    /// The project's gate and the plan's commands, which run only on work that could be accepted.
+    pub gates: Option<Vec<Check>>,
+    /// The hidden probes and, once the gates have passed, the earlier tasks' checks.
+    pub trials: Vec<Trial>,
+    /// The paths that the work changes.
+    pub changed: Vec<String>,
+    /// It takes over the results of the evidence before it, on the same tree and check.
+    pub reused: bool,
 }
 
 impl Evidence {
-    pub fn failures(&self) -> impl Iterator<Item = &Check> {
-        self.checks
-            .iter()
-            .filter(|check| check.result == CheckResult::Fail)
+    /// The verdict on the whole.
+    pub fn proof(&self) -> Proof {
+        let any = |result| self.trials.iter().any(|trial| trial.result == result);
+        match self.own {
+            _ if self.failed_gates().next().is_some() || any(TrialResult::Fails) => Proof::Failed,
+            Proof::Proven | Proof::Unchanged if any(TrialResult::NotReached) => Proof::Incomplete,
+            own => own,
+        }
     }
+
+    pub fn failed_checks(&self) -> impl Iterator<Item = &Check> {
+        failed(self.checks.iter())
+    }
+
+    pub fn failed_gates(&self) -> impl Iterator<Item = &Check> {
+        failed(self.gates.iter().flatten())
+    }
+
+    pub fn checks_and_gates(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().chain(self.gates.iter().flatten())
+    }
+
+    pub fn result_of(&self, subject: Subject) -> Option<TrialResult> {
+        let trial = self.trials.iter().find(|trial| trial.subject == subject);
+        trial.map(|trial| trial.result)
+    }
+}
+
+fn failed<'a>(checks: impl Iterator<Item = &'a Check>) -> impl Iterator<Item = &'a Check> {
+    checks.filter(|check| check.result == CheckResult::Fail)
 }
 
 /// The Verifier's verdict.

@@ -3,17 +3,21 @@
 mod author;
 mod evidence;
 mod ids;
+mod probe;
 mod role;
 mod rubric;
 mod ruling;
 mod schema;
+mod trial;
 mod verdict;
 
 pub use author::{Block, Candidate, Completion, Response, SkipProposal, Stance};
 pub use evidence::{Check, CheckResult, Evidence, Proof, Transcript};
 pub use ids::{CommitId, FindingId, TreeId};
+pub use probe::{Probe, Probes};
 pub use role::Role;
 pub use rubric::Rubric;
 pub use ruling::{Ruling, Rulings, Side};
 pub use schema::{Schema, from_value, object_from, said};
+pub use trial::{Subject, Trial, TrialResult};
 pub use verdict::{Decision, Objection, Severity, Verdict};

@@ -13,6 +13,15 @@ pub struct Baseline {
     pub measures: Vec<Measure>,
 }
 
+/// What was measured on a candidate.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// What holds if the candidate is accepted.
+    pub baseline: Baseline,
+    /// Its own check. There is none if a clone could not be set up.
+    pub own: Option<Measure>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measure {
     pub name: String,
@@ -40,6 +49,12 @@ pub enum Failure {
 }
 
 impl Baseline {
+    pub fn measure_of(&self, command: &str) -> Option<&Measure> {
+        self.measures
+            .iter()
+            .find(|measure| measure.command == command)
+    }
+
     pub fn failing_tests(&self) -> impl Iterator<Item = &String> {
         self.measures
             .iter()

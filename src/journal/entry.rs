@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::Baseline;
+use super::{Baseline, Measurement};
 use crate::handoff::{Candidate, CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
-use crate::review::{Event, Rules, Step};
+use crate::review::{Event, FinalCheck, Rules, Step};
 use crate::text::digest;
 
 pub const VERSION: u32 = 1;
@@ -54,11 +54,12 @@ pub enum Entry {
         model: Option<String>,
         remark: Remark,
     },
-    /// The baseline that will hold if this task's latest work is accepted.
+    /// It comes just before the evidence on this task's latest work.
     Measured {
         task: TaskId,
-        baseline: Box<Baseline>,
+        measurement: Box<Measurement>,
     },
+    Concluded(FinalCheck),
     Spent {
         task: TaskId,
         role: Role,
@@ -90,7 +91,7 @@ impl Entry {
 
     pub fn task(&self) -> Option<&TaskId> {
         match self {
-            Self::Begun { .. } => None,
+            Self::Begun { .. } | Self::Concluded(_) => None,
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
             | Self::Measured { task, .. }

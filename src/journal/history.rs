@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Baseline, Charter, Entry, Record, Remark};
+use super::{Baseline, Charter, Entry, Measurement, Record, Remark};
 use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Refused, Run, Status, TaskState};
@@ -11,6 +11,8 @@ use crate::review::{Effect, Event, Refused, Run, Status, TaskState};
 pub struct Line {
     pub record: Record,
     pub effects: Vec<Effect>,
+    /// Its author could see a hidden probe, so its words are kept from the other roles and the trail.
+    pub sealed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,7 +23,7 @@ pub struct History {
     pub baseline: Baseline,
     /// Every commit that the team has put on the branch, in order.
     pub landed: Vec<CommitId>,
-    measured: BTreeMap<TaskId, Baseline>,
+    pub measured: BTreeMap<TaskId, Measurement>,
     lines: Vec<Line>,
 }
 
@@ -39,12 +41,15 @@ impl History {
             lines: vec![Line {
                 record,
                 effects: Vec::new(),
+                sealed: false,
             }],
         })
     }
 
     pub(super) fn apply(&mut self, record: Record) -> Result<(), Refused> {
         let mut effects = Vec::new();
+        let state = record.entry.task().and_then(|task| self.run.get(task));
+        let sealed = state.is_some_and(|state| state.review.is_sealed());
         match &record.entry {
             Entry::Begun { .. } => return Err(Refused("the run has already begun")),
             Entry::Decided { task, event, .. } => {
@@ -55,17 +60,22 @@ impl History {
                         .run
                         .get(task)
                         .is_some_and(|state| state.status() == Status::Accepted);
-                    if accepted && let Some(baseline) = self.measured.remove(task) {
-                        self.baseline = baseline;
+                    if accepted && let Some(measured) = self.measured.remove(task) {
+                        self.baseline = measured.baseline;
                     }
                 }
             }
-            Entry::Measured { task, baseline } => {
-                self.measured.insert(task.clone(), (**baseline).clone());
+            Entry::Measured { task, measurement } => {
+                self.measured.insert(task.clone(), (**measurement).clone());
             }
+            Entry::Concluded(check) => self.run.conclude(check)?,
             Entry::Remarked { .. } | Entry::Spent { .. } => {}
         }
-        self.lines.push(Line { record, effects });
+        self.lines.push(Line {
+            record,
+            effects,
+            sealed,
+        });
         Ok(())
     }
 
@@ -79,11 +89,12 @@ impl History {
             .filter(move |line| line.record.entry.task() == Some(task))
     }
 
-    /// A role's own notes, the newest first.
-    pub fn notes(&self, of: Role) -> impl Iterator<Item = &str> {
+    /// A role's own notes, the newest first. Sealed ones are only for a sealed assignment.
+    pub fn notes(&self, of: Role, sealed: bool) -> impl Iterator<Item = &str> {
         self.lines
             .iter()
             .rev()
+            .filter(move |line| sealed || !line.sealed)
             .filter_map(move |line| match &line.record.entry {
                 Entry::Remarked {
                     role,

@@ -8,7 +8,7 @@ mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use baseline::{Baseline, Failure, Measure, Source};
+pub use baseline::{Baseline, Failure, Measure, Measurement, Source};
 pub use entry::{Charter, Entry, PlanPlace, Record, Remark, RunId};
 pub use history::{History, Line};
 pub use store::{Lock, RunFolder, Store};
@@ -129,7 +129,14 @@ impl Journal {
 
 /// What is run or looked up again must stay exact. The views redact it when they show it.
 fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
-    const EXACT: [&str; 4] = ["check_command", "baseline", "task", "covers"];
+    const EXACT: [&str; 6] = [
+        "check_command",
+        "baseline",
+        "task",
+        "covers",
+        "probes",
+        "screenshots",
+    ];
     match json {
         serde_json::Value::String(text) => *text = redactor.redact(text),
         serde_json::Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),

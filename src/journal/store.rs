@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{History, RunId, file};
 use crate::error::{Context, Error, Result};
+use crate::plan::TaskId;
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -121,6 +122,10 @@ impl RunFolder {
 
     pub fn plan(&self) -> PathBuf {
         self.dir.join("plan")
+    }
+
+    pub fn screenshots(&self, task: &TaskId) -> PathBuf {
+        self.dir.join("screenshots").join(task.file_name())
     }
 
     pub fn conversations(&self) -> PathBuf {

@@ -1,7 +1,9 @@
 //! The review loop: an author, evidence, a reviewer, pushback, a ruling and a cap.
 
 use super::finding::Findings;
-use super::{Acceptance, Effect, Outcome, Refused, Rules, Standing, Step, Work};
+use super::probes::Hidden;
+use super::weighing::UNPROVEN;
+use super::{Acceptance, Effect, Origin, Outcome, Refused, Rules, Standing, Step, Work};
 use crate::handoff::{Block, Decision, Evidence, Proof, Role, Ruling, Side, TreeId, Verdict};
 use crate::text::counted;
 
@@ -11,6 +13,8 @@ pub(super) const SETBACKS: u32 = 3;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Phase {
     Authoring,
+    /// The reviewer, who has not seen the work, writes hidden probes.
+    Probing,
     Verifying,
     Ruling,
     Reviewing,
@@ -22,6 +26,15 @@ pub enum Phase {
     Closed(Outcome),
 }
 
+/// A question that blocked the work, and the human's answer.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Exchange {
+    pub block: Block,
+    /// The block is in the words of a role that had seen a probe.
+    pub sealed: bool,
+    pub answer: String,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Review<W> {
     rules: Rules,
@@ -29,7 +42,7 @@ pub struct Review<W> {
     /// Counts steps, so that the result of an earlier assignment can be told from the current one's.
     pub turn: u32,
     pub rounds: u32,
-    /// The last round allowed. An answer from the human moves it on.
+    /// The last round allowed. An answer from the human moves it on, and so does a withdrawn probe.
     pub last_round: u32,
     mismatches: u32,
     interruptions: u32,
@@ -38,8 +51,15 @@ pub struct Review<W> {
     /// The latest evidence, which may be on earlier work.
     pub evidence: Option<Evidence>,
     pub findings: Findings,
-    /// Each question that blocked the work, with the human's answer.
-    pub answers: Vec<(Block, String)>,
+    pub answers: Vec<Exchange>,
+    block_is_sealed: bool,
+    pub(super) evidence_is_current: bool,
+    /// `None` until the reviewer has had its turn to write them.
+    pub(super) probes: Option<Vec<Hidden>>,
+    /// For each round that was sent back and not given back, what was open.
+    pub(super) sent_back: Vec<Vec<Origin>>,
+    /// The trees that the Lead let go without proof.
+    pub(super) let_go: Vec<TreeId>,
 }
 
 impl<W: Work> Review<W> {
@@ -57,6 +77,11 @@ impl<W: Work> Review<W> {
             evidence: None,
             findings: Findings::default(),
             answers: Vec::new(),
+            block_is_sealed: false,
+            evidence_is_current: false,
+            probes: None,
+            sent_back: Vec::new(),
+            let_go: Vec::new(),
         }
     }
 
@@ -66,7 +91,7 @@ impl<W: Work> Review<W> {
             Phase::Authoring => Some(W::AUTHOR),
             Phase::Verifying | Phase::Reverifying => Some(Role::Verifier),
             Phase::Ruling => Some(Role::Lead),
-            Phase::Reviewing | Phase::ReviewingSkip { .. } => Some(W::REVIEWER),
+            Phase::Probing | Phase::Reviewing | Phase::ReviewingSkip { .. } => Some(W::REVIEWER),
             Phase::Closed(_) => None,
         }
     }
@@ -81,11 +106,25 @@ impl<W: Work> Review<W> {
     pub fn apply(&mut self, step: &Step<W>) -> Result<Vec<Effect>, Refused> {
         let mut effects = Vec::new();
         let blocked = matches!(self.outcome(), Some(Outcome::Blocked(_)));
+        let sealed = self.is_sealed();
         let phase = match (self.phase.clone(), step) {
             (Phase::Authoring, Step::HandedOff { work }) => {
                 self.count_round(&mut effects);
                 self.findings.answer(work.responses());
-                self.work = Some(work.clone());
+                let before = self.work.replace(work.clone());
+                self.evidence_is_current &= before.is_some_and(|before| before.is_same_claim(work));
+                if W::HAS_PROBES && self.probes.is_none() {
+                    Phase::Probing
+                } else {
+                    Phase::Verifying
+                }
+            }
+            (Phase::Probing, Step::Probed { probes }) => {
+                self.probes = Some(probes.iter().map(Hidden::from).collect());
+                Phase::Verifying
+            }
+            (Phase::Probing, Step::NoProbes { .. }) => {
+                self.probes = Some(Vec::new());
                 Phase::Verifying
             }
             (Phase::Authoring, Step::SkipProposed { reason }) => {
@@ -96,13 +135,14 @@ impl<W: Work> Review<W> {
             }
             (Phase::Verifying | Phase::Reverifying, Step::Verified { evidence }) => {
                 self.is_current(Some(&evidence.tree))?;
+                self.admit(evidence)?;
                 self.weigh(evidence, &mut effects)
             }
             (Phase::Ruling, Step::Ruled { rulings }) => self.rule(rulings, &mut effects),
             (Phase::Ruling, Step::NoRuling { .. }) => self.rule(&[], &mut effects),
             (Phase::Reviewing, Step::Reviewed { tree, verdict, .. }) => {
                 self.is_current(tree.as_ref())?;
-                self.review(verdict, self.acceptance(), &mut effects)?
+                self.review(verdict, Self::acceptance, &mut effects)?
             }
             (
                 Phase::ReviewingSkip { reason },
@@ -113,7 +153,7 @@ impl<W: Work> Review<W> {
                 },
             ) => self.review(
                 verdict,
-                Phase::Closed(Outcome::Skipped { reason }),
+                |_| Phase::Closed(Outcome::Skipped { reason }),
                 &mut effects,
             )?,
             (_, Step::Blocked { block, .. }) if !blocked => {
@@ -132,7 +172,14 @@ impl<W: Work> Review<W> {
                 self.rebase(work, acceptance)
             }
             (Phase::Closed(Outcome::Blocked(block)), Step::Answered { text }) => {
-                self.answers.push((block, text.clone()));
+                self.answers.push(Exchange {
+                    block,
+                    sealed: self.block_is_sealed,
+                    answer: text.clone(),
+                });
+                // The human may have mended the machine, so the same tree could now fare better.
+                self.evidence_is_current = false;
+                self.sent_back.clear();
                 self.findings.reopen_disputes();
                 self.last_round = self.rounds.saturating_add(self.rules.rounds);
                 (self.mismatches, self.rebases) = (0, 0);
@@ -149,6 +196,7 @@ impl<W: Work> Review<W> {
         };
         if let Phase::Closed(outcome) = &phase {
             effects.push(Effect::Closed(outcome.clone()));
+            self.block_is_sealed = sealed && step.words_its_block();
         }
         (self.phase, self.interruptions) = (phase, 0);
         self.turn += 1;
@@ -169,8 +217,9 @@ impl<W: Work> Review<W> {
 
     fn weigh(&mut self, evidence: &Evidence, effects: &mut Vec<Effect>) -> Phase {
         let rebased = self.phase == Phase::Reverifying;
-        self.evidence = Some(evidence.clone());
-        self.findings.weigh(evidence, effects);
+        (self.evidence, self.evidence_is_current) = (Some(evidence.clone()), true);
+        self.take_findings_from(evidence, effects);
+        self.refer_repeated_failures(evidence, effects);
         // The author claimed nothing about a base that it never saw.
         if evidence.check_failed && !rebased && self.work.as_ref().is_some_and(W::claims_to_pass) {
             self.mismatches += 1;
@@ -208,13 +257,28 @@ impl<W: Work> Review<W> {
                 );
                 Some(block(reason, &ruling.reason))
             });
-        self.findings.rule(rulings, effects);
+        let let_go = |review: &Self| {
+            let overruled = review.findings.that_are(Standing::Overruled);
+            overruled
+                .filter(|finding| finding.origin == UNPROVEN)
+                .count()
+        };
+        let before = let_go(self);
+        self.findings.rule(rulings, self.is_sealed(), effects);
+        if let_go(self) > before {
+            self.let_go
+                .extend(self.work.as_ref().map(|work| work.tree().clone()));
+        }
+        self.give_back_rounds(effects);
         for_human.unwrap_or_else(|| self.after_evidence())
     }
 
-    fn after_evidence(&self) -> Phase {
+    fn after_evidence(&mut self) -> Phase {
+        let evidence = self.evidence.as_ref();
         if self.findings.any(Standing::Disputed) {
             Phase::Ruling
+        } else if evidence.is_some_and(|evidence| self.rests_on_what_was_set_aside(evidence)) {
+            Phase::Verifying
         } else if self.findings.any(Standing::Open) {
             self.another_round()
         } else {
@@ -226,7 +290,7 @@ impl<W: Work> Review<W> {
     fn review(
         &mut self,
         verdict: &Verdict,
-        approved: Phase,
+        approved: impl FnOnce(&mut Self) -> Phase,
         effects: &mut Vec<Effect>,
     ) -> Result<Phase, Refused> {
         if verdict.decision == Decision::Revise && verdict.findings.is_empty() {
@@ -236,18 +300,21 @@ impl<W: Work> Review<W> {
         Ok(if self.findings.any(Standing::Open) {
             self.another_round()
         } else {
-            approved
+            approved(self)
         })
     }
 
-    fn acceptance(&self) -> Phase {
-        match self.evidence.as_ref().map(|evidence| evidence.proof) {
+    fn acceptance(&mut self) -> Phase {
+        match self.evidence.as_ref().map(Evidence::proof) {
             None | Some(Proof::Failed) => self.another_round(),
             Some(proof) => Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(proof))),
         }
     }
 
-    fn another_round(&self) -> Phase {
+    fn another_round(&mut self) -> Phase {
+        let open = self.findings.that_are(Standing::Open);
+        self.sent_back
+            .push(open.map(|finding| finding.origin).collect());
         if self.rounds < self.last_round {
             return Phase::Authoring;
         }
@@ -267,6 +334,11 @@ impl<W: Work> Review<W> {
     }
 
     fn rebase(&mut self, work: &W, acceptance: Acceptance) -> Phase {
+        // A clean rebase brings no new code of the author's.
+        if self.is_let_go() {
+            self.let_go.push(work.tree().clone());
+        }
+        self.evidence_is_current &= acceptance == Acceptance::Waived;
         self.work = Some(work.clone());
         self.rebases += 1;
         if self.rebases > SETBACKS {

@@ -1,8 +1,8 @@
 //! A task's findings, and how each side's word moves them.
 
-use super::Effect;
+use super::{Effect, WITHHELD};
 use crate::handoff::{
-    Evidence, FindingId, Objection, Proof, Response, Ruling, Severity, Side, Stance,
+    FindingId, Objection, Proof, Response, Ruling, Severity, Side, Stance, Subject,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -19,7 +19,10 @@ pub struct Finding {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Reviewer,
+    /// The task's own check, or its proof.
     Evidence(Proof),
+    Gate,
+    Trial(Subject),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,7 @@ pub enum Standing {
     Open,
     /// The author says that it is fixed, and whoever raised it has yet to look.
     Claimed,
+    /// It awaits the Lead's ruling.
     Disputed,
     Resolved,
     Overruled,
@@ -36,7 +40,7 @@ pub enum Standing {
 }
 
 impl Finding {
-    fn is_live(&self) -> bool {
+    pub fn is_live(&self) -> bool {
         matches!(
             self.standing,
             Standing::Open | Standing::Claimed | Standing::Disputed
@@ -62,6 +66,16 @@ impl Findings {
         self.that_are(standing).next().is_some()
     }
 
+    /// Whether the Lead has withdrawn that probe, or retired that earlier check.
+    pub fn set_aside(&self, subject: Subject) -> bool {
+        self.has(Origin::Trial(subject), Standing::Overruled)
+    }
+
+    pub(super) fn has(&self, origin: Origin, standing: Standing) -> bool {
+        self.that_are(standing)
+            .any(|finding| finding.origin == origin)
+    }
+
     pub(super) fn answer(&mut self, responses: &[Response]) {
         for finding in self
             .0
@@ -82,57 +96,77 @@ impl Findings {
     }
 
     /// Only new evidence clears a finding that evidence raised, whatever the author claims.
-    pub(super) fn weigh(&mut self, evidence: &Evidence, effects: &mut Vec<Effect>) {
-        let origin = Origin::Evidence(evidence.proof);
+    pub(super) fn weigh(
+        &mut self,
+        faults: Vec<(Origin, Objection)>,
+        was_tried: impl Fn(Origin) -> bool,
+        effects: &mut Vec<Effect>,
+    ) {
         self.resolve(
-            |finding| finding.origin != Origin::Reviewer && finding.origin != origin,
+            |finding| {
+                was_tried(finding.origin)
+                    && faults.iter().all(|(origin, _)| *origin != finding.origin)
+            },
             effects,
         );
-        if !matches!(evidence.proof, Proof::Failed | Proof::Unproven) {
-            return;
-        }
-        let objection = objection_from(evidence);
-        if self.was_overruled(origin, &objection) {
-            return;
-        }
-        match self
-            .0
-            .iter_mut()
-            .find(|finding| finding.origin == origin && finding.is_live())
-        {
-            Some(finding) => {
-                finding.objection = objection;
-                if finding.standing != Standing::Disputed {
-                    finding.standing = Standing::Open;
-                    effects.push(Effect::Stands(finding.id.clone()));
-                }
+        for (origin, objection) in faults {
+            let Some(finding) = self.live_mut(origin) else {
+                self.raise(origin, objection, Standing::Open, effects);
+                continue;
+            };
+            finding.objection = objection;
+            if finding.standing == Standing::Claimed {
+                finding.standing = Standing::Open;
+                effects.push(Effect::Stands(finding.id.clone()));
             }
-            None => self.raise(origin, objection, Standing::Open, effects),
         }
     }
 
-    /// A dispute with no ruling for the author goes to the reviewer. No ruling moves a failed check.
-    pub(super) fn rule(&mut self, rulings: &[Ruling], effects: &mut Vec<Effect>) {
+    /// Puts an open finding before the Lead, unless the Lead has already ruled on it.
+    pub(super) fn refer(&mut self, origin: Origin, effects: &mut Vec<Effect>) {
+        if let Some(finding) = self.live_mut(origin)
+            && finding.standing == Standing::Open
+            && finding.ruling.is_none()
+        {
+            finding.standing = Standing::Disputed;
+            effects.push(Effect::Referred(finding.id.clone()));
+        }
+    }
+
+    /// A dispute with no ruling for the author goes to the reviewer. No ruling moves a failed check or gate.
+    ///
+    /// Every role reads findings, so they keep no reason from a Lead who has seen a probe.
+    pub(super) fn rule(&mut self, rulings: &[Ruling], sealed: bool, effects: &mut Vec<Effect>) {
         for finding in self
             .0
             .iter_mut()
             .filter(|finding| finding.standing == Standing::Disputed)
         {
-            finding.ruling = rulings
-                .iter()
-                .find(|ruling| ruling.finding == finding.id)
-                .cloned();
-            let for_author = finding
-                .ruling
-                .as_ref()
-                .is_some_and(|ruling| ruling.side == Side::Author);
-            if for_author && finding.origin != Origin::Evidence(Proof::Failed) {
-                finding.standing = Standing::Overruled;
-                effects.push(Effect::Overruled(finding.id.clone()));
-            } else {
-                finding.standing = Standing::Open;
-                effects.push(Effect::Stands(finding.id.clone()));
-            }
+            let ruling = rulings.iter().find(|ruling| ruling.finding == finding.id);
+            finding.ruling = ruling.cloned().map(|ruling| Ruling {
+                reason: if sealed {
+                    WITHHELD.into()
+                } else {
+                    ruling.reason
+                },
+                ..ruling
+            });
+            let for_author = ruling.is_some_and(|ruling| ruling.side == Side::Author);
+            let id = finding.id.clone();
+            let (standing, effect) = match (for_author, finding.origin) {
+                (false, _) | (_, Origin::Evidence(Proof::Failed) | Origin::Gate) => {
+                    (Standing::Open, Effect::Stands(id))
+                }
+                (_, Origin::Trial(Subject::Probe(_))) => {
+                    (Standing::Overruled, Effect::Withdrawn(id))
+                }
+                (_, Origin::Trial(Subject::Earlier(_))) => {
+                    (Standing::Overruled, Effect::Retired(id))
+                }
+                _ => (Standing::Overruled, Effect::Overruled(id)),
+            };
+            finding.standing = standing;
+            effects.push(effect);
         }
     }
 
@@ -142,7 +176,7 @@ impl Findings {
         for objection in objections {
             let standing = if objection.severity == Severity::Minor {
                 Standing::Noted
-            } else if self.was_overruled(Origin::Reviewer, objection) {
+            } else if self.was_overruled(objection) {
                 Standing::Overruled
             } else {
                 Standing::Open
@@ -152,12 +186,19 @@ impl Findings {
     }
 
     pub(super) fn reopen_disputes(&mut self) {
-        self.rule(&[], &mut Vec::new());
+        self.rule(&[], false, &mut Vec::new());
     }
 
-    fn was_overruled(&self, origin: Origin, objection: &Objection) -> bool {
-        self.that_are(Standing::Overruled)
-            .any(|finding| finding.origin == origin && finding.objection.text == objection.text)
+    fn was_overruled(&self, objection: &Objection) -> bool {
+        self.that_are(Standing::Overruled).any(|finding| {
+            finding.origin == Origin::Reviewer && finding.objection.text == objection.text
+        })
+    }
+
+    fn live_mut(&mut self, origin: Origin) -> Option<&mut Finding> {
+        self.0
+            .iter_mut()
+            .find(|finding| finding.origin == origin && finding.is_live())
     }
 
     fn resolve(&mut self, cleared: impl Fn(&Finding) -> bool, effects: &mut Vec<Effect>) {
@@ -189,26 +230,5 @@ impl Findings {
         };
         effects.push(Effect::Raised(finding.clone()));
         self.0.push(finding);
-    }
-}
-
-fn objection_from(evidence: &Evidence) -> Objection {
-    let details: Vec<&str> = evidence
-        .failures()
-        .map(|check| check.detail.as_str())
-        .collect();
-    let runs: Vec<String> = evidence
-        .failures()
-        .flat_map(|check| &check.run)
-        .map(ToString::to_string)
-        .collect();
-    Objection {
-        severity: if evidence.proof == Proof::Failed {
-            Severity::Blocker
-        } else {
-            Severity::Major
-        },
-        text: details.join("\n"),
-        evidence: runs.join("\n\n"),
     }
 }

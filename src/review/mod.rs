@@ -3,13 +3,18 @@
 //! Nothing here knows of I/O, the clock or async.
 
 mod cycle;
+mod earlier;
 mod finding;
+mod probes;
 mod run;
 mod step;
 #[cfg(test)]
 mod tests;
+mod weighing;
 
 pub use cycle::{Phase, Review};
+pub use earlier::{EarlierCheck, FinalCheck};
 pub use finding::{Finding, Origin, Standing};
+pub use probes::WITHHELD;
 pub use run::{Action, Event, Run, Status, TaskState};
 pub use step::{Acceptance, Effect, Outcome, Refused, Rules, Step, Work};

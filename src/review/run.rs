@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Outcome, Refused, Review, Rules, Step};
+use super::{EarlierCheck, Effect, FinalCheck, Outcome, Refused, Review, Rules, Step};
 use crate::handoff::{Candidate, CommitId, Role};
 use crate::plan::{Task, TaskId};
 
@@ -96,6 +96,9 @@ pub struct Run {
     index: BTreeMap<TaskId, usize>,
     /// The team stays on one task until its outcome has landed.
     current: Option<usize>,
+    /// In the order of acceptance. Retired ones keep their places.
+    pub(super) earlier: Vec<EarlierCheck>,
+    pub(super) final_check: Option<FinalCheck>,
 }
 
 impl Run {
@@ -118,6 +121,8 @@ impl Run {
                 .map(|(at, task)| (task.id.clone(), at))
                 .collect(),
             current: None,
+            earlier: Vec::new(),
+            final_check: None,
         }
     }
 
@@ -286,6 +291,7 @@ impl Run {
         (self.tasks[at].progress, self.current) = (Progress::Landed, None);
         self.tasks[at].commit = Some(commit.clone());
         if self.tasks[at].status() == Status::Accepted {
+            self.inherit_from(at);
             let covered = self.covered_by(&self.tasks[at]);
             for other in covered
                 .iter()

@@ -4,16 +4,21 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::handoff::{
-    Block, Candidate, Evidence, FindingId, Proof, Response, Role, Ruling, TreeId, Verdict,
+    Block, Candidate, Evidence, FindingId, Probe, Proof, Response, Role, Ruling, Side, TreeId,
+    Verdict,
 };
 
 /// Something that one role writes and another reviews.
 pub trait Work: Clone {
     const AUTHOR: Role;
     const REVIEWER: Role;
+    /// Whether the reviewer writes hidden probes before it sees the work.
+    const HAS_PROBES: bool;
 
     /// The content that evidence and a verdict must name.
     fn tree(&self) -> &TreeId;
+    /// Whether evidence on one is evidence on the other.
+    fn is_same_claim(&self, other: &Self) -> bool;
     fn claims_to_pass(&self) -> bool;
     fn responses(&self) -> &[Response];
 }
@@ -21,9 +26,14 @@ pub trait Work: Clone {
 impl Work for Candidate {
     const AUTHOR: Role = Role::Generator;
     const REVIEWER: Role = Role::Evaluator;
+    const HAS_PROBES: bool = true;
 
     fn tree(&self) -> &TreeId {
         &self.tree
+    }
+
+    fn is_same_claim(&self, other: &Self) -> bool {
+        (&self.tree, &self.base, self.check()) == (&other.tree, &other.base, other.check())
     }
 
     fn claims_to_pass(&self) -> bool {
@@ -50,6 +60,12 @@ pub enum Step<W> {
     SkipProposed {
         reason: String,
     },
+    Probed {
+        probes: Vec<Probe>,
+    },
+    NoProbes {
+        reason: String,
+    },
     Verified {
         evidence: Evidence,
     },
@@ -64,6 +80,8 @@ pub enum Step<W> {
         tree: Option<TreeId>,
         verdict: Verdict,
         ran: Vec<String>,
+        /// The names of files in the task's folder of screenshots.
+        screenshots: Vec<String>,
     },
     Blocked {
         role: Role,
@@ -83,6 +101,17 @@ pub enum Step<W> {
     },
     Waived,
     SkippedByHuman,
+}
+
+impl<W> Step<W> {
+    /// Whether a block that follows from this step quotes whoever took it.
+    pub fn words_its_block(&self) -> bool {
+        match self {
+            Self::Blocked { .. } | Self::Interrupted { .. } => true,
+            Self::Ruled { rulings } => rulings.iter().any(|ruling| ruling.side == Side::Human),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -119,6 +148,13 @@ pub enum Effect {
     Stands(FindingId),
     Resolved(FindingId),
     Overruled(FindingId),
+    /// Its probe has failed twice, so the Lead is asked whether the probe is right.
+    Referred(FindingId),
+    /// Its probe is wrong, and never runs again.
+    Withdrawn(FindingId),
+    /// This task was asked to outdate its earlier check.
+    Retired(FindingId),
+    RoundsGivenBack(u32),
     /// A claimed pass failed in the fresh clone.
     Mismatch,
     Closed(Outcome),

@@ -1,8 +1,9 @@
-//! The Evaluator's duty: a verdict on a candidate or on a proposed skip, from a throw-away copy.
+//! The Evaluator's duty: hidden probes, then a verdict on a candidate or on a proposed skip, from a throw-away copy.
 
 use super::crew::Crew;
 use super::job::{Report, Ticket};
 use super::worker::Duty;
+use super::{probing, screenshots};
 use crate::agent::{Briefing, Desk, Refusal};
 use crate::error::Result;
 use crate::handoff::{Candidate, Role, Rubric, Severity, TreeId};
@@ -17,6 +18,7 @@ impl Duty for Evaluator {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
         let seat = crew.seat(ticket);
         let (commit, tree, opening) = match seat.view(|_, state| state.review.phase.clone()) {
+            Phase::Probing => return probing::write_probes(crew, ticket).await,
             Phase::ReviewingSkip { reason } => (
                 crew.tip()?,
                 None,
@@ -81,10 +83,18 @@ impl Desk for VerdictDesk<'_> {
             .iter()
             .map(|run| format!("$ {} [{}]", headline(&run.command, 300), run.exit))
             .collect();
+        let (seat, journal) = (toolbox.seat, &toolbox.seat.journal);
+        let folder = journal.folder().screenshots(&seat.task);
         Ok(Step::Reviewed {
             tree: self.tree.clone(),
             verdict,
             ran,
+            screenshots: screenshots::keep(
+                &folder,
+                seat.turn,
+                &toolbox.screenshots,
+                journal.redactor(),
+            )?,
         })
     }
 }

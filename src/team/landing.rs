@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::crew::Crew;
-use super::failpoint;
 use super::job::Ticket;
+use super::{failpoint, screenshots};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{Block, Candidate, CommitId, Role};
 use crate::journal::Entry;
@@ -48,6 +48,10 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
         ),
     };
     let mut files = trails(crew, ticket, &tip, &accepted)?;
+    files.extend(
+        crew.journal
+            .read(|history| screenshots::files(history, crew.journal.folder(), &ticket.task))?,
+    );
     files.extend(ticked_plan(crew, &tip, &accepted)?);
 
     let mut trailers: Vec<String> = accepted

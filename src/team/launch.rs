@@ -8,11 +8,11 @@ use ractor::Actor;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use super::control;
 use super::crew::{Audience, Crew};
 use super::placing::Placing;
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
+use super::{control, final_check};
 use crate::config::{Folders, Settings};
 use crate::error::{Context, Error, Result};
 use crate::guard::Territory;
@@ -77,7 +77,9 @@ impl Launch {
 
     async fn carry_on(&self, store: &Store, lock: Lock, folder: RunFolder) -> Result<History> {
         let history = folder.history()?;
-        if history.run.is_finished() {
+        let tip = self.repo.tip(&history.charter.branch)?;
+        if history.run.is_finished() && !tip.is_some_and(|tip| history.run.wants_final_check(&tip))
+        {
             return Ok(history);
         }
         let equipment = self.equip(store).await?;
@@ -248,6 +250,10 @@ impl Launch {
             Some(result) = ending.recv() => result,
             _ = &mut stopped => lost("supervisor"),
             () = control => lost("control socket"),
+        };
+        let result = match result {
+            Ok(()) => final_check::run(&crew).await,
+            failed => failed,
         };
         result.map_err(|error| resumable(error, crew.journal.redactor()))?;
         Ok(crew.journal.read(History::clone))

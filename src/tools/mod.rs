@@ -62,6 +62,11 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
     from_value(object_from(&call.arguments)?)
 }
 
+pub struct Screenshot {
+    pub caption: String,
+    pub jpeg: Vec<u8>,
+}
+
 /// One assignment's tools, bound to its workspace.
 pub struct Toolbox<'a> {
     pub seat: &'a Seat,
@@ -70,6 +75,7 @@ pub struct Toolbox<'a> {
     deadline: Duration,
     /// Every shell command that has run.
     pub runs: Vec<Transcript>,
+    pub screenshots: Vec<Screenshot>,
 }
 
 impl<'a> Toolbox<'a> {
@@ -88,6 +94,7 @@ impl<'a> Toolbox<'a> {
                 .collect(),
             deadline,
             runs: Vec::new(),
+            screenshots: Vec::new(),
         }
     }
 

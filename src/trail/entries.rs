@@ -1,12 +1,14 @@
 //! The words of each trail entry.
 
+use super::evidence::checks;
 use super::markdown::{inline, quote, verbatim};
-use crate::handoff::{Candidate, Decision, Evidence, Role, Ruling, Side, Stance, TreeId, Verdict};
+use crate::handoff::{Candidate, Decision, Role, Ruling, Side, Stance, TreeId, Verdict};
 use crate::journal::{Entry, Line, Remark};
 use crate::plan::TaskId;
-use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step};
-use crate::text::{Redactor, listed};
+use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step, WITHHELD};
+use crate::text::{Redactor, counted, listed};
 
+#[derive(PartialEq)]
 pub struct Post {
     pub heading: String,
     pub author: String,
@@ -15,7 +17,7 @@ pub struct Post {
 
 const HUMAN: &str = "The human";
 
-fn post(heading: impl Into<String>, author: impl Into<String>, body: Vec<String>) -> Post {
+pub fn post(heading: impl Into<String>, author: impl Into<String>, body: Vec<String>) -> Post {
     Post {
         heading: heading.into(),
         author: author.into(),
@@ -23,20 +25,30 @@ fn post(heading: impl Into<String>, author: impl Into<String>, body: Vec<String>
     }
 }
 
-fn signed(role: Role, model: Option<&str>) -> String {
+pub fn signed(role: Role, model: Option<&str>) -> String {
     format!("{role} · {}", model.map_or("no model".into(), inline))
 }
 
-/// The journal has redacted all but the check command, which must stay exact there.
-pub fn posts(line: &Line, redactor: &Redactor) -> Vec<Post> {
+/// Shows a role's words, or keeps them back.
+type Words = fn(&str) -> String;
+
+fn withheld(_: &str) -> String {
+    format!("*{WITHHELD}*")
+}
+
+/// The journal has redacted all but the commands, which must stay exact there.
+pub fn posts(line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
+    let words: Words = if sealed { withheld } else { quote };
     match &line.record.entry {
         Entry::Decided {
+            task,
             model,
             event: Event::Stepped { step, .. },
             ..
         } => {
-            let mut posts = step_posts(step, model.as_deref(), &line.effects, redactor);
-            posts.extend(outcome(line).map(|outcome| closing(outcome, step)));
+            let mut posts =
+                step_posts(task, step, model.as_deref(), &line.effects, words, redactor);
+            posts.extend(outcome(line).map(|outcome| closing(outcome, step, words)));
             posts
         }
         Entry::Remarked {
@@ -44,7 +56,7 @@ pub fn posts(line: &Line, redactor: &Redactor) -> Vec<Post> {
             model,
             remark,
             ..
-        } => remark_post(remark, signed(*role, model.as_deref()))
+        } => remark_post(remark, signed(*role, model.as_deref()), words)
             .into_iter()
             .collect(),
         _ => Vec::new(),
@@ -68,7 +80,7 @@ pub fn covered(line: &Line, decider: &TaskId) -> Option<Post> {
     ))
 }
 
-fn outcome(line: &Line) -> Option<&Outcome> {
+pub fn outcome(line: &Line) -> Option<&Outcome> {
     line.effects.iter().find_map(|effect| match effect {
         Effect::Closed(outcome) => Some(outcome),
         _ => None,
@@ -76,9 +88,11 @@ fn outcome(line: &Line) -> Option<&Outcome> {
 }
 
 fn step_posts(
+    task: &TaskId,
     step: &Step<Candidate>,
     model: Option<&str>,
     effects: &[Effect],
+    words: Words,
     redactor: &Redactor,
 ) -> Vec<Post> {
     let by = |role| signed(role, model);
@@ -94,22 +108,40 @@ fn step_posts(
             by(Role::Generator),
             vec![quote(reason)],
         ),
+        Step::Probed { probes } if probes.is_empty() => post(
+            "Hidden probes: none",
+            by(Role::Evaluator),
+            vec!["The Evaluator found nothing to probe without guessing.".into()],
+        ),
+        Step::Probed { probes } => post(
+            format!("Hidden probes: {}", probes.len()),
+            by(Role::Evaluator),
+            ["Written from the task alone. Their commands enter this trail when the task is accepted.".into()]
+                .into_iter()
+                .chain(probes.iter().map(|probe| quote(&probe.name)))
+                .collect(),
+        ),
+        Step::NoProbes { reason } => post(
+            "No hidden probes could be had",
+            by(Role::Evaluator),
+            vec!["The Evaluator made no usable hand-off, so the task goes on without probes.".into(), words(reason)],
+        ),
         Step::Verified { evidence } => post(
-            format!("Evidence: {}", evidence.proof),
+            format!("Evidence: {}", evidence.proof()),
             by(Role::Verifier),
             checks(evidence),
         ),
         Step::Ruled { rulings } => post(
             "Ruling",
             by(Role::Lead),
-            rulings.iter().flat_map(ruling).collect(),
+            rulings.iter().flat_map(|each| ruling(each, words)).collect(),
         ),
         Step::NoRuling { reason } => post(
             "No ruling could be had",
             by(Role::Lead),
-            vec![quote(reason)],
+            vec![words(reason)],
         ),
-        Step::Reviewed { tree, verdict, ran } => {
+        Step::Reviewed { tree, verdict, ran, screenshots } => {
             let decision = if verdict.decision == Decision::Accept {
                 "accept"
             } else {
@@ -118,21 +150,21 @@ fn step_posts(
             post(
                 format!("Verdict: {decision}"),
                 by(Role::Evaluator),
-                review(tree.as_ref(), verdict, ran),
+                review(tree.as_ref(), verdict, ran).into_iter().chain(screenshots.iter().map(|name| image(task, name))).collect(),
             )
         }
         Step::Blocked { role, block } => {
             let body = vec![
-                quote(&block.reason),
+                words(&block.reason),
                 "The question for the human:".into(),
-                quote(&block.question),
+                words(&block.question),
             ];
             post("Block reported", by(*role), body)
         }
         Step::Interrupted { role, reason } => post(
             format!("The {role} was interrupted"),
             signed(Role::Lead, None),
-            vec![quote(reason)],
+            vec![words(reason)],
         ),
         Step::Rebased { work } => {
             let body = format!(
@@ -152,6 +184,12 @@ fn step_posts(
             Effect::Stands(id) => own.body.push(format!("**{id} stands.**")),
             Effect::Resolved(id) => own.body.push(format!("**{id} is closed.**")),
             Effect::Overruled(id) => own.body.push(format!("**{id} is overruled.**")),
+            Effect::Referred(id) => own.body.push(format!("**{id} goes to the Lead**, because its probe has failed twice.")),
+            Effect::Withdrawn(id) => own.body.push(format!("**The probe of {id} is withdrawn.**")),
+            Effect::Retired(id) => own.body.push(format!(
+                "**The earlier check of {id} is retired.** Once this task is accepted, it guards no later task."
+            )),
+            Effect::RoundsGivenBack(rounds) => own.body.push(format!("**Given back: {}.**", counted(*rounds as usize, "round"))),
             Effect::Mismatch => own.body.push(
                 "**Mismatch.** The Generator claimed a pass, and the fresh clone contradicts it. \
                  Its own output is in the hand-off above."
@@ -202,22 +240,6 @@ fn hand_off(work: &Candidate, round: u32, author: &str, redactor: &Redactor) -> 
         .collect()
 }
 
-fn checks(evidence: &Evidence) -> Vec<String> {
-    let mut body = vec![format!(
-        "On tree `{}`, {}.",
-        evidence.tree,
-        evidence.proof.meaning()
-    )];
-    for check in &evidence.checks {
-        body.extend([
-            format!("**{}: {}**", inline(&check.name), check.result),
-            quote(&check.detail),
-        ]);
-        body.extend(check.run.as_ref().map(|run| verbatim(&run.to_string())));
-    }
-    body
-}
-
 fn review(tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<String> {
     let subject = tree.map_or("On the proposed skip:".into(), |tree| {
         format!("On tree `{tree}`:")
@@ -237,7 +259,17 @@ fn review(tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<Strin
     body
 }
 
-fn ruling(ruling: &Ruling) -> [String; 2] {
+/// Autobots made `name`, of letters, digits and dashes.
+fn image(task: &TaskId, name: &str) -> String {
+    let caption = name.trim_end_matches(".jpg").split('-').skip(2);
+    format!(
+        "![Screenshot: {}]({}/{name})",
+        caption.collect::<Vec<_>>().join(" "),
+        task.file_name().replace('%', "%25")
+    )
+}
+
+fn ruling(ruling: &Ruling, words: Words) -> [String; 2] {
     let side = match ruling.side {
         Side::Author => "for the Generator",
         Side::Reviewer => "against the Generator",
@@ -246,7 +278,7 @@ fn ruling(ruling: &Ruling) -> [String; 2] {
     };
     [
         format!("On {}: {side}.", inline(&ruling.finding.to_string())),
-        quote(&ruling.reason),
+        words(&ruling.reason),
     ]
 }
 
@@ -271,7 +303,7 @@ fn finding_post(finding: &Finding, author: &str) -> Post {
     )
 }
 
-fn closing(outcome: &Outcome, cause: &Step<Candidate>) -> Post {
+fn closing(outcome: &Outcome, cause: &Step<Candidate>, words: Words) -> Post {
     let author = signed(Role::Lead, None);
     match outcome {
         Outcome::Accepted(acceptance) => {
@@ -295,10 +327,15 @@ fn closing(outcome: &Outcome, cause: &Step<Candidate>) -> Post {
         Outcome::Blocked(block) => {
             let mut body = vec!["No code ships for this task until the human answers.".to_owned()];
             if !matches!(cause, Step::Blocked { .. }) {
+                let words = if cause.words_its_block() {
+                    words
+                } else {
+                    quote
+                };
                 body.extend([
-                    quote(&block.reason),
+                    words(&block.reason),
                     "The question for the human:".into(),
-                    quote(&block.question),
+                    words(&block.question),
                 ]);
             }
             post("Blocked", author, body)
@@ -306,10 +343,10 @@ fn closing(outcome: &Outcome, cause: &Step<Candidate>) -> Post {
     }
 }
 
-fn remark_post(remark: &Remark, author: String) -> Option<Post> {
+fn remark_post(remark: &Remark, author: String, words: Words) -> Option<Post> {
     let (heading, body) = match remark {
         Remark::Note(_) => return None,
-        Remark::ToHuman(text) => ("Message to the human", vec![quote(text)]),
+        Remark::ToHuman(text) => ("Message to the human", vec![words(text)]),
         Remark::Dropped(paths) => (
             "Changes dropped",
             vec![

@@ -1,13 +1,15 @@
 //! The trail: one append-only markdown thread per task, drawn from the journal.
 
+mod disclosure;
 mod entries;
+mod evidence;
 mod markdown;
 
 use std::fmt::Write;
 
 use crate::journal::{History, Line, RunId};
 use crate::plan::TaskId;
-use crate::review::TaskState;
+use crate::review::{Outcome, TaskState};
 use crate::text::{Redactor, digest};
 use entries::Post;
 use markdown::{inline, quote};
@@ -18,6 +20,10 @@ const MARK: &str = "<!-- entry ";
 
 pub fn path(run: &RunId, task: &TaskId) -> String {
     format!("{DOCS}/review/{run}/{}.md", task.file_name())
+}
+
+pub fn screenshot_path(run: &RunId, task: &TaskId, name: &str) -> String {
+    format!("{DOCS}/review/{run}/{}/{name}", task.file_name())
 }
 
 /// `written`, which is never changed, followed by the entries that it lacks.
@@ -35,11 +41,27 @@ pub fn extend(
         _ => written.to_owned(),
     };
     let last = last_entry(written);
+    // An acceptance that a rebase or a failed landing undid discloses nothing.
+    let accepted = history
+        .run
+        .get(task)
+        .filter(|state| matches!(state.review.outcome(), Some(Outcome::Accepted(_))));
+    let closing = history
+        .lines_of(task)
+        .rfind(|line| entries::outcome(line).is_some());
     for line in history
         .lines_of(task)
         .filter(|line| Some(line.record.seq) > last)
     {
-        append(&mut text, line, entries::posts(line, redactor));
+        let mut posts = entries::posts(line, line.sealed, redactor);
+        if let Some(state) = accepted
+            && closing.is_some_and(|closing| closing.record.seq == line.record.seq)
+        {
+            let acceptance = posts.pop();
+            posts.extend(disclosure::of(history, state, redactor));
+            posts.extend(acceptance);
+        }
+        append(&mut text, line, posts);
     }
     if task != decider
         && let Some((line, post)) = history

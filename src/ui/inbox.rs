@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::handoff::Block;
 use crate::journal::{Entry, History, Remark};
 use crate::review::{Effect, Outcome, Status, TaskState};
-use crate::text::{headline, listed, plain, shell_word};
+use crate::text::{clip, headline, listed, plain, shell_word};
 
 #[derive(Serialize)]
 pub struct Item {
@@ -39,7 +39,31 @@ pub fn items(history: &History) -> Vec<Item> {
             text,
         })
     });
-    questions(history).chain(messages).collect()
+    questions(history)
+        .chain(final_failure(history))
+        .chain(messages)
+        .collect()
+}
+
+pub fn final_failure(history: &History) -> Option<Item> {
+    let check = history.run.failed_final_check()?;
+    let mut lines = vec![format!(
+        "The final check failed: something that worked when its task was accepted does not work on commit {}.",
+        check.commit.short()
+    )];
+    for (at, trial) in check.failures().enumerate() {
+        lines.push(trial.to_string());
+        let run = trial.public_run().filter(|_| at < 3);
+        lines.extend(run.map(|run| format!("  | {}", indented(&clip(&run.to_string(), 1000)))));
+    }
+    lines.push(format!(
+        "Do not ship {} as it is. Commit a fix there and run `autobots team resume`, or start a new plan that asks for the fix.",
+        history.charter.branch
+    ));
+    Some(Item {
+        id: "final-check".into(),
+        text: lines.join("\n"),
+    })
 }
 
 pub fn questions(history: &History) -> impl Iterator<Item = Item> {

@@ -1,10 +1,10 @@
 //! A journal line as progress lines: what happened, for someone who does not read code.
 
 use super::inbox;
-use crate::handoff::{Candidate, Role, Side, Stance};
+use crate::handoff::{Candidate, Role, Side, Stance, TrialResult};
 use crate::journal::{Entry, History, Line, Remark};
 use crate::review::{Effect, Event, Origin, Outcome, Step, TaskState};
-use crate::text::{headline, listed};
+use crate::text::{counted, headline, listed};
 
 /// Each has a `kind` for scripts, and its text.
 type Said = (&'static str, String);
@@ -12,6 +12,18 @@ type Said = (&'static str, String);
 const WIDTH: usize = 200;
 
 pub fn describe(history: &History, line: &Line) -> Vec<Said> {
+    if let Entry::Concluded(check) = &line.record.entry {
+        let text = inbox::final_failure(history).map_or_else(
+            || {
+                format!(
+                    "Final check: {} of accepted tasks, and none fails.",
+                    counted(check.trials.len(), "check")
+                )
+            },
+            |item| item.text,
+        );
+        return vec![("final_check", text)];
+    }
     let Some(state) = line
         .record
         .entry
@@ -129,10 +141,35 @@ fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
                 headline(reason, WIDTH)
             ),
         ),
-        Step::Verified { evidence } => (
-            "evidence",
-            format!("Verifier: {}.", evidence.proof.meaning()),
+        Step::Probed { probes } => (
+            "probes",
+            format!(
+                "Evaluator: wrote {} from the task alone.",
+                counted(probes.len(), "hidden probe")
+            ),
         ),
+        Step::NoProbes { reason } => (
+            "probes",
+            format!(
+                "The task goes on without hidden probes. {}",
+                headline(reason, WIDTH)
+            ),
+        ),
+        Step::Verified { evidence } => {
+            let mut text = format!("Verifier: {}.", evidence.proof().meaning());
+            let left = evidence
+                .trials
+                .iter()
+                .filter(|trial| trial.result == TrialResult::NotReached);
+            let left: Vec<_> = left.map(|trial| &trial.name).collect();
+            if !left.is_empty() {
+                text += &format!(
+                    " Not reached in time, and left for the end of the run: {}.",
+                    headline(&listed(left), WIDTH)
+                );
+            }
+            ("evidence", text)
+        }
         Step::NoRuling { reason } => (
             "ruling",
             format!("No ruling could be had: {}", headline(reason, WIDTH)),
@@ -175,6 +212,22 @@ fn effect(effect: &Effect) -> Option<Said> {
             )
         }
         Effect::Stands(id) => ("finding_stands", format!("{id} stands.")),
+        Effect::Referred(id) => (
+            "referred",
+            format!("The probe of {id} has failed twice, so the Lead looks at it."),
+        ),
+        Effect::Withdrawn(id) => (
+            "probe_withdrawn",
+            format!("The probe of {id} was wrong, and is withdrawn."),
+        ),
+        Effect::Retired(id) => (
+            "check_retired",
+            format!("The earlier check of {id} is retired, because this task outdates it."),
+        ),
+        Effect::RoundsGivenBack(rounds) => (
+            "rounds_given_back",
+            format!("Given back: {}.", counted(*rounds as usize, "round")),
+        ),
         Effect::Mismatch => (
             "mismatch",
             "Mismatch: the Generator had said that its check passed.".into(),

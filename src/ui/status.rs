@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::inbox;
-use crate::handoff::{CommitId, Proof};
+use crate::handoff::{CommitId, Evidence, Proof};
 use crate::journal::{History, RunId};
 use crate::plan::TaskId;
 use crate::review::{Outcome, Status, TaskState};
@@ -19,6 +19,8 @@ pub struct Snapshot {
     branch: String,
     worktree: PathBuf,
     tasks: Vec<Row>,
+    /// Null until every task is finished.
+    final_check: Option<Final>,
     #[serde(skip)]
     questions: Vec<String>,
 }
@@ -31,6 +33,14 @@ enum State {
     Done,
     Blocked,
     Stopped,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Final {
+    Due,
+    Passed,
+    Failed,
 }
 
 #[derive(Serialize)]
@@ -47,11 +57,14 @@ struct Row {
 
 impl Snapshot {
     pub fn of(history: &History, live: bool) -> Self {
-        let state = match (
-            history.run.is_finished(),
-            history.run.next().is_some(),
-            live,
-        ) {
+        let run = &history.run;
+        let final_check = run.is_finished().then(|| match run.failed_final_check() {
+            _ if run.is_done() => Final::Passed,
+            Some(_) if !live => Final::Failed,
+            _ => Final::Due,
+        });
+        let has_work = run.next().is_some() || final_check == Some(Final::Due);
+        let state = match (run.is_done(), has_work, live) {
             (true, ..) => State::Done,
             (_, true, true) => State::Running,
             (_, false, true) => State::Waiting,
@@ -70,7 +83,11 @@ impl Snapshot {
                 .iter()
                 .map(|state| Row::of(state, history.run.decider(state)))
                 .collect(),
-            questions: inbox::questions(history).map(|item| item.text).collect(),
+            final_check,
+            questions: inbox::questions(history)
+                .chain(inbox::final_failure(history))
+                .map(|item| item.text)
+                .collect(),
         }
     }
 }
@@ -91,7 +108,7 @@ impl Row {
             title: state.task.title.clone(),
             status: state.status(),
             rounds: review.rounds,
-            verdict: review.evidence.as_ref().map(|evidence| evidence.proof),
+            verdict: review.evidence.as_ref().map(Evidence::proof),
             label,
             commit: state.commit.clone(),
         }
@@ -101,6 +118,12 @@ impl Row {
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline_of_run = match self.state {
+            State::Running if self.final_check.is_some() => {
+                "Every task is finished, and their checks are running once more."
+            }
+            State::Blocked if self.final_check.is_some() => {
+                "Every task is finished, but they do not all still work."
+            }
             State::Running => "The team is working.",
             State::Waiting => "The team is waiting for you.",
             State::Done => "Every task is accepted or skipped.",

@@ -1,13 +1,18 @@
 //! Turns a commit and its checks into evidence, with no model.
 
+mod earlier;
+mod gates;
 mod hooks;
 mod measure;
+mod proof;
 mod rerun;
 mod tally;
+mod trials;
 
 use std::time::Duration;
 
 pub use hooks::Hooked;
+pub use rerun::Order;
 
 use crate::config::Verify;
 use crate::error::Result;

@@ -1,24 +1,49 @@
-//! Reruns a candidate's check, the project's gate and the plan's commands in fresh clones.
+//! One round's evidence, the cheapest part first: the task's check and proof, its probes, the gates, earlier tasks.
+
+use std::collections::BTreeSet;
 
 use super::Verifier;
-use super::measure::{Gate, Measured, distinct};
+use super::proof::Claim;
+use super::trials::Trials;
 use crate::error::Result;
-use crate::handoff::{Candidate, Check, CheckResult, Evidence, Proof, Role};
-use crate::journal::{Baseline, Measure, Source};
+use crate::handoff::{Candidate, Check, CheckResult, CommitId, Evidence, Probe, Proof, Subject};
+use crate::journal::{Baseline, Measure, Measurement};
 use crate::project::Unready;
+use crate::review::EarlierCheck;
 use crate::workspace::setup_transcript;
 
-const OWN_CHECK: &str = "task's check";
+/// Enough to tell what a task is about, however many files it vendors.
+const PATHS_KEPT: usize = 200;
+
+/// What the Verifier is asked for.
+pub struct Order {
+    pub work: Candidate,
+    pub before: Baseline,
+    pub probes: Vec<(Subject, Probe)>,
+    pub earlier: Vec<EarlierCheck>,
+    /// The earlier checks that this task has a finding on. No budget excuses them.
+    pub broken: Vec<Subject>,
+    /// The earlier checks that have been tried on this base, and whether each failed there.
+    pub failed_on_base: Vec<(Subject, bool)>,
+    /// The work could be accepted even if it is `unproven`.
+    pub may_go_unproven: bool,
+    /// Results on the same tree and check, which are taken over and not sought again.
+    pub known: Option<(Evidence, Measurement)>,
+}
 
 impl Verifier {
-    /// The evidence, and the baseline that holds if this candidate is accepted.
-    pub async fn evidence(
-        &self,
-        work: &Candidate,
-        before: &Baseline,
-    ) -> Result<(Evidence, Baseline)> {
-        let (mut checks, mut after) = (Vec::new(), before.clone());
-        match self.rerun(work, before, &mut checks, &mut after).await {
+    pub async fn evidence(&self, order: &Order) -> Result<(Evidence, Measurement)> {
+        let (mut evidence, mut measured) = match order.known.clone() {
+            Some((evidence, measured)) => (
+                Evidence {
+                    reused: true,
+                    ..evidence
+                },
+                measured,
+            ),
+            None => self.nothing_yet(order).await?,
+        };
+        match self.complete(order, &mut evidence, &mut measured).await {
             Ok(()) => {}
             Err(Unready::Fault(error)) => return Err(error),
             Err(Unready::Setup(failure)) => {
@@ -26,107 +51,162 @@ impl Verifier {
                     "The project cannot be set up in a fresh clone. {}",
                     failure.fix
                 );
-                checks.push(
+                evidence.check_failed |= evidence.checks.is_empty();
+                evidence.checks.push(
                     Check::new("set-up", CheckResult::Fail, detail)
                         .with(setup_transcript(&failure)),
                 );
+                (evidence.own, measured.own) = (Proof::Failed, None);
             }
         }
-        let check_failed = checks
-            .first()
-            .is_some_and(|check| check.result == CheckResult::Fail);
-        let proof = if checks.iter().any(|check| check.result == CheckResult::Fail) {
-            Proof::Failed
-        } else if self.repo.tree_of(&work.commit)? == self.repo.tree_of(&work.base)? {
-            let detail = "The work changes no file, so a passing check shows nothing. Make the change, or propose a skip.";
-            checks.push(Check::new("a change was made", CheckResult::Fail, detail));
-            Proof::Unproven
-        } else {
-            // A rerun shows a pass, and no more. It cannot earn `proven`.
-            Proof::Incomplete
+        Ok((evidence, measured))
+    }
+
+    async fn nothing_yet(&self, order: &Order) -> Result<(Evidence, Measurement)> {
+        let work = &order.work;
+        let (from, to) = (
+            self.repo.tree_of(&work.base)?,
+            self.repo.tree_of(&work.commit)?,
+        );
+        let mut changed = self.trees.changed_paths(&from, &to).await?;
+        changed.truncate(PATHS_KEPT);
+        let evidence = Evidence {
+            tree: work.tree.clone(),
+            own: Proof::Failed,
+            check_failed: false,
+            checks: Vec::new(),
+            gates: None,
+            trials: Vec::new(),
+            changed,
+            reused: false,
         };
+        let baseline = order.before.clone();
         Ok((
-            Evidence {
-                tree: work.tree.clone(),
-                proof,
-                check_failed,
-                checks,
+            evidence,
+            Measurement {
+                baseline,
+                own: None,
             },
-            after,
         ))
     }
 
-    async fn rerun(
+    /// Adds what the evidence lacks, for as long as the work could still be accepted.
+    async fn complete(
         &self,
-        work: &Candidate,
-        before: &Baseline,
-        checks: &mut Vec<Check>,
-        after: &mut Baseline,
+        order: &Order,
+        evidence: &mut Evidence,
+        measured: &mut Measurement,
     ) -> Result<(), Unready> {
-        let commit = self.without_trails(&work.commit, &work.base).await?;
-        let deadline = before.deadline(self.deadline);
-        let earlier = |gate: &Gate| {
-            before
-                .measures
-                .iter()
-                .find(|measure| measure.command == gate.command)
-        };
-        let own = Gate {
-            name: OWN_CHECK.into(),
-            command: work.completion.check_command.trim().to_owned(),
-            source: Source::Task,
-        };
-
-        let workspace = self
-            .workspaces
-            .open(Role::Verifier, &commit, &before.project, &[])
-            .await?;
-        after.project = workspace.project.clone();
-        let own_result = own.run(&workspace, false, deadline).await?;
-        workspace.close().await;
-        checks.push(own_result.judge(&own, earlier(&own)));
-        if checks.iter().any(|check| check.result == CheckResult::Fail) {
+        if !evidence.reused {
+            self.prove_own(order, evidence, measured).await?;
+        }
+        if evidence.check_failed {
             return Ok(());
         }
+        let commit = self
+            .without_trails(&order.work.commit, &order.work.base)
+            .await?;
+        let mut trials = Trials::on(self, &commit, &order.before).in_secret();
+        for (subject, probe) in &order.probes {
+            if evidence.result_of(*subject).is_none() {
+                evidence
+                    .trials
+                    .push(trials.run(*subject, &probe.name, &probe.command).await?);
+            }
+        }
+        trials.close().await;
 
-        let known = before.measures.iter().map(|old| Gate {
-            name: old.name.clone(),
-            command: old.command.clone(),
-            source: old.source,
-        });
-        let gates = distinct(known.chain(self.project_gates(&after.project)));
-        // The task's check is a model's command, and may have changed the clone. The gate gets a new one.
-        let mut workspace = None;
-        let mut measures = Vec::new();
-        for gate in &gates {
-            let result: Measured = match &workspace {
-                _ if gate.command == own.command => own_result.clone(),
-                Some(workspace) => gate.run(workspace, true, deadline).await?,
-                None => {
-                    let fresh = workspace.insert(
-                        self.workspaces
-                            .open(Role::Verifier, &commit, &before.project, &[])
-                            .await?,
-                    );
-                    gate.run(fresh, false, deadline).await?
-                }
-            };
-            let check = result.judge(gate, earlier(gate));
-            checks.push(if gate.command == own.command {
-                Check { run: None, ..check }
-            } else {
-                check
-            });
-            measures.push(Measure {
-                name: gate.name.clone(),
-                source: gate.source,
-                ..result.measure
-            });
+        match evidence.proof() {
+            Proof::Failed => return Ok(()),
+            Proof::Unproven if !order.may_go_unproven => return Ok(()),
+            _ => {}
         }
-        after.measures = measures;
-        if let Some(workspace) = workspace {
-            workspace.close().await;
+        if evidence.gates.is_none() {
+            evidence.gates = Some(self.pass_gates(order, &commit, measured).await?);
         }
+        if evidence.proof() == Proof::Failed {
+            return Ok(());
+        }
+        // Each gate's measure is in the place of its check.
+        let gates = measured
+            .baseline
+            .measures
+            .iter()
+            .zip(evidence.gates.iter().flatten());
+        let passed: BTreeSet<&str> = gates
+            .filter(|(_, check)| check.result == CheckResult::Pass)
+            .map(|(measure, _)| measure.command.as_str())
+            .chain(order.probes.iter().map(|(_, probe)| probe.command.as_str()))
+            .chain([order.work.check()])
+            .collect();
+        self.try_earlier(order, &commit, &passed, evidence).await
+    }
+
+    async fn prove_own(
+        &self,
+        order: &Order,
+        evidence: &mut Evidence,
+        measured: &mut Measurement,
+    ) -> Result<(), Unready> {
+        let claim = Claim {
+            base: order.work.base.clone(),
+            head: order.work.commit.clone(),
+            check: order.work.check().to_owned(),
+            before: order.before.clone(),
+            probes: order
+                .probes
+                .iter()
+                .map(|(_, probe)| probe.command.clone())
+                .collect(),
+        };
+        let mut proved = self.prove(&claim).await?;
+        // The proof may have run a probe, and every role reads its checks.
+        for check in &mut proved.checks {
+            check
+                .run
+                .take_if(|run| run.command != claim.check && claim.probes.contains(&run.command));
+        }
+        let own_fails = proved
+            .checks
+            .first()
+            .is_some_and(|own| own.result == CheckResult::Fail);
+        evidence.check_failed = own_fails && proved.proof == Proof::Failed;
+        (evidence.own, evidence.checks) = (proved.proof, proved.checks);
+        (measured.baseline.project, measured.own) = (proved.project, Some(proved.own.measure));
         Ok(())
+    }
+
+    /// A gate that is the task's own check has already passed, and more strictly.
+    async fn pass_gates(
+        &self,
+        order: &Order,
+        commit: &CommitId,
+        measured: &mut Measurement,
+    ) -> Result<Vec<Check>, Unready> {
+        let mut gates = self.gates(&order.before, &measured.baseline.project);
+        let twin = gates
+            .iter()
+            .position(|gate| gate.command == order.work.check());
+        let twin = twin
+            .zip(measured.own.clone())
+            .map(|(at, own)| (at, gates.remove(at), own));
+        let mut results = self.run_gates(commit, &gates, &order.before).await?;
+        if let Some((at, gate, own)) = twin {
+            let check = Check::new(
+                &gate.name,
+                CheckResult::Pass,
+                "It is the task's own check, which passes.",
+            );
+            let measure = Measure {
+                name: gate.name,
+                command: gate.command,
+                source: gate.source,
+                ..own
+            };
+            results.insert(at, (check, measure));
+        }
+        let checks;
+        (checks, measured.baseline.measures) = results.into_iter().unzip();
+        Ok(checks)
     }
 }

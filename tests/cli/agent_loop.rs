@@ -18,7 +18,7 @@ fn every_request_ends_with_the_standing_state_and_only_adds_to_the_last() {
             .unwrap()
             .to_owned();
         assert!(last.ends_with("</standing-state>"), "{last}");
-        let hand_offs: Vec<_> = [GENERATOR, EVALUATOR, LEAD]
+        let hand_offs: Vec<_> = [GENERATOR, PROBER, EVALUATOR, LEAD]
             .into_iter()
             .filter(|tool| seen.offers(tool))
             .collect();

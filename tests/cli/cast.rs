@@ -8,6 +8,7 @@ use crate::scripted::{Reply, Seen};
 
 pub const GENERATOR: &str = "complete_task";
 pub const EVALUATOR: &str = "submit_verdict";
+pub const PROBER: &str = "submit_probes";
 pub const LEAD: &str = "submit_ruling";
 
 type Rule = Arc<dyn Fn(&Seen) -> Option<Reply> + Send + Sync>;
@@ -44,6 +45,8 @@ impl Cast {
                 );
                 let replies = if seen.offers(GENERATOR) {
                     building(&task_of(seen), &fixed_all(seen))
+                } else if seen.offers(PROBER) {
+                    probing(&[])
                 } else {
                     accepting()
                 };
@@ -137,6 +140,23 @@ pub fn verdict(decision: &str, findings: &[(&str, &str)]) -> Reply {
         json!({"decision": decision, "summary": "I tried it.", "findings": findings,
             "does_what_was_asked": decision == "accept", "works_when_used": true, "tests_could_fail": true, "stays_in_scope": true}),
     )
+}
+
+/// Each is a name and a command.
+pub fn probing(probes: &[(&str, &str)]) -> Vec<Reply> {
+    let probes: Vec<_> = probes
+        .iter()
+        .map(|(name, command)| json!({"name": name, "command": command}))
+        .collect();
+    vec![Reply::call(PROBER, json!({"probes": probes}))]
+}
+
+/// Hands off the same work again, with one answer to F1.
+pub fn answering(task: &str, stance: &str) -> Vec<Reply> {
+    vec![complete(
+        &check_of(task),
+        &json!({"responses": [response("F1", stance)]}),
+    )]
 }
 
 pub fn accepting() -> Vec<Reply> {

@@ -11,7 +11,8 @@ fn the_demo_says_it_is_scripted_and_shows_a_dispute_and_an_acceptance() {
         .env
         .push(("TMPDIR".into(), world.home.display().to_string()));
     let ran = world.run(&["demo"]).exits(0).says("SCRIPTED");
-    ran.says("Finding F1")
+    ran.says("wrote 1 hidden probe")
+        .says("Finding F1")
         .says("Pushback on F2")
         .says("ruling on F2")
         .says("Task accepted")
@@ -50,9 +51,11 @@ fn with_json_every_line_of_a_run_is_an_object_with_a_time_and_a_kind() {
         [
             "task_started",
             "hand_off",
+            "probes",
             "evidence",
             "verdict",
             "accepted",
+            "final_check",
             "run_ended"
         ]
     );

@@ -160,7 +160,13 @@ fn the_lead_can_overrule_a_finding_and_the_whole_dispute_is_in_the_trail() {
     assert_eq!(
         kinds,
         [
-            &["Hand-off", "Evidence", "Verdict", "Finding F1 (major)"][..],
+            &[
+                "Hand-off",
+                "Hidden probes",
+                "Evidence",
+                "Verdict",
+                "Finding F1 (major)"
+            ][..],
             &second_round
         ]
         .concat()
@@ -238,4 +244,33 @@ fn at_the_cap_a_task_ships_no_code_and_holds_back_only_its_dependants() {
         &world.sh("git show $(git for-each-ref --format='%(refname)' refs/autobots):m1.py"),
         "return n * 2",
     );
+}
+
+#[test]
+fn a_verdicts_screenshots_are_committed_beside_the_trail_and_shown_in_it() {
+    let mut world = World::with_plan(ONE_TASK);
+    let down = Reply {
+        status: 401,
+        ..Reply::text("no")
+    };
+    world.cast(
+        Cast::default()
+            .part(EVALUATOR, "1", 1, faulting("The cart is blank."))
+            .part(GENERATOR, "1", 2, vec![down]),
+    );
+    world.start().exits(1);
+    // As if the Evaluator had taken one, so that this needs no browser.
+    world.sh(r#"cd .git/autobots/runs/*/; mkdir -p screenshots/1; echo pixels > screenshots/1/3-1-the-cart.jpg
+        sed -i 's/"screenshots":\[\]/"screenshots":["3-1-the-cart.jpg"]/' journal.jsonl"#);
+    world.cast(Cast::default()).resume().exits(0);
+
+    has(
+        &world.trail("1"),
+        "\n![Screenshot: the cart](1/3-1-the-cart.jpg)\n",
+    );
+    let path = world.trail_path("1").replace(".md", "/3-1-the-cart.jpg");
+    assert_eq!(world.sh(&format!("git show HEAD:{path}")), "pixels");
+    world.sh("git clone -q . ../copy");
+    world.repo = world.repo.with_file_name("copy");
+    lacks(&world.run(&["trail", "show"]).exits(0).out, "pixels");
 }

@@ -86,7 +86,7 @@ fn a_killed_run_leaves_no_process_and_a_new_start_carries_on() {
 fn a_torn_journal_line_is_removed_and_its_step_done_again() {
     let world = World::with_plan(ONE_TASK);
     world.start().exits(0);
-    world.sh("truncate -s -10 .git/autobots/runs/*/journal.jsonl");
+    world.sh("sed -i '$d' .git/autobots/runs/*/journal.jsonl; truncate -s -10 .git/autobots/runs/*/journal.jsonl");
     world.resume().exits(0).says("torn");
     world.resume().exits(0);
     assert_eq!(

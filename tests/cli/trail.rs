@@ -28,6 +28,7 @@ fn a_models_text_cannot_pass_for_an_entry_or_steer_the_terminal() {
         world.headings("1"),
         [
             "Hand-off, round 1",
+            "Hidden probes: none",
             "Evidence: failed",
             "Finding F1 (blocker)",
             "Block reported",

@@ -1,5 +1,7 @@
 //! The rules, tested with no I/O.
 
+mod earlier;
+mod probes;
 mod properties;
 mod stories;
 
@@ -39,19 +41,54 @@ fn candidate(number: u8, responses: &[(usize, Stance)]) -> Candidate {
 }
 
 fn verified<W>(number: u8, proof: Proof) -> Step<W> {
-    let result = if matches!(proof, Proof::Failed | Proof::Unproven) {
+    let evidence = evidence(number, proof, &[]);
+    Step::Verified { evidence }
+}
+
+/// The gates have passed, unless the task's check or a probe fails.
+fn evidence(number: u8, own: Proof, trials: &[(Subject, TrialResult)]) -> Evidence {
+    let result = if matches!(own, Proof::Failed | Proof::Unproven) {
         CheckResult::Fail
     } else {
         CheckResult::Pass
     };
-    let checks = vec![Check::new("check", result, proof.meaning())];
-    Step::Verified {
-        evidence: Evidence {
-            tree: tree(number),
-            proof,
-            check_failed: proof == Proof::Failed,
-            checks,
-        },
+    let trial = |&(subject, result): &(Subject, TrialResult)| Trial {
+        subject,
+        name: format!("{subject:?}"),
+        result,
+        run: Some(Transcript {
+            command: "SECRET".into(),
+            exit: "exit code 1".into(),
+            output: "SECRET".into(),
+        }),
+    };
+    let probe_fails = trials
+        .iter()
+        .any(|trial| matches!(trial, (Subject::Probe(_), TrialResult::Fails)));
+    Evidence {
+        tree: tree(number),
+        own,
+        check_failed: own == Proof::Failed,
+        checks: vec![Check::new("check", result, own.meaning())],
+        gates: (own != Proof::Failed && !probe_fails).then(Vec::new),
+        trials: trials.iter().map(trial).collect(),
+        changed: Vec::new(),
+        reused: false,
+    }
+}
+
+fn tried<W>(number: u8, trials: &[(Subject, TrialResult)]) -> Step<W> {
+    let evidence = evidence(number, Proof::Proven, trials);
+    Step::Verified { evidence }
+}
+
+fn probed<W>(count: usize) -> Step<W> {
+    let probe = |at| Probe {
+        name: format!("behaviour {at}"),
+        command: format!("SECRET {at}"),
+    };
+    Step::Probed {
+        probes: (0..count).map(probe).collect(),
     }
 }
 
@@ -71,6 +108,7 @@ fn reviewed<W>(number: Option<u8>, decision: Decision, findings: &[(Severity, &s
         tree: number.map(tree),
         verdict,
         ran: Vec::new(),
+        screenshots: Vec::new(),
     }
 }
 

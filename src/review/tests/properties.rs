@@ -25,6 +25,11 @@ struct Draft(Candidate);
 impl Work for Draft {
     const AUTHOR: Role = Role::Evaluator;
     const REVIEWER: Role = Role::Generator;
+    const HAS_PROBES: bool = false;
+
+    fn is_same_claim(&self, other: &Self) -> bool {
+        self.0.tree == other.0.tree
+    }
 
     fn tree(&self) -> &TreeId {
         &self.0.tree
@@ -64,6 +69,34 @@ impl Dice {
         work
     }
 
+    /// Some of it skips the gates or a probe, or tries what was set aside.
+    fn evidence(&mut self, number: u8) -> Evidence {
+        use TrialResult::{FailedBefore, Fails, Holds, NotReached};
+        let probe = self.pick(&[None, None, Some(Holds), Some(Holds), Some(Fails)]);
+        let earlier = self.pick(&[
+            None,
+            None,
+            None,
+            None,
+            Some(Holds),
+            Some(Fails),
+            Some(FailedBefore),
+            Some(NotReached),
+        ]);
+        let trials = [(Subject::Probe(0), probe), (Subject::Earlier(0), earlier)];
+        let trials: Vec<_> = trials
+            .into_iter()
+            .filter_map(|(subject, result)| Some((subject, result?)))
+            .collect();
+        let mut evidence = evidence(number, self.pick(&PROOFS), &trials);
+        match self.0.next_u32() % 12 {
+            0 | 1 => evidence.gates = None,
+            2 => evidence.gates = Some(vec![Check::new("gate", CheckResult::Fail, "red")]),
+            _ => {}
+        }
+        evidence
+    }
+
     fn step<W>(&mut self, wrap: fn(Candidate) -> W, with_human: bool) -> Step<W> {
         let number = self.pick(&[1, 2]);
         let findings = [
@@ -83,8 +116,14 @@ impl Dice {
             0..20 => Step::HandedOff {
                 work: wrap(self.work()),
             },
-            20..45 => verified(number, self.pick(&PROOFS)),
-            45..70 => reviewed(
+            20..48 => Step::Verified {
+                evidence: self.evidence(number),
+            },
+            48..53 => probed(self.pick(&[0, 1, 1])),
+            53 => Step::NoProbes {
+                reason: "prose".into(),
+            },
+            54..70 => reviewed(
                 self.pick(&[Some(number), Some(number), None]),
                 self.pick(&[Decision::Accept, Decision::Revise]),
                 self.pick(&[&[][..], &[], &findings[..1], &findings[1..], &findings[2..]]),
@@ -140,12 +179,20 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
     let (Step::HandedOff { work } | Step::Rebased { work }) = &recent[latest] else {
         unreachable!()
     };
-    let has_evidence = recent[latest..].iter().any(|step| {
-        matches!(step, Step::Verified { evidence } if evidence.tree == *work.tree() && evidence.proof == proof)
+    let evidence = recent[latest..].iter().rev().find_map(|step| match step {
+        Step::Verified { evidence } => Some(evidence),
+        _ => None,
     });
+    let evidence = evidence.expect("evidence since the work was handed off");
     assert!(
-        has_evidence && proof != Proof::Failed,
+        evidence.tree == *work.tree() && evidence.proof() == proof && evidence.own != Proof::Failed,
         "no passing evidence on the accepted tree"
+    );
+    let gates = evidence.gates.as_ref().expect("the gates ran");
+    assert!(
+        gates.iter().all(|gate| gate.result == CheckResult::Pass)
+            && !evidence.trials.iter().any(Trial::fails),
+        "a gate, a probe or an earlier check fails"
     );
     let verdict = recent.iter().rev().find_map(|step| match step {
         Step::Reviewed { tree, verdict, .. } if tree.as_ref() == Some(reviewed.tree()) => {
@@ -163,7 +210,24 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
         lead_agreed || !(holds_back || proof == Proof::Unproven),
         "a finding was passed over with no ruling"
     );
+    let probes = steps.iter().find_map(|step| match step {
+        Step::Probed { probes } => Some(probes.len()),
+        Step::NoProbes { .. } => Some(0),
+        _ => None,
+    });
+    assert_eq!(
+        probes.is_some(),
+        W::HAS_PROBES,
+        "probes come before any acceptance"
+    );
+    let withdrawn =
+        probes == Some(1) && evidence.result_of(Subject::Probe(0)) != Some(TrialResult::Holds);
+    assert!(
+        lead_agreed || !withdrawn,
+        "a probe was passed over with no ruling"
+    );
     match (latest > 0, proof) {
+        _ if withdrawn => "withdrawal",
         (true, _) => "rebase",
         (_, Proof::Unproven) => "let go",
         _ => "plain",
@@ -177,7 +241,7 @@ fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
     for seed in 0..CASES {
         let (mut dice, mut review, mut steps) =
             (Dice::seeded(seed), Review::new(RULES), Vec::new());
-        for _ in 0..200 {
+        for _ in 0..400 {
             let (step, before) = (dice.step(wrap, true), review.clone());
             if review.apply(&step).is_err() {
                 assert_eq!(
@@ -188,6 +252,19 @@ fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
             }
             steps.push(step);
             assert!(review.rounds <= review.last_round, "seed {seed}");
+            let hidden =
+                |finding: &&Finding| matches!(finding.origin, Origin::Trial(Subject::Probe(_)));
+            for finding in review.findings.all().iter().filter(hidden) {
+                let reason = finding
+                    .ruling
+                    .as_ref()
+                    .map_or(WITHHELD, |ruling| &ruling.reason);
+                assert_eq!(
+                    (&*finding.objection.evidence, reason),
+                    ("", WITHHELD),
+                    "seed {seed}"
+                );
+            }
             if let Some(Outcome::Accepted(acceptance)) = review.outcome() {
                 seen.insert(grounds(&steps, *acceptance));
             }
@@ -199,8 +276,11 @@ fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
 #[test]
 fn nothing_is_accepted_without_evidence_and_a_verdict_on_the_same_tree() {
     let every_kind = BTreeSet::from(["let go", "plain", "rebase", "waiver"]);
-    assert_eq!(acceptances(|work| work), every_kind);
     assert_eq!(acceptances(Draft), every_kind);
+    assert_eq!(
+        acceptances(|work| work),
+        &every_kind | &["withdrawal"].into()
+    );
 }
 
 fn new_run() -> Run {

@@ -3,20 +3,24 @@
 use super::*;
 use crate::plan::{Task, TaskId};
 
-type Code = Review<Candidate>;
+pub type Code = Review<Candidate>;
 
-fn handed(number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
+pub fn handed(number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
     Step::HandedOff {
         work: candidate(number, responses),
     }
 }
 
-fn after(steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
+pub fn after(steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
     then(Review::new(RULES), steps)
 }
 
-fn then(mut review: Code, steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
+/// Unless a story has probes of its own, the Evaluator writes none.
+pub fn then(mut review: Code, steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
     for step in steps {
+        if review.phase == Phase::Probing && !matches!(step, Step::Probed { .. }) {
+            review.apply(&probed(0)).unwrap();
+        }
         review.apply(&step).unwrap();
     }
     review
@@ -50,7 +54,7 @@ fn disputed() -> Code {
     )
 }
 
-fn standings(review: &Code) -> Vec<Standing> {
+pub fn standings(review: &Code) -> Vec<Standing> {
     review
         .findings
         .all()
@@ -59,7 +63,7 @@ fn standings(review: &Code) -> Vec<Standing> {
         .collect()
 }
 
-fn accepted(proof: Proof) -> Phase {
+pub fn accepted(proof: Proof) -> Phase {
     Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(proof)))
 }
 
@@ -182,6 +186,107 @@ fn unproven_work_that_the_lead_lets_go_is_marked() {
         Acceptance::OnEvidence(Proof::Unproven).label(),
         "accepted without proof"
     );
+}
+
+fn let_go() -> Code {
+    after([
+        handed(1, &[]),
+        verified(1, Proof::Unproven),
+        handed(1, &[(1, Stance::Pushback)]),
+        verified(1, Proof::Unproven),
+        ruled(&[(1, Side::Author)]),
+    ])
+}
+
+#[test]
+fn letting_go_outlasts_new_wording_and_a_clean_rebase_but_not_new_code() {
+    let faulted = then(
+        let_go(),
+        [reviewed(
+            Some(1),
+            Decision::Revise,
+            &[(Severity::Major, "wrong")],
+        )],
+    );
+    let mut reworded = evidence(1, Proof::Unproven, &[]);
+    reworded.checks[0].detail = "other words".into();
+    let same_code = [
+        handed(1, &[(2, Stance::Fixed)]),
+        Step::Verified { evidence: reworded },
+    ];
+    assert_eq!(then(faulted.clone(), same_code).phase, Phase::Reviewing);
+
+    let new_code = then(
+        faulted,
+        [
+            handed(2, &[(2, Stance::Fixed)]),
+            verified(2, Proof::Unproven),
+        ],
+    );
+    assert_eq!(
+        standings(&new_code),
+        [Standing::Overruled, Standing::Claimed, Standing::Open]
+    );
+
+    let rebased = [
+        reviewed(Some(1), Decision::Accept, &[]),
+        Step::Rebased {
+            work: candidate(2, &[]),
+        },
+        verified(2, Proof::Unproven),
+    ];
+    assert_eq!(then(let_go(), rebased).phase, accepted(Proof::Unproven));
+}
+
+#[test]
+fn evidence_may_skip_the_gate_only_on_work_that_cannot_be_accepted() {
+    let ungated = |own| Step::Verified {
+        evidence: Evidence {
+            gates: None,
+            ..evidence(1, own, &[])
+        },
+    };
+    let skipped = Err(Refused("it skipped a probe or the gate"));
+    let fresh = after([handed(1, &[]), probed(0)]);
+    assert_eq!(fresh.clone().apply(&ungated(Proof::Proven)), skipped);
+    let mut disputed = then(
+        fresh,
+        [
+            ungated(Proof::Unproven),
+            handed(1, &[(1, Stance::Pushback)]),
+        ],
+    );
+    assert_eq!(disputed.apply(&ungated(Proof::Unproven)), skipped);
+}
+
+#[test]
+fn evidence_is_reusable_on_the_same_tree_and_check_until_the_human_answers() {
+    let reusable =
+        |review: &Code, steps: Vec<_>| then(review.clone(), steps).reusable_evidence().is_some();
+    let review = then(after([handed(1, &[])]), faulted(1));
+    let mut other_check = candidate(1, &[]);
+    other_check.completion.check_command = "another".into();
+    let answered = vec![
+        Step::Blocked {
+            role: Role::Generator,
+            block: Block::new("why", "what"),
+        },
+        Step::Answered {
+            text: "mended".into(),
+        },
+        handed(1, &[]),
+    ];
+    assert!(reusable(&review, vec![handed(1, &[])]));
+    assert!(!reusable(&review, vec![handed(2, &[])]));
+    assert!(!reusable(
+        &review,
+        vec![Step::HandedOff { work: other_check }]
+    ));
+    assert!(!reusable(&review, answered));
+    assert!(!reusable(
+        &after([handed(1, &[])]),
+        vec![verified(1, Proof::Incomplete)]
+    ));
 }
 
 #[test]

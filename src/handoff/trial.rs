@@ -1,0 +1,64 @@
+//! How a hidden probe, or an earlier task's check, fared on one tree.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Transcript;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub subject: Subject,
+    pub name: String,
+    pub result: TrialResult,
+    /// Kept only for a failure. A hidden probe's is for the Lead alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Transcript>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    /// By its place among this task's probes.
+    Probe(usize),
+    /// By its place among the checks and probes of the run's accepted tasks.
+    Earlier(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrialResult {
+    Holds,
+    Fails,
+    /// It fails without this task's work too.
+    FailedBefore,
+    NotReached,
+}
+
+impl Trial {
+    pub fn fails(&self) -> bool {
+        self.result == TrialResult::Fails
+    }
+
+    /// The run, if anyone may see it.
+    pub fn public_run(&self) -> Option<&Transcript> {
+        let hidden = matches!(self.subject, Subject::Probe(_));
+        self.run.as_ref().filter(|_| !hidden)
+    }
+}
+
+/// Holds no command and no output.
+impl fmt::Display for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let result = match self.result {
+            TrialResult::Holds => "holds",
+            TrialResult::Fails => "fails",
+            TrialResult::FailedBefore => "failed before this task too, so it does not count",
+            TrialResult::NotReached => "was not reached in the time allowed",
+        };
+        match self.subject {
+            Subject::Probe(_) => write!(f, "The hidden probe \"{}\" {result}.", self.name),
+            Subject::Earlier(_) => write!(f, "{} {result}.", self.name),
+        }
+    }
+}

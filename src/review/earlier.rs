@@ -1,0 +1,151 @@
+//! The checks and probes of accepted tasks, which guard every later task and the end of the run.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Refused, Run, TaskState};
+use crate::handoff::{CommitId, Subject, TreeId, Trial, TrialResult};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct EarlierCheck {
+    pub subject: Subject,
+    /// Fit to begin a sentence.
+    pub name: String,
+    pub command: String,
+    /// The paths that its task changed.
+    pub paths: Vec<String>,
+    retired: bool,
+}
+
+/// Every accepted task's checks, run once more on the branch's tip.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FinalCheck {
+    pub commit: CommitId,
+    pub trials: Vec<Trial>,
+}
+
+impl FinalCheck {
+    pub fn failures(&self) -> impl Iterator<Item = &Trial> {
+        self.trials.iter().filter(|trial| trial.fails())
+    }
+}
+
+impl Run {
+    /// Each command once, under the first task that had it.
+    pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
+        let mut distinct: Vec<EarlierCheck> = Vec::new();
+        for check in self.earlier.iter().filter(|check| !check.retired) {
+            match distinct
+                .iter_mut()
+                .find(|first| first.command == check.command)
+            {
+                Some(first) => first.paths.extend(check.paths.iter().cloned()),
+                None => distinct.push(check.clone()),
+            }
+        }
+        distinct
+    }
+
+    /// Less those that the Lead has retired for this task.
+    pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
+        let mut checks = self.earlier_checks();
+        checks.retain(|check| !state.review.findings.set_aside(check.subject));
+        checks
+    }
+
+    /// The commands that evidence has already seen pass on that tree.
+    pub fn passed_on(&self, tree: &TreeId) -> BTreeSet<String> {
+        let mut passed = BTreeSet::new();
+        for state in self.tasks() {
+            let evidence = state.review.current_evidence();
+            let Some(evidence) = evidence.filter(|evidence| evidence.tree == *tree) else {
+                continue;
+            };
+            let earlier = self
+                .earlier
+                .iter()
+                .filter(|check| evidence.result_of(check.subject) == Some(TrialResult::Holds));
+            passed.extend(earlier.map(|check| check.command.clone()));
+            passed.extend(passing(state).into_iter().map(|(_, command)| command));
+        }
+        passed
+    }
+
+    pub fn awaits_final_check(&self) -> bool {
+        self.is_finished() && self.final_check.is_none() && !self.earlier_checks().is_empty()
+    }
+
+    pub fn failed_final_check(&self) -> Option<&FinalCheck> {
+        self.final_check
+            .as_ref()
+            .filter(|check| check.failures().next().is_some())
+    }
+
+    /// Every task is finished, and they hold together.
+    pub fn is_done(&self) -> bool {
+        self.is_finished() && !self.awaits_final_check() && self.failed_final_check().is_none()
+    }
+
+    /// It runs once. One that failed runs again only when the branch has moved.
+    pub fn wants_final_check(&self, tip: &CommitId) -> bool {
+        self.awaits_final_check()
+            || self
+                .failed_final_check()
+                .is_some_and(|last| last.commit != *tip)
+    }
+
+    pub fn conclude(&mut self, check: &FinalCheck) -> Result<(), Refused> {
+        if !self.wants_final_check(&check.commit) {
+            return Err(Refused("it is out of turn"));
+        }
+        self.final_check = Some(check.clone());
+        Ok(())
+    }
+
+    /// Takes in a task whose acceptance has landed: what it retired goes, and what it passed stays.
+    pub(super) fn inherit_from(&mut self, at: usize) {
+        let state = self.tasks()[at].clone();
+        for retired in self.earlier_checks() {
+            if state.review.findings.set_aside(retired.subject) {
+                let same = |check: &&mut EarlierCheck| check.command == retired.command;
+                self.earlier
+                    .iter_mut()
+                    .filter(same)
+                    .for_each(|check| check.retired = true);
+            }
+        }
+        let paths = state
+            .review
+            .evidence
+            .iter()
+            .flat_map(|evidence| &evidence.changed);
+        for (name, command) in passing(&state) {
+            self.earlier.push(EarlierCheck {
+                subject: Subject::Earlier(self.earlier.len()),
+                name,
+                command,
+                paths: paths.clone().cloned().collect(),
+                retired: false,
+            });
+        }
+    }
+}
+
+/// The names and commands of a task's own check and probes that pass on its work.
+fn passing(state: &TaskState) -> Vec<(String, String)> {
+    let (review, id) = (&state.review, &state.task.id);
+    let (Some(work), Some(evidence)) = (&review.work, review.current_evidence()) else {
+        return Vec::new();
+    };
+    let own =
+        (!evidence.check_failed).then(|| (format!("Task {id}'s check"), work.check().to_owned()));
+    let probes = review
+        .live_probes()
+        .filter(|(subject, _)| evidence.result_of(*subject) == Some(TrialResult::Holds))
+        .map(|(_, hidden)| {
+            let name = format!("Task {id}'s probe \"{}\"", hidden.probe.name);
+            (name, hidden.probe.command.clone())
+        });
+    own.into_iter().chain(probes).collect()
+}

@@ -1,0 +1,148 @@
+//! What accepted tasks leave to guard the later ones.
+
+use super::stories::*;
+use super::*;
+use crate::plan::TaskId;
+use Subject::{Earlier, Probe as P};
+use TrialResult::{FailedBefore, Fails, Holds, NotReached};
+
+fn checked_by(command: &str, number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
+    let mut work = candidate(number, responses);
+    work.completion.check_command = command.into();
+    Step::HandedOff { work }
+}
+
+fn blocked() -> Step<Candidate> {
+    Step::Blocked {
+        role: Role::Evaluator,
+        block: Block::new("why", "what"),
+    }
+}
+
+/// Starts the task if need be, takes the steps, and lands their outcome.
+fn land(run: &mut Run, id: &str, steps: impl IntoIterator<Item = Step<Candidate>>) {
+    let (id, commit) = (TaskId::new(id), CommitId::new("c"));
+    if run.get(&id).unwrap().status() == Status::Pending {
+        run.apply(
+            &id,
+            &Event::Started {
+                base: commit.clone(),
+            },
+        )
+        .unwrap();
+    }
+    for step in steps {
+        let (turn, step) = (run.get(&id).unwrap().review.turn, Box::new(step));
+        run.apply(&id, &Event::Stepped { turn, step }).unwrap();
+    }
+    let made = Event::CommitMade {
+        commit: commit.clone(),
+        parent: commit.clone(),
+    };
+    run.apply(&id, &made).unwrap();
+    run.apply(&id, &Event::Landed { commit }).unwrap();
+}
+
+fn with_one_accepted() -> Run {
+    let mut run = Run::new(&[task("a", false, &[]), task("b", false, &[])], RULES);
+    let steps = [
+        checked_by("check a", 1, &[]),
+        probed(1),
+        tried(1, &[(P(0), Holds)]),
+        reviewed(Some(1), Decision::Accept, &[]),
+    ];
+    land(&mut run, "a", steps);
+    run
+}
+
+fn commands(run: &Run) -> Vec<String> {
+    run.earlier_checks()
+        .into_iter()
+        .map(|check| check.command)
+        .collect()
+}
+
+#[test]
+fn a_retirement_reaches_later_tasks_only_once_its_task_is_accepted() {
+    let retiring = |end| {
+        let mut run = with_one_accepted();
+        let broken = [(Earlier(0), Holds), (Earlier(1), Fails)];
+        let steps = [
+            checked_by("check b", 2, &[]),
+            probed(0),
+            tried(2, &broken),
+            checked_by("check b", 2, &[(1, Stance::Pushback)]),
+            tried(2, &broken),
+            ruled(&[(1, Side::Author)]),
+            tried(2, &broken[..1]),
+            end,
+        ];
+        land(&mut run, "b", steps);
+        commands(&run)
+    };
+    assert_eq!(retiring(blocked()), ["check a", "SECRET 0"]);
+    assert_eq!(
+        retiring(reviewed(Some(2), Decision::Accept, &[])),
+        ["check a", "check b"]
+    );
+}
+
+#[test]
+fn a_waived_task_leaves_only_what_passed() {
+    let waived = |evidence| {
+        let mut run = Run::new(&[task("a", false, &[])], RULES);
+        land(
+            &mut run,
+            "a",
+            [
+                checked_by("check a", 1, &[]),
+                probed(2),
+                evidence,
+                blocked(),
+            ],
+        );
+        land(&mut run, "a", [Step::Waived]);
+        commands(&run)
+    };
+    assert_eq!(waived(verified(1, Proof::Failed)), [""; 0]);
+    assert_eq!(
+        waived(tried(1, &[(P(0), Fails), (P(1), Holds)])),
+        ["check a", "SECRET 1"]
+    );
+}
+
+#[test]
+fn an_old_failure_counts_for_nothing_and_a_spent_budget_is_incomplete() {
+    let proof = |result| evidence(1, Proof::Proven, &[(Earlier(0), result)]).proof();
+    assert_eq!(
+        [Fails, FailedBefore, NotReached].map(proof),
+        [Proof::Failed, Proof::Proven, Proof::Incomplete]
+    );
+}
+
+#[test]
+fn the_final_check_runs_once_and_after_a_failure_only_on_a_new_commit() {
+    let mut run = with_one_accepted();
+    let on = |commit: &str, result| FinalCheck {
+        commit: CommitId::new(commit),
+        trials: evidence(1, Proof::Proven, &[(Earlier(0), result)]).trials,
+    };
+    assert!(run.conclude(&on("tip", Holds)).is_err());
+    let steps = [
+        checked_by("check b", 2, &[]),
+        probed(0),
+        tried(2, &[(Earlier(0), NotReached), (Earlier(1), Holds)]),
+        reviewed(Some(2), Decision::Accept, &[]),
+    ];
+    land(&mut run, "b", steps);
+    assert_eq!(
+        Vec::from_iter(run.passed_on(&tree(2))),
+        ["SECRET 0", "check b"]
+    );
+
+    assert!(!run.is_done());
+    run.conclude(&on("tip", Fails)).unwrap();
+    assert!(!run.is_done() && run.conclude(&on("tip", Holds)).is_err());
+    run.conclude(&on("fix", Holds)).unwrap();
+    assert!(run.is_done() && !run.wants_final_check(&CommitId::new("later")));
+}

@@ -1,0 +1,50 @@
+//! What a trail kept back while its task was open: the hidden probes, and the words of those who saw them.
+
+use super::entries::{Post, post, posts, signed};
+use super::markdown::{quote, verbatim};
+use crate::handoff::Role;
+use crate::journal::History;
+use crate::review::TaskState;
+use crate::text::Redactor;
+
+pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post> {
+    let mut body = Vec::new();
+    for (subject, hidden) in state.review.all_probes() {
+        let withdrawn = state.review.findings.set_aside(subject);
+        body.extend([
+            if withdrawn {
+                "**Probe, withdrawn**"
+            } else {
+                "**Probe**"
+            }
+            .to_owned(),
+            quote(&hidden.probe.name),
+            verbatim(&redactor.redact(&hidden.probe.command)),
+        ]);
+        if let Some(run) = &hidden.last_failure {
+            let output = format!("{}\n[{}]", run.output.trim_end(), run.exit);
+            body.extend(["When it last failed:".into(), verbatim(output.trim_start())]);
+        }
+    }
+    let mut disclosed = Vec::new();
+    if !body.is_empty() {
+        disclosed.push(post(
+            "The hidden probes, in full",
+            signed(Role::Lead, None),
+            body,
+        ));
+    }
+    for line in history.lines_of(&state.task.id).filter(|line| line.sealed) {
+        let both = posts(line, false, redactor)
+            .into_iter()
+            .zip(posts(line, true, redactor));
+        disclosed.extend(
+            both.filter(|(whole, shown)| whole != shown)
+                .map(|(whole, _)| Post {
+                    heading: format!("Withheld from entry {}: {}", line.record.seq, whole.heading),
+                    ..whole
+                }),
+        );
+    }
+    disclosed
+}

@@ -1,0 +1,42 @@
+//! The body of an entry of evidence. It never holds a hidden probe's command or output.
+
+use super::markdown::{inline, quote, verbatim};
+use crate::handoff::{Evidence, Subject};
+
+pub fn checks(evidence: &Evidence) -> Vec<String> {
+    let mut body = vec![format!(
+        "On tree `{}`, {}.",
+        evidence.tree,
+        evidence.proof().meaning()
+    )];
+    if evidence.reused {
+        body.push("The tree and the check are as they were, so nothing that had already run was run again.".into());
+    }
+    for check in evidence.checks_and_gates() {
+        body.extend([
+            format!("**{}: {}**", inline(&check.name), check.result),
+            quote(&check.detail),
+        ]);
+        body.extend(check.run.as_ref().map(|run| verbatim(&run.to_string())));
+    }
+    let (probes, earlier): (Vec<_>, Vec<_>) = evidence
+        .trials
+        .iter()
+        .partition(|trial| matches!(trial.subject, Subject::Probe(_)));
+    for (heading, trials) in [
+        ("**Hidden probes**", probes),
+        ("**Earlier tasks**", earlier),
+    ] {
+        if trials.is_empty() {
+            continue;
+        }
+        let lines: Vec<_> = trials.iter().map(|trial| format!("- {trial}")).collect();
+        body.extend([heading.into(), quote(&lines.join("\n"))]);
+        let runs = trials.iter().filter_map(|trial| trial.public_run());
+        body.extend(runs.map(|run| verbatim(&run.to_string())));
+    }
+    if evidence.gates.is_none() {
+        body.push("The project's gate and the earlier tasks' checks wait for work that could be accepted.".into());
+    }
+    body
+}

@@ -1,0 +1,44 @@
+//! Runs the project's gate and the plan's commands in a fresh clone, and judges them against the baseline.
+
+use super::Verifier;
+use super::measure::{Gate, distinct};
+use crate::handoff::{Check, CommitId, Role};
+use crate::journal::{Baseline, Measure};
+use crate::project::{Project, Unready};
+
+impl Verifier {
+    /// The baseline's gates, and those of any package that `project` adds.
+    pub fn gates(&self, before: &Baseline, project: &Project) -> Vec<Gate> {
+        let known = before.measures.iter().map(|old| Gate {
+            name: old.name.clone(),
+            command: old.command.clone(),
+            source: old.source,
+        });
+        distinct(known.chain(self.project_gates(project)))
+    }
+
+    /// No model's command has run in the clone, so none can have tidied it.
+    pub async fn run_gates(
+        &self,
+        commit: &CommitId,
+        gates: &[Gate],
+        before: &Baseline,
+    ) -> Result<Vec<(Check, Measure)>, Unready> {
+        let mut results = Vec::new();
+        if gates.is_empty() {
+            return Ok(results);
+        }
+        let workspace = self
+            .workspaces
+            .open(Role::Verifier, commit, &before.project, &[])
+            .await?;
+        for gate in gates {
+            let (again, deadline) = (!results.is_empty(), before.deadline(self.deadline));
+            let result = gate.run(&workspace, again, deadline).await?;
+            let check = result.judge(gate, before.measure_of(&gate.command));
+            results.push((check, result.measure));
+        }
+        workspace.close().await;
+        Ok(results)
+    }
+}

@@ -1,0 +1,197 @@
+//! Earlier tasks' checks and probes guard later tasks, and the end of the run.
+
+use std::sync::Mutex;
+
+use serde_json::json;
+
+use crate::cast::*;
+use crate::scripted::Reply;
+use crate::world::*;
+
+const THREE_TASKS: &str = "- [ ] One\n- [ ] Two\n- [ ] Three\n";
+
+/// Task 1 is guarded by a probe that needs `notes.txt`, which is no part of any task's own check.
+fn guarded(plan: &str) -> (World, Cast) {
+    let world = World::with_plan(plan);
+    world.commit(&[("notes.txt", "notes\n")]);
+    (
+        world,
+        Cast::default().part(
+            PROBER,
+            "1",
+            0,
+            probing(&[("The notes are kept", "cat notes.txt")]),
+        ),
+    )
+}
+
+fn breaking(task: &str) -> Vec<Reply> {
+    after(vec![bash("rm notes.txt")], task)
+}
+
+#[test]
+fn a_task_that_breaks_an_earlier_one_is_sent_back_with_the_output() {
+    let (world, cast) = guarded(TWO_TASKS);
+    let mending = [vec![write("notes.txt", "notes\n")], answering("2", "fixed")].concat();
+    world.cast(
+        cast.part(GENERATOR, "2", 1, breaking("2"))
+            .part(GENERATOR, "2", 2, mending),
+    );
+    world
+        .start()
+        .exits(0)
+        .says("Final check: 3 checks of accepted tasks, and none fails");
+
+    assert_eq!(world.tasks(), ["accepted after 1", "accepted after 2"]);
+    let briefing = &world.asked(GENERATOR, "2", 2)[0].texts[0];
+    has(briefing, "Task 1's probe \"The notes are kept\" fails.");
+    has(briefing, "notes.txt: No such file");
+    assert!(world.asked(EVALUATOR, "2", 1).is_empty());
+    lacks(&world.trail("2"), "Mismatch");
+}
+
+#[test]
+fn the_lead_can_retire_a_check_that_the_task_outdates() {
+    let (world, cast) = guarded(THREE_TASKS);
+    world.cast(
+        cast.part(GENERATOR, "2", 1, breaking("2"))
+            .part(GENERATOR, "2", 2, answering("2", "pushback"))
+            .part(LEAD, "2", 2, ruling("author")),
+    );
+    world.start().exits(0);
+    assert_eq!(
+        world.tasks(),
+        ["accepted after 1", "accepted after 2", "accepted after 1"]
+    );
+    has(&world.trail("2"), "The earlier check of F1 is retired.");
+    has(&world.trail("3"), "Task 1's check holds");
+    lacks(&world.trail("3"), "The notes are kept");
+}
+
+#[test]
+fn a_check_that_the_user_broke_counts_against_no_task_and_fails_the_run_until_it_is_mended() {
+    let (world, cast) = guarded(TWO_TASKS);
+    world
+        .cast(cast.clone().part(GENERATOR, "2", 0, vec![blocking()]))
+        .start()
+        .exits(3);
+    world.sh("git rm -q notes.txt; git commit -qm Tidy");
+    world.run(&["team", "reply", "2", "Euros"]).exits(0);
+    world
+        .cast(cast)
+        .resume()
+        .exits(3)
+        .says("The final check failed")
+        .says("notes.txt: No such file");
+
+    assert_eq!(world.tasks(), ["accepted after 1", "accepted after 1"]);
+    has(&world.trail("2"), "failed before this task too");
+    assert_eq!(
+        [&world.status()["state"], &world.status()["final_check"]],
+        ["blocked", "failed"]
+    );
+    world
+        .run(&["team", "inbox"])
+        .says("Task 1's probe \"The notes are kept\" fails.");
+    lacks(&world.resume().exits(3).out, "once more");
+
+    world.commit(&[("notes.txt", "back")]);
+    world.resume().exits(0).says("none fails");
+    assert_eq!(world.status()["state"], "done");
+}
+
+#[test]
+fn a_waived_tasks_failing_check_guards_nothing() {
+    let mut world = World::with_plan(TWO_TASKS);
+    world.settings = "[limits]\nrounds = 1".into();
+    world.cast(Cast::default().part(
+        GENERATOR,
+        "1",
+        1,
+        vec![feature("1"), complete("false", &json!({}))],
+    ));
+    world.start().exits(3);
+    world.run(&["team", "waive", "1"]).exits(0);
+    world.resume().exits(0).says("Final check: 1 check of");
+    lacks(&world.trail("2"), "Task 1's check");
+}
+
+#[test]
+fn what_the_budget_does_not_reach_is_named_and_caught_at_the_end() {
+    let (mut world, _) = guarded(TWO_TASKS);
+    world.settings = "[limits]\ncommand_secs = 20\n[verify]\ncheck = 'true'".into();
+    // The slow one names the file that task 2 adds, so it goes first, and uses up the two seconds.
+    let probes = probing(&[
+        ("Slow", "test ! -e m2.py || sleep 3"),
+        ("The notes are kept", "cat n*.txt"),
+    ]);
+    world.cast(
+        Cast::default()
+            .part(PROBER, "1", 0, probes)
+            .part(GENERATOR, "2", 1, breaking("2")),
+    );
+    world
+        .start()
+        .exits(3)
+        .says("Not reached in time")
+        .says("The final check failed");
+    assert_eq!(
+        world.status()["tasks"][1]["label"],
+        "accepted, proof incomplete"
+    );
+    has(&world.trail("2"), "\"Slow\" holds");
+    has(&world.trail("2"), "\"The notes are kept\" was not reached");
+}
+
+#[test]
+fn a_final_check_that_is_cut_short_shows_in_the_status_and_is_resumed() {
+    let mut world = World::with_plan(TWO_TASKS);
+    let gate = world.home.with_file_name("gate");
+    put(&gate.join("open"), "");
+    world.settings = format!("[sandbox]\nread = [{gate:?}]");
+    let waiting = format!("until test -e {}/open; do sleep 0.1; done", gate.display());
+    // The user commits after task 1, so its checks have yet to pass on the tip.
+    let mut commit = world.command("bash");
+    commit.args([
+        "-ec",
+        &format!(
+            "echo x > mine; git add mine; git commit -qm Mine; rm {}/open",
+            gate.display()
+        ),
+    ]);
+    let once = Mutex::new(Some(commit));
+    let skip = Reply::call("propose_skip", json!({"reason": "Nothing to do."}));
+    world.cast(
+        Cast::default()
+            .rule(move |seen| {
+                let mut commit = once
+                    .lock()
+                    .unwrap()
+                    .take_if(|_| is(seen, GENERATOR, "2", 0))?;
+                assert!(commit.output().unwrap().status.success());
+                None
+            })
+            .part(PROBER, "1", 0, probing(&[("Waits", &waiting)]))
+            .part(GENERATOR, "2", 1, vec![skip]),
+    );
+    let running = world.spawn(&["team", "start", "--plan", "plan.md", "--no-wait"]);
+    until("the final check", || {
+        world
+            .run(&["team", "status"])
+            .out
+            .contains("running once more")
+    });
+    drop(running);
+    assert_eq!(
+        [&world.status()["state"], &world.status()["final_check"]],
+        ["stopped", "due"]
+    );
+
+    put(&gate.join("open"), "");
+    world
+        .resume()
+        .exits(0)
+        .says("running 2 checks of accepted tasks once more");
+    lacks(&world.resume().exits(0).out, "Final check");
+    assert!(world.asked(PROBER, "2", 0).is_empty());
+}
