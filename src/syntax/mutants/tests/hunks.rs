@@ -1,0 +1,66 @@
+use super::super::{Novelty, Shape, targets};
+use super::{file, found, labels};
+
+#[test]
+fn each_hunk_of_a_script_is_undone_alone_and_comments_are_passed_over() {
+    let old = "# old\nset -e\nif [ $1 -gt 5 ]; then\n  echo big\nfi\n";
+    let new = "# new\nset -e\nif [ $1 -ge 5 ]; then\n  echo big\nfi\necho done\n";
+    let found = found("run.sh", old, new);
+    assert_eq!(labels(&found), ["line 3 of run.sh", "line 6 of run.sh"]);
+    assert_eq!(
+        found[0].novelty,
+        Novelty::Behaviour("`-gt` became `-ge`".into())
+    );
+    assert_eq!(
+        found[0].revert.as_ref().and_then(|m| m.apply(new)),
+        Some(new.replace("-ge", "-gt"))
+    );
+    assert_eq!(found[0].finer[1].apply(new), Some(new.replace('5', "6")));
+    assert_eq!(
+        found[1].gut[0].apply(new),
+        Some(new.replace("echo done\n", ""))
+    );
+}
+
+#[test]
+fn a_new_file_is_undone_by_deleting_it_unless_it_only_moved() {
+    let new = file("b.rb", "", "puts 1\n");
+    let found = targets(std::slice::from_ref(&new), "");
+    assert_eq!(
+        found[0].revert.as_ref().map(|m| m.apply("puts 1\n")),
+        Some(None)
+    );
+    assert!(targets(&[file("a.rb", "puts 1\n", ""), new], "").is_empty());
+}
+
+#[test]
+fn many_hunks_are_merged_down_to_six() {
+    let text = |value| {
+        (0..20)
+            .map(|n| format!("a{n}: {value}\nb{n}: 0\n"))
+            .collect::<String>()
+    };
+    let found = found("rates.yaml", &text(2), &text(3));
+    assert_eq!(
+        found.iter().map(|t| t.shape).collect::<Vec<_>>(),
+        [Shape::Data; 6]
+    );
+    let undone = found
+        .iter()
+        .filter_map(|t| t.revert.as_ref()?.apply(&text(3)));
+    assert_eq!(
+        undone
+            .map(|text| text.matches(": 2").count())
+            .sum::<usize>(),
+        20
+    );
+}
+
+#[test]
+fn code_that_does_not_parse_falls_back_to_hunks() {
+    let found = found("a.py", "x = 1\n", "x = 1\ndef (:\n");
+    assert_eq!(
+        found.iter().map(|t| t.shape).collect::<Vec<_>>(),
+        [Shape::Hunk]
+    );
+}
