@@ -54,6 +54,14 @@ pub async fn run(session: &Session) -> Result<Exit> {
         ),
         row("models", models(&settings).await),
     ];
+    if let (Some(name), Ok(launcher)) = (&settings.verify.image, &launcher) {
+        let project = repo.as_ref().map(|repo| Project::detect(&repo.root));
+        let project = project.unwrap_or_default();
+        rows.push(row(
+            "image",
+            image(name, &project, &settings, launcher).await,
+        ));
+    }
     if let (Ok(repo), Ok(launcher)) = (&repo, &launcher) {
         rows.push(row("project", project(repo, &settings, launcher)));
     }
@@ -88,6 +96,26 @@ fn sandbox(launcher: &Launcher, settings: &Settings, folders: &Folders) -> Resul
         .hint("Install bubblewrap, or accept this one with `autobots trust --sandbox`."));
     }
     Ok(lines)
+}
+
+async fn image(
+    name: &str,
+    project: &Project,
+    settings: &Settings,
+    launcher: &Launcher,
+) -> Result<Vec<String>> {
+    let launcher = launcher.in_image(name).await?;
+    if settings.verify.setup.is_none()
+        && let Some(program) = launcher.first_missing(project.programs()).await?
+    {
+        return Err(Error::environment(format!(
+            "this project needs `{program}`, and the image {name} has none"
+        ))
+        .hint(format!(
+            "Give `[verify] image` an image that has {program}."
+        )));
+    }
+    Ok(launcher.describe_image().into_iter().collect())
 }
 
 async fn models(settings: &Settings) -> Result<Vec<String>> {

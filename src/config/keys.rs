@@ -18,6 +18,7 @@ pub enum Takes {
     Model,
     Address,
     Variable,
+    Image,
     Files,
     Folders,
     /// Part of a feature that this version lacks and must not pass over in silence.
@@ -72,7 +73,7 @@ pub const ROOT: Takes = Table(&[
             ("setup", Command),
             ("check", Command),
             ("skip_hooks", Flag),
-            ("image", Text),
+            ("image", Image),
             ("budget_secs", Count(1)),
             ("env", ENVIRONMENT),
             ("env_files", Files),
@@ -191,10 +192,19 @@ fn fits(takes: Takes, value: &Value) -> bool {
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
                 && Redactor::default().redact(name) == *name
         }
+        (Image, Value::String(name)) => is_image_name(name),
         (Files, _) => each(|path| !path.is_empty()),
         (Folders, _) => each(|path| path.starts_with('/') || path.starts_with("~/") || path == "~"),
         _ => false,
     }
+}
+
+/// No engine can take such a name for a flag.
+pub fn is_image_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-:/@".contains(c))
 }
 
 fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
@@ -230,6 +240,10 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
         Variable => (
             "the name of an environment variable, never the key itself".to_owned(),
             like("\"LOCAL_KEY\""),
+        ),
+        Image => (
+            "the name of a container image".to_owned(),
+            like("\"python:3.13\""),
         ),
         Files => ("a list of files".to_owned(), like("[\".env\"]")),
         Folders => (

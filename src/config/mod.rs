@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
+pub use keys::is_image_name;
 pub use settings::*;
 
 use crate::error::{Error, Result};

@@ -34,6 +34,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
     }
     for (table, key) in [
         ("verify", "env_files"),
+        ("verify", "image"),
         ("sandbox", "backend"),
         ("sandbox", "read"),
         ("sandbox", "network"),
@@ -48,7 +49,9 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
                 list.iter()
                     .any(|item| !allowed.is_some_and(|allowed| allowed.contains(item)))
             }
-            Value::String(backend) => !["auto", "bubblewrap"].contains(&backend.as_str()),
+            Value::String(backend) if key == "backend" => {
+                !["auto", "bubblewrap"].contains(&backend.as_str())
+            }
             other => other.as_bool() != Some(false),
         };
         asked.extend(loosens.then(|| line(&[table, key], value)));

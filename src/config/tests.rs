@@ -256,6 +256,8 @@ fn a_repo_may_not_redirect_a_model_or_loosen_the_sandbox_until_trusted() {
             "providers.p.base_url",
         ),
         ("", "verify.env_files = ['.env']", "verify.env_files"),
+        ("", "verify.image = 'auto'", "verify.image"),
+        ("verify.image = 'a'", "verify.image = 'b'", "verify.image"),
         ("", "sandbox.backend = 'landlock'", "sandbox.backend"),
         (
             "sandbox.read = ['/a']",

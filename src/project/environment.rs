@@ -23,6 +23,7 @@ IFS=:
 for bin in $PATH; do
   [ "$bin" != "${0%/*}" ] && [ -x "$bin/$name" ] && exec "$bin/$name" "$@"
 done
+[ "$name" = pytest ] && exec "${0%/*}/python3" -m pytest "$@"
 echo "$name: command not found" >&2
 exit 127
 "#;

@@ -1,6 +1,7 @@
 //! Finds out how a project is set up and checked, and makes a clone ready to run.
 
 mod bench;
+mod container;
 mod env_file;
 mod environment;
 mod go;
@@ -38,6 +39,9 @@ use tree::Tree;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     packages: Vec<Package>,
+    /// Whether a check that was not detected runs pytest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pytest: bool,
 }
 
 /// A check of the project's own, run from the root of a clone.
@@ -57,7 +61,15 @@ impl Project {
         let finders = [node::detect, python::detect, rust::detect, go::detect];
         let mut packages: Vec<_> = finders.iter().flat_map(|find| find(tree)).collect();
         packages.sort_by(|a, b| a.dir.cmp(&b.dir));
-        Self { packages }
+        Self {
+            packages,
+            pytest: false,
+        }
+    }
+
+    /// Makes set-up supply the runner that this command calls, whatever the files suggest.
+    pub fn expect_check(&mut self, command: &str) {
+        self.pytest |= python::calls_pytest(command);
     }
 
     /// Adds what a task brought. No known check is changed or taken away.

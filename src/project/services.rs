@@ -184,11 +184,12 @@ impl Server {
         bench.run(command).await
     }
 
-    /// Gives the process group, which each command of a sandbox leads.
+    /// Gives the process group, which is the command's own, though in a container it is not the leader.
     async fn start(&self, bench: &Bench, timeout: Duration) -> Result<u32, Unready> {
         let script = format!(
             "rm -rf \"$SERVICE_DIR\" \"$SERVICE_DIR.failed\" && mkdir \"$SERVICE_DIR\" || exit\n\
-             {{ (eval {}) || : >\"$SERVICE_DIR.failed\"; }} >\"$SERVICE_DIR.log\" 2>&1 &\necho $$",
+             {{ (eval {}) || : >\"$SERVICE_DIR.failed\"; }} >\"$SERVICE_DIR.log\" 2>&1 &\n\
+             {{ read -r _ _ _ _ group _ </proc/$$/stat; }} 2>/dev/null || group=$$\necho $group",
             quote(self.start_command())
         );
         let output = self.run(bench, &script, timeout).await?;
@@ -237,9 +238,9 @@ impl Server {
             None => "TERM",
         };
         let script = format!(
-            "kill -s {signal} -- -{group} 2>/dev/null\n\
-             tries=0; while [ $tries -lt 60 ] && kill -s 0 -- -{group} 2>/dev/null; do tries=$((tries + 1)); sleep 0.05; done\n\
-             kill -s KILL -- -{group} 2>/dev/null && sleep 0.2\n\
+            "kill -{signal} -{group} 2>/dev/null\n\
+             tries=0; while [ $tries -lt 60 ] && kill -0 -{group} 2>/dev/null; do tries=$((tries + 1)); sleep 0.05; done\n\
+             kill -KILL -{group} 2>/dev/null && sleep 0.2\n\
              rm -rf \"$SERVICE_DIR\"; mkdir \"$SERVICE_DIR\"\n! {}",
             self.probe()
         );

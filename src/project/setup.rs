@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::Project;
 use super::environment::{self, Env};
 use super::package::{Package, Tool};
 use super::recipe::{Lockfiles, Recipe};
@@ -11,6 +10,7 @@ use super::store::mark_used;
 use super::tree::{self, Tree, join};
 use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
+use super::{Project, python};
 use crate::error::{Context, Result};
 use crate::sandbox::Policy;
 use crate::text::digest;
@@ -21,6 +21,8 @@ pub struct Setup {
     known: Project,
     /// This owner's build cache.
     builds: PathBuf,
+    /// Go keys its cache by content, so all of one owner's clones can share it.
+    go_builds: PathBuf,
 }
 
 /// A clone as set-up found it.
@@ -33,15 +35,19 @@ pub struct Survey {
 }
 
 impl Setup {
-    pub async fn new(workshop: Workshop, site: Site, known: Project) -> Result<Self> {
+    pub async fn new(workshop: Workshop, site: Site, mut known: Project) -> Result<Self> {
+        known.expect_check(workshop.verify.check.as_deref().unwrap_or_default());
         let place = digest(site.dir.as_os_str().as_encoded_bytes());
         let builds = workshop.folder(&format!("builds/{}-{}", site.owner.key(), &place[..12]))?;
+        let go_builds = workshop.folder(&format!("builds/{}-go", site.owner.key()))?;
         mark_used(&builds);
+        mark_used(&go_builds);
         let setup = Self {
             workshop,
             site,
             known,
             builds,
+            go_builds,
         };
         if setup.workshop.verify.setup.is_some() {
             let (workshop, downloads) = (setup.workshop.clone(), setup.downloads()?);
@@ -69,7 +75,7 @@ impl Setup {
     pub fn policy(&self, env: Env) -> Policy {
         Policy {
             workdir: self.site.dir.clone(),
-            writable: vec![self.builds.clone()],
+            writable: vec![self.builds.clone(), self.go_builds.clone()],
             readable: [self.site.readable.clone(), self.workshop.shared()].concat(),
             frozen: self.site.frozen.clone(),
             network: false,
@@ -99,6 +105,12 @@ impl Setup {
         for (package, recipe) in &survey.recipes {
             if package.tool == Tool::Cargo {
                 self.link_build_cache(package)?;
+            }
+            if own.is_none()
+                && python::needs_only_pytest(package, recipe)
+                && workshop.ask(python::HAS_PYTEST, &tools).await?.trim() == "True"
+            {
+                continue;
             }
             // The user's own command may well refuse a lockfile that is out of date.
             let relocks = lockfiles == Lockfiles::Update && !recipe.lockfiles.is_empty();
@@ -134,7 +146,8 @@ impl Setup {
         let (dir, mut known) = (self.site.dir.clone(), self.known.clone());
         let (tree, found, recipes) = blocking(move || {
             let tree = Tree::list(&dir);
-            let found = Project::of(&tree);
+            let mut found = Project::of(&tree);
+            python::add_root(&mut found, &known);
             known.packages.extend(found.packages.clone());
             let recipe = |package: &Package| {
                 (
@@ -154,10 +167,7 @@ impl Setup {
             &downloads,
             workshop.launcher.path(),
         );
-        env.insert(
-            "GOCACHE".into(),
-            self.builds.join("go").display().to_string(),
-        );
+        env.insert("GOCACHE".into(), self.go_builds.display().to_string());
         if workshop.verify.setup.is_some() {
             // Where a bare `pip install` can write, and the checks can read.
             let base = downloads.join("python").display().to_string();

@@ -44,6 +44,7 @@ impl Workshop {
         let installed = self.folder("installed")?;
         let version = self.version(package.tool, tools).await?;
         let key = installed.join(self.key(package, recipe, &version));
+        let _turn = self.turn(key.clone()).await;
         // npm takes the name of a package that has none from its folder.
         let leaf = self.checkout.file_name().unwrap_or("project".as_ref());
         if let Ok(kept) = key.canonicalize() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 
 use super::env_file::EnvFiles;
 use super::environment::{self, Env};
@@ -43,8 +43,11 @@ pub struct Workshop {
     pub(super) settings_digest: String,
     pub(super) env_files: EnvFiles,
     pub(super) shims: PathBuf,
-    cache: PathBuf,
-    versions: Arc<Mutex<BTreeMap<Tool, String>>>,
+    pub(super) cache: PathBuf,
+    /// What each question about the toolchains printed.
+    pub(super) answers: Arc<Mutex<BTreeMap<&'static str, String>>>,
+    pub(super) turns: Arc<Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>>>,
+    pub(super) in_image: Arc<OnceCell<Workshop>>,
 }
 
 impl Workshop {
@@ -70,18 +73,30 @@ impl Workshop {
             shims: environment::write_shims(&cache)?,
             settings_digest: digest(format!("{:?}", registries.public.repo)),
             registries: Arc::new(registries),
-            versions: Arc::default(),
+            answers: Arc::default(),
+            turns: Arc::default(),
+            in_image: Arc::default(),
             launcher,
             verify,
             checkout,
             timeout,
             cache,
         };
-        for part in ["installed", "builds", "benches"] {
-            store::sweep(&workshop.folder(part)?);
-        }
-        workshop.prepare_downloads(&workshop.folder("downloads")?)?;
+        workshop.prepare_cache()?;
         Ok(workshop)
+    }
+
+    pub(super) fn prepare_cache(&self) -> Result<()> {
+        for part in ["installed", "builds", "benches", "images"] {
+            store::sweep(&self.folder(part)?);
+        }
+        self.prepare_downloads(&self.folder("downloads")?)
+    }
+
+    /// Clones that are opened side by side wait for one install, and do not each make their own.
+    pub(super) async fn turn(&self, stage: PathBuf) -> OwnedMutexGuard<()> {
+        let turn = self.turns.lock().await.entry(stage).or_default().clone();
+        turn.lock_owned().await
     }
 
     /// What must be redacted from anything that is written down.
@@ -93,7 +108,7 @@ impl Workshop {
 
     /// Sets up every package that the clone holds, and starts the services.
     pub async fn open(&self, site: Site, project: &Project) -> Result<Bench, Unready> {
-        Bench::open(self.clone(), site, project.clone()).await
+        Bench::open(self.of(site.owner).await?, site, project.clone()).await
     }
 
     /// A folder of this repo's cache.
@@ -133,20 +148,25 @@ impl Workshop {
             Tool::Cargo => "cargo --version",
             Tool::Go => "go version",
         };
-        let mut versions = self.versions.lock().await;
-        if let Some(version) = versions.get(&tool) {
-            return Ok(version.clone());
+        self.ask(script, tools).await
+    }
+
+    /// What a script prints away from any clone. It runs only once.
+    pub(super) async fn ask(&self, script: &'static str, tools: &Env) -> Result<String, Unready> {
+        let mut answers = self.answers.lock().await;
+        if let Some(answer) = answers.get(script) {
+            return Ok(answer.clone());
         }
         let policy = Policy {
             workdir: self.folder("empty")?,
             env: tools.clone(),
             ..Policy::default()
         };
-        let version = self
+        let answer = self
             .run_alone(policy, &Access::default(), "", script)
             .await?;
-        versions.insert(tool, version.clone());
-        Ok(version)
+        answers.insert(script, answer.clone());
+        Ok(answer)
     }
 
     /// Runs one step in a sandbox of its own, so that nothing that it started outlives it.
@@ -196,7 +216,11 @@ impl Workshop {
             "" => script.to_owned(),
             dir => format!("cd {}\n{script}", super::recipe::quote(dir)),
         };
-        Err(Unready::Setup(SetupFailure::of(&shown, &output)))
+        let mut failure = SetupFailure::of(&shown, &output);
+        if self.launcher.image_id().is_some() {
+            failure.fix += " This ran in the image that `[verify] image` names, so that is where programs must be installed.";
+        }
+        Err(Unready::Setup(failure))
     }
 }
 

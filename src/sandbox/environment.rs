@@ -37,7 +37,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 
 const VERSION_CHOICES: &[&str] = &["PYENV_VERSION", "RBENV_VERSION"];
 
-const CERTIFICATES: &[&str] = &[
+pub const CERTIFICATES: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NIX_SSL_CERT_FILE",
@@ -76,6 +76,20 @@ pub fn for_commands(host: &Env, network: bool) -> Env {
     (UNATTENDED.iter().copied().chain(passed))
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .collect()
+}
+
+/// The image chooses its own versions, and is Linux whatever the host is.
+pub fn for_containers(host: &Env, network: bool) -> Env {
+    let mut env = for_commands(host, network);
+    env.retain(|name, _| !VERSION_CHOICES.contains(&name.as_str()));
+    let own = [
+        ("LANG", "C.UTF-8"),
+        ("TMPDIR", "/tmp"),
+        ("USER", "autobots"),
+        ("LOGNAME", "autobots"),
+    ];
+    env.extend(own.map(|(name, value)| (name.into(), value.into())));
+    env
 }
 
 /// The files that name servers and vouch for them, wherever the host keeps them.

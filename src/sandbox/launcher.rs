@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::container::{Container, Image};
 use super::environment::{self, Env};
+use super::running::Place;
 use super::scratch::Scratch;
+use super::served::Served;
 use super::toolchains::Toolchains;
 use super::view::{Access, View};
 use super::wire::{Confine, Start};
@@ -37,6 +40,8 @@ pub struct Launcher {
     host: Arc<Host>,
     hidden: Vec<PathBuf>,
     path: String,
+    /// With one, every sandbox is a container, and the backend plays no part.
+    image: Option<Arc<Image>>,
 }
 
 /// What is learned about the machine once.
@@ -56,11 +61,8 @@ impl Launcher {
         Self::probe_in(settings, folders, environment::of_host()).await
     }
 
-    pub(super) async fn probe_in(
-        settings: &SandboxSettings,
-        folders: &Folders,
-        env: Env,
-    ) -> Result<Self> {
+    /// `env` stands for the host's variables.
+    pub async fn probe_in(settings: &SandboxSettings, folders: &Folders, env: Env) -> Result<Self> {
         let toolchains = Toolchains::find(&folders.home, &env);
         let host = Arc::new(Host {
             folders: folders.clone(),
@@ -81,6 +83,7 @@ impl Launcher {
                 host: host.clone(),
                 hidden: Vec::new(),
                 path: String::new(),
+                image: None,
             }
             .hiding(Vec::new());
             match launcher.trial(workdir.tmp()).await {
@@ -106,13 +109,53 @@ impl Launcher {
         self
     }
 
+    /// A launcher of containers of this image, once one of them has run a command.
+    pub async fn in_image(&self, name: &str) -> Result<Self> {
+        let image = Image::find(name, &self.host.env).await?;
+        let (workdir, scratch) = (self.host.scratch()?, self.host.scratch()?);
+        let image = image.tried(&workdir.tmp(), scratch).await?;
+        Ok(Self {
+            image: Some(Arc::new(image)),
+            ..self.clone()
+        })
+    }
+
+    pub fn image_id(&self) -> Option<&str> {
+        self.image.as_ref().map(|image| image.id.as_str())
+    }
+
+    pub fn describe_image(&self) -> Option<String> {
+        let image = self.image.as_ref()?;
+        Some(format!("Checks run in a container of {image}."))
+    }
+
+    /// The first of these programs that a command would not find.
+    pub async fn first_missing(
+        &self,
+        programs: impl IntoIterator<Item = &'static str>,
+    ) -> Result<Option<&'static str>> {
+        let workdir = self.host.scratch()?;
+        let policy = Policy {
+            workdir: workdir.tmp(),
+            ..Policy::default()
+        };
+        let sandbox = self.open(policy).await?;
+        for program in programs {
+            let look = Command::new(format!("command -v {program}"), TRIAL);
+            if !sandbox.run(look).await?.ok() {
+                return Ok(Some(program));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn backend(&self) -> Backend {
         self.backend
     }
 
     /// The PATH that commands start with.
     pub fn path(&self) -> &str {
-        &self.path
+        self.image.as_ref().map_or(&self.path, |image| &image.path)
     }
 
     pub async fn open(&self, policy: Policy) -> Result<Sandbox> {
@@ -126,6 +169,10 @@ impl Launcher {
         }
         let network = policy.network || self.host.network;
         let scratch = self.host.scratch()?;
+        if let Some(image) = &self.image {
+            let container = Container::start(image, Policy { network, ..policy }, scratch).await?;
+            return Ok(Sandbox(Place::Container(container)));
+        }
         for (name, text) in &self.host.toolchains.home_files {
             scratch
                 .write(scratch.home().join(name), text)
@@ -148,7 +195,8 @@ impl Launcher {
             env,
             confine,
         };
-        Sandbox::start(wrapper, &self.host.program, start, scratch).await
+        let served = Served::start(wrapper, &self.host.program, start, scratch).await?;
+        Ok(Sandbox(Place::Host(served)))
     }
 
     fn bwrap(&self) -> Result<PathBuf> {

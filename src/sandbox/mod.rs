@@ -2,10 +2,13 @@
 //!
 //! A [`Launcher`] turns a [`Policy`] into a view of the host's files, and starts this same
 //! program inside a backend that enforces the view. That process (`inside`) runs each command.
+//! A launcher that was moved into an image starts a `container` instead.
 
 mod backend;
 mod bubblewrap;
+mod capture;
 mod command;
+mod container;
 mod environment;
 mod inside;
 #[cfg(target_os = "linux")]
@@ -14,6 +17,7 @@ mod launcher;
 mod running;
 mod scratch;
 mod seatbelt;
+mod served;
 mod system;
 mod toolchains;
 mod view;
@@ -28,3 +32,6 @@ pub use running::Sandbox;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+pub use tests::podman::Podman;

@@ -1,214 +1,43 @@
-//! An open sandbox, seen from outside: sends it commands, and ends it.
+//! An open sandbox, on this machine's own system or in a container.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{self, Child};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::path::Path;
 
-use serde::Serialize;
-use tokio::sync::oneshot;
-
-use super::scratch::Scratch;
-use super::wire::{self, Answer, Reply, Request, START, Start};
+use super::container::Container;
+use super::served::Served;
 use super::{Command, Output};
-use crate::error::{Context, Error, Result};
-use crate::text::headline;
-
-/// How long the first process may take to answer, beyond a command's own time.
-const PATIENCE: Duration = Duration::from_secs(20);
-/// How long it may take to end everything, before it is killed itself.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+use crate::error::Result;
 
 /// Dropping it ends every process in it, and waits the moment that takes.
-pub struct Sandbox {
-    child: Child,
-    socket: UnixStream,
-    lines: mpsc::Sender<Vec<u8>>,
-    waiting: Waiting,
-    next: AtomicU64,
-    program: PathBuf,
-    scratch: Scratch,
-}
+pub struct Sandbox(pub(super) Place);
 
-type Callers = HashMap<u64, oneshot::Sender<Answer>>;
-
-/// Who waits for which answer. `None` once no more can come.
-#[derive(Clone)]
-struct Waiting(Arc<Mutex<Option<Callers>>>);
-
-impl Waiting {
-    fn lock(&self) -> MutexGuard<'_, Option<Callers>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn take(&self, id: u64) -> Option<oneshot::Sender<Answer>> {
-        self.lock().as_mut()?.remove(&id)
-    }
-}
-
-/// Stops a command whose caller has gone.
-struct Asked<'a>(&'a Sandbox, u64);
-
-impl Drop for Asked<'_> {
-    fn drop(&mut self) {
-        if self.0.waiting.take(self.1).is_some() {
-            let _ = self.0.send(&Request::Cancel(self.1));
-        }
-    }
+pub(super) enum Place {
+    Host(Served),
+    Container(Container),
 }
 
 impl Sandbox {
-    /// Starts `program` as the first process, through the backend's own program if it has one.
-    pub(super) async fn start(
-        wrapper: Option<process::Command>,
-        program: &Path,
-        start: Start,
-        scratch: Scratch,
-    ) -> Result<Self> {
-        let command = match wrapper {
-            Some(mut wrapper) => {
-                wrapper.arg(program);
-                wrapper
-            }
-            None => process::Command::new(program),
-        };
-        let action = format!("start {}", command.get_program().display());
-        let waiting = Waiting(Arc::new(Mutex::new(Some(Callers::new()))));
-        let (child, socket) = spawn(command, &scratch, waiting.clone()).or_could_not(&action)?;
-        let sandbox = Self {
-            lines: write_in_background(&socket).or_could_not(&action)?,
-            child,
-            socket,
-            waiting,
-            next: AtomicU64::new(START + 1),
-            program: program.to_owned(),
-            scratch,
-        };
-        match sandbox.ask(START, &start, PATIENCE).await? {
-            Answer::Ready => Ok(sandbox),
-            _ => Err(sandbox.fault("did not start")),
-        }
-    }
-
     /// A command that fails is an `Output`; an error means that the sandbox itself failed.
     /// Dropping the future stops the command.
     pub async fn run(&self, command: Command) -> Result<Output> {
-        let id = self.next.fetch_add(1, Ordering::Relaxed);
-        let limit = command.timeout.saturating_add(PATIENCE);
-        match self.ask(id, &Request::Run(id, command), limit).await? {
-            Answer::Ran(output) => Ok(output),
-            Answer::Fault(reason) => Err(self.fault(&format!("could not run a command: {reason}"))),
-            Answer::Ready => Err(self.fault("answered out of turn")),
+        match &self.0 {
+            Place::Host(served) => served.run(command).await,
+            Place::Container(container) => container.run(command).await,
         }
     }
 
-    /// The `autobots` program, as commands can call it.
+    /// The `autobots` program, as commands can call it. In a container it only says that it is not there.
     pub fn program(&self) -> &Path {
-        &self.program
+        match &self.0 {
+            Place::Host(served) => served.program(),
+            Place::Container(container) => container.program(),
+        }
     }
 
     /// Asks every process to end, kills those that do not, and returns when all are gone.
-    pub async fn close(mut self) {
-        let _ = self.send(&Request::Close);
-        let _ = tokio::task::spawn_blocking(move || self.wait_or_kill()).await;
-    }
-
-    async fn ask(&self, id: u64, message: &impl Serialize, limit: Duration) -> Result<Answer> {
-        let (caller, answer) = oneshot::channel();
-        match self.waiting.lock().as_mut() {
-            Some(callers) => callers.insert(id, caller),
-            None => return Err(self.fault("has stopped")),
-        };
-        let _asked = Asked(self, id);
-        self.send(message)?;
-        match tokio::time::timeout(limit, answer).await {
-            Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(_)) => Err(self.fault("has stopped")),
-            Err(_) => Err(self.fault("does not answer")),
+    pub async fn close(self) {
+        match self.0 {
+            Place::Host(served) => served.close().await,
+            Place::Container(container) => container.close().await,
         }
     }
-
-    fn send(&self, message: &impl Serialize) -> Result<()> {
-        let line = wire::line(message).or_could_not("send a command to the sandbox")?;
-        self.lines.send(line).map_err(|_| self.fault("has stopped"))
-    }
-
-    fn fault(&self, what: &str) -> Error {
-        let log = fs::read(self.scratch.log()).unwrap_or_default();
-        let message = match headline(&String::from_utf8_lossy(&log), 400) {
-            said if said.is_empty() => format!("the sandbox {what}"),
-            said => format!("the sandbox {what}: {said}"),
-        };
-        Error::environment(message).hint("Run `autobots doctor` to check the sandbox.")
-    }
-
-    fn wait_or_kill(&mut self) {
-        let since = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) {
-            if since.elapsed() > LAST_WORDS {
-                let _ = self.child.kill();
-                let _ = self.child.wait();
-            }
-            thread::sleep(Duration::from_millis(1));
-        }
-    }
-}
-
-impl Drop for Sandbox {
-    fn drop(&mut self) {
-        let _ = self.socket.shutdown(Shutdown::Write);
-        self.wait_or_kill();
-    }
-}
-
-/// Starts the process from a thread that then reads its replies for as long as it lives.
-/// Bubblewrap dies with the thread that started it, so a pooled thread would not do.
-fn spawn(
-    mut command: process::Command,
-    scratch: &Scratch,
-    waiting: Waiting,
-) -> io::Result<(Child, UnixStream)> {
-    // Unlike a pipe, a socket cannot be opened again through /proc.
-    let (ours, theirs) = UnixStream::pair()?;
-    command
-        .arg("__sandbox")
-        .env_clear()
-        .current_dir("/")
-        .stdin(OwnedFd::from(theirs.try_clone()?))
-        .stdout(OwnedFd::from(theirs))
-        .stderr(File::create(scratch.log())?);
-    // SAFETY: setsid is async-signal-safe. It takes the user's terminal, and its Ctrl-C, away.
-    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
-    let replies = BufReader::new(ours.try_clone()?);
-    let (started, child) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let _ = started.send(command.spawn());
-        drop(command);
-        let replies = replies.lines().map_while(io::Result::ok);
-        for reply in replies.map_while(|line| serde_json::from_str::<Reply>(&line).ok()) {
-            if let Some(caller) = waiting.take(reply.id) {
-                let _ = caller.send(reply.answer);
-            }
-        }
-        *waiting.lock() = None;
-    })?;
-    Ok((child.recv().map_err(io::Error::other)??, ours))
-}
-
-/// One writer keeps lines whole, even when a caller is cancelled halfway.
-fn write_in_background(socket: &UnixStream) -> io::Result<mpsc::Sender<Vec<u8>>> {
-    let mut socket = socket.try_clone()?;
-    let (sender, lines) = mpsc::channel::<Vec<u8>>();
-    thread::Builder::new()
-        .spawn(move || lines.iter().try_for_each(|line| socket.write_all(&line)))?;
-    Ok(sender)
 }

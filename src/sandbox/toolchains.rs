@@ -11,9 +11,11 @@ use super::system;
 /// A folder that holds only tools: the variable that moves it, and its usual places in a home.
 struct Kit(&'static str, &'static [&'static str]);
 
+const RUSTUP: &str = "RUSTUP_HOME";
+
 /// Their tools look under HOME, which differs inside, so the variable is set there.
 const ANNOUNCED: &[Kit] = &[
-    Kit("RUSTUP_HOME", &[".rustup"]),
+    Kit(RUSTUP, &[".rustup"]),
     Kit("PYENV_ROOT", &[".pyenv"]),
     Kit("RBENV_ROOT", &[".rbenv"]),
     Kit("NVM_DIR", &[".nvm", ".config/nvm"]),
@@ -85,16 +87,22 @@ impl Toolchains {
                 found.env.insert(kit.0.into(), root.display().to_string());
             }
         }
+        found.choose_rustup(&path);
         for kit in SILENT {
             found.add_kit(kit, host);
         }
         for entry in &path {
             found.add_path_entry(entry);
         }
-        let user_base = home.join(".local");
-        if found.readable.contains(&user_base.join("lib")) {
+        let mut user_bases = found.homes.iter().map(|home| home.join(".local"));
+        let is_shown = |base: &PathBuf| found.readable.contains(&base.join("lib"));
+        if let Some(user_base) = user_bases.find(is_shown) {
             let user_base = user_base.display().to_string();
             found.env.insert("PYTHONUSERBASE".into(), user_base);
+        }
+        if let Some(prefix) = path.iter().find_map(|entry| npm_prefix(entry)) {
+            let prefix = prefix.display().to_string();
+            found.env.insert("NPM_CONFIG_PREFIX".into(), prefix);
         }
         found.path = path;
         found
@@ -115,6 +123,20 @@ impl Toolchains {
         roots.into_iter().next()
     }
 
+    /// Rustup makes an empty home wherever it is run, and then finds no Rust in it.
+    fn choose_rustup(&mut self, path: &[PathBuf]) {
+        let chosen = self.env.get(RUSTUP).map(PathBuf::from);
+        let in_homes = self.homes.iter().map(|home| home.join(".rustup"));
+        // As in /usr/local/cargo/bin and /usr/local/rustup.
+        let beside = path.iter().filter(|entry| entry.ends_with("cargo/bin"));
+        let beside = beside.filter_map(|entry| Some(entry.ancestors().nth(2)?.join("rustup")));
+        let mut roots = chosen.into_iter().chain(in_homes).chain(beside);
+        if let Some(root) = roots.find(|root| !children(&root.join("toolchains")).is_empty()) {
+            self.env.insert(RUSTUP.into(), root.display().to_string());
+            self.readable.push(root);
+        }
+    }
+
     fn add_path_entry(&mut self, entry: &Path) {
         if self.holds_a_home(entry) {
             return;
@@ -122,6 +144,7 @@ impl Toolchains {
         let Ok(real) = entry.canonicalize() else {
             return;
         };
+        self.add_node_modules(&real);
         let covered = self.covers(&real);
         let files: Vec<PathBuf> = children(entry);
         if covered || (is_program_folder(&real) && !has_any(&real, &[".git"])) {
@@ -146,12 +169,24 @@ impl Toolchains {
         let Some(real) = file.canonicalize().ok().filter(|_| is_program(file)) else {
             return;
         };
+        self.add_node_modules(&real);
         if !self.covers(&real)
             && let Some(folder) = real.parent().filter(|folder| is_program_folder(folder))
         {
             self.add_libraries(folder);
         }
         self.readable.push(file.to_owned());
+    }
+
+    /// A Node program loads the rest of its package, and the packages beside that.
+    fn add_node_modules(&mut self, real: &Path) {
+        let around = real.ancestors().filter(|up| up.ends_with("node_modules"));
+        if let Some(outermost) = around.last()
+            && !self.covers(outermost)
+            && !self.holds_a_home(outermost)
+        {
+            self.readable.push(outermost.to_owned());
+        }
     }
 
     fn add_libraries(&mut self, bin: &Path) {
@@ -195,6 +230,14 @@ fn homes(home: &Path, path: &[PathBuf]) -> Vec<PathBuf> {
         }
     }
     homes
+}
+
+/// Where `npm install -g` puts programs, if that is not beside Node. `npx` looks only there, and
+/// the setting that says so stays outside.
+fn npm_prefix(entry: &Path) -> Option<&Path> {
+    let prefix = entry.parent().filter(|_| entry.ends_with("bin"))?;
+    let has_packages = !children(&prefix.join("lib/node_modules")).is_empty();
+    (has_packages && !is_system(prefix) && !has_any(entry, &["node"])).then_some(prefix)
 }
 
 fn version_choices(home: &Path) -> BTreeMap<&'static str, String> {

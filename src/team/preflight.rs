@@ -74,6 +74,9 @@ impl Launch {
             &self.folders,
             deadline,
         )?;
+        if let Some(line) = workshop.try_image().await? {
+            self.say(line);
+        }
         let redactor = Redactor::new(
             [
                 models.secrets(),

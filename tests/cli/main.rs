@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod cast;
+#[path = "../../src/sandbox/tests/podman.rs"]
+mod podman;
 #[path = "../../src/scripted/mod.rs"]
 mod scripted;
 mod world;
@@ -11,6 +13,7 @@ mod commands;
 mod confinement;
 mod cost;
 mod earlier;
+mod container;
 mod evidence;
 mod git;
 mod hooks;

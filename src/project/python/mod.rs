@@ -6,8 +6,9 @@ mod recipe;
 use std::collections::BTreeSet;
 
 pub use needs::is_installable;
-pub use recipe::recipe;
+pub use recipe::{needs_only_pytest, recipe};
 
+use super::Project;
 use super::package::{Package, Tool};
 use super::recipe::quote;
 use super::tree::{Tree, join, name, outward, parent, selects, strings, within};
@@ -31,6 +32,35 @@ pub fn detect(tree: &Tree) -> Vec<Package> {
         });
     }
     packages
+}
+
+/// Finding it is much quicker than importing it.
+pub const HAS_PYTEST: &str = "python3 -c 'import importlib.util as u; print(u.find_spec(\"pytest\") is not None)' 2>/dev/null || true";
+
+/// Whether it names the program or the module, as against a file such as `pytest.ini`.
+pub fn calls_pytest(command: &str) -> bool {
+    let mut words = command.split(|c: char| c.is_whitespace() || ";&|()'\"".contains(c));
+    words.any(|word| matches!(word, "pytest" | "-mpytest"))
+}
+
+/// Adds the root if pytest will be run there, though this commit does not show it: its tests may
+/// come later, or have names of their own.
+pub fn add_root(found: &mut Project, known: &Project) {
+    let root = Package::new("", Tool::Pip, None, false);
+    let is_python = |package: &Package| package.tool.language() == "Python";
+    let expected = known
+        .packages
+        .iter()
+        .any(|each| each.is(&root) && runs_pytest(each))
+        || known.pytest && !found.packages.iter().any(is_python);
+    if expected && !found.packages.iter().any(|each| each.is(&root)) {
+        found.packages.insert(0, root);
+    }
+}
+
+fn runs_pytest(package: &Package) -> bool {
+    let check = package.check.as_ref();
+    check.is_some_and(|check| check.starts_with(PYTEST))
 }
 
 fn package_dirs(tree: &Tree) -> BTreeSet<&str> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::needs::{FOR_TESTS, Needs};
-use super::{MANIFEST, PYTEST, workspace_of};
+use super::{MANIFEST, runs_pytest, workspace_of};
 use crate::project::Project;
 use crate::project::package::{Package, Tool};
 use crate::project::recipe::{Lockfiles, Recipe, quote};
@@ -18,14 +18,11 @@ pub fn recipe(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfi
         needs.read_package(tree, member, &FOR_TESTS.join(","));
     }
     let mut tools = needs.builders.clone();
-    let runs_pytest = known.packages.iter().any(|each| {
-        (each.dir == root || members.contains(&each.dir.as_str()))
-            && each
-                .check
-                .as_ref()
-                .is_some_and(|check| check.starts_with(PYTEST))
-    });
-    if runs_pytest && (package.tool == Tool::Uv || !needs.has("pytest")) {
+    let wants_pytest = known.pytest
+        || known.packages.iter().any(|each| {
+            (each.dir == root || members.contains(&each.dir.as_str())) && runs_pytest(each)
+        });
+    if wants_pytest && (package.tool == Tool::Uv || !needs.has("pytest")) {
         tools.insert("pytest".into());
     }
     let mut recipe = match package.tool {
@@ -42,6 +39,16 @@ pub fn recipe(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfi
         }
     }
     recipe
+}
+
+/// Whether the recipe would install pytest and nothing else, for no particular Python.
+pub fn needs_only_pytest(package: &Package, recipe: &Recipe) -> bool {
+    let tools = join(&package.dir, "tools.txt");
+    let mut inputs = recipe.inputs.iter().filter(|(_, bytes)| !bytes.is_empty());
+    package.tool == Tool::Pip
+        && recipe.finish.is_none()
+        && inputs.next() == Some((&tools, &b"pytest\n".to_vec()))
+        && inputs.next().is_none()
 }
 
 /// Building a source archive runs its code, so only wheels are fetched with credentials.

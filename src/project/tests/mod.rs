@@ -1,7 +1,8 @@
 //! Sets up small projects for real: in the sandbox, with real package managers and registries.
 //!
-//! They need the built `autobots` program, npm, pnpm, Yarn, Corepack, Python, uv, Go and PostgreSQL.
+//! They need the built `autobots` program, npm, pnpm, Yarn, Corepack, Python, uv, Go, PostgreSQL and Podman.
 
+mod bare;
 mod compiled;
 mod detection;
 mod environment;
@@ -35,6 +36,7 @@ fn plant(dir: &Path, files: Files) {
 struct User {
     root: tempfile::TempDir,
     verify: Verify,
+    env: super::environment::Env,
 }
 
 impl User {
@@ -42,6 +44,7 @@ impl User {
         let user = Self {
             root: tempfile::tempdir().unwrap(),
             verify: Verify::default(),
+            env: std::env::vars().collect(),
         };
         plant(&user.at("checkout"), files);
         plant(&user.at("home"), &[]);
@@ -50,6 +53,11 @@ impl User {
 
     fn at(&self, path: &str) -> PathBuf {
         self.root.path().join(path)
+    }
+
+    fn put_on_path(&mut self, folder: &str) {
+        let path = format!("{}:{}", self.at(folder).display(), self.env["PATH"]);
+        self.env.insert("PATH".into(), path);
     }
 
     fn clone_of(&self, owner: Role) -> PathBuf {
@@ -67,7 +75,8 @@ impl User {
 
     async fn workshop(&self) -> crate::error::Result<Workshop> {
         let folders = self.folders();
-        let launcher = Launcher::probe(&SandboxSettings::default(), &folders).await?;
+        let launcher =
+            Launcher::probe_in(&SandboxSettings::default(), &folders, self.env.clone()).await?;
         let (cache, checkout) = (folders.cache.join("repo"), self.at("checkout"));
         Workshop::new(
             launcher,

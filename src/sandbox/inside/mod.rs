@@ -1,7 +1,6 @@
 //! The first process of a sandbox: runs the commands that it is sent, and ends them all when
 //! Autobots closes the sandbox or dies.
 
-mod capture;
 mod processes;
 mod shell;
 
@@ -19,9 +18,10 @@ use tokio::task::JoinSet;
 use super::wire::{self, Answer, Confine, Reply, Request, START, Start};
 use processes::Processes;
 use shell::Shell;
+pub use shell::{BASH, CANNOT_START, SH};
 
 /// The time between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
 /// The same when the sandbox was dropped, which holds up a thread of Autobots.
 const SHORT_GRACE: Duration = Duration::from_millis(100);
 

@@ -17,8 +17,8 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use super::GRACE;
-use super::capture::Capture;
 use super::processes::{Family, Processes};
+use crate::sandbox::capture::Capture;
 use crate::sandbox::environment::Env;
 use crate::sandbox::{Command, Exit, Output};
 
@@ -27,14 +27,14 @@ const DRAIN: Duration = Duration::from_millis(100);
 /// The most that a pipe can hold on Linux.
 const PIPE_SIZE: usize = 1 << 20;
 /// What a shell reports for a command that it cannot start.
-const CANNOT_START: Exit = Exit::Code(126);
+pub const CANNOT_START: Exit = Exit::Code(126);
 
 // The script comes on descriptor 3: an argument is limited in length, and `pkill -f NAME` would
 // match the shell that runs it. Only built-ins read it, so no PATH can turn it into an empty,
 // passing script.
 const SCRIPT: i32 = 3;
-const BASH: &str = r#"IFS= read -r -d '' __script <&3; exec 3<&-; eval "$__script""#;
-const SH: &str = "__script=; while IFS= read -r __line <&3 || [ -n \"$__line\" ]; \
+pub const BASH: &str = r#"IFS= read -r -d '' __script <&3; exec 3<&-; eval "$__script""#;
+pub const SH: &str = "__script=; while IFS= read -r __line <&3 || [ -n \"$__line\" ]; \
                   do __script=\"$__script$__line\n\"; done; exec 3<&-; eval \"$__script\"";
 
 pub struct Shell {

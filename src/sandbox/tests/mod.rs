@@ -4,7 +4,9 @@
 
 mod commands;
 mod confinement;
+mod container;
 mod lifetime;
+pub mod podman;
 mod toolchains;
 
 use std::fs;
