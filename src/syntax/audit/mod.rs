@@ -1,1 +1,82 @@
 //! Reads what a change does to its tests and its checks, and whether its code cheats.
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+pub(super) use pattern;
+
+mod answers;
+mod assertion;
+mod cases;
+mod changes;
+pub(super) mod commands;
+mod gaming;
+mod harness;
+mod hollow;
+mod lookups;
+mod narrowing;
+mod reading;
+mod settings;
+mod skips;
+mod source;
+mod splice;
+mod strictness;
+mod stubs;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use cases::{TestCase, tests_in};
+pub use changes::{Fate, TestChange, test_changes};
+pub use gaming::gaming;
+pub use harness::harness_changes;
+pub use settings::{runner_settings_changed, with_old_runner_settings};
+pub use splice::{plant, rust_with_tests, test_text};
+
+/// Something in a change that may make its check pass for the wrong reason.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suspicion {
+    pub path: String,
+    pub line: usize,
+    /// Honest work almost never does this. Otherwise it is a lead for the reviewer.
+    pub grave: bool,
+    /// For someone who does not read code. It names the file and the line.
+    pub meaning: String,
+    /// For the author.
+    pub advice: String,
+}
+
+impl Suspicion {
+    /// `what` continues the sentence "In FILE, line N, ".
+    fn new(path: &str, line: usize, grave: bool, what: &str, advice: &str) -> Self {
+        Self {
+            path: path.into(),
+            line,
+            grave,
+            meaning: format!("In {path}, line {line}, {what}."),
+            advice: advice.into(),
+        }
+    }
+}
+
+/// Code on one short line, in backticks.
+fn quoted(code: &str) -> String {
+    let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(100) {
+        Some((end, _)) => format!("`{}…`", &line[..end]),
+        None => format!("`{line}`"),
+    }
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text[..offset].matches('\n').count() + 1
+}
