@@ -1,0 +1,1 @@
+"""The benchmark of model-labelled hollow and honest changes."""
