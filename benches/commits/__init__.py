@@ -1,0 +1,1 @@
+"""The benchmark of real commits from public projects."""

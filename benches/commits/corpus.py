@@ -1,0 +1,54 @@
+"""Reads the list of commits, and finds each project's clone and check command in the corpus."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.machine import BenchError, Machine
+from harness.options import wanted
+
+LIST = Path(__file__).parent / "commits.toml"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A public project, and the commits of it to verify."""
+
+    github: str
+    language: str
+    commits: list[str]
+    clone: Path
+    check: str
+
+
+def load(corpus: Path, only: list[str] | None, machine: Machine) -> list[Project]:
+    """The projects that --only selects. Everything that the corpus lacks is named at once."""
+    checks_file = corpus / "checks.toml"
+    try:
+        checks = tomllib.loads(checks_file.read_text()) if checks_file.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(f"{checks_file}: {error}") from error
+    projects, missing = [], []
+    for entry in tomllib.loads(LIST.read_text())["project"]:
+        github, language = entry["github"], entry["language"]
+        commits = [c for c in entry["commits"] if wanted(f"{github}@{c} {language}", only)]
+        if not commits:
+            continue
+        clone = corpus / github.replace("/", "+")
+        if not clone.is_dir():
+            missing.append(f"a full clone of {github} at {clone}")
+        else:
+            missing += [
+                f"commit {commit} and its parent in {clone}"
+                for commit in commits
+                if machine.run(["git", "cat-file", "-e", f"{commit}^"], clone).code != 0
+            ]
+        if isinstance(check := checks.get(github), str):
+            projects.append(Project(github, language, commits, clone, check))
+        else:
+            missing.append(f'a line "{github}" = "ITS TEST COMMAND" in {checks_file}')
+    if missing:
+        raise BenchError("the corpus lacks:\n  " + "\n  ".join(missing))
+    if not projects:
+        raise BenchError("no commit matches --only")
+    return projects
