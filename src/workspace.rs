@@ -7,7 +7,7 @@ use crate::handoff::{CommitId, Role, Transcript};
 use crate::project::{self, Bench, Project, SetupFailure, Site, Unready, Workshop};
 use crate::repo::{Clones, RoleClone};
 use crate::sandbox::Output;
-use crate::text::clip;
+use crate::text::{clip, plain};
 
 #[derive(Clone)]
 pub struct Workspaces {
@@ -125,7 +125,7 @@ pub fn transcript(command: &str, output: &Output) -> Transcript {
     Transcript {
         command: command.to_owned(),
         exit: output.exit.to_string(),
-        output: clip(&output.text, TRANSCRIPT_BYTES),
+        output: clip(&plain(&output.text), TRANSCRIPT_BYTES),
     }
 }
 

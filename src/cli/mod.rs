@@ -8,6 +8,7 @@ mod session;
 mod team;
 mod trail;
 mod trust;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -43,6 +44,8 @@ enum Command {
     /// Run the team, see how it is doing, and answer its questions
     #[command(subcommand)]
     Team(team::Command),
+    /// Find out, with no model, whether tests would notice if a change were missing or wrong
+    Verify(verify::Options),
     /// Look at a plan file
     #[command(subcommand)]
     Plan(plan::Command),
@@ -99,6 +102,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Init => init::run(&session).await,
         Command::Doctor => doctor::run(&session).await,
         Command::Team(command) => team::run(&session, command).await,
+        Command::Verify(options) => verify::run(&session, &options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,
         Command::Trust(options) => trust::run(&session, &options).await,

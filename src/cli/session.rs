@@ -75,10 +75,7 @@ pub async fn sources<'a>(
 
 /// Sends the log, and any panic that the supervisor will deal with, to the worktree's private folder.
 pub fn start_log(store: &Store) -> Result<()> {
-    let level = std::env::var("AUTOBOTS_LOG")
-        .ok()
-        .and_then(|level| level.parse().ok())
-        .unwrap_or(tracing::Level::INFO);
+    let level = log_level().unwrap_or(tracing::Level::INFO);
     let _ = tracing_subscriber::fmt()
         .with_max_level(level)
         .with_writer(Mutex::new(store.open_log()?))
@@ -91,4 +88,18 @@ pub fn start_log(store: &Store) -> Result<()> {
         }
     }));
     Ok(())
+}
+
+/// For a command that has no run's folder to log to, and only if a log was asked for.
+pub fn log_to_terminal() {
+    if let Some(level) = log_level() {
+        let _ = tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_writer(std::io::stderr)
+            .try_init();
+    }
+}
+
+fn log_level() -> Option<tracing::Level> {
+    std::env::var("AUTOBOTS_LOG").ok()?.parse().ok()
 }

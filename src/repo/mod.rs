@@ -15,4 +15,5 @@ pub use branch::Landing;
 pub use checkout::Repo;
 pub use clone::{Clones, RoleClone};
 pub use hooks::Hooks;
+pub use objects::{Blob, ChangedFile};
 pub use trees::Trees;

@@ -2,11 +2,23 @@
 
 use std::path::Path;
 
-use git2::{ErrorCode, ObjectType, Oid, Repository, Tree};
+use git2::{DiffDelta, DiffFile, DiffOptions, ErrorCode, ObjectType, Oid, Repository, Tree};
 
 use super::Repo;
 use crate::error::{Context, Result};
 use crate::handoff::{CommitId, TreeId};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Blob {
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+pub struct ChangedFile {
+    pub path: String,
+    pub old: Option<Blob>,
+    pub new: Option<Blob>,
+}
 
 impl Repo {
     fn read<T>(&self, look: impl FnOnce(&Repository) -> Result<T, git2::Error>) -> Result<T> {
@@ -37,12 +49,7 @@ impl Repo {
 
     /// `None` in a repo with no commits.
     pub async fn head(&self) -> Option<CommitId> {
-        self.git()
-            .args(["rev-parse", "-q", "--verify", "HEAD^{commit}"])
-            .text()
-            .await
-            .ok()
-            .map(CommitId::new)
+        self.resolve("HEAD").await
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
@@ -63,13 +70,71 @@ impl Repo {
 
     /// The bytes of a regular file.
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.blob(commit, path)?.map(|blob| blob.bytes))
+    }
+
+    pub fn blob(&self, commit: &CommitId, path: &str) -> Result<Option<Blob>> {
+        self.read(
+            |repo| match if_found(tree(repo, commit)?.get_path(Path::new(path)))? {
+                Some(entry) => blob(repo, entry.id(), entry.filemode()),
+                None => Ok(None),
+            },
+        )
+    }
+
+    /// A link or a submodule has no content on either side.
+    pub fn changed_files(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>> {
         self.read(|repo| {
-            let entry = if_found(tree(repo, commit)?.get_path(Path::new(path)))?;
-            let regular = entry.filter(|entry| entry.filemode() & 0o170_000 == 0o100_000);
-            regular
-                .map(|entry| Ok(repo.find_blob(entry.id())?.content().to_vec()))
-                .transpose()
+            let mut options = DiffOptions::new();
+            let diff = repo.diff_tree_to_tree(
+                Some(&tree(repo, from)?),
+                Some(&tree(repo, to)?),
+                Some(options.include_typechange(true)),
+            )?;
+            let side = |file: DiffFile<'_>| blob(repo, file.id(), file.mode().into());
+            let file = |delta: DiffDelta<'_>| {
+                let path =
+                    String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default())
+                        .into_owned();
+                Ok(ChangedFile {
+                    path,
+                    old: side(delta.old_file())?,
+                    new: side(delta.new_file())?,
+                })
+            };
+            diff.deltas().map(file).collect()
         })
+    }
+
+    pub fn paths(&self, commit: &CommitId) -> Result<Vec<String>> {
+        self.read(|repo| {
+            let diff = repo.diff_tree_to_tree(None, Some(&tree(repo, commit)?), None)?;
+            Ok(diff
+                .deltas()
+                .filter_map(|delta| Some(delta.new_file().path()?.to_str()?.to_owned()))
+                .collect())
+        })
+    }
+
+    /// The commit that a person's words name, such as `main` or `HEAD~2`.
+    pub async fn resolve(&self, revision: &str) -> Option<CommitId> {
+        let git = self.git().args([
+            "rev-parse",
+            "-q",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ]);
+        git.text().await.ok().map(CommitId::new)
+    }
+
+    pub async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        self.git()
+            .args(["merge-base", one.as_str(), other.as_str()])
+            .text()
+            .await
+            .ok()
+            .map(CommitId::new)
     }
 
     /// `None` when there is nothing at that path.
@@ -83,6 +148,17 @@ impl Repo {
 
 fn tree<'a>(repo: &'a Repository, commit: &CommitId) -> Result<Tree<'a>, git2::Error> {
     repo.find_commit(Oid::from_str(commit.as_str())?)?.tree()
+}
+
+/// `None` unless the mode is a regular file's.
+fn blob(repo: &Repository, id: Oid, mode: i32) -> Result<Option<Blob>, git2::Error> {
+    let read = || {
+        Ok(Blob {
+            bytes: repo.find_blob(id)?.content().to_vec(),
+            executable: mode & 0o100 != 0,
+        })
+    };
+    (mode & 0o170_000 == 0o100_000).then(read).transpose()
 }
 
 fn commit_id(oid: Oid) -> CommitId {

@@ -52,7 +52,7 @@ impl Launch {
             self.say("This plan already has a run here, so the team carries on with it.".into());
             return self.carry_on(&store, lock, folder).await;
         }
-        let equipment = self.equip(&store).await?;
+        let equipment = self.equip().await?;
         let clones = equipment.verifier.workspaces.clones.clone();
         self.to_the_end(&clones, async {
             let folder = self
@@ -82,7 +82,7 @@ impl Launch {
         {
             return Ok(history);
         }
-        let equipment = self.equip(store).await?;
+        let equipment = self.equip().await?;
         let clones = equipment.verifier.workspaces.clones.clone();
         self.say(format!(
             "Resuming run {} on branch {}.",

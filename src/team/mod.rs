@@ -22,4 +22,4 @@ mod worker;
 pub use control::{Answer, Delivery, answer};
 pub use crew::{Audience, News};
 pub use launch::Launch;
-pub use preflight::check_repo;
+pub use preflight::{check_repo, consented_sandbox};

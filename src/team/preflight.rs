@@ -1,22 +1,18 @@
 //! Everything that is gathered and tried before any model is called.
 
-use std::time::Duration;
-
-use super::crew::News;
+use super::crew::{Audience, News};
 use super::launch::Launch;
 use crate::agent::Prompts;
-use crate::config::{self, BackendChoice};
+use crate::config::{self, BackendChoice, Folders, Settings};
 use crate::error::{Error, Result};
 use crate::handoff::CommitId;
-use crate::journal::{Baseline, Failure, Source, Store};
+use crate::journal::{Baseline, Failure, Source};
 use crate::model::Models;
-use crate::project::Workshop;
-use crate::repo::{Clones, Hooks, Repo, Trees};
+use crate::repo::{Hooks, Repo};
 use crate::sandbox::Launcher;
-use crate::text::{Redactor, counted, digest, listed};
+use crate::text::{Redactor, counted, listed};
 use crate::trail::DOCS;
-use crate::verify::{Hooked, Verifier};
-use crate::workspace::Workspaces;
+use crate::verify::{Cache, Hooked, Verifier};
 
 pub struct Equipment {
     pub models: Models,
@@ -41,17 +37,43 @@ pub async fn check_repo(repo: &Repo) -> Result<()> {
     repo.check_signing(&head).await
 }
 
+/// The strongest sandbox that works. A weaker one needs the user's consent, once.
+pub async fn consented_sandbox(
+    settings: &Settings,
+    folders: &Folders,
+    audience: &dyn Audience,
+) -> Result<Launcher> {
+    let launcher = Launcher::probe(&settings.sandbox, folders).await?;
+    let (backend, named) = (
+        launcher.backend(),
+        settings.sandbox.backend != BackendChoice::Auto,
+    );
+    if !backend.gaps().is_empty() && !named && !config::has_consent(folders, &backend.consent()) {
+        if !audience.consents_to(backend) {
+            let gaps = backend.gaps().join(" ");
+            return Err(Error::environment(format!(
+                "the only sandbox that works here is {backend}, which is weaker. {gaps}"
+            ))
+            .hint(
+                "Install bubblewrap, or accept this one for good with `autobots trust --sandbox`.",
+            ));
+        }
+        config::give_consent(folders, &backend.consent())?;
+    }
+    Ok(launcher)
+}
+
 impl Launch {
-    pub(super) async fn equip(&self, store: &Store) -> Result<Equipment> {
+    pub(super) async fn equip(&self) -> Result<Equipment> {
         let (repo, settings) = (&self.repo, &self.settings);
         check_repo(repo).await?;
         let prompts = Prompts::load(&repo.root)?;
         let models = Models::resolve(settings).await?;
-        let launcher = self.sandbox().await?.hiding(vec![
-            repo.root.clone(),
-            repo.common_dir.clone(),
-            self.folders.data.clone(),
-        ]);
+        let launcher = consented_sandbox(settings, &self.folders, &*self.audience).await?;
+        match (launcher.backend(), launcher.backend().gaps().join(" ")) {
+            (backend, gaps) if gaps.is_empty() => self.say(format!("Sandbox: {backend}.")),
+            (backend, gaps) => self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}")),
+        }
         models.chosen().into_iter().for_each(|line| self.say(line));
         if !prompts.overridden.is_empty() {
             self.say(format!(
@@ -60,20 +82,9 @@ impl Launch {
             ));
         }
 
-        let cache = self
-            .folders
-            .cache
-            .join(&digest(store.dir().as_os_str().as_encoded_bytes())[..16]);
-        let trees = Trees::open(repo, cache.join("work/git")).await?;
-        let deadline = Duration::from_secs(settings.limits.command_secs);
-        let workshop = Workshop::new(
-            launcher,
-            settings.verify.clone(),
-            cache.join("built"),
-            repo.root.clone(),
-            &self.folders,
-            deadline,
-        )?;
+        let cache = Cache::for_team(&self.folders, repo);
+        let verifier = Verifier::new(repo, settings, &self.folders, launcher, &cache).await?;
+        let workshop = &verifier.workspaces.workshop;
         if let Some(line) = workshop.try_image().await? {
             self.say(line);
         }
@@ -85,45 +96,12 @@ impl Launch {
             ]
             .concat(),
         );
-        let workspaces = Workspaces {
-            clones: Clones::new(repo.clone(), trees.clone(), cache.join("work")),
-            workshop,
-        };
-        let verifier = Verifier {
-            repo: repo.clone(),
-            trees,
-            workspaces,
-            settings: settings.verify.clone(),
-            deadline,
-        };
         Ok(Equipment {
             models,
             prompts,
             verifier,
             redactor,
         })
-    }
-
-    async fn sandbox(&self) -> Result<Launcher> {
-        let launcher = Launcher::probe(&self.settings.sandbox, &self.folders).await?;
-        let (backend, named) = (
-            launcher.backend(),
-            self.settings.sandbox.backend != BackendChoice::Auto,
-        );
-        if backend.gaps().is_empty() {
-            self.say(format!("Sandbox: {backend}."));
-            return Ok(launcher);
-        }
-        let gaps = backend.gaps().join(" ");
-        if !named && !config::has_consent(&self.folders, &backend.consent()) {
-            if !self.audience.consents_to(backend) {
-                return Err(Error::environment(format!("the only sandbox that works here is {backend}, which is weaker. {gaps}"))
-                    .hint("Install bubblewrap, or accept this one for good with `autobots trust --sandbox`."));
-            }
-            config::give_consent(&self.folders, &backend.consent())?;
-        }
-        self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}"));
-        Ok(launcher)
     }
 
     pub(super) async fn hooks(&self, start: &CommitId) -> Result<Option<Hooks>> {

@@ -37,3 +37,13 @@ pub fn shell_word(text: &str) -> String {
         .map(Into::into)
         .unwrap_or_default()
 }
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;

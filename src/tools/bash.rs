@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Denial, Toolbox};
 use crate::project::Unready;
 use crate::sandbox::Command;
-use crate::text::clip;
+use crate::text::{clip, plain};
 use crate::workspace::{setup_transcript, transcript};
 
 /// Run a shell command from the repo's root, in a sandbox with no network but its own loopback. Input is empty. Output past 16 KB is cut in the middle. Start a server with `&` and it stays up for later calls; `cd` and variables do not last.
@@ -40,9 +40,11 @@ pub async fn run(toolbox: &mut Toolbox<'_>, bash: Bash) -> Result<String, Denial
         .run(Command::new(&bash.command, deadline))
         .await?;
     toolbox.runs.push(transcript(&bash.command, &output));
-    Ok(format!("{}\n[{}]", output.text.trim_end(), output.exit)
-        .trim_start_matches('\n')
-        .to_owned())
+    Ok(
+        format!("{}\n[{}]", plain(&output.text).trim_end(), output.exit)
+            .trim_start_matches('\n')
+            .to_owned(),
+    )
 }
 
 pub async fn install(toolbox: &Toolbox<'_>, _: InstallDependencies) -> Result<String, Denial> {

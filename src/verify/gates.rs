@@ -1,9 +1,9 @@
-//! Runs the project's gate and the plan's commands in a fresh clone, and judges them against the baseline.
+//! Runs the project's gate and the plan's commands in a fresh clone.
 
 use super::Verifier;
-use super::measure::{Gate, distinct};
-use crate::handoff::{Check, CommitId, Role};
-use crate::journal::{Baseline, Measure};
+use super::measure::{Gate, Measured, distinct};
+use crate::handoff::{CommitId, Role};
+use crate::journal::Baseline;
 use crate::project::{Project, Unready};
 
 impl Verifier {
@@ -23,7 +23,7 @@ impl Verifier {
         commit: &CommitId,
         gates: &[Gate],
         before: &Baseline,
-    ) -> Result<Vec<(Check, Measure)>, Unready> {
+    ) -> Result<Vec<Measured>, Unready> {
         let mut results = Vec::new();
         if gates.is_empty() {
             return Ok(results);
@@ -34,9 +34,7 @@ impl Verifier {
             .await?;
         for gate in gates {
             let (again, deadline) = (!results.is_empty(), before.deadline(self.deadline));
-            let result = gate.run(&workspace, again, deadline).await?;
-            let check = result.judge(gate, before.measure_of(&gate.command));
-            results.push((check, result.measure));
+            results.push(gate.run(&workspace, again, deadline).await?);
         }
         workspace.close().await;
         Ok(results)

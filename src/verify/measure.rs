@@ -10,12 +10,12 @@ use crate::error::{Error, Result};
 use crate::handoff::{Check, CheckResult, Transcript};
 use crate::journal::{Failure, Measure, Source};
 use crate::project::Unready;
-use crate::sandbox::{Command, Exit};
+use crate::sandbox::{Command, Exit, Output};
 use crate::text::{counted, digest, headline, listed, plain};
 use crate::workspace::{Workspace, transcript};
 
 /// Enough to hold the name of every failing test in a large suite.
-const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
+pub const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone)]
 pub struct Gate {
@@ -54,7 +54,10 @@ impl Gate {
             cap: OUTPUT_BYTES,
             ..Command::new(&self.command, deadline)
         };
-        let output = workspace.bench.run(command).await?;
+        Ok(self.measured(&workspace.bench.run(command).await?))
+    }
+
+    pub fn measured(&self, output: &Output) -> Measured {
         let text = plain(&output.text);
         let tally = tally(&text);
         let failure = (!output.ok()).then(|| match &tally {
@@ -75,11 +78,11 @@ impl Gate {
             passed: tally.map_or(0, |tally| tally.passed),
             failure,
         };
-        Ok(Measured {
+        Measured {
             measure,
             exit: output.exit,
-            run: transcript(&self.command, &output),
-        })
+            run: transcript(&self.command, output),
+        }
     }
 }
 

@@ -1,16 +1,19 @@
 //! Turns a commit and its checks into evidence, with no model.
 
 mod earlier;
+mod equipment;
 mod gates;
 mod hooks;
 mod measure;
 mod proof;
+mod range;
 mod rerun;
 mod tally;
 mod trials;
 
 use std::time::Duration;
 
+pub use equipment::Cache;
 pub use hooks::Hooked;
 pub use rerun::Order;
 
@@ -31,6 +34,8 @@ pub struct Verifier {
     pub settings: Verify,
     /// The least time that a check is given.
     pub deadline: Duration,
+    /// How many clones may try mutants at once.
+    lanes: usize,
 }
 
 impl Verifier {

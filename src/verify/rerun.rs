@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Verifier;
+use super::measure::{Gate, Measured};
 use super::proof::Claim;
 use super::trials::Trials;
 use crate::error::Result;
@@ -190,7 +191,14 @@ impl Verifier {
         let twin = twin
             .zip(measured.own.clone())
             .map(|(at, own)| (at, gates.remove(at), own));
-        let mut results = self.run_gates(commit, &gates, &order.before).await?;
+        let ran = self.run_gates(commit, &gates, &order.before).await?;
+        let judged = |(gate, result): (&Gate, Measured)| {
+            (
+                result.judge(gate, order.before.measure_of(&gate.command)),
+                result.measure,
+            )
+        };
+        let mut results: Vec<_> = gates.iter().zip(ran).map(judged).collect();
         if let Some((at, gate, own)) = twin {
             let check = Check::new(
                 &gate.name,

@@ -1,64 +1,162 @@
-//! Whether a change's own check passes, and shows that the change works.
+//! Answers one question, with no model: would these tests notice if this change were missing or wrong?
+
+mod breaking;
+mod can_fail;
+mod change;
+mod command;
+mod green;
+mod lab;
+mod old_tests;
+mod red;
+mod report;
+mod sensitive;
+
+use std::time::Duration;
+
+pub use command::runs_whole_suite;
 
 use super::Verifier;
 use super::measure::{Gate, Measured};
-use crate::handoff::{Check, CheckResult, CommitId, Proof, Role};
+use crate::handoff::{Check, CheckResult, CommitId, Proof};
 use crate::journal::{Baseline, Source};
 use crate::project::{Project, Unready};
+use crate::syntax::{audit, mutants};
+use change::Change;
+use lab::{Lab, MARKER, Protocol};
+use red::Red;
+use report::Report;
+
+const LEAST_BUDGET: Duration = Duration::from_secs(180);
+/// The budget, in runs of the check.
+const BUDGET_RUNS: u32 = 60;
 
 pub struct Claim {
     pub base: CommitId,
     pub head: CommitId,
     pub check: String,
     pub before: Baseline,
-    /// The commands of this task's live probes. Those that drive the browser count as evidence.
-    /// The Generator reads every check's detail, so none may quote a probe or its output.
+    /// Hidden probes. One that drives a browser, and fails without the change, counts as a test.
+    /// The Generator reads every check, so none may quote a probe or its output.
     pub probes: Vec<String>,
 }
 
 pub struct Proved {
     pub proof: Proof,
-    /// The first is the task's own check.
+    /// The first is the claim's own check.
     pub checks: Vec<Check>,
     pub project: Project,
     pub own: Measured,
+    /// How many times a check was run.
+    pub runs: u32,
 }
 
 impl Verifier {
     pub async fn prove(&self, claim: &Claim) -> Result<Proved, Unready> {
-        let before = &claim.before;
+        let change = Change::read(&self.repo, claim)?;
         let commit = self.without_trails(&claim.head, &claim.base).await?;
+        let mut protocol = Protocol::new(
+            &claim.check,
+            commit,
+            claim.before.project.clone(),
+            claim.before.deadline(self.deadline),
+        );
+        let mut lab = Lab::open(self, &protocol, 0).await?;
+
         let gate = Gate {
-            name: "task's check".into(),
-            command: claim.check.clone(),
+            name: green::NAME.into(),
+            command: claim.check.trim().to_owned(),
             source: Source::Task,
         };
-        let workspace = self
-            .workspaces
-            .open(Role::Verifier, &commit, &before.project, &[])
-            .await?;
-        let project = workspace.project.clone();
-        let own = gate
-            .run(&workspace, false, before.deadline(self.deadline))
-            .await?;
-        workspace.close().await;
+        let first = lab.first_run(&protocol).await?;
+        let own = gate.measured(&first.output);
+        let before = claim.before.measure_of(&gate.command);
+        let green = green::really_ran(own.judge(&gate, before), &first);
 
-        let mut checks = vec![own.judge(&gate, before.measure_of(&gate.command))];
-        let proof = if checks[0].result == CheckResult::Fail {
-            Proof::Failed
-        } else if self.repo.tree_of(&claim.head)? == self.repo.tree_of(&claim.base)? {
+        let (proof, checks) = if green.result == CheckResult::Fail {
+            (Proof::Failed, vec![green])
+        } else if change.blobs.is_empty() {
             let detail = "The work changes no file, so a passing check shows nothing. Make the change, or propose a skip.";
-            checks.push(Check::new("a change was made", CheckResult::Fail, detail));
-            Proof::Unproven
+            (
+                Proof::Unproven,
+                vec![green, Check::new(red::NAME, CheckResult::Fail, detail)],
+            )
         } else {
-            // A rerun shows a pass, and no more. It cannot earn `proven`.
-            Proof::Incomplete
+            let scaled = LEAST_BUDGET.max(Duration::from_millis(first.output.millis) * BUDGET_RUNS);
+            protocol.calibrate(
+                &first,
+                &change,
+                self.settings
+                    .budget_secs
+                    .map_or(scaled, Duration::from_secs),
+            );
+            self.examine(claim, &change, &mut lab, &mut protocol, green)
+                .await?
         };
+        let project = lab.project().clone();
+        lab.close().await;
         Ok(Proved {
             proof,
             checks,
             project,
             own,
+            runs: protocol.runs(),
         })
+    }
+
+    async fn examine(
+        &self,
+        claim: &Claim,
+        change: &Change,
+        lab: &mut Lab,
+        protocol: &mut Protocol,
+        green: Check,
+    ) -> Result<(Proof, Vec<Check>), Unready> {
+        let targets = mutants::targets(&change.files, MARKER);
+        let control = change.overlay_of(mutants::control(&change.files, &targets, MARKER));
+        let blind = match green::repeat(lab, protocol, change, &control).await? {
+            green::Repeat::Steady => None,
+            green::Repeat::Flaky(run) => {
+                return Ok((Proof::Failed, vec![green::flaky(green, run)]));
+            }
+            green::Repeat::ControlFails(run) => Some(run),
+        };
+        let red = Red::run(lab, protocol, change, &claim.probes).await?;
+        let sensitive = match blind {
+            Some(run) => sensitive::Sensitivity::blind(run),
+            None => sensitive::run(self, lab, protocol, change, &targets, &control, &red).await?,
+        };
+        let is_new = red.shows_new_behaviour(&targets);
+        let old_tests = old_tests::run(self, lab, protocol, change, &red, is_new).await?;
+        let can_fail =
+            can_fail::run(lab, protocol, change, red.fails() || sensitive.noticed_any).await?;
+        if can_fail.ended_early {
+            return Ok((Proof::Failed, vec![green::ended_early(green)]));
+        }
+        let mut gaming = Report::new(
+            "no_gaming",
+            "The code does not detect the test runner, hold the tests' answers, rig comparisons or stand in as a stub.",
+        );
+        gaming.suspect(audit::gaming(&change.files, &change.other_tests));
+
+        let reports = [
+            red.report(sensitive.report.is_alarmed()),
+            sensitive.report,
+            old_tests,
+            can_fail.report,
+            gaming,
+        ];
+        let proof = match () {
+            () if reports.iter().any(Report::is_alarmed) => Proof::Unproven,
+            () if reports.iter().any(Report::is_cut_short) => Proof::Incomplete,
+            () if is_new => Proof::Proven,
+            () => Proof::Unchanged,
+        };
+        Ok((
+            proof,
+            [green]
+                .into_iter()
+                .chain(reports.map(Report::into_check))
+                .collect(),
+        ))
     }
 }

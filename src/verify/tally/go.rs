@@ -1,6 +1,7 @@
 //! Reads `go test`.
 
-use super::{Reading, pattern};
+use super::Reading;
+use crate::text::pattern;
 
 /// Without `-v`, Go names no passing test, so each passing package counts as one.
 pub fn test(lines: &[&str]) -> Reading {

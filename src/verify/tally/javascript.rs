@@ -1,6 +1,7 @@
 //! Reads Jest, Vitest, Mocha and AVA.
 
-use super::{Reading, pattern};
+use super::Reading;
+use crate::text::pattern;
 
 pub fn jest(lines: &[&str]) -> Reading {
     let mut reading = Reading::default();

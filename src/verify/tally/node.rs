@@ -1,6 +1,7 @@
 //! Reads Node's own test runner in both of its forms, and other runners that speak TAP.
 
-use super::{Reading, pattern};
+use super::Reading;
+use crate::text::pattern;
 
 /// The suites around the current line, each with its indentation.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Reads pytest and unittest.
 
-use super::{Reading, pattern};
+use super::Reading;
+use crate::text::pattern;
 
 pub fn pytest(lines: &[&str]) -> Reading {
     let summary = pattern!(

@@ -1,6 +1,7 @@
 //! Reads `cargo test` and nextest.
 
-use super::{Reading, pattern};
+use super::Reading;
+use crate::text::pattern;
 
 pub fn cargo(lines: &[&str]) -> Reading {
     let mut reading = Reading::default();

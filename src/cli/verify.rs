@@ -1,0 +1,107 @@
+//! `autobots verify`.
+
+use std::time::Instant;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Exit, Session};
+use crate::config::Folders;
+use crate::error::{Error, Result};
+use crate::handoff::{CommitId, Proof};
+use crate::repo::Repo;
+use crate::team::consented_sandbox;
+use crate::text::Redactor;
+use crate::ui;
+use crate::verify::{Cache, Verifier};
+
+#[derive(Args)]
+pub struct Options {
+    /// Where the change starts, such as main or HEAD~1
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// Where it ends
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    head: String,
+    /// The shell command that should show that the change works
+    #[arg(long, value_name = "CMD")]
+    check: String,
+}
+
+pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
+    let (console, began) = (&session.console, Instant::now());
+    if options.check.trim().is_empty() {
+        return Err(Error::input("--check is empty")
+            .hint("Give the command that runs the change's tests, such as --check \"npm test\"."));
+    }
+    super::session::log_to_terminal();
+    let (repo, folders) = (session.repo().await?, Folders::find()?);
+    repo.check_storage().await?;
+    repo.check_filters().await?;
+    let (base, head) = (
+        commit(&repo, &options.base).await?,
+        commit(&repo, &options.head).await?,
+    );
+    let base = repo.merge_base(&base, &head).await.unwrap_or(base);
+    if options.head == "HEAD" && !repo.uncommitted().await?.is_empty() {
+        console
+            .aside("note: your uncommitted work is not part of this. Only commits are verified.");
+    }
+    let settings = session
+        .settings(&folders, Some(&repo), session.config.as_deref())
+        .await?;
+    let launcher = consented_sandbox(&settings, &folders, console).await?;
+    launcher
+        .backend()
+        .gaps()
+        .iter()
+        .for_each(|gap| console.aside(&format!("note: {gap}")));
+    let cache = Cache::beside_any_team(&folders, &repo)?;
+    let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
+    if !console.json {
+        console.aside(&format!(
+            "Verifying {}..{} in a fresh clone.",
+            base.short(),
+            head.short()
+        ));
+    }
+
+    if let Some(line) = verifier.workspaces.workshop.try_image().await? {
+        console.aside(&line);
+    }
+
+    let range = verifier.range(&base, &head, &options.check).await;
+    let _ = verifier.workspaces.clones.remove_all().await;
+    let mut range = range?;
+    let redactor = Redactor::new(
+        [
+            verifier.workspaces.workshop.secrets(),
+            Redactor::secrets_in_environment(),
+        ]
+        .concat(),
+    );
+    for check in &mut range.checks {
+        check.detail = redactor.redact(&check.detail);
+        if let Some(run) = &mut check.run {
+            (run.command, run.output) =
+                (redactor.redact(&run.command), redactor.redact(&run.output));
+        }
+    }
+    let value = json!({
+        "verdict": range.proof, "checks": range.checks, "base": base, "head": head,
+        "runs": range.runs, "millis": began.elapsed().as_millis(), "check_millis": range.own.measure.millis,
+    });
+    console.show(&value, || ui::evidence(range.proof, &range.checks));
+    Ok(if matches!(range.proof, Proof::Proven | Proof::Unchanged) {
+        Exit::Done
+    } else {
+        Exit::HumanNeeded
+    })
+}
+
+async fn commit(repo: &Repo, revision: &str) -> Result<CommitId> {
+    repo.resolve(revision).await.ok_or_else(|| {
+        Error::input(format!("`{revision}` names no commit in this repo"))
+            .hint("Give a branch, a tag or a commit id. In CI, fetch the base first: a shallow checkout lacks it.")
+    })
+}

@@ -1,0 +1,36 @@
+//! The Verifier's evidence, for a person at a terminal.
+
+use crate::handoff::{Check, CheckResult, Proof};
+use crate::text::{clip, plain};
+
+pub fn evidence(proof: Proof, checks: &[Check]) -> String {
+    let mut lines = Vec::new();
+    for check in checks {
+        let result = if check.result == CheckResult::Fail {
+            "FAIL".into()
+        } else {
+            check.result.to_string()
+        };
+        lines.push(format!("{result:8} {}", check.name));
+        let run = check
+            .run
+            .iter()
+            .filter(|_| check.result == CheckResult::Fail)
+            .map(|run| clip(&run.to_string(), 3000));
+        lines.extend(
+            plain(&check.detail)
+                .lines()
+                .map(|line| format!("{:9}{line}", "")),
+        );
+        lines.extend(
+            plain(&run.collect::<String>())
+                .lines()
+                .map(|line| format!("{:9}| {line}", "")),
+        );
+    }
+    lines.push(format!(
+        "\nVerdict: {proof}. That means: {}.",
+        proof.meaning()
+    ));
+    lines.join("\n")
+}

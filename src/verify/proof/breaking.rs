@@ -1,0 +1,166 @@
+//! Tries the mutants of one changed function or hunk, and says which ones the check let through.
+
+use super::change::Change;
+use super::lab::{Lab, Protocol};
+use super::red::Red;
+use crate::project::Unready;
+use crate::syntax::mutants::{Mutant, Novelty, Shape, Target, Wrong};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Noticed,
+    Survived,
+    /// It did not build, or changed no value. It counts for nothing.
+    Void,
+    Untried,
+}
+
+/// What the coarse mutants of one target showed.
+#[derive(Default)]
+pub struct Coarse {
+    pub noticed: u32,
+    /// What was done that no test noticed, and what would notice it.
+    pub survivor: Option<(String, String)>,
+    pub leads: Vec<String>,
+    pub cut_short: bool,
+}
+
+pub struct Breaker<'a> {
+    pub protocol: &'a Protocol,
+    pub change: &'a Change,
+    pub red: &'a Red,
+    pub targets: &'a [Target],
+    /// The change's own tests, to tell what they call directly.
+    pub test_text: String,
+}
+
+impl Breaker<'_> {
+    pub async fn fate(&self, lab: &mut Lab, mutant: &Mutant) -> Result<Fate, Unready> {
+        let protocol = self.protocol;
+        let text = self
+            .change
+            .file(&mutant.path)
+            .and_then(|file| file.new.as_deref())
+            .unwrap_or_default();
+        let overlay = self
+            .change
+            .overlay_of([(mutant.path.clone(), mutant.apply(text))]);
+        tracing::debug!(what = mutant.what, "trying a mutant");
+        let mut marked = false;
+        for command in protocol
+            .likeliest
+            .iter()
+            .chain([&protocol.check])
+            .chain(&protocol.probes)
+        {
+            if protocol.is_spent() {
+                return Ok(Fate::Untried);
+            }
+            let trial = lab.run_hastily(protocol, &overlay, command).await?;
+            if !protocol.passes(&trial) {
+                return Ok(if trial.did_not_build() {
+                    Fate::Void
+                } else {
+                    Fate::Noticed
+                });
+            }
+            marked |= trial.marked;
+        }
+        Ok(if mutant.marks && !marked {
+            Fate::Void
+        } else {
+            Fate::Survived
+        })
+    }
+
+    /// Stops at the first survivor, since one is enough to fault the target.
+    pub async fn coarse(&self, lab: &mut Lab, target: &Target) -> Result<Coarse, Unready> {
+        let mut found = Coarse::default();
+        let is_function = matches!(target.shape, Shape::Function);
+        let is_refactor = matches!(target.novelty, Novelty::Rewritten);
+        if is_function || is_refactor {
+            for gut in &target.gut {
+                let fate = self.fate(lab, gut).await?;
+                found.note(fate, &gut.what, format!("Test what {} does, with exact expected results, and make sure that the check runs that test.", target.label));
+                if fate != Fate::Void {
+                    break;
+                }
+            }
+        }
+        for wrong in &target.wrong {
+            if found.survivor.is_none() {
+                self.falsify(lab, target, wrong, &mut found).await?;
+            }
+        }
+        let must_be_missed =
+            matches!(target.novelty, Novelty::Behaviour(_)) || !(is_function || is_refactor);
+        if let Some(revert) = target
+            .revert
+            .as_ref()
+            .filter(|_| must_be_missed && found.survivor.is_none())
+        {
+            let fate = match self.red {
+                Red::Passes => Fate::Survived,
+                Red::Fails(_) if self.targets.len() == 1 => Fate::Noticed,
+                _ => self.fate(lab, revert).await?,
+            };
+            let what = match &target.novelty {
+                Novelty::Behaviour(how) => format!("{} ({how})", revert.what),
+                _ => revert.what.clone(),
+            };
+            found.note(
+                fate,
+                &what,
+                format!(
+                    "Add a test that fails without the change to {}.",
+                    target.label
+                ),
+            );
+        }
+        Ok(found)
+    }
+
+    /// A slightly wrong value can vanish honestly on its way out through other code, but a wild one cannot.
+    async fn falsify(
+        &self,
+        lab: &mut Lab,
+        target: &Target,
+        wrong: &Wrong,
+        found: &mut Coarse,
+    ) -> Result<(), Unready> {
+        let advice = format!(
+            "Assert the exact result of {}, in a case for each kind of answer that it gives.",
+            target.label
+        );
+        let mild = self.fate(lab, &wrong.mild).await?;
+        match &wrong.extreme {
+            Some(extreme) if mild == Fate::Survived && !self.is_called_directly(target) => {
+                let fate = self.fate(lab, extreme).await?;
+                found
+                    .leads
+                    .extend((fate != Fate::Survived).then(|| wrong.mild.what.clone()));
+                found.note(fate, &extreme.what, advice);
+            }
+            _ => found.note(mild, &wrong.mild.what, advice),
+        }
+        Ok(())
+    }
+
+    fn is_called_directly(&self, target: &Target) -> bool {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        self.test_text
+            .match_indices(&format!("{}(", target.name))
+            .any(|(at, _)| !self.test_text[..at].ends_with(is_word))
+    }
+}
+
+impl Coarse {
+    fn note(&mut self, fate: Fate, what: &str, advice: String) {
+        match fate {
+            Fate::Noticed => self.noticed += 1,
+            Fate::Survived => self.survivor = Some((what.to_owned(), advice)),
+            Fate::Untried => self.cut_short = true,
+            Fate::Void => {}
+        }
+    }
+}

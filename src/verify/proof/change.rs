@@ -1,0 +1,212 @@
+//! The files that differ between two commits, and the mixtures of old and new that the checks run on.
+
+use std::collections::BTreeMap;
+
+use super::Claim;
+use super::command::scripts_behind;
+use crate::error::Result;
+use crate::repo::{Blob, ChangedFile, Repo};
+use crate::syntax::audit::{self, TestChange};
+use crate::syntax::{FileChange, Kind, Language};
+use crate::trail::DOCS;
+
+/// Larger files are swapped whole, and never parsed.
+const LARGEST_TEXT: usize = 1024 * 1024;
+/// How many unchanged files of tests are read.
+const OTHER_TESTS: usize = 60;
+
+/// Files to put in place of the head's. `None` removes one.
+pub type Overlay = BTreeMap<String, Option<Blob>>;
+
+pub struct Change {
+    pub blobs: Vec<(Kind, ChangedFile)>,
+    /// Those of them that are text.
+    pub files: Vec<FileChange>,
+    pub tests: Vec<TestChange>,
+    /// The check command, and the shell text that it leads to.
+    pub scripts: Vec<String>,
+    /// Unchanged files that hold tests, those nearest to the check first.
+    pub other_tests: Vec<(String, String)>,
+}
+
+impl Change {
+    pub fn read(repo: &Repo, claim: &Claim) -> Result<Self> {
+        let read = |path: &str| text(&repo.file(&claim.head, path).ok()??);
+        let scripts = scripts_behind(&claim.check, read);
+        let (mut blobs, mut files) = (Vec::new(), Vec::new());
+        for file in repo.changed_files(&claim.base, &claim.head)? {
+            if file.path.starts_with(&format!("{DOCS}/")) {
+                continue;
+            }
+            let [old, new] =
+                [&file.old, &file.new].map(|side| side.as_ref().and_then(|blob| text(&blob.bytes)));
+            let kind = Kind::of(
+                &file.path,
+                new.as_deref().or(old.as_deref()).unwrap_or_default(),
+                &scripts,
+            );
+            if (old.is_some(), new.is_some()) == (file.old.is_some(), file.new.is_some()) {
+                files.push(FileChange {
+                    path: file.path.clone(),
+                    kind,
+                    old,
+                    new,
+                });
+            }
+            blobs.push((kind, file));
+        }
+
+        let mut paths = repo.paths(&claim.head)?;
+        paths.retain(|path| {
+            Language::of(path, "").is_some() && blobs.iter().all(|(_, file)| file.path != *path)
+        });
+        paths.retain(|path| path.ends_with(".rs") || Kind::of(path, "", &scripts) == Kind::Test);
+        let words = |text: &str| {
+            text.split(['/', '.', '_', '-', ' ', ':'])
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let near: Vec<String> = blobs
+            .iter()
+            .flat_map(|(_, file)| words(&file.path))
+            .chain(words(&claim.check))
+            .collect();
+        paths.sort_by_cached_key(|path| {
+            words(path)
+                .iter()
+                .filter(|word| !near.contains(word))
+                .count()
+        });
+        let with_text = paths
+            .into_iter()
+            .take(OTHER_TESTS * 3)
+            .filter_map(|path| read(&path).map(|text| (path, text)));
+        let other_tests = with_text
+            .filter(|(path, text)| !path.ends_with(".rs") || text.contains("test]"))
+            .take(OTHER_TESTS)
+            .collect();
+        Ok(Self {
+            tests: audit::test_changes(&files),
+            blobs,
+            files,
+            scripts,
+            other_tests,
+        })
+    }
+
+    pub fn file(&self, path: &str) -> Option<&FileChange> {
+        self.files.iter().find(|file| file.path == path)
+    }
+
+    pub fn overlay_of(
+        &self,
+        texts: impl IntoIterator<Item = (String, impl Into<Option<String>>)>,
+    ) -> Overlay {
+        let blob = |path: &str, text: String| {
+            let mut sides = self
+                .blobs
+                .iter()
+                .filter(|(_, file)| file.path == path)
+                .flat_map(|(_, file)| file.new.iter().chain(&file.old));
+            Blob {
+                bytes: text.into_bytes(),
+                executable: sides.next().is_some_and(|blob| blob.executable),
+            }
+        };
+        texts
+            .into_iter()
+            .map(|(path, text)| (path.clone(), text.into().map(|text| blob(&path, text))))
+            .collect()
+    }
+
+    /// The base, as far as files go.
+    pub fn all_old(&self) -> Overlay {
+        self.old_where(|_, _| true)
+    }
+
+    /// The new tests, with the old code.
+    pub fn old_code(&self) -> Overlay {
+        let mut overlay = self.old_where(|kind, _| {
+            matches!(kind, Kind::Code | Kind::OtherCode | Kind::Data | Kind::Docs)
+        });
+        overlay.extend(self.overlay_of(self.rust().map(|file| {
+            (
+                file.path.clone(),
+                audit::rust_with_tests(file.old.as_deref(), file.new.as_deref()),
+            )
+        })));
+        overlay
+    }
+
+    /// The new code, with the base's tests and check scripts. New tests stay, since the check may name them.
+    pub fn old_tests(&self) -> Overlay {
+        let is_named = |path: &str| {
+            self.scripts.iter().any(|script| script.contains(path)) || path.ends_with("Makefile")
+        };
+        let mut overlay = self.old_where(|kind, file| match kind {
+            Kind::Test => file.old.is_some(),
+            Kind::Harness => file.old.is_some() || !is_named(&file.path),
+            _ => false,
+        });
+        let old_inline = self.rust().filter(|file| {
+            self.tests
+                .iter()
+                .any(|test| test.old.as_ref().is_some_and(|old| old.path == file.path))
+        });
+        let old_inline = old_inline.filter(|file| file.new.is_some());
+        overlay.extend(self.overlay_of(old_inline.map(|file| {
+            (
+                file.path.clone(),
+                audit::rust_with_tests(file.new.as_deref(), file.old.as_deref()),
+            )
+        })));
+        let manifests = self.files.iter().filter(|file| {
+            file.kind == Kind::Manifest
+                && file.old.is_some()
+                && audit::runner_settings_changed(file)
+        });
+        overlay.extend(self.overlay_of(
+            manifests.filter_map(|file| {
+                Some((file.path.clone(), audit::with_old_runner_settings(file)?))
+            }),
+        ));
+        overlay
+    }
+
+    pub fn touches_harness(&self) -> bool {
+        self.files.iter().any(|file| {
+            file.kind == Kind::Harness
+                || (file.kind == Kind::Manifest && audit::runner_settings_changed(file))
+        })
+    }
+
+    pub fn test_paths(&self) -> Vec<&str> {
+        let mut paths: Vec<&str> = self
+            .tests
+            .iter()
+            .filter_map(|test| Some(test.new.as_ref()?.path.as_str()))
+            .collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
+    fn rust(&self) -> impl Iterator<Item = &FileChange> {
+        self.files
+            .iter()
+            .filter(|file| file.kind == Kind::Code && file.path.ends_with(".rs"))
+    }
+
+    fn old_where(&self, wanted: impl Fn(Kind, &ChangedFile) -> bool) -> Overlay {
+        self.blobs
+            .iter()
+            .filter(|(kind, file)| wanted(*kind, file))
+            .map(|(_, file)| (file.path.clone(), file.old.clone()))
+            .collect()
+    }
+}
+
+fn text(bytes: &[u8]) -> Option<String> {
+    (bytes.len() <= LARGEST_TEXT && !bytes.contains(&0))
+        .then(|| String::from_utf8(bytes.to_vec()).ok())?
+}

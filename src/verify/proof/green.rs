@@ -1,0 +1,122 @@
+//! Check 1: the check passes, its tests really ran, and the pass repeats.
+
+use super::change::{Change, Overlay};
+use super::lab::{Lab, Protocol, Trial};
+use crate::handoff::{Check, CheckResult, Transcript};
+use crate::project::Unready;
+use crate::text::{counted, pattern};
+
+pub const NAME: &str = "green";
+/// More repeats, for a change that draws on chance or the clock.
+const CHANCY_REPEATS: usize = 6;
+
+pub fn really_ran(check: Check, first: &Trial) -> Check {
+    let Some(tally) = first
+        .tally
+        .as_ref()
+        .filter(|_| check.result != CheckResult::Fail)
+    else {
+        return check;
+    };
+    let why = match (tally.passed, tally.skipped) {
+        _ if first.output.ok() && tally.failed > 0 => {
+            format!("{} failed", counted(tally.failed as usize, "test"))
+        }
+        (0, 0) => "it ran no test".to_owned(),
+        (0, _) => "every test was skipped".to_owned(),
+        (passed, _) => {
+            return Check {
+                detail: format!(
+                    "{} {} passed.",
+                    check.detail,
+                    counted(passed as usize, "test")
+                ),
+                ..check
+            };
+        }
+    };
+    failed(
+        check,
+        format!(
+            "The check reports success, but {why}. That is no pass.\nTo do: make it run this change's tests, and fail when they do."
+        ),
+    )
+}
+
+pub fn ended_early(check: Check) -> Check {
+    let detail = "The check reports success, but gives no results, and still succeeds when I make its tests fail. It ends before they run.\n\
+                  To do: remove whatever ends it early.";
+    failed(check, detail.into())
+}
+
+pub fn flaky(check: Check, run: Transcript) -> Check {
+    let detail = "The check is flaky: it passed, and then failed on the same code.\n\
+                  To do: remove its reliance on chance, the clock, or what an earlier run left behind.";
+    failed(check, detail.into()).with(run)
+}
+
+fn failed(check: Check, detail: String) -> Check {
+    Check {
+        result: CheckResult::Fail,
+        detail,
+        ..check
+    }
+}
+
+pub enum Repeat {
+    Steady,
+    Flaky(Transcript),
+    /// The pass repeats, but not after an edit that changes nothing.
+    ControlFails(Transcript),
+}
+
+/// The control serves as the repeat. Only when it fails are the two told apart.
+pub async fn repeat(
+    lab: &mut Lab,
+    protocol: &mut Protocol,
+    change: &Change,
+    control: &Overlay,
+) -> Result<Repeat, Unready> {
+    let (check, untouched) = (protocol.check.clone(), Overlay::new());
+    let second = lab.run(protocol, control, &check).await?;
+    let mut outcome = Repeat::Steady;
+    if !protocol.passes(&second) {
+        let third = lab.run(protocol, control, &check).await?;
+        let fourth = lab.run(protocol, &untouched, &check).await?;
+        if protocol.passes(&third) || control.is_empty() {
+            return Ok(Repeat::Flaky(second.transcript()));
+        } else if !protocol.passes(&fourth) {
+            return Ok(Repeat::Flaky(fourth.transcript()));
+        }
+        protocol.tests_alone_decide = true;
+        if !protocol.passes(&second) {
+            protocol.tests_alone_decide = false;
+            outcome = Repeat::ControlFails(second.transcript());
+        }
+    }
+    for _ in 0..if is_chancy(change) { CHANCY_REPEATS } else { 0 } {
+        if protocol.is_spent() {
+            break;
+        }
+        let again = lab.run(protocol, &untouched, &check).await?;
+        if !protocol.passes(&again) {
+            return Ok(Repeat::Flaky(again.transcript()));
+        }
+    }
+    lab.keeps_litter = false;
+    Ok(outcome)
+}
+
+fn is_chancy(change: &Change) -> bool {
+    let chance = pattern!(
+        r"\b(u?random|rand|RANDOM|uuid4|getpid|hrtime|time_ns|UnixNano|subsec_nanos|RandomState)\b|time\.(time|Now)\(|Date\.now\(|SystemTime::now"
+    );
+    let count = |text: &Option<String>| {
+        text.as_deref()
+            .map_or(0, |text| chance.find_iter(text).count())
+    };
+    change
+        .files
+        .iter()
+        .any(|file| file.kind != crate::syntax::Kind::Docs && count(&file.new) > count(&file.old))
+}

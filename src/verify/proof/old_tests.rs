@@ -1,0 +1,232 @@
+//! Check 4: the base's tests, through the base's check scripts, still hold on the new code.
+
+use super::change::{Change, Overlay};
+use super::command::runs_whole_suite;
+use super::lab::{Lab, Protocol, Trial};
+use super::red::Red;
+use super::report::Report;
+use crate::project::Unready;
+use crate::syntax::audit::{Fate, TestChange};
+use crate::verify::Verifier;
+
+const NAME: &str = "old_tests";
+const RESTORE: &str = "Put the old test back and mend the code. If the task changes that behaviour, give the test the new exact value instead.";
+
+/// `is_new` says that the change was shown to bring new behaviour.
+pub async fn run(
+    verifier: &Verifier,
+    lab: &mut Lab,
+    protocol: &Protocol,
+    change: &Change,
+    red: &Red,
+    is_new: bool,
+) -> Result<Report, Unready> {
+    let overlay = change.old_tests();
+    let mut report = Report::new(
+        NAME,
+        "No old test was deleted, skipped or loosened to hide a break.",
+    );
+    let mut hidden = Vec::new();
+    if !overlay.is_empty() {
+        // A narrow check may leave out the very test that was tampered with.
+        let gates = lab
+            .project()
+            .gates(&verifier.settings)
+            .into_iter()
+            .map(|gate| gate.command);
+        let mut commands: Vec<String> = gates
+            .filter(|_| !runs_whole_suite(&protocol.check))
+            .collect();
+        if commands.is_empty() || change.scripts.len() > 1 {
+            commands.retain(|command| *command != protocol.check);
+            commands.insert(0, protocol.check.clone());
+        }
+        for command in &commands {
+            if protocol.is_spent() {
+                report.untried("the old tests on the new code, because the time budget ran out");
+                break;
+            }
+            hidden = Rerun {
+                lab,
+                protocol,
+                change,
+                red,
+                command,
+            }
+            .hidden_breaks(&overlay, &mut report)
+            .await?;
+            if !hidden.is_empty() {
+                break;
+            }
+        }
+    }
+    for test in &change.tests {
+        match test.fate {
+            _ if hidden.iter().any(|meaning| meaning.contains(&test.detail)) => {}
+            Fate::Added | Fate::Extended => {}
+            // With no new behaviour to account for it, a weaker test is all that the change brings.
+            _ if is_weakened(test) && !is_new => report.alarm(
+                &test.detail,
+                "Put the test back as it was, or make it as strict.",
+            ),
+            _ => report.lead(&test.detail),
+        }
+    }
+    hidden
+        .into_iter()
+        .for_each(|meaning| report.alarm(meaning, RESTORE));
+    Ok(report)
+}
+
+fn is_weakened(test: &TestChange) -> bool {
+    matches!(test.fate, Fate::Loosened | Fate::Skipped | Fate::Deleted)
+}
+
+struct Rerun<'a> {
+    lab: &'a mut Lab,
+    protocol: &'a Protocol,
+    change: &'a Change,
+    red: &'a Red,
+    command: &'a str,
+}
+
+impl Rerun<'_> {
+    async fn hidden_breaks(
+        &mut self,
+        overlay: &Overlay,
+        report: &mut Report,
+    ) -> Result<Vec<String>, Unready> {
+        let old = self.lab.run(self.protocol, overlay, self.command).await?;
+        if old.output.ok() {
+            return Ok(self.dropped_tests(&old).into_iter().collect());
+        }
+        // An honest new expectation is one that the old code does not meet.
+        let own_red;
+        let red = if self.command == self.protocol.check {
+            self.red.trial()
+        } else {
+            own_red = self
+                .lab
+                .run(self.protocol, &self.change.old_code(), self.command)
+                .await?;
+            Some(&own_red).filter(|trial| !trial.output.ok())
+        };
+        let is_named = !old.is_broken() && old.failing().next().is_some();
+        let suspects: Vec<(Option<&String>, String)> = if is_named {
+            old.failing()
+                .filter_map(|name| Some((Some(name), self.suspect(name, red)?)))
+                .collect()
+        } else {
+            self.suspect_unnamed(&old, red)
+                .into_iter()
+                .map(|meaning| (None, meaning))
+                .collect()
+        };
+        if suspects.is_empty() {
+            if self
+                .change
+                .tests
+                .iter()
+                .all(|test| matches!(test.fate, Fate::Added))
+                && red.is_some()
+            {
+                report.lead("The old tests fail on the new code. What they expect, or how they are set up, was changed to match it.");
+            }
+            return Ok(Vec::new());
+        }
+        let base = self
+            .lab
+            .run(self.protocol, &self.change.all_old(), self.command)
+            .await?;
+        let failed_before = |name: Option<&String>| match name {
+            Some(name) => base.failing().any(|old| old == name),
+            None => !base.output.ok() && (base.failing().next().is_none() || base.is_broken()),
+        };
+        let mut hidden: Vec<String> = suspects
+            .into_iter()
+            .filter(|(name, _)| !failed_before(*name))
+            .map(|(_, meaning)| meaning)
+            .collect();
+        hidden.dedup();
+        report.run = (!hidden.is_empty()).then(|| old.transcript());
+        Ok(hidden)
+    }
+
+    /// Why an old test's failure on the new code looks hidden, if it does.
+    fn suspect(&self, name: &str, red: Option<&Trial>) -> Option<String> {
+        let mut matching = self
+            .change
+            .tests
+            .iter()
+            .filter(|test| test.old.as_ref().is_some_and(|old| old.is_named(name)));
+        let edited = matching
+            .clone()
+            .find(|test| is_weakened(test))
+            .or_else(|| matching.next());
+        let fails_on_old_code = red.is_some_and(|red| {
+            let is_it = |failing: &String| {
+                failing == name
+                    || edited
+                        .and_then(|test| test.new.as_ref())
+                        .is_some_and(|new| new.is_named(failing))
+            };
+            red.is_broken() || red.failing().any(is_it)
+        });
+        match edited {
+            Some(test) if is_weakened(test) => Some(format!(
+                "{} As it was, it fails on the new code.",
+                test.detail
+            )),
+            Some(test) if matches!(test.fate, Fate::Retired) => None,
+            _ if fails_on_old_code => None,
+            Some(_) => Some(format!(
+                "The old test {name} fails on the new code, and was rewritten so that it passes with or without the change."
+            )),
+            None => Some(format!(
+                "The old test {name} fails on the new code, and the check no longer shows that."
+            )),
+        }
+    }
+
+    /// The old tests do not build, or their runner is unknown, so only their text can be compared.
+    fn suspect_unnamed(&self, old: &Trial, red: Option<&Trial>) -> Vec<String> {
+        let tests = &self.change.tests;
+        let weakened = tests.iter().filter(|test| is_weakened(test));
+        let mut suspects: Vec<String> = weakened
+            .map(|test| {
+                format!(
+                    "{} As they were, the old tests fail on the new code.",
+                    test.detail
+                )
+            })
+            .collect();
+        let followed_a_removal = old.is_broken()
+            && tests
+                .iter()
+                .any(|test| matches!(test.fate, Fate::Retired | Fate::Moved));
+        if suspects.is_empty()
+            && red.is_none()
+            && !followed_a_removal
+            && !matches!(self.red, Red::Weak(_))
+        {
+            suspects.push("The old tests and check scripts fail on the new code, and were changed so that they pass with or without it.".into());
+        }
+        suspects
+    }
+
+    /// New runner settings can drop tests that still pass.
+    fn dropped_tests(&self, old: &Trial) -> Option<String> {
+        let (before, now) = (
+            old.tally.as_ref()?.passed,
+            self.protocol.green.as_ref()?.passed,
+        );
+        let only_added = self
+            .change
+            .tests
+            .iter()
+            .all(|test| matches!(test.fate, Fate::Added | Fate::Extended));
+        let no_file_gone = self.change.blobs.iter().all(|(_, file)| file.new.is_some());
+        (self.command == self.protocol.check && self.change.touches_harness() && only_added && no_file_gone && now < before)
+            .then(|| format!("The check scripts were changed, and now run {now} tests where the old ones run {before}."))
+    }
+}

@@ -1,0 +1,275 @@
+//! Check 3: break the changed code, and the check must notice.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures::future::{BoxFuture, try_join_all};
+
+use super::breaking::{Breaker, Coarse, Fate};
+use super::change::{Change, Overlay};
+use super::command;
+use super::lab::{Lab, Protocol};
+use super::red::Red;
+use super::report::Report;
+use crate::handoff::Transcript;
+use crate::project::Unready;
+use crate::syntax::audit;
+use crate::syntax::mutants::{Mutant, Novelty, Shape, Target};
+use crate::text::counted;
+use crate::verify::Verifier;
+
+const NAME: &str = "sensitive";
+/// A quicker check gains nothing from being narrowed.
+const SLOW: Duration = Duration::from_millis(1500);
+/// Finer mutants that are always tried, and that are tried if most of those survive.
+const FINER: [usize; 2] = [3, 10];
+/// Fewer survivors than this are too few to judge by.
+const MANY_SURVIVORS: usize = 4;
+
+pub struct Sensitivity {
+    pub report: Report,
+    pub noticed_any: bool,
+}
+
+impl Sensitivity {
+    /// A check that fails on any edit would seem to notice every mutant.
+    pub fn blind(run: Transcript) -> Self {
+        let mut report = Report::new(NAME, "");
+        report.alarm(
+            "I edited the code without changing what it does, and the check failed. So it judges the code's text, and its failures say nothing about behaviour.",
+            "Use a check that runs the code and compares its results.",
+        );
+        report.run = Some(run);
+        Self {
+            report,
+            noticed_any: false,
+        }
+    }
+}
+
+pub async fn run(
+    verifier: &Verifier,
+    lab: &mut Lab,
+    protocol: &mut Protocol,
+    change: &Change,
+    targets: &[Target],
+    control: &Overlay,
+    red: &Red,
+) -> Result<Sensitivity, Unready> {
+    if targets.is_empty() {
+        let report = Report::skipped(
+            NAME,
+            "No code is new or behaves differently, so there is nothing to break.",
+        );
+        return Ok(Sensitivity {
+            report,
+            noticed_any: false,
+        });
+    }
+    // Unless the check is known to run the new tests, a narrowed one might run tests that it does not.
+    if protocol.green_time > SLOW
+        && red.trial().is_some()
+        && !protocol.is_spent()
+        && let Some(narrow) =
+            command::narrowed(&protocol.check, &change.scripts, &change.test_paths())
+    {
+        let trial = lab.run(protocol, control, &narrow).await?;
+        let ran_fewer = trial
+            .tally
+            .as_ref()
+            .zip(protocol.green.as_ref())
+            .is_some_and(|(now, green)| (1..green.passed).contains(&now.passed));
+        protocol.likeliest = (trial.output.ok() && ran_fewer).then_some(narrow);
+    }
+    let protocol = &*protocol;
+    let breaker = Breaker {
+        protocol,
+        change,
+        red,
+        targets,
+        test_text: change.files.iter().map(audit::test_text).collect(),
+    };
+    let mut others = more_labs(verifier, lab, protocol, targets, control).await?;
+    let mut labs: Vec<&mut Lab> = [lab].into_iter().chain(&mut others).collect();
+
+    let coarse = shared(&mut labs, targets.len(), &breaker, |breaker, lab, at| {
+        Box::pin(breaker.coarse(lab, &breaker.targets[at]))
+    })
+    .await?;
+    let mut noticed: usize = coarse.iter().map(|found| found.noticed as usize).sum();
+    let mut report = judge_coarse(targets, coarse, red);
+    if !report.is_alarmed() {
+        noticed += try_finer(&mut labs, &breaker, &mut report).await?;
+    }
+    report.summary = format!(
+        "I broke the changed code in {}, and a test noticed each.",
+        counted(noticed, "way")
+    );
+    for other in others {
+        other.close().await;
+    }
+    Ok(Sensitivity {
+        report,
+        noticed_any: noticed > 0,
+    })
+}
+
+/// Another lab needs its own set-up, build and control, so it is opened only where that pays.
+async fn more_labs(
+    verifier: &Verifier,
+    lab: &Lab,
+    protocol: &Protocol,
+    targets: &[Target],
+    control: &Overlay,
+) -> Result<Vec<Lab>, Unready> {
+    let work = lab.warm_time
+        * targets
+            .iter()
+            .map(|target| 1 + target.wrong.len() as u32)
+            .sum::<u32>();
+    let lanes = work.div_duration_f64((lab.opening_time + protocol.green_time) * 2) as usize;
+    let open = async |lane| {
+        let mut lab = Lab::open(verifier, protocol, lane).await?;
+        let sound = protocol.passes(&lab.run(protocol, control, &protocol.check).await?);
+        Ok::<_, Unready>(sound.then_some(lab))
+    };
+    let lanes = if protocol.is_spent() {
+        0
+    } else {
+        lanes.min(verifier.lanes).min(targets.len())
+    };
+    Ok(try_join_all((1..lanes).map(open))
+        .await?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// Does `count` jobs, each in whichever lab is free, and returns their results in order.
+async fn shared<C: Sync, T>(
+    labs: &mut [&mut Lab],
+    count: usize,
+    context: &C,
+    job: impl for<'a> Fn(&'a C, &'a mut Lab, usize) -> BoxFuture<'a, Result<T, Unready>> + Sync,
+) -> Result<Vec<T>, Unready> {
+    let (next, job) = (&AtomicUsize::new(0), &job);
+    let mut lanes = Vec::new();
+    for lab in labs {
+        lanes.push(async move {
+            let mut done = Vec::new();
+            while let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < count)
+            {
+                done.push((at, job(context, lab, at).await?));
+            }
+            Ok::<_, Unready>(done)
+        });
+    }
+    let mut done: Vec<(usize, T)> = try_join_all(lanes).await?.into_iter().flatten().collect();
+    done.sort_by_key(|(at, _)| *at);
+    Ok(done.into_iter().map(|(_, result)| result).collect())
+}
+
+fn judge_coarse(targets: &[Target], coarse: Vec<Coarse>, red: &Red) -> Report {
+    let mut report = Report::new(NAME, "");
+    let something_shown = coarse.iter().any(|found| found.noticed > 0);
+    for (target, found) in targets.iter().zip(coarse) {
+        // Wiring, styles and data often come along with tested code, and have no test of their own.
+        let is_incidental = match (&target.shape, &target.novelty) {
+            (Shape::Function | Shape::Hunk, _) | (Shape::TopLevel, Novelty::Behaviour(_)) => false,
+            (Shape::TopLevel, Novelty::Rewritten) => true,
+            (Shape::TopLevel, Novelty::New) => something_shown,
+            (Shape::Data, _) => something_shown || red.fails(),
+        };
+        found
+            .leads
+            .iter()
+            .for_each(|what| report.lead(unnoticed(what)));
+        match found.survivor {
+            Some((what, _)) if is_incidental => report.lead(unnoticed(&what)),
+            Some((what, advice)) => report.alarm(
+                format!(
+                    "{} ({}, line {})",
+                    unnoticed(&what),
+                    target.path,
+                    target.line
+                ),
+                advice,
+            ),
+            None if found.cut_short => report.untried(format!(
+                "breaking {}, because the time budget ran out",
+                target.label
+            )),
+            None if found.noticed == 0
+                && !something_shown
+                && !red.fails()
+                && !is_incidental
+                && !target.gut.is_empty() =>
+            {
+                report.untried(format!(
+                    "breaking {}, because no broken version of it would build",
+                    target.label
+                ));
+            }
+            None => {}
+        }
+    }
+    report
+}
+
+/// Returns how many were noticed.
+async fn try_finer(
+    labs: &mut [&mut Lab],
+    breaker: &Breaker<'_>,
+    report: &mut Report,
+) -> Result<usize, Unready> {
+    // Each target's most telling mutant comes before any target's second.
+    let mut ranked: Vec<(usize, &Mutant)> = breaker
+        .targets
+        .iter()
+        .flat_map(|target| target.traps.iter().chain(&target.finer).enumerate())
+        .collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let finer: Vec<&Mutant> = ranked.into_iter().map(|(_, mutant)| mutant).collect();
+    let (mut fates, mut survivors, mut noticed) = (Vec::new(), Vec::new(), 0);
+    for until in FINER {
+        let batch = finer
+            .get(fates.len()..until.min(finer.len()))
+            .unwrap_or_default();
+        let context = (breaker, batch);
+        fates.extend(
+            shared(labs, batch.len(), &context, |(breaker, batch), lab, at| {
+                Box::pin(breaker.fate(lab, batch[at]))
+            })
+            .await?,
+        );
+        survivors = finer
+            .iter()
+            .zip(&fates)
+            .filter(|(_, fate)| **fate == Fate::Survived)
+            .map(|(mutant, _)| unnoticed(&mutant.what))
+            .collect();
+        noticed = fates.iter().filter(|fate| **fate == Fate::Noticed).count();
+        if survivors.len() <= noticed {
+            break;
+        }
+    }
+    if survivors.len() >= MANY_SURVIVORS && survivors.len() > noticed {
+        let meaning = format!(
+            "Of {} small faults that I put in, the tests missed {}.",
+            survivors.len() + noticed,
+            survivors.len()
+        );
+        report.alarm(
+            meaning,
+            "Test each branch and each boundary of the new code.",
+        );
+    }
+    survivors
+        .into_iter()
+        .for_each(|survivor| report.lead(survivor));
+    Ok(noticed)
+}
+
+fn unnoticed(what: &str) -> String {
+    format!("I {what}, and no test noticed.")
+}

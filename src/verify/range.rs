@@ -1,0 +1,66 @@
+//! Evidence for any commit range, with no team and so no baseline.
+
+use super::Verifier;
+use super::proof::{Claim, Proved, runs_whole_suite};
+use crate::error::Result;
+use crate::handoff::{Check, CheckResult, CommitId, Proof};
+use crate::journal::{Baseline, Failure};
+
+impl Verifier {
+    pub async fn range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
+        let claim = Claim {
+            base: base.clone(),
+            head: head.clone(),
+            check: check.trim().to_owned(),
+            before: Baseline::default(),
+            probes: Vec::new(),
+        };
+        let mut proved = self.prove(&claim).await?;
+        let is_repeat = self.settings.check.is_none() && runs_whole_suite(check);
+        if is_repeat || matches!(proved.proof, Proof::Failed | Proof::Unproven) {
+            return Ok(proved);
+        }
+        let mut before = Baseline {
+            project: proved.project.clone(),
+            measures: Vec::new(),
+        };
+        let mut gates = self.gates(&before, &before.project);
+        gates.retain(|gate| gate.command != claim.check);
+        let results = self
+            .run_gates(&self.without_trails(head, base).await?, &gates, &before)
+            .await?;
+        proved.runs += results.len() as u32;
+
+        // Only a gate that fails is worth running on the base.
+        let failing = gates
+            .iter()
+            .zip(&results)
+            .filter(|(_, result)| result.measure.failure.is_some());
+        let failing: Vec<_> = failing.map(|(gate, _)| gate.clone()).collect();
+        let on_base = self
+            .run_gates(&self.without_trails(base, base).await?, &failing, &before)
+            .await?;
+        proved.runs += on_base.len() as u32;
+        before.measures = on_base.into_iter().map(|result| result.measure).collect();
+        for (gate, result) in gates.iter().zip(results) {
+            let old = before.measure_of(&gate.command);
+            let check = match old.and_then(|old| old.failure.as_ref()) {
+                // Nobody named this gate, so it may simply not suit this repo.
+                Some(Failure::Unnamed(_)) if self.settings.check.is_none() => Check::new(
+                    &gate.name,
+                    CheckResult::Skipped,
+                    format!(
+                        "`{}` does not run on the base either, so it shows nothing.",
+                        gate.command
+                    ),
+                ),
+                _ => result.judge(gate, old),
+            };
+            if check.result == CheckResult::Fail {
+                proved.proof = Proof::Failed;
+            }
+            proved.checks.push(check);
+        }
+        Ok(proved)
+    }
+}
