@@ -3,6 +3,7 @@
 //! The command line is the product. `docs/architecture.md` is the code map.
 
 mod agent;
+mod browser;
 mod cli;
 mod config;
 mod demo;

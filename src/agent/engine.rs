@@ -146,7 +146,10 @@ impl<D: Desk> Assignment<'_, D> {
                         Err(Denial::Fault(error)) => return Err(error),
                     }
                 };
-                results.push(result(call, answer));
+                results.push(ToolResult {
+                    images: self.toolbox.new_images(),
+                    ..result(call, answer)
+                });
             }
             if let Some(last) = malformed.get(TRIES as usize - 1) {
                 return Ok(Ending::NoHandOff(format!(
@@ -198,5 +201,6 @@ fn result(call: &ToolCall, answer: Result<String, String>) -> ToolResult {
         id: call.id.clone(),
         is_error: answer.is_err(),
         text: answer.unwrap_or_else(|reason| reason),
+        images: Vec::new(),
     }
 }

@@ -65,7 +65,7 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    // These two run inside a sandbox, once for each of its calls at worst, so they start nothing else.
+    // These run inside a sandbox, once for each of its calls at worst, so they start nothing else.
     match std::env::args_os()
         .nth(1)
         .as_ref()
@@ -73,6 +73,9 @@ pub fn main() -> ExitCode {
     {
         Some("__sandbox") => return crate::sandbox::serve(),
         Some("__files") => return crate::tools::files::serve(),
+        Some("__browser") => return crate::browser::run(),
+        Some("__browser-call") => return crate::browser::call(),
+        Some("__browser-keep") => return crate::browser::keep(),
         _ => {}
     }
     let arguments = Arguments::parse();

@@ -10,19 +10,21 @@ pub enum Tool {
     WriteFile,
     EditFile,
     Bash,
+    Browser,
     InstallDependencies,
     GetItems,
     MessageHuman,
     Note,
 }
 
-const NAMES: [(Tool, &str); 10] = [
+const NAMES: [(Tool, &str); 11] = [
     (Tool::ReadFile, "read_file"),
     (Tool::Grep, "grep"),
     (Tool::Glob, "glob"),
     (Tool::WriteFile, "write_file"),
     (Tool::EditFile, "edit_file"),
     (Tool::Bash, "bash"),
+    (Tool::Browser, "browser"),
     (Tool::InstallDependencies, "install_dependencies"),
     (Tool::GetItems, "get_items"),
     (Tool::MessageHuman, "message_human"),
@@ -32,7 +34,9 @@ const NAMES: [(Tool, &str); 10] = [
 impl Tool {
     pub fn granted_to(role: Role) -> impl Iterator<Item = (Self, &'static str)> {
         NAMES.into_iter().filter(move |(tool, _)| match tool {
-            Self::WriteFile | Self::EditFile => matches!(role, Role::Generator | Role::Evaluator),
+            Self::WriteFile | Self::EditFile | Self::Browser => {
+                matches!(role, Role::Generator | Role::Evaluator)
+            }
             Self::InstallDependencies | Self::GetItems => role == Role::Generator,
             Self::ReadFile
             | Self::Grep

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
-use super::{Request, Stop, Turn, history, stream, tokens, wire};
+use super::{Request, Stop, Turn, history, images, stream, tokens, wire};
 use crate::config::Limits;
 use crate::error::Error;
 
@@ -47,6 +47,7 @@ pub struct Model {
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
+    refused_images: images::Refused,
 }
 
 impl Model {
@@ -58,6 +59,7 @@ impl Model {
             retries: limits.retries,
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
+            refused_images: images::Refused::default(),
         }
     }
 
@@ -74,7 +76,8 @@ impl Model {
     ) -> Result<Turn, Failure> {
         let provider = &self.endpoint.provider;
         let origin = format!("{:?} {}", provider.kind, self.name);
-        let messages = history::sendable(request.messages, &origin);
+        let mut messages = history::sendable(request.messages, &origin);
+        self.refused_images.leave_out(&mut messages);
         let request = Request {
             messages: &messages,
             ..*request
@@ -107,7 +110,10 @@ impl Model {
         events: &(dyn Fn(Event) + Send + Sync),
     ) -> Result<Turn, Failure> {
         let format = wire::format(self.endpoint.provider.kind);
-        let body = (format.body)(&self.id, &self.endpoint.provider, request);
+        let write =
+            |request: &Request<'_>| (format.body)(&self.id, &self.endpoint.provider, request);
+        let mut body = write(request);
+        let mut has_new_images = images::newest(request.messages).next().is_some();
         let mut retried = 0;
         loop {
             let post = self.endpoint.post(format.path, &body);
@@ -115,6 +121,23 @@ impl Model {
                 Ok(turn) => return Ok(turn),
                 Err(fault) => fault,
             };
+            if has_new_images && fault.may_be_about_images() {
+                let mut messages = request.messages.to_vec();
+                self.refused_images.add_newest(&messages);
+                self.refused_images.leave_out(&mut messages);
+                body = write(&Request {
+                    messages: &messages,
+                    ..*request
+                });
+                has_new_images = false;
+                let told = self.endpoint.tell(&self.name, &fault);
+                let reason = format!("{told}. It goes on without the screenshot");
+                events(Event::Retrying {
+                    reason,
+                    wait: Duration::ZERO,
+                });
+                continue;
+            }
             let wait = self.wait_after(&fault, retried)?;
             let reason = self.endpoint.tell(&self.name, &fault);
             tracing::warn!(%reason, ?wait, "trying a model call again");

@@ -48,6 +48,7 @@ const QUOTA_CODES: &[&str] = &[
     "usage_limit",
     "credit_balance",
 ];
+const IMAGE_WORDS: &[&str] = &["image", " vision", "multimodal", "multi-modal"];
 const QUOTA_WORDS: &[&str] = &["current quota", "credit balance", "usage limit"];
 
 /// The status that each kind of error would have had, had it come before the 200.
@@ -127,6 +128,18 @@ impl Fault {
         let kind = said.kind(status, &HeaderMap::new());
         let reason = format!("{}: {}", summary(kind, status), said.message);
         Some(Self::new(kind, reason))
+    }
+
+    /// Servers without vision refuse an image under any status, and some do not say why.
+    pub fn may_be_about_images(&self) -> bool {
+        let reason = self.reason.to_lowercase();
+        match self.kind {
+            Kind::Rejected | Kind::TooLong => true,
+            Kind::Passing(None) | Kind::NotFound | Kind::Key => {
+                IMAGE_WORDS.iter().any(|word| reason.contains(word))
+            }
+            _ => false,
+        }
     }
 
     pub fn may_pass(&self) -> bool {

@@ -48,7 +48,8 @@ fn answer(calls: &[ToolCall], given: &[&ToolResult], texts: &[&str]) -> Message 
     let results: Vec<_> = calls
         .iter()
         .map(|call| {
-            let (text, is_error) = match given.iter().find(|result| result.id == call.id) {
+            let result = given.iter().find(|result| result.id == call.id);
+            let (text, is_error) = match result {
                 Some(result) if is_blank(&result.text) => (NO_OUTPUT, result.is_error),
                 Some(result) => (result.text.as_str(), result.is_error),
                 None => (NOT_RUN, true),
@@ -57,6 +58,7 @@ fn answer(calls: &[ToolCall], given: &[&ToolResult], texts: &[&str]) -> Message 
                 id: call.id.clone(),
                 text: text.to_owned(),
                 is_error,
+                images: result.map_or(Vec::new(), |result| result.images.clone()),
             }
         })
         .collect();

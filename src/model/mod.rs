@@ -6,6 +6,7 @@ mod discovery;
 mod endpoint;
 mod fault;
 mod history;
+mod images;
 mod routing;
 mod stream;
 #[cfg(test)]
@@ -15,4 +16,5 @@ mod wire;
 
 pub use client::{Event, Failure, Model};
 pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
+pub use images::Image;
 pub use routing::Models;

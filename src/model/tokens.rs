@@ -1,6 +1,9 @@
 //! Estimates token counts without a tokenizer.
 
-use super::{Message, Request, Turn};
+use super::{Message, Request, ToolResult, Turn};
+
+/// The least that a vision model takes for a screenshot. Its bytes say nothing about this.
+const IMAGE: u64 = 256;
 
 /// Spaces are left out, since a run of them is often one token. So estimates err on the low side,
 /// and a request is never turned away for a size that it does not have.
@@ -17,6 +20,10 @@ pub fn in_turn(turn: &Turn) -> u64 {
             .sum::<u64>()
 }
 
+fn in_result(result: &ToolResult) -> u64 {
+    in_text(&result.text) + IMAGE * result.images.len() as u64
+}
+
 pub fn in_request(request: &Request<'_>) -> u64 {
     let tools = request
         .tools
@@ -25,7 +32,7 @@ pub fn in_request(request: &Request<'_>) -> u64 {
     let messages = request.messages.iter().map(|message| match message {
         Message::Assistant(turn) => in_turn(turn),
         Message::User { results, text } => {
-            in_text(text) + results.iter().map(|r| in_text(&r.text)).sum::<u64>()
+            in_text(text) + results.iter().map(in_result).sum::<u64>()
         }
     });
     in_text(request.system) + tools.chain(messages).sum::<u64>()

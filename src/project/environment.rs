@@ -82,11 +82,20 @@ pub fn pairs(list: &[(&str, &str)]) -> Env {
 
 /// Writes the shims, and gives their folder. Its name changes with them, as other runs may use it.
 pub fn write_shims(cache: &Path) -> Result<PathBuf> {
-    let version = crate::text::digest(format!("{SHIMS:?}"));
+    let program = std::env::current_exe()
+        .and_then(|program| program.canonicalize())
+        .or_could_not("find the autobots program")?;
+    let program = crate::text::shell_word(&program.to_string_lossy());
+    let (path, text) = (
+        format!("browser/{}", crate::browser::PROGRAM),
+        format!("#!/bin/sh\nexec {program} __browser \"$@\"\n"),
+    );
+    let shims = [&SHIMS[..], &[(&path, &text)]].concat();
+    let version = crate::text::digest(format!("{shims:?}"));
     let folder = cache.join(format!("shims-{}", &version[..8]));
     if !folder.exists() {
         let draft = tempfile::tempdir_in(cache).or_could_not("make a folder in the cache")?;
-        for (path, text) in SHIMS {
+        for (path, text) in shims {
             tree::write(draft.path(), path, text.as_bytes(), true)?;
         }
         // Another run may have been quicker.
@@ -125,7 +134,7 @@ pub fn for_tools(tree: &Tree, found: &Project, shims: &Path, downloads: &Path, p
 
 /// Adds the programs and sources of the clone's own packages.
 pub fn add_clone(env: &mut Env, tree: &Tree, found: &Project, shims: &Path, clone: &Path) {
-    let mut programs = vec![shims.join("python")];
+    let mut programs = vec![shims.join("python"), shims.join("browser")];
     let mut sources = Vec::new();
     for package in &found.packages {
         let dir = clone.join(&package.dir);

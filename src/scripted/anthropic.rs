@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::rules::{self, Checked, Pairing, list, only_fields, require, some_words, text, words};
-use super::{Rendered, Reply, Seen, event, fragments, seal};
+use super::{Rendered, Reply, Seen, event, fragments, images, seal};
 
 const FIELDS: &str = "model max_tokens messages cache_control container diagnostics inference_geo \
     metadata output_config service_tier speed stop_sequences stream system thinking tool_choice tools";
@@ -98,6 +98,8 @@ fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mu
                 if block["is_error"] == true {
                     some_words(&block["content"])?;
                 }
+                seen.images
+                    .extend(images::among(&block["content"], seen.wire)?);
                 seen.results.push(words(&block["content"]));
             }
             ("assistant", "tool_use") => {

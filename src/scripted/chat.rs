@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::rules::{self, Checked, Pairing, list, only_fields, require, some_words, text, words};
-use super::{Rendered, Reply, Seen, fragments};
+use super::{Rendered, Reply, Seen, fragments, images};
 
 const FIELDS: &str = "model messages max_tokens max_completion_tokens metadata parallel_tool_calls \
     prompt_cache_key reasoning_effort response_format seed stop store stream stream_options \
@@ -34,6 +34,12 @@ fn read_message(message: &Value, pairing: &mut Pairing, seen: &mut Seen) -> Chec
     if role != "tool" {
         pairing.settled()?;
     }
+    let images = images::among(content, seen.wire)?;
+    require(
+        role == "user" || images.is_empty(),
+        "only the user may send an image",
+    )?;
+    seen.images.extend(images);
     match role {
         "system" | "developer" => seen.system += &some_words(content)?,
         "user" => seen.texts.push(some_words(content)?),

@@ -5,6 +5,7 @@
 
 mod anthropic;
 mod chat;
+mod images;
 mod responses;
 mod rules;
 mod server;
@@ -36,6 +37,8 @@ pub struct Seen {
     pub texts: Vec<String>,
     /// All tool results, in order.
     pub results: Vec<String>,
+    /// The bytes of every image, in order.
+    pub images: Vec<Vec<u8>>,
 }
 
 impl Seen {
@@ -133,7 +136,9 @@ impl Reply {
     fn tokens(&self, seen: &Seen) -> (u64, u64) {
         let calls = self.calls.iter().map(|call| call.arguments.len());
         let written = self.text.len() + calls.sum::<usize>();
-        let read = seen.body.to_string().len() as u64 / 4;
+        let encoded: usize = seen.images.iter().map(|image| image.len() / 3 * 4).sum();
+        let read = ((seen.body.to_string().len() - encoded) / 4
+            + seen.images.len() * images::TOKENS) as u64;
         (self.prompt_tokens.unwrap_or(read), written as u64 / 4 + 1)
     }
 }

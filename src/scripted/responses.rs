@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::rules::{self, Checked, Pairing, list, only_fields, require, some_words, text, words};
-use super::{Rendered, Reply, Seen, event, fragments, seal};
+use super::{Rendered, Reply, Seen, event, fragments, images, seal};
 
 const FIELDS: &str = "model input instructions include max_output_tokens metadata parallel_tool_calls \
     prompt_cache_key prompt_cache_options reasoning safety_identifier service_tier store stream \
@@ -92,6 +92,8 @@ fn read_item(
         ("function_call_output", _) => {
             only_fields(item, "type id call_id output status")?;
             require(!item["output"].is_null(), "output is required")?;
+            seen.images
+                .extend(images::among(&item["output"], seen.wire)?);
             seen.results.push(words(&item["output"]));
             pairing.result(&item["call_id"])
         }

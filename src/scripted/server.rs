@@ -164,6 +164,7 @@ fn read(wire: Wire, key: Option<String>, headers: &HeaderMap, body: &[u8]) -> Ch
         turn: 0,
         texts: Vec::new(),
         results: Vec::new(),
+        images: Vec::new(),
     };
     require(!seen.model.is_empty(), "model is required")?;
     match wire {

@@ -1,6 +1,7 @@
 //! What a model may ask for, short of a hand-off.
 
 mod bash;
+mod browser;
 pub mod files;
 mod items;
 mod remarks;
@@ -12,13 +13,14 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+pub use browser::Screenshot;
 pub use items::{outline, task_text};
 pub use seat::Seat;
 
 use crate::error::{Context, Error};
 use crate::guard::Tool;
 use crate::handoff::{Schema, Transcript, from_value, object_from};
-use crate::model::{ToolCall, ToolSpec};
+use crate::model::{Image, ToolCall, ToolSpec};
 use crate::sandbox::Command;
 use crate::text::shell_word;
 use crate::workspace::Workspace;
@@ -73,9 +75,11 @@ pub struct Toolbox<'a> {
     pub workspace: &'a Workspace,
     protected: Vec<PathBuf>,
     deadline: Duration,
-    /// Every shell command that has run.
+    /// Every shell command and browser step that has run.
     pub runs: Vec<Transcript>,
     pub screenshots: Vec<Screenshot>,
+    /// How many of them the model has been given.
+    shown: usize,
 }
 
 impl<'a> Toolbox<'a> {
@@ -95,6 +99,7 @@ impl<'a> Toolbox<'a> {
             deadline,
             runs: Vec::new(),
             screenshots: Vec::new(),
+            shown: 0,
         }
     }
 
@@ -106,6 +111,7 @@ impl<'a> Toolbox<'a> {
             Tool::WriteFile => spec_of::<files::WriteFile>(name),
             Tool::EditFile => spec_of::<files::EditFile>(name),
             Tool::Bash => spec_of::<bash::Bash>(name),
+            Tool::Browser => spec_of::<browser::Browser>(name),
             Tool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
             Tool::GetItems => spec_of::<items::GetItems>(name),
             Tool::MessageHuman => spec_of::<remarks::MessageHuman>(name),
@@ -129,11 +135,19 @@ impl<'a> Toolbox<'a> {
             Tool::WriteFile => self.on_files(Call::Write(arguments(call)?), true).await,
             Tool::EditFile => self.on_files(Call::Edit(arguments(call)?), true).await,
             Tool::Bash => bash::run(self, arguments(call)?).await,
+            Tool::Browser => browser::run(self, arguments(call)?).await,
             Tool::InstallDependencies => bash::install(self, arguments(call)?).await,
             Tool::GetItems => Ok(items::get(self.seat, &arguments(call)?)?),
             Tool::MessageHuman => remarks::message_human(self.seat, arguments(call)?),
             Tool::Note => remarks::note(self.seat, arguments(call)?),
         }
+    }
+
+    /// The images that go with the last call's result.
+    pub fn new_images(&mut self) -> Vec<Image> {
+        let shown = std::mem::replace(&mut self.shown, self.screenshots.len());
+        let new = self.screenshots.iter().skip(shown);
+        new.map(Screenshot::image).collect()
     }
 
     /// File tools run inside the sandbox, so that a symlink cannot lead them out of it.

@@ -9,6 +9,7 @@ mod scripted;
 mod world;
 
 mod agent_loop;
+mod browser;
 mod commands;
 mod confinement;
 mod container;

@@ -155,6 +155,7 @@ async fn calls_and_results_that_lost_each_other_are_still_sendable() {
         let turn = rig.turn().await;
         let stray = Message::User {
             results: vec![ToolResult {
+                images: Vec::new(),
                 id: "gone".into(),
                 text: "old news".into(),
                 is_error: false,

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod dialects;
+mod images;
 mod refusals;
 mod routing;
 mod troubles;
@@ -144,6 +145,7 @@ fn answer(turn: &Turn) -> Message {
         id: call.id.clone(),
         text: format!("ran {}", call.arguments),
         is_error: false,
+        images: Vec::new(),
     };
     Message::User {
         results: turn.calls.iter().map(result).collect(),

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Format, Pace, Reader, append, arguments, list, not_an_answer, replay, text};
+use super::{
+    Format, Pace, Reader, append, arguments, list, not_an_answer, replay, result_content, text,
+};
 use crate::config::Provider;
 use crate::model::fault::{Fault, Kind};
 use crate::model::history::{NO_ANSWER, is_blank};
-use crate::model::{Message, Request, Stop, ToolCall, ToolResult, Turn, Usage};
+use crate::model::{Image, Message, Request, Stop, ToolCall, ToolResult, Turn, Usage};
 
 pub const FORMAT: Format = Format {
     path: "messages",
@@ -63,12 +65,16 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
+fn image_block(image: &Image) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": image.0}})
+}
+
 fn user_blocks(results: &[ToolResult], text: &str) -> Vec<Value> {
     let results = results.iter().map(|result| {
         json!({
             "type": "tool_result",
             "tool_use_id": result.id,
-            "content": result.text,
+            "content": result_content(result, "text", image_block),
             "is_error": result.is_error,
         })
     });

@@ -8,7 +8,7 @@ use super::{
 use crate::config::Provider;
 use crate::model::fault::Fault;
 use crate::model::history::{is_blank, is_object};
-use crate::model::{Message, Request, Stop, ToolCall, Turn, Usage};
+use crate::model::{Message, Request, Stop, ToolCall, ToolResult, Turn, Usage};
 
 pub const FORMAT: Format = Format {
     path: "chat/completions",
@@ -33,9 +33,8 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
                 messages.extend(results.iter().map(
                     |result| json!({"role": "tool", "tool_call_id": result.id, "content": result.text}),
                 ));
-                if !text.is_empty() {
-                    messages.push(json!({"role": "user", "content": text}));
-                }
+                let content = user_content(results, text);
+                messages.extend(content.map(|content| json!({"role": "user", "content": content})));
             }
         }
     }
@@ -65,6 +64,24 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
         body["tool_choice"] = "auto".into();
     }
     body
+}
+
+/// A tool's message takes only text, so its images open the user's message that follows.
+fn user_content(results: &[ToolResult], text: &str) -> Option<Value> {
+    let words = |text: &str| json!({"type": "text", "text": text});
+    let mut parts = Vec::new();
+    for result in results {
+        for image in &result.images {
+            parts.push(words(&format!("The image from call {}:", result.id)));
+            parts.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+        }
+    }
+    let text = (!text.is_empty()).then_some(text);
+    if parts.is_empty() {
+        return text.map(Value::from);
+    }
+    parts.extend(text.map(words));
+    Some(parts.into())
 }
 
 /// The replay's first part is the reasoning, and the others are the calls' signatures.

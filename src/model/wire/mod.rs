@@ -4,11 +4,11 @@ mod anthropic;
 mod chat;
 mod responses;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::conversation::Replay;
 use super::fault::Fault;
-use super::{Request, Turn, Usage};
+use super::{Image, Request, ToolResult, Turn, Usage};
 use crate::config::{Provider, ProviderKind};
 
 pub struct Format {
@@ -45,6 +45,18 @@ pub trait Reader: Send {
     fn closed(&mut self) {}
     /// The turn, if the server said that it was over.
     fn finish(self: Box<Self>) -> Result<Turn, Fault>;
+}
+
+/// A result as plain text, or as parts if it has images.
+fn result_content(result: &ToolResult, text_kind: &str, image: fn(&Image) -> Value) -> Value {
+    if result.images.is_empty() {
+        return result.text.as_str().into();
+    }
+    let words = json!({"type": text_kind, "text": result.text});
+    [words]
+        .into_iter()
+        .chain(result.images.iter().map(image))
+        .collect()
 }
 
 fn text(value: &Value) -> &str {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Format, Pace, Reader, append, arguments, list, not_an_answer, openai_usage, replay, text,
+    Format, Pace, Reader, append, arguments, list, not_an_answer, openai_usage, replay,
+    result_content, text,
 };
 use crate::config::Provider;
 use crate::model::fault::Fault;
 use crate::model::history::is_blank;
-use crate::model::{Message, Request, Stop, ToolCall, Turn, Usage};
+use crate::model::{Image, Message, Request, Stop, ToolCall, Turn, Usage};
 use crate::text::digest;
 
 pub const FORMAT: Format = Format {
@@ -26,7 +27,8 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
             Message::Assistant(turn) => input.extend(own_items(turn)),
             Message::User { results, text } => {
                 input.extend(results.iter().map(|result| {
-                    json!({"type": "function_call_output", "call_id": result.id, "output": result.text})
+                    let output = result_content(result, "input_text", image_part);
+                    json!({"type": "function_call_output", "call_id": result.id, "output": output})
                 }));
                 if !text.is_empty() {
                     let content = json!([{"type": "input_text", "text": text}]);
@@ -64,6 +66,10 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
         body["tool_choice"] = "auto".into();
     }
     body
+}
+
+fn image_part(image: &Image) -> Value {
+    json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"})
 }
 
 fn own_items(turn: &Turn) -> Vec<Value> {

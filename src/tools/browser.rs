@@ -1,0 +1,122 @@
+//! The tool that uses a page. Doc comments on the argument types are written for the model.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Denial, Toolbox};
+use crate::browser::{Answer, Step};
+use crate::error::Context;
+use crate::handoff::{Transcript, said};
+use crate::model::Image;
+use crate::sandbox::Command;
+use crate::text::{clip, headline, shell_word};
+
+/// Above the waits of any one step, the browser's start included.
+const DEADLINE: Duration = Duration::from_secs(180);
+const LONGEST_ANSWER: usize = 256 * 1024;
+
+/// Use a web app as a person would, in a real headless browser inside your sandbox. First start the app with `bash` and `&`, then `open` it. The page stays as you left it between calls. To make a check of the same steps, run `autobots-browser open URL click TARGET type TARGET TEXT press KEY expect TEXT` in a shell: it exits 0 only if every step held.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Browser {
+    /// read gives the page's text and controls; console, its logs, uncaught errors and failed requests.
+    action: Action,
+    /// For open: an address on localhost, or the path of an HTML file.
+    #[serde(default)]
+    url: String,
+    /// For click and type: a CSS selector, or the text or label that the element shows.
+    #[serde(default)]
+    target: String,
+    /// For type: replaces what the field holds.
+    #[serde(default)]
+    text: String,
+    /// For press: such as Enter, Tab, PageDown or Control+a.
+    #[serde(default)]
+    key: String,
+    /// For screenshot: what it shows, for the human.
+    #[serde(default)]
+    caption: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Open,
+    Click,
+    Type,
+    Press,
+    Read,
+    Console,
+    Screenshot,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Screenshot {
+    pub caption: String,
+    pub jpeg: Vec<u8>,
+}
+
+impl Screenshot {
+    pub(super) fn image(&self) -> Image {
+        Image::jpeg(&self.jpeg)
+    }
+}
+
+impl Browser {
+    fn step(&self) -> Result<Step, String> {
+        let given = |field, value: &String| said(field, value).map(|()| value.clone());
+        Ok(match self.action {
+            Action::Open => Step::Open(given("url", &self.url)?),
+            Action::Click => Step::Click(given("target", &self.target)?),
+            Action::Type => Step::Type {
+                target: given("target", &self.target)?,
+                text: self.text.clone(),
+            },
+            Action::Press => Step::Press(given("key", &self.key)?),
+            Action::Read => Step::Read,
+            Action::Console => Step::Console,
+            Action::Screenshot => Step::Screenshot,
+        })
+    }
+}
+
+pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Denial> {
+    let (step, bench) = (call.step()?, &toolbox.workspace.bench);
+    let program = shell_word(&bench.sandbox().program().to_string_lossy());
+    let mut command = Command::new(format!("exec {program} __browser-call"), DEADLINE);
+    command.stdin = Some(serde_json::to_string(&step).or_could_not("encode a browser call")?);
+    command.cap = LONGEST_ANSWER;
+    let output = bench.run(command).await?;
+    let answer: Answer = serde_json::from_str(&output.text).map_err(|_| {
+        let said = headline(&output.text, 300);
+        format!("The browser gave no answer ({}). {said}", output.exit)
+    })?;
+    let text = clip(&answer.text, 20 * 1024);
+    if answer.ran {
+        toolbox.runs.push(Transcript {
+            command: format!("browser {step}"),
+            exit: if answer.held { "done" } else { "failed" }.into(),
+            output: clip(&text, 8 * 1024),
+        });
+    }
+    if let Some(jpeg) = answer.jpeg {
+        let jpeg = BASE64_STANDARD
+            .decode(jpeg)
+            .map_err(|_| "The screenshot came out damaged.".to_owned())?;
+        let caption = match call.caption.trim() {
+            "" => text.lines().next().unwrap_or_default(),
+            caption => caption,
+        };
+        let caption = headline(caption, 200);
+        toolbox.screenshots.push(Screenshot { caption, jpeg });
+    }
+    if answer.held {
+        Ok(text)
+    } else {
+        Err(text.into())
+    }
+}

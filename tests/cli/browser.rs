@@ -1,0 +1,245 @@
+//! Using the running product, with a real Chromium.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::cast::*;
+use crate::scripted::{Reply, Seen};
+use crate::world::*;
+
+const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/counter");
+const DEAD: &str = include_str!("../../examples/counter/changes/dead-button.patch");
+const WORKING: &str = include_str!("../../examples/counter/changes/working-button.patch");
+
+fn counter(rounds: u32) -> World {
+    require("node");
+    let mut world = World::empty();
+    world.sh(&format!("cp -R '{COUNTER}/.' . && rm -r changes"));
+    world.commit(&[]);
+    world.settings = format!("[limits]\nrounds = {rounds}\n");
+    world
+}
+
+fn making(change: &str, check: &str) -> Vec<Reply> {
+    let apply = bash(&format!("git apply <<'END'\n{change}END"));
+    vec![apply, complete(check, &json!({}))]
+}
+
+fn browser(arguments: Value) -> Reply {
+    Reply::call("browser", arguments)
+}
+
+/// An Evaluator that adds one and resets, and goes by what the page then shows.
+fn trying_reset(change: &str) -> Cast {
+    let steps = [
+        bash("npm start &"),
+        browser(json!({"action": "open", "url": "http://localhost:3000"})),
+        browser(json!({"action": "click", "target": "#add"})),
+        browser(json!({"action": "click", "target": "Reset"})),
+        browser(json!({"action": "screenshot", "caption": "After Reset"})),
+    ];
+    let judge = |seen: &Seen| match &seen.results[2..4] {
+        [added, reset] if added.contains("Count: 1") && reset.contains("Count: 0") => {
+            verdict("accept", &[])
+        }
+        shown => verdict("revise", &[("blocker", &shown[1])]),
+    };
+    Cast::default()
+        .part(GENERATOR, "1", 1, making(change, "npm test"))
+        .rule(move |seen| {
+            let step = || steps.get(seen.turn).cloned().unwrap_or_else(|| judge(seen));
+            seen.offers(EVALUATOR).then(step)
+        })
+}
+
+/// The width and height in a JPEG's frame header.
+fn size_of(jpeg: &[u8]) -> (u16, u16) {
+    let number = |at: usize| u16::from_be_bytes([jpeg[at], jpeg[at + 1]]);
+    let mut at = 2;
+    while jpeg[at + 1] != 0xc0 {
+        at += 2 + usize::from(number(at + 2));
+    }
+    (number(at + 7), number(at + 5))
+}
+
+#[test]
+fn a_dead_button_is_not_accepted_though_its_unit_tests_pass() {
+    for kind in ["openai", "anthropic", "openai-responses"] {
+        let mut world = counter(1);
+        world.kind = kind;
+        world.cast(trying_reset(DEAD)).start().exits(3);
+
+        assert_eq!(world.tasks(), ["blocked after 1"]);
+        assert_ne!(world.status()["tasks"][0]["verdict"], "failed");
+        let last = world.asked(EVALUATOR, "1", 0).pop().unwrap();
+        assert_eq!(
+            last.results[3],
+            "Clicked the button \"Reset\" (#start-over). The page's text and controls did not change.\n\
+             http://localhost:3000/ \"Counter\" shows:\nCount: 1\nAdd one Reset"
+        );
+        assert_eq!(last.images.len(), 1, "{kind}");
+        assert_eq!(size_of(&last.images[0]), (1024, 768));
+        assert!(last.images[0].len() < 100_000);
+        has(&world.trail("1"), "browser click Reset");
+    }
+}
+
+#[test]
+fn a_working_button_is_accepted_even_by_a_model_that_takes_no_images() {
+    let world = counter(1);
+    let sighted = trying_reset(WORKING);
+    world.cast(Cast::default().rule(move |seen| {
+        Some(match seen.images.is_empty() {
+            true => sighted.play(seen),
+            false => Reply {
+                status: 500,
+                ..Reply::text("image input is not supported")
+            },
+        })
+    }));
+    world.start().exits(0).says("without the screenshot");
+
+    assert_eq!(world.tasks(), ["accepted after 1"]);
+    let results = world.results(EVALUATOR, "1");
+    has(&results[3], "Count: 0");
+    has(&results[4], "You cannot see this image");
+}
+
+#[test]
+fn steps_in_a_browser_are_a_check_that_only_the_working_button_passes() {
+    let check = "npm start & autobots-browser open localhost:3000 \
+                 click 'Add one' expect 'Count: 1' click Reset expect 'Count: 0'";
+    let dead = counter(1);
+    dead.cast(Cast::default().part(GENERATOR, "1", 1, making(DEAD, check)));
+    dead.start().exits(3);
+    assert_eq!(dead.status()["tasks"][0]["verdict"], "failed");
+    has(&dead.trail("1"), "DID NOT HOLD: expect 'Count: 0'");
+
+    let working = counter(1);
+    working.cast(Cast::default().part(GENERATOR, "1", 1, making(WORKING, check)));
+    working.start().exits(0);
+    assert_eq!(working.tasks(), ["accepted after 1"]);
+}
+
+const FORM: &str = r#"<!doctype html><meta charset=utf-8><title>Form</title>
+<form onsubmit="event.preventDefault(); setTimeout(() => out.textContent = `Hello ${who.value}, size ${size.value}`, 600)">
+<label>Name <input id=who value=old></label>
+<select id=size><option>Small<option>Large</select></form>
+<p id=out></p><p hidden>Secret</p>
+<button onclick="out.textContent = confirm('Sure?') && event.isTrusted && 'Really deleted'">Delete</button>
+<button onclick="console.log('half', '😀'[0], {n: 1}); fetch('http://localhost:4599/api').catch(() => {}); missing()">Break</button>
+<button disabled onclick="out.textContent = 'Clicked'">Off</button>
+<span style="position: relative"><button onclick="out.textContent = 'Clicked'">Under</button><b id=veil style="position: absolute; inset: -9px"></b></span>
+<button onclick="for (;;);">Spin</button>
+<a href=other.html target=_blank style="display: block; margin-top: 3000px">Help</a>"#;
+
+#[test]
+fn the_page_lasts_between_calls_and_a_stuck_one_does_not_end_the_assignment() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[sandbox]\nbackend = 'landlock'".into();
+    world.commit(&[("form.html", FORM)]);
+    let open = || browser(json!({"action": "open", "url": "form.html"}));
+    let read = || browser(json!({"action": "read"}));
+    let steps = vec![
+        read(),
+        verdict("accept", &[]),
+        open(),
+        browser(json!({"action": "type", "target": "Name", "text": "Zoë"})),
+        read(),
+        browser(json!({"action": "click"})),
+        browser(json!({"action": "click", "target": "Spin"})),
+        open(),
+        read(),
+        verdict("accept", &[]),
+    ];
+    world.cast(Cast::default().part(EVALUATOR, "1", 1, steps));
+    world.start().exits(0);
+
+    let results = world.results(EVALUATOR, "1");
+    has(&results[0], "No page is open");
+    has(&results[1], "You have not run anything");
+    has(&results[4], "input \"Name\" (#who) = \"Zoë\"");
+    has(
+        &results[4],
+        "button \"Off\" (body > button:nth-of-type(3)) disabled",
+    );
+    has(&results[5], "`target` is empty");
+    has(&results[6], "The page did not answer");
+    has(&results[8], "(#who) = \"old\"");
+}
+
+/// Runs the command on the form, in namespaces of its own, and sees that it leaves nothing in them.
+fn steps(variables: &[&str], steps: &[&str]) -> Ran {
+    require("bwrap");
+    let dir = tempfile::tempdir().unwrap();
+    put(&dir.path().join("form.html"), FORM);
+    put(
+        &dir.path().join("other.html"),
+        "<script>alert('Hi')</script>All about it",
+    );
+    let script = r#"env "$@"; code=$?; echo left: /proc/[0-9]* *; exit $code"#;
+    let mut command = Command::new("bwrap");
+    command
+        .args(["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid"])
+        .args(["--as-pid-1", "--proc", "/proc", "sh", "-c", script, "sh"])
+        .args(variables)
+        .args([env!("CARGO_BIN_EXE_autobots"), "__browser"])
+        .args(steps)
+        .env_clear()
+        .env("PATH", std::env::var("PATH").unwrap())
+        .envs([("HOME", dir.path()), ("TMPDIR", dir.path())])
+        .current_dir(&dir);
+    Ran::from(command.output().unwrap()).says("left: /proc/1 form.html other.html\n")
+}
+
+fn on_form(line: &str) -> Ran {
+    let words = shlex::split(&format!("open form.html {line}")).unwrap();
+    steps(&[], &words.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+#[test]
+fn the_command_types_answers_dialogs_follows_tabs_and_tells_of_errors() {
+    on_form(
+        "type '#size' Large type Name 'Ada L.' press Enter expect 'Hello Ada L., size Large' \
+         click Delete expect 'Really deleted' expect-no Hello \
+         click Break console click Help expect 'All about it'",
+    )
+    .exits(0)
+    .says("[confirm dialog, answered OK] Sure?")
+    .says("[log] half \u{fffd} {n: 1}")
+    .says("[uncaught] ReferenceError: missing is not defined")
+    .says("[failed request] http://localhost:4599/api (net::ERR_CONNECTION_REFUSED)");
+}
+
+#[test]
+fn what_a_person_could_not_click_or_see_does_not_hold() {
+    for (line, why) in [
+        ("click Off", "is disabled"),
+        ("click Under", "is covered by b (#veil)"),
+        ("click '#gone'", "Nothing on the page matches"),
+        ("expect Secret", "does not show \"Secret\""),
+        ("expect-no Delete", "shows \"Delete\""),
+        ("open localhost:4599", "Nothing answers at"),
+    ] {
+        lacks(
+            &on_form(&format!("{line} read")).exits(1).says(why).out,
+            "held: read",
+        );
+    }
+}
+
+#[test]
+fn bad_steps_and_a_missing_browser_never_pass() {
+    steps(&[], &[]).exits(2).says("first step must be `open`");
+    on_form("expect ''").exits(2).says("`expect` needs a text");
+    on_form("expect Count: 1").exits(2).says("\"1\" is no step");
+    on_form("press Entr").exits(2).says("There is no key");
+    for (choice, why) in [
+        ("AUTOBOTS_BROWSER=/opt/gone", "is no program"),
+        ("AUTOBOTS_BROWSER=true", "did not start"),
+    ] {
+        let ran = steps(&[choice], &["open", "form.html"]);
+        ran.exits(127).says(why).says("apt install chromium");
+    }
+}
