@@ -21,7 +21,10 @@ pub fn list(value: &Value) -> &[Value] {
 
 /// The text of content that is a string or a list of parts.
 pub fn words(content: &Value) -> String {
-    let parts: Vec<_> = list(content).iter().map(|p| text(&p["text"])).collect();
+    let parts: Vec<_> = list(content)
+        .iter()
+        .filter_map(|p| p["text"].as_str())
+        .collect();
     content.as_str().map_or(parts.join("\n"), str::to_owned)
 }
 
