@@ -29,6 +29,9 @@ pub fn recipe(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfi
         Tool::Uv => uv(tree, package, &members, &tools, lockfiles),
         _ => pip(tree, root, &needs, &tools),
     };
+    if needs_only_pytest(package, &recipe) {
+        (recipe.download, recipe.build) = (Some(ONLY_PYTEST.into()), None);
+    }
     if recipe.download.is_some() {
         recipe.outputs.push(join(root, ".venv"));
         for dir in outward(root) {
@@ -50,6 +53,15 @@ pub fn needs_only_pytest(package: &Package, recipe: &Recipe) -> bool {
         && inputs.next() == Some((&tools, &b"pytest\n".to_vec()))
         && inputs.next().is_none()
 }
+
+/// A pip of its own would be most of the time to make this `.venv`, and of each copy. The user's
+/// can fill it from version 22.3 on. Installing a wheel runs none of its code.
+/// It goes past pyenv's shim, which after an install would fail to rewrite the other shims.
+const ONLY_PYTEST: &str = r#"real=$(python3 -c 'import sys; print(sys.executable)')
+"$real" -m venv --without-pip .venv
+if "$real" -m pip --help 2>/dev/null | grep -q -e '--python '; then set -- "$real" -m pip --python .venv/bin/python
+else "$real" -m venv .venv; set -- .venv/bin/python -m pip; fi
+"$@" install -q --cache-dir "$DOWNLOADS/pip" --only-binary=:all: -r tools.txt"#;
 
 /// Building a source archive runs its code, so only wheels are fetched with credentials.
 /// If some requirement has none, the others are fetched one by one.

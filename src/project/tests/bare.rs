@@ -65,6 +65,11 @@ async fn a_missing_pytest_is_installed_once_even_for_a_commit_that_has_no_tests_
         let bench = workshop.open(site, &project).await.unwrap();
         plant(&dir, &[("test_shop.py", TEST)]);
         each_call_runs_the_test(&bench).await;
+        says(
+            &bench,
+            "test -x .venv/bin/pytest && ! test -e .venv/bin/pip",
+        )
+        .await;
     };
     tokio::join!(open("one"), open("two"));
     assert_eq!(user.stages(), 1);

@@ -27,6 +27,7 @@ async fn toolchains_are_read_only_and_come_without_credentials() {
             let at = |path: &str| format!("{home}/{path}");
             machine.install(&at(".cargo/bin/one"), "cat $RUSTUP_HOME/settings.toml");
             machine.plant(&at(".rustup/settings.toml"), "rust\n");
+            machine.plant(&at(".rustup/toolchains/stable/bin/rustc"), "");
             machine.install(
                 &at(".nvm/versions/node/v1/bin/two"),
                 "cat $NVM_DIR/etc/npmrc",
