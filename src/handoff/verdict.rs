@@ -56,3 +56,9 @@ impl fmt::Display for Severity {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -98,7 +98,7 @@ impl Package {
     pub fn gate(&self) -> Option<Gate> {
         let check = self.check.as_ref()?;
         Some(Gate {
-            name: format!("tests of {}", self.name()),
+            name: format!("{} tests", self.name()),
             command: match self.dir.as_str() {
                 "" => check.clone(),
                 dir => format!("cd {} && {check}", quote(&format!("./{dir}"))),

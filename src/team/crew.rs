@@ -1,5 +1,6 @@
 //! What every actor shares for the length of a run.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use crate::journal::{Baseline, Charter, History, Journal, Line};
 use crate::model::{Event, Models};
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::Backend;
+use crate::text::counted;
 use crate::tools::{Seat, Toolbox};
 use crate::verify::Verifier;
 use crate::workspace::Workspace;
@@ -115,15 +117,33 @@ impl Crew {
             )));
         };
         let toolbox = Toolbox::new(seat, workspace, &self.territory.protected, deadline);
-        Assignment {
+        let assignment = Assignment {
             system,
             opening,
             toolbox,
             desk,
             steps: self.limits.steps,
             events: &events,
+        };
+        tokio::select! {
+            ending = assignment.run() => ending,
+            never = self.show_life(seat) => match never {},
         }
-        .run()
-        .await
+    }
+
+    /// Keeps a long assignment from looking like a hang.
+    async fn show_life(&self, seat: &Seat) -> Infallible {
+        let mut minutes = 0;
+        loop {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            minutes += 1;
+            let text = format!(
+                "The {} has been at work on task {} for {}.",
+                seat.role,
+                seat.task,
+                counted(minutes, "minute")
+            );
+            self.audience.tell(News::Info(text));
+        }
     }
 }

@@ -9,8 +9,11 @@ use crate::error::Result;
 use crate::handoff::{Candidate, Role, Rubric, Severity, TreeId};
 use crate::model::{ToolCall, ToolSpec};
 use crate::review::{Phase, Step};
-use crate::text::headline;
+use crate::text::{clip, headline};
 use crate::tools::{Toolbox, spec};
+
+/// How many of the Evaluator's last commands go into the trail with their output.
+const OUTPUTS_KEPT: usize = 8;
 
 pub struct Evaluator;
 
@@ -78,10 +81,15 @@ impl Desk for VerdictDesk<'_> {
                     .into(),
             );
         }
+        let brief_until = toolbox.runs.len().saturating_sub(OUTPUTS_KEPT);
         let ran = toolbox
             .runs
             .iter()
-            .map(|run| format!("$ {} [{}]", headline(&run.command, 300), run.exit))
+            .enumerate()
+            .map(|(at, run)| match at < brief_until {
+                true => format!("$ {} [{}]", headline(&run.command, 300), run.exit),
+                false => clip(&run.to_string(), 1200),
+            })
             .collect();
         let (seat, journal) = (toolbox.seat, &toolbox.seat.journal);
         let folder = journal.folder().screenshots(&seat.task);

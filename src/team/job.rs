@@ -53,10 +53,12 @@ impl Report {
                 );
                 let question =
                     "Should the team try again? A stronger model or a smaller task may help.";
-                Step::Blocked {
-                    role,
+                // These are Autobots' own words, so no model is named for them.
+                let step = Step::Blocked {
+                    role: Role::Lead,
                     block: Block::new(reason, question),
-                }
+                };
+                return Self::Record(vec![Entry::stepped(&seat.task, seat.turn, None, step)]);
             }
             Ending::Unavailable(error) => return Self::Halt(error),
         };

@@ -138,7 +138,7 @@ impl Launch {
         .await?;
         let ticked = plan.tasks.iter().filter(|task| task.done).count();
         self.say(format!(
-            "The plan has {}, of which {ticked} ticked.",
+            "The plan has {}, with {ticked} already done.",
             counted(plan.tasks.len(), "task")
         ));
         placing

@@ -64,11 +64,6 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
     from_value(object_from(&call.arguments)?)
 }
 
-pub struct Screenshot {
-    pub caption: String,
-    pub jpeg: Vec<u8>,
-}
-
 /// One assignment's tools, bound to its workspace.
 pub struct Toolbox<'a> {
     pub seat: &'a Seat,

@@ -2,7 +2,7 @@
 
 use super::evidence::checks;
 use super::markdown::{inline, quote, verbatim};
-use crate::handoff::{Candidate, Decision, Role, Ruling, Side, Stance, TreeId, Verdict};
+use crate::handoff::{Candidate, Role, Ruling, Side, Stance, TreeId, Verdict};
 use crate::journal::{Entry, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step, WITHHELD};
@@ -142,11 +142,7 @@ fn step_posts(
             vec![words(reason)],
         ),
         Step::Reviewed { tree, verdict, ran, screenshots } => {
-            let decision = if verdict.decision == Decision::Accept {
-                "accept"
-            } else {
-                "revise"
-            };
+            let decision = verdict.decision;
             post(
                 format!("Verdict: {decision}"),
                 by(Role::Evaluator),

@@ -1,7 +1,11 @@
 //! The body of an entry of evidence. It never holds a hidden probe's command or output.
 
 use super::markdown::{inline, quote, verbatim};
-use crate::handoff::{Evidence, Subject};
+use crate::handoff::{CheckResult, Evidence, Subject};
+use crate::text::clip;
+
+/// A pass has little to say beyond its summary, and is repeated each round.
+const PASSING_OUTPUT: usize = 800;
 
 pub fn checks(evidence: &Evidence) -> Vec<String> {
     let mut body = vec![format!(
@@ -17,7 +21,17 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
             format!("**{}: {}**", inline(&check.name), check.result),
             quote(&check.detail),
         ]);
-        body.extend(check.run.as_ref().map(|run| verbatim(&run.to_string())));
+        let room = if check.result == CheckResult::Fail {
+            usize::MAX
+        } else {
+            PASSING_OUTPUT
+        };
+        body.extend(
+            check
+                .run
+                .as_ref()
+                .map(|run| verbatim(&clip(&run.to_string(), room))),
+        );
     }
     let (probes, earlier): (Vec<_>, Vec<_>) = evidence
         .trials

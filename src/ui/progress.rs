@@ -176,7 +176,11 @@ fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
         ),
         Step::Reviewed { verdict, .. } => (
             "verdict",
-            format!("Evaluator: {}", headline(&verdict.summary, WIDTH)),
+            format!(
+                "Evaluator says {}: {}",
+                verdict.decision,
+                headline(&verdict.summary, WIDTH)
+            ),
         ),
         Step::Interrupted { role, reason } => (
             "interrupted",

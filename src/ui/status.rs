@@ -52,6 +52,7 @@ struct Row {
     verdict: Option<Proof>,
     /// The status in words, such as "accepted without proof".
     label: String,
+    /// The commit that accepted it.
     commit: Option<CommitId>,
 }
 
@@ -110,7 +111,10 @@ impl Row {
             rounds: review.rounds,
             verdict: review.evidence.as_ref().map(Evidence::proof),
             label,
-            commit: state.commit.clone(),
+            commit: state
+                .commit
+                .clone()
+                .filter(|_| state.status() == Status::Accepted),
         }
     }
 }
@@ -127,7 +131,9 @@ impl fmt::Display for Snapshot {
             State::Running => "The team is working.",
             State::Waiting => "The team is waiting for you.",
             State::Done => "Every task is accepted or skipped.",
-            State::Blocked => "The team needs you. Answer below, then run `autobots team resume`.",
+            State::Blocked => {
+                "The team needs you. Use one of the commands below, then run `autobots team resume`."
+            }
             State::Stopped => "The team has stopped with work left. Run `autobots team resume`.",
         };
         writeln!(

@@ -57,10 +57,8 @@ impl Desk for CompletionDesk<'_> {
             .commit_subject
             .clone()
             .filter(|subject| !subject.trim().is_empty());
-        let subject = headline(
-            &subject.unwrap_or_else(|| seat.view(|_, state| state.task.title.clone())),
-            100,
-        );
+        let subject =
+            message(&subject.unwrap_or_else(|| seat.view(|_, state| state.task.title.clone())));
         let (tree, message) = self.hooked(tree, subject, toolbox).await?;
 
         let commit = crew
@@ -154,6 +152,24 @@ impl<'a> CompletionDesk<'a> {
                 )))
             }
         }
+    }
+}
+
+/// A title too long for a subject line is cut at a word, and given whole below it.
+fn message(title: &str) -> String {
+    let mut lines = vec![String::new()];
+    for word in headline(title, 2000).split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.is_empty() => line.push_str(word),
+            Some(line) if line.chars().count() + word.chars().count() < 72 => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    match &lines[..] {
+        [subject] => subject.clone(),
+        _ => format!("{}…\n\n{}", lines[0], lines.join("\n")),
     }
 }
 

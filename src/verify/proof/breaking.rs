@@ -92,8 +92,12 @@ impl Breaker<'_> {
                 self.falsify(lab, target, wrong, &mut found).await?;
             }
         }
-        let must_be_missed =
-            matches!(target.novelty, Novelty::Behaviour(_)) || !(is_function || is_refactor);
+        let must_be_missed = match target.novelty {
+            Novelty::Behaviour(_) => true,
+            Novelty::New => !is_function,
+            // Lines that cannot be cut out without breaking the file can still be put back.
+            Novelty::Rewritten => target.shape == Shape::Hunk && found.noticed == 0,
+        };
         if let Some(revert) = target
             .revert
             .as_ref()

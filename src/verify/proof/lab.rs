@@ -115,7 +115,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn did_not_build(&self) -> bool {
-        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|Transform failed|syntax error")
+        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|Transform failed|[Ss]yntax error")
             .is_match(&self.text)
     }
 

@@ -37,7 +37,7 @@ impl Red {
         }
         for probe in probes
             .iter()
-            .filter(|probe| probe.contains("autobots-browser"))
+            .filter(|probe| probe.contains(crate::browser::PROGRAM))
         {
             if lab.run(protocol, &Overlay::new(), probe).await?.output.ok()
                 && !lab.run(protocol, &old_code, probe).await?.output.ok()
