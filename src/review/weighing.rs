@@ -33,6 +33,11 @@ impl<W: Work> Review<W> {
         if self.rests_on_what_was_set_aside(evidence) {
             return Err(Refused("it tries a check that the Lead set aside"));
         }
+        let written = self.all_probes().count();
+        let unknown = |trial: &Trial| matches!(trial.subject, Subject::Probe(at) if at >= written);
+        if evidence.trials.iter().any(unknown) {
+            return Err(Refused("it names a probe that nobody wrote"));
+        }
         let could_be_accepted = match evidence.proof() {
             Proof::Failed => false,
             Proof::Unproven => self.may_go_unproven(),

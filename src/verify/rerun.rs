@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use super::Verifier;
 use super::measure::{Gate, Measured};
 use super::proof::Claim;
-use super::trials::Trials;
+use super::trials::{Trials, not_run};
 use crate::error::Result;
-use crate::handoff::{Candidate, Check, CheckResult, CommitId, Evidence, Probe, Proof, Subject};
+use crate::handoff::{
+    Candidate, Check, CheckResult, CommitId, Evidence, Probe, Proof, Subject, TrialResult,
+};
 use crate::journal::{Baseline, Measure, Measurement};
 use crate::project::Unready;
 use crate::review::EarlierCheck;
@@ -109,11 +111,14 @@ impl Verifier {
             .await?;
         let mut trials = Trials::on(self, &commit, &order.before).in_secret();
         for (subject, probe) in &order.probes {
-            if evidence.result_of(*subject).is_none() {
-                evidence
-                    .trials
-                    .push(trials.run(*subject, &probe.name, &probe.command).await?);
-            }
+            let trial = match evidence.result_of(*subject) {
+                Some(_) => continue,
+                None if probe.command == order.work.check() => {
+                    not_run(*subject, &probe.name, TrialResult::Holds)
+                }
+                None => trials.run(*subject, &probe.name, &probe.command).await?,
+            };
+            evidence.trials.push(trial);
         }
         trials.close().await;
 
