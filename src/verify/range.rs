@@ -25,7 +25,14 @@ impl Verifier {
             measures: Vec::new(),
         };
         let mut gates = self.gates(&before, &before.project);
-        gates.retain(|gate| gate.command != claim.check);
+        // With no baseline, every package looks added, and would bring its gate despite the setting.
+        let is_wanted = |command: &String| {
+            self.settings
+                .check
+                .as_ref()
+                .is_none_or(|named| named == command)
+        };
+        gates.retain(|gate| gate.command != claim.check && is_wanted(&gate.command));
         let results = self
             .run_gates(&self.without_trails(head, base).await?, &gates, &before)
             .await?;

@@ -43,7 +43,8 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    pub fn new(check: &str, commit: CommitId, project: Project, deadline: Duration) -> Self {
+    pub fn new(check: &str, commit: CommitId, mut project: Project, deadline: Duration) -> Self {
+        project.expect_check(check);
         Self {
             check: check.trim().to_owned(),
             commit,
