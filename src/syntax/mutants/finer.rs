@@ -9,6 +9,7 @@ use super::source::{
 use super::tokens::{Token, is_number, is_text};
 use super::units::Unit;
 use crate::syntax::Language;
+use crate::syntax::language::walk;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use tree_sitter::Node;
@@ -97,8 +98,7 @@ pub fn is_plumbing(source: &Source<'_>, node: Node<'_>) -> bool {
 
 fn operator<'a>(source: &Source<'_>, node: Node<'a>) -> Option<(Slip, Node<'a>, String)> {
     let [left, sign, right] = operation(node)?;
-    let joins_text =
-        || crate::syntax::language::walk(node, |n| operation(n).is_some()).any(is_text);
+    let joins_text = || walk(node, |n| operation(n).is_some()).any(is_text);
     let (slip, other) = match sign.kind() {
         "<" | "<=" if is_clamp(source, node, left, right) => (Slip::Condition, ">"),
         ">" | ">=" if is_clamp(source, node, left, right) => (Slip::Condition, "<"),

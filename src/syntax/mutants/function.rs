@@ -111,11 +111,12 @@ fn is_trivia(unit: &Unit<'_>) -> bool {
 fn is_placeholder(unit: &Unit<'_>) -> bool {
     let last = unit.body().and_then(|body| parts(body).pop());
     let first = unit.content().next();
-    first.zip(last).is_none_or(|(first, last)| {
-        !unit.owner.is_empty()
-            && first.range.start == last.start_byte()
-            && ABSTRACT.is_match(unit.source.of(last))
-    })
+    first.is_none()
+        || first.zip(last).is_some_and(|(first, last)| {
+            !unit.owner.is_empty()
+                && first.range.start == last.start_byte()
+                && ABSTRACT.is_match(unit.source.of(last))
+        })
 }
 
 /// Whether gutting would change nothing, because the body already gives the gutted value.

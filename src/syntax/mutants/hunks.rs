@@ -2,8 +2,8 @@
 
 use super::finer::{Slip, best, next_number, swap};
 use super::mutant::{Edit, Mutant};
-use super::novelty::words;
 use super::source::{Pattern, file_name, pattern, quoted};
+use super::words::words;
 use super::{Novelty, Shape, Target};
 use crate::syntax::{FileChange, Kind};
 use similar::{Algorithm, DiffTag, capture_diff_slices};

@@ -86,6 +86,20 @@ pub fn annotation<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
     }
 }
 
+/// The value in Python's `cast(Type, value)`.
+pub fn cast_value<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
+    let is_cast = node.kind() == "call"
+        && matches!(
+            source.field(node, "function"),
+            "cast" | "typing.cast" | "t.cast" | "_t.cast"
+        );
+    is_cast.then(|| {
+        parts(node.child_by_field_name("arguments")?)
+            .get(1)
+            .copied()
+    })?
+}
+
 /// A docstring, a directive or `...`, when it is a whole statement.
 pub fn is_remark(expression: Node<'_>) -> bool {
     matches!(

@@ -22,6 +22,7 @@ mod tokens;
 mod top_level;
 mod traps;
 mod units;
+mod words;
 
 use super::{FileChange, Kind};
 use mutant::Edit;

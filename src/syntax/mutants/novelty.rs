@@ -9,15 +9,15 @@ use super::pairing::{Change, Pairing};
 use super::source::{Pattern, pattern, quoted};
 use super::tokens::{Class, Token};
 use super::units::Unit;
+use super::words::words;
 use crate::syntax::FileChange;
 use std::collections::{HashMap, HashSet};
 
-/// What a format string fills in, and escapes.
-static PLACEHOLDER: Pattern =
-    Pattern::new(|| pattern(r"\{[\w.:?#<>^]*\}|%(?:\(\w+\))?[-+#0-9.]*[a-zA-Z]|\\[nrt]"));
+/// Decorators that a refactor adds.
+static HARMLESS: Pattern = Pattern::new(|| pattern(r"cache|method|property|override|final|wraps"));
 /// Words that a refactor adds without adding behaviour.
 const GLUE: &str = "= := & * else return self this Self new async function move ref as clone \
-    to_string to_owned into iter as_str as_ref None undefined staticmethod override @";
+    to_string to_owned into iter as_str as_ref None undefined from";
 
 pub struct Judge<'a> {
     pairing: &'a Pairing<'a>,
@@ -72,6 +72,7 @@ impl<'a> Judge<'a> {
         };
         self.substitution(old, new)
             .or_else(|| self.addition(old, new))
+            .or_else(|| new_decorator(old, new))
             .or_else(|| self.new_value(new))
             .or_else(|| self.new_comparison(new))
             .or_else(|| self.lost_error(old, new))
@@ -204,6 +205,22 @@ impl<'a> Judge<'a> {
     }
 }
 
+fn new_decorator(old: &Unit<'_>, new: &Unit<'_>) -> Option<String> {
+    let decorators = |unit: &Unit<'_>| -> Vec<String> {
+        let found = unit.nodes().filter(|node| node.kind() == "decorator");
+        let texts = found.map(|node| unit.source.of(node));
+        texts
+            .filter(|text| !HARMLESS.is_match(text))
+            .map(quoted)
+            .collect()
+    };
+    let (was, is) = (decorators(old), decorators(new));
+    let added = is
+        .iter()
+        .find(|text| is.len() > was.len() && !was.contains(text))?;
+    Some(format!("{added} was added"))
+}
+
 /// Each error that a unit raises, and the token that best tells it from others.
 fn errors<'a>(unit: &'a Unit<'_>) -> Vec<(&'a str, &'a str)> {
     let raised = unit.nodes().filter(|node| is_error(unit.source, *node));
@@ -273,23 +290,6 @@ fn plain(token: &Token) -> String {
 
 fn is_glue(token: &Token) -> bool {
     token.class != Class::Text && GLUE.split(' ').any(|word| word == token.text)
-}
-
-/// A number by its value, and anything else by the words in it.
-pub fn words(text: &str) -> impl Iterator<Item = String> + use<> {
-    let text = PLACEHOLDER.replace_all(text, " ");
-    let pieces = text.split(|c: char| !c.is_alphanumeric() && c != '.');
-    let words = pieces.flat_map(|piece| {
-        let digits = piece.split(['u', 'i', 'f']).next().unwrap_or(piece);
-        match digits.parse::<f64>() {
-            Ok(value) if value.is_finite() => vec![value.to_string()],
-            _ => piece.split('.').map(str::to_owned).collect(),
-        }
-    });
-    words
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .into_iter()
 }
 
 fn tally<'a, 'b: 'a, 'c: 'a>(

@@ -1,6 +1,6 @@
 //! Reduces code to the tokens that can matter when it runs, whatever its formatting.
 
-use super::inert::{annotation, is_inert};
+use super::inert::{annotation, cast_value, is_inert};
 use super::source::{Source, parts};
 use std::ops::Range;
 use tree_sitter::Node;
@@ -75,7 +75,9 @@ pub fn tokens<'a>(
         if skip(node) || is_inert(source, node) {
             continue;
         }
-        if let Some((class, text)) = literal(source, node) {
+        if let Some(value) = cast_value(source, node) {
+            stack.push(Step::Visit(value, parent));
+        } else if let Some((class, text)) = literal(source, node) {
             emit(class, &text, node);
         } else if node.child_count() == 0 {
             if let Some(class) = class_of(source.of(node), node, parent) {

@@ -5,7 +5,7 @@
 use super::dialect::{go, python, rust, script};
 use super::finer::is_plumbing;
 use super::mutant::{Edit, Mutant};
-use super::source::{Source, line, parts};
+use super::source::{Source, line, parent_kind, parts};
 use super::tokens::Token;
 use super::units::Unit;
 use crate::syntax::Language;
@@ -138,7 +138,7 @@ fn trap(source: &Source<'_>, entry: Node<'_>) -> Option<Vec<Edit>> {
         ],
         Language::Rust if step == entry => Edit::around(range, format!("{{ {}", rust::EXIT), " }"),
         Language::Rust => before(rust::EXIT.to_owned()),
-        _ if step != entry || super::source::parent_kind(entry).starts_with("switch") => {
+        _ if step != entry || parent_kind(entry).starts_with("switch") => {
             before(format!("{}; ", script::EXIT))
         }
         _ if entry.kind().ends_with("statement") => {
