@@ -82,6 +82,11 @@ fn a_dead_button_is_not_accepted_though_its_unit_tests_pass() {
         assert_eq!(size_of(&last.images[0]), (1024, 768));
         assert!(last.images[0].len() < 100_000);
         has(&world.trail("1"), "browser click Reset");
+        has(&world.trail("1"), "![");
+        let picture = world
+            .repo
+            .join(world.sh("git ls-files '.agent-docs/*.jpg'"));
+        assert_eq!(std::fs::read(picture).unwrap(), last.images[0]);
     }
 }
 
@@ -120,6 +125,27 @@ fn steps_in_a_browser_are_a_check_that_only_the_working_button_passes() {
     working.cast(Cast::default().part(GENERATOR, "1", 1, making(WORKING, check)));
     working.start().exits(0);
     assert_eq!(working.tasks(), ["accepted after 1"]);
+}
+
+#[test]
+fn a_browser_probe_that_fails_before_the_change_and_holds_after_is_evidence() {
+    let probe = "npm start & autobots-browser open localhost:3000 click 'Add one' click Reset expect 'Count: 0'";
+    let idle = "npm start & autobots-browser open localhost:3000 expect 'Count: 0'";
+    for (probe, code, proof) in [(idle, 3, "unproven"), (probe, 0, "proven")] {
+        let world = counter(1);
+        let untested = bash(&format!(
+            "git apply --exclude='test/*' <<'END'\n{WORKING}END"
+        ));
+        let cast = Cast::default().part(
+            GENERATOR,
+            "1",
+            1,
+            vec![untested, complete("node --test", &json!({}))],
+        );
+        world.cast(cast.part(PROBER, "1", 0, probing(&[("Reset starts over", probe)])));
+        world.start().exits(code);
+        assert_eq!(world.status()["tasks"][0]["verdict"], proof);
+    }
 }
 
 const FORM: &str = r#"<!doctype html><meta charset=utf-8><title>Form</title>

@@ -22,6 +22,9 @@ static TUNING: Pattern = Pattern::new(|| {
     )
 });
 
+pub static SORTS: Pattern =
+    Pattern::new(|| pattern(r"^[\w.]*\b(sort(ed|_\w+)?|toSorted|Sort\w*)\b"));
+
 /// The most telling first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Slip {
@@ -31,6 +34,8 @@ pub enum Slip {
     Condition,
     Constant,
     Statement,
+    /// A statement that sorts, left out.
+    Sorting,
 }
 
 /// One of each sort before a second of any.
@@ -77,7 +82,14 @@ pub fn slips(unit: &Unit<'_>, fresh: &[&Token]) -> Vec<(Slip, Mutant)> {
         }
         if rows.contains(&node.start_position().row) {
             found.extend(negated(source, node).map(|mutant| (Slip::Condition, mutant)));
-            found.extend(dropped(unit, node).map(|mutant| (Slip::Statement, mutant)));
+            let slip = || {
+                if SORTS.is_match(source.of(node)) {
+                    Slip::Sorting
+                } else {
+                    Slip::Statement
+                }
+            };
+            found.extend(dropped(unit, node).map(|mutant| (slip(), mutant)));
         }
     }
     found

@@ -1,6 +1,7 @@
 //! Makes a target of a new or edited function.
 
 use super::dialect::{self, Falsehood};
+use super::finer::{SORTS, Slip};
 use super::mutant::Mutant;
 use super::novelty::Judge;
 use super::pairing::Change;
@@ -60,6 +61,21 @@ pub fn target(
         (Falsehood::Low, Falsehood::FarLow),
     ];
     let fresh = change.fresh();
+    let slips = finer::slips(unit, &fresh);
+    // Where new code sorts, the order is part of the value.
+    let unsorted = match dialect::is_dynamic(unit.source) {
+        _ if !fresh
+            .iter()
+            .any(|token| token.is_name() && SORTS.is_match(&token.text)) =>
+        {
+            None
+        }
+        true => falsified(Falsehood::Reversed),
+        false => slips
+            .iter()
+            .find(|(slip, _)| *slip == Slip::Sorting)
+            .map(|(_, mutant)| mutant.clone()),
+    };
     Some(Target {
         path: path.to_owned(),
         name: unit.name.clone(),
@@ -72,6 +88,10 @@ pub fn target(
             .into_iter()
             .filter(|_| unit.name != "__hash__")
             .filter_map(wrong)
+            .chain(unsorted.map(|mild| Wrong {
+                mild,
+                extreme: None,
+            }))
             .collect(),
         revert: change
             .reversal()
@@ -80,7 +100,7 @@ pub fn target(
             .old
             .map(|_| traps::traps(unit, &fresh, &label))
             .unwrap_or_default(),
-        finer: finer::best(finer::slips(unit, &fresh)),
+        finer: finer::best(slips),
         inert: breaks.inert,
         label,
     })

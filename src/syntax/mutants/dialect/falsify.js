@@ -65,6 +65,11 @@
 
   try {
     if (tag(value) === 'Promise') return value.then((settled) => falsify(how, settled));
+    if (how === 3) {
+      if (!Array.isArray(value) || value.every((item, at) => item === value[value.length - 1 - at])) return value;
+      mark();
+      return [...value].reverse();
+    }
     if (tag(value) === 'Generator') return (function* () { for (const item of value) yield falsify(how, item); })();
     const result = wrong(value, 0);
     if (!Object.is(result, value) || typeof value === 'boolean') mark();

@@ -83,6 +83,11 @@ def wrong(how, v, depth):
 
 def falsify(how, v):
     try:
+        if how == 3:
+            if type(v) not in (list, tuple) or v[::-1] == v:
+                return v
+            mark()
+            return v[::-1]
         if type(v) in (types.GeneratorType, map, filter, zip):
             return lazily(how, v)
         if type(v) is types.CoroutineType:

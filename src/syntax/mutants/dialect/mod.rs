@@ -35,11 +35,20 @@ pub enum Falsehood {
     Low = -1,
     FarHigh = 2,
     FarLow = -2,
+    /// Only Python's and JavaScript's falsifiers know this one.
+    Reversed = 3,
 }
 
 impl Falsehood {
     fn each(edits: impl Fn(Self) -> Option<Vec<Edit>>) -> Vec<(Self, Vec<Edit>)> {
-        let all = [Self::High, Self::Low, Self::FarHigh, Self::FarLow].into_iter();
+        let all = [
+            Self::High,
+            Self::Low,
+            Self::FarHigh,
+            Self::FarLow,
+            Self::Reversed,
+        ]
+        .into_iter();
         all.filter_map(|how| Some((how, edits(how).filter(|edits| !edits.is_empty())?)))
             .collect()
     }
@@ -48,6 +57,7 @@ impl Falsehood {
         match self {
             Self::High => "a wrong value (too high, garbled or always true)",
             Self::Low => "a wrong value (too low, cut short or always false)",
+            Self::Reversed => "its results in the opposite order",
             Self::FarHigh => "far too high a value",
             Self::FarLow => "far too low a value, or an empty one",
         }
