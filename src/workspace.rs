@@ -1,6 +1,9 @@
 //! A role's place of work: a fresh clone, set up, with its own sandbox.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Role, Transcript};
@@ -13,6 +16,8 @@ use crate::text::{clip, plain};
 pub struct Workspaces {
     pub clones: Clones,
     pub workshop: Workshop,
+    /// All the time that set-up has taken so far.
+    pub setup_millis: Arc<AtomicU64>,
 }
 
 pub struct Workspace {
@@ -86,7 +91,10 @@ impl Workspaces {
             frozen: frozen.collect(),
             read_only,
         };
+        let began = Instant::now();
         let bench = self.workshop.open(site, &project).await?;
+        self.setup_millis
+            .fetch_add(began.elapsed().as_millis() as u64, Ordering::Relaxed);
         Ok(Workspace {
             clone,
             bench,

@@ -43,4 +43,6 @@ def show(results: Sequence[Result]) -> bool:
         print(f"median runs: {median(runs):g}")
     if times := [r.autobots.multiple for r in results if r.autobots.multiple is not None]:
         print(f"median time: {median(times):.1f}x one test run (worst {max(times):.1f}x)")
+    if rest := [m for r in results if (m := r.autobots.multiple_after_setup) is not None]:
+        print(f"median time less set-up: {median(rest):.1f}x (worst {max(rest):.1f}x)")
     return "error" not in answers

@@ -27,6 +27,7 @@ class Evidence:
     runs: int | None = None
     millis: int | None = None
     check_millis: int | None = None
+    setup_millis: int | None = None
     error: str | None = None
 
     @property
@@ -38,6 +39,13 @@ class Evidence:
     def multiple(self) -> float | None:
         """The time taken, in green runs of the check."""
         return self.millis / self.check_millis if self.millis and self.check_millis else None
+
+    @property
+    def multiple_after_setup(self) -> float | None:
+        """The same, less the time spent installing the project."""
+        if not (self.millis and self.check_millis) or self.setup_millis is None:
+            return None
+        return (self.millis - self.setup_millis) / self.check_millis
 
     def details(self) -> list[str]:
         """The failing checks, or every check when none failed, since then one should have."""
@@ -70,6 +78,7 @@ class Product:
                 said.get("runs"),
                 said.get("millis"),
                 said.get("check_millis"),
+                said.get("setup_millis"),
             )
         except (ValueError, KeyError, TypeError):
             return Evidence("error", error=f"no evidence (exit {done.code}): {done.tail()}")

@@ -1,5 +1,6 @@
 //! `autobots verify`.
 
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use clap::Args;
@@ -89,7 +90,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     let value = json!({
         "verdict": range.proof, "checks": range.checks, "base": base, "head": head,
-        "runs": range.runs, "millis": began.elapsed().as_millis(), "check_millis": range.own.measure.millis,
+        "runs": range.runs, "millis": began.elapsed().as_millis(), "setup_millis": verifier.workspaces.setup_millis.load(Ordering::Relaxed), "check_millis": range.own.measure.millis,
     });
     console.show(&value, || ui::evidence(range.proof, &range.checks));
     Ok(if matches!(range.proof, Proof::Proven | Proof::Unchanged) {

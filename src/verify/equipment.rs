@@ -94,6 +94,7 @@ impl Verifier {
             workspaces: Workspaces {
                 clones: Clones::new(repo.clone(), trees.clone(), cache.clones.clone()),
                 workshop,
+                setup_millis: Default::default(),
             },
             repo: repo.clone(),
             trees,

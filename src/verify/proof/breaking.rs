@@ -104,7 +104,8 @@ impl Breaker<'_> {
             .filter(|_| must_be_missed && found.survivor.is_none())
         {
             let fate = match self.red {
-                Red::Passes => Fate::Survived,
+                // With one target, this is the run that was made without the change.
+                Red::Passes if self.targets.len() == 1 => Fate::Survived,
                 Red::Fails(_) if self.targets.len() == 1 => Fate::Noticed,
                 _ => self.fate(lab, revert).await?,
             };

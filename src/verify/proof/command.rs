@@ -89,9 +89,9 @@ pub fn names_a_runner(scripts: &[String]) -> bool {
 /// Whether a command is a project's usual way to run all of its tests.
 pub fn runs_whole_suite(check: &str) -> bool {
     pattern!(
-        r"(?x)^\s*((uv\s+run|npx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*
+        r"(?x)^\s*(PYTHONPATH=\S+\s+)?((uv\s+run|npx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*((\./)?node_modules/\.bin/)?
           (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn)\s+(-s\s+|run\s+)*test|make\s+(test|check))
-          (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast)|-count=1|-race|-p\s+no:\w+|\./\.\.\.))*\s*$"
+          (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast)|-count=1|-race|-p\s+no:\w+|-o\s+addopts=|--pool=\w+|--no-isolate|\./\.\.\.))*\s*$"
     )
     .is_match(check)
 }

@@ -20,7 +20,8 @@ use crate::workspace::{Workspace, transcript};
 pub const MARKER: &str = "AUTOBOTS_MARKER_PATH";
 const MARK: &str = ".git/falsified";
 const MUTED: &str = ".git/muted";
-const LEAST_PATIENCE: Duration = Duration::from_secs(15);
+/// A mutant is taken to hang after this long, and five times the slowest warm run.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// How every lab of one proof runs and reads the check.
 pub struct Protocol {
@@ -213,7 +214,7 @@ impl Lab {
         overlay: &Overlay,
         command: &str,
     ) -> Result<Trial, Unready> {
-        let patience = LEAST_PATIENCE.max(protocol.green_time * 4);
+        let patience = GRACE + self.warm_time * 5;
         if !protocol.tolerated().is_empty() {
             return self.with(protocol, overlay, command, "", patience).await;
         }
@@ -274,9 +275,11 @@ impl Lab {
                 deadline,
             )
             .await?;
-        self.warm_time = self
-            .warm_time
-            .max(Duration::from_millis(trial.output.millis));
+        if matches!(trial.output.exit, Exit::Code(_)) {
+            self.warm_time = self
+                .warm_time
+                .max(Duration::from_millis(trial.output.millis));
+        }
         for path in overlay.keys() {
             let blob = self.repo.blob(&protocol.commit, path)?;
             self.workspace.put(

@@ -72,7 +72,8 @@
     }
     if (tag(value) === 'Generator') return (function* () { for (const item of value) yield falsify(how, item); })();
     const result = wrong(value, 0);
-    if (!Object.is(result, value) || typeof value === 'boolean') mark();
+    // An empty result stands for `return []`, which some test must be able to tell from the real thing.
+    if (!Object.is(result, value) || typeof value === 'boolean' || (how < 0 && Array.isArray(value))) mark();
     return result;
   } catch (e) {
     return value;

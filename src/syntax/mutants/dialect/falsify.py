@@ -93,7 +93,8 @@ def falsify(how, v):
         if type(v) is types.CoroutineType:
             return later(how, v)
         new = wrong(how, v, 0)
-        if new is not v or type(v) is bool:
+        # An empty result stands for `return []`, which some test must be able to tell from the real thing.
+        if new is not v or type(v) is bool or (how < 0 and type(v) in (list, set, dict) and not v):
             mark()
         return new
     except Exception:
