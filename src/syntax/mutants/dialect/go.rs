@@ -68,7 +68,7 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
             .any(|zero| zero.starts_with('*'))
             .then(|| guard(true, crash)),
         inert: guard(false, if results.is_empty() { "return" } else { crash }),
-        wrong: Falsehood::each(wrap),
+        wrong: Falsehood::each(&Falsehood::BY_TYPE, wrap),
         marks: true,
     })
 }

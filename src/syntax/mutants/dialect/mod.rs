@@ -40,16 +40,20 @@ pub enum Falsehood {
 }
 
 impl Falsehood {
-    fn each(edits: impl Fn(Self) -> Option<Vec<Edit>>) -> Vec<(Self, Vec<Edit>)> {
-        let all = [
-            Self::High,
-            Self::Low,
-            Self::FarHigh,
-            Self::FarLow,
-            Self::Reversed,
-        ]
-        .into_iter();
-        all.filter_map(|how| Some((how, edits(how).filter(|edits| !edits.is_empty())?)))
+    const BY_TYPE: [Self; 4] = [Self::High, Self::Low, Self::FarHigh, Self::FarLow];
+    const AT_RUN_TIME: [Self; 5] = [
+        Self::High,
+        Self::Low,
+        Self::FarHigh,
+        Self::FarLow,
+        Self::Reversed,
+    ];
+
+    fn each(known: &[Self], edits: impl Fn(Self) -> Option<Vec<Edit>>) -> Vec<(Self, Vec<Edit>)> {
+        known
+            .iter()
+            .copied()
+            .filter_map(|how| Some((how, edits(how).filter(|edits| !edits.is_empty())?)))
             .collect()
     }
 

@@ -73,7 +73,7 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
         idle: vec![idle],
         crash: None,
         inert,
-        wrong: Falsehood::each(wrap),
+        wrong: Falsehood::each(&Falsehood::AT_RUN_TIME, wrap),
         marks: true,
     })
 }

@@ -86,7 +86,7 @@ pub fn breaks(
         idle,
         crash: Some(guard(true, crash)),
         inert: guard(false, crash),
-        wrong: Falsehood::each(wrap),
+        wrong: Falsehood::each(&Falsehood::BY_TYPE, wrap),
         marks: !is_const,
     })
 }

@@ -326,7 +326,7 @@ fn text(place: &str, how: Falsehood) -> String {
     match how {
         Falsehood::FarHigh => format!("{string}::from(\"wrong 1000003\")"),
         Falsehood::FarLow => format!("{string}::new()"),
-        Falsehood::High => format!(
+        Falsehood::High | Falsehood::Reversed => format!(
             "{place}.chars().map(|c| match c {{ 'z' => 'a', 'Z' => 'A', '9' => '0', \
              c if c.is_ascii_alphanumeric() => (c as u8 + 1) as char, c if c.is_alphanumeric() => 'x', c => c }})\
              .collect::<{string}>()"

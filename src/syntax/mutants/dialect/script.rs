@@ -96,7 +96,7 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
         idle,
         crash: None,
         inert,
-        wrong: Falsehood::each(wrap),
+        wrong: Falsehood::each(&Falsehood::AT_RUN_TIME, wrap),
         marks: true,
     }
 }
