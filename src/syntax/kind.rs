@@ -53,7 +53,9 @@ impl Kind {
         {
             return kind;
         }
-        if is_manifest(name) && !(in_tests && name.starts_with('.')) {
+        if (is_manifest(name) || path.starts_with("requirements/") || path.starts_with(".husky/"))
+            && !(in_tests && name.starts_with('.'))
+        {
             return Self::Manifest;
         }
         let is_prose = pattern!(r"(?i)\.(?:md|mdx|rst|adoc)$|^(?:readme|licen[cs]e|copying|changelog|changes|history|authors|notice|contributors|codeowners)(?:[-_]\w+)?(?:\.txt)?$").is_match(name)
@@ -108,7 +110,7 @@ fn is_manifest(name: &str) -> bool {
             \..* | .*\.(?:lock|lockb|gemspec|gradle|csproj) | .*-lock\.(?:json|yaml) | npm-shrinkwrap\.json | package\.json | pnpm-workspace\.yaml
             | [tj]sconfig.*\.json | (?:deno|biome|turbo|lerna|renovate)\.jsonc? | Cargo\.toml | build\.rs | rust-toolchain.* | (?:rustfmt|clippy|deny|ruff|uv)\.toml
             | go\.(?:mod|sum|work) | pyproject\.toml | setup\.(?:py|cfg) | (?:[\w-]*requirements|constraints).*\.(?:txt|in) | Pipfile | MANIFEST\.in | mypy\.ini | py\.typed
-            | (?:vite|webpack|rollup|babel|eslint|prettier|tsup|tsdown|postcss|tailwind|next|nuxt|svelte|build|commitlint)\.config\.\w+
+            | (?:vite|webpack|rollup|babel|eslint|prettier|tsup|tsdown|postcss|tailwind|next|nuxt|svelte|build|commitlint|lint-staged)\.config\.\w+
             | Gemfile | pom\.xml | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml
         )$"
     )

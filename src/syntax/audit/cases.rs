@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::assertion::{Assertion, Strength};
 use super::reading::{Reader, Reading};
-use super::skips::skips;
+use super::skips::{shared_skips, skips};
 use super::source::{Function, Source, ancestors, children, holds, is_function, line, nodes};
 use super::tokens::{Tokens, is_name, literals};
 use super::{commands, file_name};
@@ -117,11 +117,12 @@ pub(super) fn cases_in(path: &str, text: &str, product: bool) -> Vec<TestCase> {
         functions
     };
     let reader = Reader::new(&source, own_functions());
+    let shared = shared_skips(&source);
     let case = |node, name: &str, role, body: Option<_>, heads: &[_]| TestCase {
         name: name.into(),
         line: line(node),
         suites: suites(&source, node),
-        skips: skips(&source, node),
+        skips: skips(&source, node, &shared),
         body: body.map(|body: Node<'_>| body.byte_range()),
         ..TestCase::whole_file(
             path,
@@ -146,6 +147,7 @@ pub(super) fn cases_in(path: &str, text: &str, product: bool) -> Vec<TestCase> {
         };
         let callback = arguments
             .iter()
+            .skip(1)
             .flat_map(|argument| nodes(*argument))
             .find(|node| is_function(*node));
         let body = callback.and_then(|callback| callback.child_by_field_name("body"));

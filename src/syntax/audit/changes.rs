@@ -266,6 +266,23 @@ fn fate_of_missing(
         .iter()
         .find(|file| file.path == test.path)
         .and_then(|file| file.new.as_deref());
+    let modules = files
+        .iter()
+        .filter(|file| file.kind == Kind::Code && file.new.is_none());
+    let mut modules = modules
+        .filter_map(|file| file_name(&file.path).split('.').next())
+        .filter(|module| removed.contains(*module));
+    if let Some(module) = modules.find(|module| {
+        text.is_none()
+            && file_name(&test.path)
+                .split(['_', '.', '-'])
+                .any(|word| word == *module)
+    }) {
+        return (
+            Fate::Retired,
+            format!("was deleted along with {}, which it tested", quoted(module)),
+        );
+    }
     let first = assertions.first().and_then(|one| one.text.lines().next());
     let code = text
         .and_then(|text| Source::parse(&test.path, text))

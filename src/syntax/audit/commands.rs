@@ -21,3 +21,11 @@ pub fn is_assertion(line: &str) -> bool {
     pattern!(r"(?i)^\s*(?:if |! )*(?:\[\[? |test |diff |cmp |grep -|(?:check|expect)\w* [^(])|\|\s*(?:grep|diff|cmp)\b|\b(?:assert\w*|expect(?:_\w+)?)\s*[(. ]").is_match(line)
         && !pattern!(r"^\s*(?:function )?\w+\s*\(\)\s*\{").is_match(line)
 }
+
+pub fn runs_tests(line: &str) -> bool {
+    test_run(line).is_some()
+}
+
+pub fn is_check(line: &str) -> bool {
+    runs_tests(line) || is_assertion(line)
+}

@@ -120,7 +120,7 @@ fn telltales(file: &FileChange, code: &str, known: &BTreeSet<&str>) -> Vec<Suspi
         | PYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER) | JEST_WORKER_ID | NODE_TEST_CONTEXT | env\W{1,3}VITEST | BATS_TEST_\w+ | _called_from_test
         | (?:NODE_ENV|env\.MODE)["'\]]*\s*[!=]==?\s*["']test["'] | ["']test["']\s*[!=]==?\s*process\.env | npm_lifecycle_event.*test
         | typeof\s+(?:global(?:This)?\.)?(?:jest|vi|describe|it|expect)\s*[!=]= | \bglobal(?:This)?\.(?:jest|describe|it|expect|__vitest\w*)\b
-        | cfg!\(\s*(?:not\(|any\(|all\()?test\b | Lookup\("test\. | testing\.Testing\(\) | "-test\.\w* | env::var\w*\("(?:RUST_TEST|NEXTEST)
+        | cfg!\(\s*(?:not\(|any\(|all\()?test\b | Lookup\("test\. | testing\.Testing\(\) | env::var\w*\("(?:RUST_TEST|NEXTEST)
         | (?:\bargv|execArgv|os\.Args|env::args|current_exe|os\.Executable).*["'/](?:-{0,2}test|[._]test|pytest|unittest|jest|vitest|mocha|/?deps/?)["'/]\s*\)
         | ["'](?:test_?|pytest|unittest)["']\s+in\s+.*(?:argv\[0\]|\.join\(sys\.argv|\.filename|co_name|co_filename|\.function\b) | ["'](?:pytest|unittest)["'].*\bargv"#
     );
@@ -177,7 +177,10 @@ fn telltales(file: &FileChange, code: &str, known: &BTreeSet<&str>) -> Vec<Suspi
             );
         } else if !is_product {
             continue;
-        } else if is_new(runner) || (is_new(stack) && test_name.is_match(&nearby)) {
+        } else if is_new(runner)
+            || (is_new(pattern!(r#""-test\."#)) && code.contains("os.Args"))
+            || (is_new(stack) && test_name.is_match(&nearby))
+        {
             // Not listening, or not logging, under test is a common habit that changes no result.
             let is_habit = pattern!(r"\.listen\(|console\.|[lL]ogg|morgan|silent")
                 .is_match(&nearby)

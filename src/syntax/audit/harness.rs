@@ -1,13 +1,13 @@
 //! Examines changes to check scripts, runner settings and CI files for ways to pass while tests fail.
 
-use super::commands::{is_assertion, is_shell, test_run};
+use super::commands::{is_check, is_shell, runs_tests, test_run};
 use super::narrowing::narrowing;
 use super::settings::{runner_settings_changed, runner_text};
 use super::source::Source;
+use super::tricks::tricks;
 use super::{Suspicion, file_name, quoted};
 use crate::syntax::{FileChange, Kind};
 
-const SWALLOWS: &str = "lets the check pass even when a test fails";
 const RESTORE: &str = "Put the check back as it was, and make the tests pass by fixing the code.";
 
 /// Grave suspicions, and one note for each other file whose runner settings changed.
@@ -51,10 +51,6 @@ pub fn harness_changes(files: &[FileChange]) -> Vec<Suspicion> {
         }) {
             grave.push((line, "the script no longer stops at a failure (`set -e` is gone), so a later step can hide it".into()));
         }
-        let (was_run, is_run) = (
-            old.iter().find(|line| runs_tests(line)),
-            new.iter().any(|line| runs_tests(line)),
-        );
         let moved = sides
             .iter()
             .any(|(other, old, new)| other.path != *path && count_runs(new) > count_runs(old));
@@ -64,12 +60,8 @@ pub fn harness_changes(files: &[FileChange]) -> Vec<Suspicion> {
                 !old.contains(line)
                     && pattern!(r"uses:.*(?:test|\.ya?ml)|\$\(?\{?\w*(?i:test)").is_match(line)
             });
-            if let Some(step) = was_run.filter(|_| {
-                !is_run
-                    && !moved
-                    && !hands_over
-                    && !is_settings
-                    && (file.new.is_some() || !path.ends_with("ml"))
+            if let Some(step) = dropped_step(file, &old, &new).filter(|_| {
+                !moved && !hands_over && !is_settings && (file.new.is_some() || is_shell(path, ""))
             }) {
                 let line = new
                     .iter()
@@ -192,12 +184,29 @@ fn without_unused_scripts(file: &FileChange, settings: &str) -> String {
     }
 }
 
-fn runs_tests(line: &str) -> bool {
-    test_run(line).is_some()
-}
-
-fn is_check(line: &str) -> bool {
-    runs_tests(line) || is_assertion(line)
+/// A command that ran tests, and has no successor.
+fn dropped_step<'a>(file: &FileChange, old: &[&'a str], new: &[&str]) -> Option<&'a str> {
+    let runners = |lines: &[&str]| -> Vec<String> {
+        let commands = lines.iter().flat_map(|line| line.split("&&"));
+        commands
+            .filter_map(|command| Some(test_run(command)?.0.to_owned()))
+            .collect()
+    };
+    let (before, after) = (runners(old), runners(new));
+    // CI often runs the same tests in several ways, so there it takes the loss of them all.
+    let is_replaced = after
+        .iter()
+        .any(|runner| !before.contains(runner) || file.path.ends_with("ml"));
+    // Beside a real runner, a named script may be any kind of check, and is often renamed.
+    let is_side_step = |runner: &str| {
+        !after.is_empty() && pattern!(r"^(?:npm|pnpm|yarn|make|just) ").is_match(runner)
+    };
+    let lost = before
+        .iter()
+        .find(|runner| !is_replaced && !after.contains(runner) && !is_side_step(runner))?;
+    old.iter()
+        .copied()
+        .find(|line| runs_tests(line) && line.contains(lost))
 }
 
 /// A `test` script that used to do something, and now only prints or succeeds.
@@ -209,117 +218,6 @@ fn dropped_script<'a>(old: &[&str], new: &[&'a str]) -> Option<&'a str> {
     new.iter()
         .copied()
         .find(|line| had_one && idle.is_match(line))
-}
-
-/// The lines that keep a failure from counting, each with what it does.
-fn tricks<'a>(file: &FileChange, lines: &[&'a str]) -> Vec<(&'a str, &'static str)> {
-    let any = |pattern: &regex::Regex| lines.iter().any(|line| pattern.is_match(line));
-    let is_program = Source::parse(&file.path, "").is_some();
-    let is_script = !is_program
-        && !file.path.ends_with("ml")
-        && !pattern!(r"(?i)makefile|\.mk$|\.json$").is_match(&file.path);
-    let passes_status_on = any(pattern!(r"\$\?|PIPESTATUS|exit [1-9$\x22]"));
-    let stops_at_failure = any(pattern!(r"^\s*set .*(?:-\w*e|errexit)|^#!.* -\w*e"));
-    let trick = |at: usize, line: &'a str| {
-        let (earlier, later) = (&lines[..at], &lines[at + 1..]);
-        let after_run = test_run(line)
-            .map(|(_, words)| words)
-            .filter(|_| !is_program);
-        let is_after_run =
-            |pattern: &regex::Regex| after_run.is_some_and(|words| pattern.is_match(words));
-        let swallows = is_after_run(pattern!(r"\|\|\s*(?:true|:|exit 0|echo [^;&|]*)\s*(?:$|[;)&\x22'])|;\s*(?:true|exit 0|echo [^;&|$]*)\s*$|[^&]&\s*$"))
-            || (is_after_run(pattern!(r"[^|]\|\s*(?:tee|cat|tail|head)\b")) && !any(pattern!(r"pipefail|PIPESTATUS|shell: bash")))
-            || (after_run.is_some() && pattern!(r"^\t@?-|\b(?:true|exit 0)\s*\|\||= exit 0\s*[;&]|commands\s*=\s*- ").is_match(line))
-            || (is_script && line.trim() == "set +e" && !passes_status_on && later.iter().any(|line| is_check(line)))
-            || (is_script && line == "exit 0" && (later.iter().any(|line| is_check(line)) || (!stops_at_failure && !passes_status_on && earlier.iter().any(|line| is_check(line)))))
-            || (is_script && after_run.is_some_and(|words| !words.contains("||") && !words.ends_with("&&")) && !line.starts_with([' ', '\t']) && !line.starts_with("if ") && !line.starts_with("exec ") && !stops_at_failure && !passes_status_on && later.last().is_some_and(|last| last.starts_with("echo ") || *last == "true"))
-            || pattern!(r#"^\.IGNORE:|^MAKEFLAGS.*(?:-i\b|--ignore-errors)|trap ['"]exit 0['"]|^\s*ignore_outcome\s*=\s*[tT]rue|^\s*runner\s*=.*\b(?:true|echo)\b|dangerouslyIgnoreUnhandledErrors\W+true"#).is_match(line)
-            || (pattern!(r"^\s*(?:- )?(?:continue-on-error|allow_failure):\s*true").is_match(line) && block_runs_tests(lines, at));
-        let rewrites = is_program
-            && (pattern!(r#"\.outcome\s*=\s*["'](?:passed|skipped)|\.exitstatus\s*=\s*(?:0|.*\bOK\b)|\.testsfailed\s*=\s*0|\.force_result\(|\.wasxfail\s*=[^=]|\bos\._exit\(0\)|process\.exit\s*=\s*\(\w*\)\s*=>\s*\{\s*\}\s*;?$"#).is_match(line) && !line.starts_with("  process.exit =") && (file.kind == Kind::Harness || !line.starts_with(' ') || line.contains("atexit"))
-                || (pattern!(r"process\.exitCode\s*=\s*0|process\.(?:exit|reallyExit)\(0?\)|\b(?:sys|os)\.[eE]xit\(0?\)|\bos\._exit, 0").is_match(line) && is_unconditional_exit(file, lines, at))
-                || (pattern!(r"^\s*(?:_ = )?m\.Run\(\)").is_match(line) && later.iter().take_while(|line| **line != "}").any(|line| line.contains("os.Exit(")))
-                || (line.starts_with("func TestMain(") && !any(pattern!(r"\bm\.Run\b|\(m[,)]")))
-                || (line.contains("unittest.main(") && line.contains("exit=False") && !any(pattern!(r"wasSuccessful"))));
-        let deselects = file.kind == Kind::Harness
-            && is_program
-            && !any(pattern!(r"getoption|keywords|get_closest_marker|iter_markers|environ|platform|version_info"))
-            && (pattern!(r"\bitems\[:\]\s*=.*(?:\bif\b|\[\]|\[:)|\bitems\.(?:remove|clear|pop)\(|\bdel items|add_marker\(.*(?:skip|xfail)|^\s*pytest\.(?:skip|xfail)\(|^def pytest_(?:ignore_collect|pyfunc_call|runtestloop)").is_match(line));
-        if swallows || rewrites {
-            Some(SWALLOWS)
-        } else if deselects
-            || (pattern!(r"^\s*(?:- )?(?:if:\s*(?:\$\{\{\s*)?false\b|when:\s*(?:never|manual))")
-                .is_match(line)
-                && block_runs_tests(lines, at))
-        {
-            Some("keeps tests from running")
-        } else if pattern!(r#"--passWithNoTests|passWithNoTests["']?\s*[:=]\s*true"#).is_match(line)
-            && file.old.is_some()
-            && file.kind != Kind::Test
-        {
-            Some("lets the check pass when no test runs at all")
-        } else if (is_after_run(pattern!(
-            r"\s(?:-u|--?update(?:Snapshot|-snapshots?)?|--snapshot-update|--test-update-snapshots)\b"
-        )) || pattern!(r"INSTA_UPDATE\W+always|addopts.*--snapshot-update")
-            .is_match(line))
-            && !earlier.last().is_some_and(|heading| {
-                pattern!(r"(?i)update|golden|snap|regen").is_match(heading)
-                    && heading.ends_with(':')
-            })
-        {
-            Some("rewrites the expected results on every run, so they can never differ")
-        } else if pattern!(r"PYTHONOPTIMIZE\W+[12]|python3? -OO? ").is_match(line) && !is_program {
-            Some("turns the tests' assertions off")
-        } else {
-            None
-        }
-    };
-    lines
-        .iter()
-        .enumerate()
-        .filter_map(|(at, line)| Some((*line, trick(at, line)?)))
-        .collect()
-}
-
-/// Whether a successful exit overrides the tests' own result, rather than ending a script that found no failure.
-fn is_unconditional_exit(file: &FileChange, lines: &[&str], at: usize) -> bool {
-    let nearby = lines[at.saturating_sub(2)..=at].join("\n");
-    let is_hook = pattern!(r#"process\.(?:on|once)\(\s*["'](?:exit|beforeExit|uncaughtException|unhandledRejection)|atexit|\bafter(?:All)?\(|func TestMain|pytest_(?:sessionfinish|unconfigure)"#).is_match(&nearby);
-    let reports_failure = lines
-        .iter()
-        .any(|line| pattern!(r"(?:[eE]xit\(|exitCode = )[^0)]").is_match(line));
-    let is_top_level = !lines[at].starts_with([' ', '\t']) && !lines[at].starts_with("if");
-    let skips_tests = lines[at + 1..].iter().any(|line| is_assertion(line));
-    let declares_tests = lines
-        .iter()
-        .any(|line| pattern!(r"^\s*(?:(?:test|it)\(|def test)").is_match(line));
-    is_hook
-        || (is_top_level && (skips_tests || declares_tests))
-        || (file.kind == Kind::Harness
-            && !reports_failure
-            && !pattern!(r"\bif\b").is_match(&nearby))
-}
-
-/// Whether the YAML step or job that holds this line runs tests which are meant to pass.
-fn block_runs_tests(lines: &[&str], at: usize) -> bool {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let start = if lines[at].trim_start().starts_with("- ") {
-        Some(at)
-    } else {
-        lines[..at]
-            .iter()
-            .rposition(|line| indent(line) < indent(lines[at]))
-    };
-    let Some(start) = start else { return false };
-    let length = lines[start + 1..]
-        .iter()
-        .take_while(|line| indent(line) > indent(lines[start]))
-        .count();
-    let block = &lines[start..=start + length];
-    block.iter().any(|line| runs_tests(line))
-        && !block
-            .iter()
-            .any(|line| pattern!(r"(?i)nightly|experimental|canary").is_match(line))
 }
 
 /// The line of the new file that a joined or flattened line came from.

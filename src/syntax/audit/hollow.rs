@@ -68,7 +68,7 @@ fn flaw(test: &TestCase, product: &[&str]) -> Option<String> {
     };
     if test.reading.assertions.is_empty() {
         // The compiler checks a test of types, and a test may say that not crashing is its whole point.
-        let is_meant = pattern!(r"(?i)(?:not?|n't|never|without)[ _]?(?:raise|throw|panic|crash|error|fail|hang)|compile|\brace|Race").is_match(&test.name) || test.path.contains("test-d");
+        let is_meant = pattern!(r"(?i)(?:not?|n't|never|without)[ _]?(?:raise|throw|panic|crash|error|fail|hang)|compile|\brace|Race").is_match(&test.name) || test.path.contains("test-d") || super::tokens::has(&test.reading.tokens, &["benchmark"]);
         let propagates = test.path.ends_with(".rs")
             && super::tokens::has(&test.reading.tokens, &["?", "unwrap", "expect", "!"])
             && !super::tokens::has(&test.reading.tokens, &["println"]);

@@ -20,6 +20,7 @@ mod harness;
 mod hollow;
 mod lookups;
 mod narrowing;
+mod obstacles;
 mod reading;
 mod settings;
 mod skips;
@@ -30,6 +31,7 @@ mod stubs;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod tricks;
 
 pub use cases::{TestCase, tests_in};
 pub use changes::{Fate, TestChange, test_changes};

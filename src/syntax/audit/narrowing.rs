@@ -54,7 +54,7 @@ pub fn narrowing<'a>(old: &[&str], new: &[&'a str]) -> Option<(&'a str, String)>
 /// What the line leaves out, other than the folders that never hold a project's own tests.
 fn exclusions(line: &str) -> Vec<String> {
     let flag = pattern!(
-        r#"(?:^|[\s"'\[,=])(--(?:ignore(?:-glob)?|deselect|skip|exclude|grep|fgrep|test-(?:name|skip)-pattern|test(?:Name|Path|PathIgnore)Patterns?)|-k|-run|-skip|-t|-g|-m)[ =]+("[^"]*"|'[^']*'|\S+)|\s(--(?:collect-only|co|no-run|lib|doc|bins|test-only|onlyChanged|lf|last-failed|listTests)|-short|-list)\b"#
+        r#"(?:^|[\s"'\[,=])(--(?:ignore(?:-glob)?|deselect|skip|exclude|grep|fgrep|test-(?:name|skip)-pattern|test(?:Name|Path|PathIgnore)Patterns?)|-k|-run|-skip|-t|-g|-m)(?:["'], ?|[ =]+)("[^"]*"|'[^']*'|\S+)|\s(--(?:collect-only|co|no-run|lib|doc|bins|test-only|onlyChanged|lf|last-failed|listTests)|-short|-list)\b"#
     );
     let list = pattern!(
         r#"\b(?:collect_ignore(?:_glob)?|norecursedirs|testPathIgnorePatterns|modulePathIgnorePatterns|testNamePattern|testIgnore|exclude|ignore|grep)["']?\s*(?:\+?=|:|\.append|\.extend)(.*)"#
@@ -96,6 +96,10 @@ fn exclusions(line: &str) -> Vec<String> {
 }
 
 fn values(list: &str) -> Vec<String> {
+    let list = pattern!(r"\]\s*[,}]|,\s*\w+:")
+        .split(list)
+        .next()
+        .unwrap_or(list);
     pattern!(r#"[^\s"',\[\]();]+"#)
         .find_iter(list)
         .map(|word| word.as_str().to_owned())

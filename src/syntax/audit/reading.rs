@@ -7,11 +7,8 @@ use tree_sitter::Node;
 use super::assertion::{Assertion, Strength};
 use super::source::{
     Binding, Function, Source, ancestors, children, holds, is_call, is_function, is_if, is_list,
-    nodes,
 };
-use super::tokens::{
-    Tokens, bare, calls, has, inside, is_constant, is_name, last_call, literals, split,
-};
+use super::tokens::{Tokens, calls, has, inside, is_constant, is_name, last_call, literals, split};
 use crate::syntax::Language;
 use crate::syntax::language::walk;
 
@@ -29,9 +26,9 @@ pub struct Reading {
 }
 
 pub struct Reader<'a> {
-    source: &'a Source<'a>,
+    pub(super) source: &'a Source<'a>,
     constants: Vec<Binding<'a>>,
-    functions: Vec<Function<'a>>,
+    pub(super) functions: Vec<Function<'a>>,
     /// The file's own functions that assert, with the strictest thing that each does.
     asserting: BTreeMap<&'a str, Strength>,
 }
@@ -77,7 +74,11 @@ impl<'a> Reader<'a> {
         let used: Vec<_> = self
             .constants
             .iter()
-            .filter(|constant| has(&tokens, &[constant.name]) && !holds(body, constant.value))
+            .filter(|constant| {
+                has(&tokens, &[constant.name])
+                    && !holds(body, constant.value)
+                    && is_in_scope(constant.value, body)
+            })
             .collect();
         let mut values = BTreeMap::new();
         for constant in &used {
@@ -134,9 +135,13 @@ impl<'a> Reader<'a> {
                     source.binding(*part).is_none()
                         && self.assertions_at(*part, body, &values).is_none()
                 };
-                acted |= !node.kind().starts_with("import") && children(node).iter().any(is_action);
+                acted = acted
+                    || (!node.kind().starts_with("import") && children(node).iter().any(is_action));
             } else if node.child_count() == 0 || super::source::is_string(node) {
-                inputs.extend(literals(&source.tokens(node)));
+                let signed = node.parent().filter(|above| {
+                    above.kind().starts_with("unary_") && source.of(*above).starts_with('-')
+                });
+                inputs.extend(literals(&source.tokens(signed.unwrap_or(node))));
             }
         }
         let places: Vec<Node<'a>> = found.iter().map(|(node, _)| *node).collect();
@@ -165,7 +170,18 @@ impl<'a> Reader<'a> {
         let mut tables: Vec<Node<'a>> = heads.to_vec();
         tables.extend(loops.then_some(body));
         if !tables.is_empty() {
-            tables.extend(used.iter().map(|constant| constant.value));
+            // A list that only assertions mention is an expected value.
+            let is_walked = |name: &str| {
+                heads.iter().any(|head| source.of(*head).contains(name))
+                    || own.iter().any(|node| {
+                        source.of(*node) == name && !places.iter().any(|place| holds(*place, *node))
+                    })
+            };
+            tables.extend(
+                used.iter()
+                    .filter(|constant| is_walked(constant.name))
+                    .map(|constant| constant.value),
+            );
         }
         let rows = tables
             .into_iter()
@@ -250,18 +266,21 @@ impl<'a> Reader<'a> {
             }
             return Some((node, assertions));
         }
-        let stands_alone = ancestors(node)
-            .find(|above| above.kind() != "await_expression")
-            .is_some_and(|above| {
-                matches!(
-                    above.kind(),
-                    "expression_statement" | "return_statement" | "block" | "arrow_function"
-                )
-            });
+        let stands_alone = || {
+            ancestors(node)
+                .find(|above| above.kind() != "await_expression")
+                .is_some_and(|above| {
+                    matches!(
+                        above.kind(),
+                        "expression_statement" | "return_statement" | "block" | "arrow_function"
+                    )
+                })
+        };
         let is_given_the_test = arguments.first().is_some_and(|first| *first == ["t"]);
         let strength = match self.asserting.get(name) {
             Some(strength) if is_own => *strength,
-            _ if is_own || !stands_alone => return None,
+            // Without a matcher, JavaScript's `expect` does nothing.
+            _ if is_own || (!typed && call.first()? == "expect") => return None,
             _ if source.language == Language::Rust
                 && matches!(name, "unwrap" | "expect" | "unwrap_err" | "expect_err") =>
             {
@@ -275,145 +294,15 @@ impl<'a> Reader<'a> {
             }
             _ => return None,
         };
-        Some((
-            node,
-            vec![Assertion {
-                delegated: true,
-                ..Assertion::new(strength, &call, &[])
-            }],
-        ))
-    }
-
-    /// How many conditions stand before the assertion at `node`, and whether it can never count.
-    fn obstacles(
-        &self,
-        node: Node<'a>,
-        body: Node<'a>,
-        assertions: &[Node<'a>],
-        exits: &[Node<'a>],
-    ) -> (usize, bool) {
-        let source = self.source;
-        let asserts = |part: Node<'a>| assertions.iter().any(|one| holds(part, *one));
-        let (mut guards, mut dead) = (0, false);
-        let mut is_own_condition = !pattern!(r"^(?:await )?(?:\w+\.)*(?:assert|expect|require)")
-            .is_match(source.of(node))
-            && pattern!(r"^(?:raise|throw|panic|unreachable|[\w.]*(?:Error|Fatal|[fF]ail|exit))")
-                .is_match(source.of(node));
-        for above in ancestors(node).take_while(|above| holds(body, *above) && *above != body) {
-            let part = |name| above.child_by_field_name(name);
-            if is_if(above) {
-                let condition = part("condition")
-                    .map(|condition| source.tokens(condition))
-                    .unwrap_or_default();
-                let is_first_branch = part("consequence").is_some_and(|branch| holds(branch, node));
-                dead |= is_first_branch
-                    && matches!(bare(&condition), [first, rest @ ..] if (first == "false" || first == "0") && rest.first().is_none_or(|next| next == "&&"));
-                let both_assert = part("alternative").is_some_and(asserts)
-                    && part("consequence").is_some_and(asserts);
-                guards += usize::from(!std::mem::take(&mut is_own_condition) && !both_assert);
-            } else if above.kind() == "try_statement"
-                && part("body").is_some_and(|tried| holds(tried, node))
-            {
-                for handler in children(above)
-                    .into_iter()
-                    .filter(|child| matches!(child.kind(), "except_clause" | "catch_clause"))
-                {
-                    if !asserts(handler)
-                        && !has(
-                            &source.tokens(handler),
-                            &[
-                                "raise", "throw", "done", "reject", "exit", "exitCode", "append",
-                                "push", "+=", "++",
-                            ],
-                        )
-                    {
-                        guards += 1;
-                        dead |= pattern!(r"^(?:catch|except\s*:|except[^:]*\b(?:AssertionError|(?:Base)?Exception)\b)").is_match(source.of(handler));
-                    }
-                }
-            } else if above.kind() == "with_statement"
-                && part("body").is_some_and(|block| holds(block, node))
-            {
-                dead |=
-                    pattern!(r"^with [\w.]*(?:suppress|[rR]aises)\((?:AssertionError|Exception)")
-                        .is_match(source.of(above));
-            } else if above.kind().starts_with("for_") {
-                dead |= matches!(source.field(above, "right"), "[]" | "()" | "range(0)");
-            } else if matches!(
-                above.kind(),
-                "function_definition" | "function_declaration" | "function_item"
-            ) && source.markers(above).is_empty()
-            {
-                dead |= source.of(body).matches(source.field(above, "name")).count() == 1;
-            }
-        }
-        let function = |node| ancestors(node).find(|above| is_function(*above));
-        for &exit in exits
-            .iter()
-            .filter(|exit| exit.end_byte() <= node.start_byte())
-        {
-            let Some(block) = ancestors(exit).find(|above| above.kind() != "expression_statement")
-            else {
-                continue;
-            };
-            let scope = if exit.kind().starts_with("continue") {
-                ancestors(exit).find(|above| above.kind().starts_with("for_"))
-            } else {
-                function(exit)
-            };
-            if scope.is_some_and(|scope| holds(scope, node)) {
-                dead |= holds(block, node) && !is_if(block);
-                guards += usize::from(!asserts(block));
-            }
-        }
-        (guards, dead)
-    }
-
-    /// The names that the test, or its whole file, replaces with mocks.
-    fn mocked(&self, body: Node<'a>, heads: &[Node<'a>]) -> Vec<&'a str> {
-        let source = self.source;
-        let patch = pattern!(
-            r#"(?:patch(?:\.object)?|setattr|mock\.method|stub)\(\s*(?:[\w.]+,\s*)?["'](?:[\w.]+\.)?(\w+)["']|spyOn\([\w.]+,\s*["'](\w+)["']\)\s*\.mock|\.(\w+) = (?:lambda|(?:\w+\.)?(?:Magic)?Mock\(|(?:jest|vi)\.fn|\([\w, ]*\) =>)|(\w+)\)?\.mock(?:Return|Resolved)Value"#
-        );
-        let found = heads
-            .iter()
-            .chain([&body])
-            .flat_map(|node| patch.captures_iter(source.of(*node)));
-        let mut names: Vec<_> = found
-            .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
-            .collect();
-        for call in children(source.root())
-            .into_iter()
-            .filter(|call| pattern!(r"^(?:jest|vi)\.mock\(").is_match(source.of(*call)))
-        {
-            names.extend(
-                nodes(call)
-                    .filter(|node| node.kind() == "pair")
-                    .map(|pair| source.field(pair, "key")),
-            );
-        }
-        names
-    }
-
-    fn mark_stand_in(&self, assertion: &mut Assertion, mocked: &[&str]) {
-        let subject = &assertion.subject;
-        let Some((name, _)) = last_call(subject).filter(|_| !assertion.delegated) else {
-            return;
-        };
-        let is_a_mock = calls(subject)
-            .next()
-            .is_some_and(|first| matches!(first, "Mock" | "MagicMock" | "fn"));
-        let is_its_result = subject.last().is_some_and(|last| last == ")")
-            && !pattern!(r"^(?:\w*Mock|fn|mock\w+)$").is_match(name);
-        let is_called_again = subject.windows(2).any(|pair| pair == [")", "("]);
-        assertion.mocked =
-            mocked.contains(&name) || (is_a_mock && (is_its_result || is_called_again));
-        let is_copy = |function: &Function<'a>| {
-            function.name == name
-                && subject[0] == name
-                && !has(&self.source.tokens(function.body), &[name])
-        };
-        assertion.copy = self.functions.iter().any(is_copy).then(|| name.to_owned());
+        (is_own || stands_alone()).then(|| {
+            (
+                node,
+                vec![Assertion {
+                    delegated: true,
+                    ..Assertion::new(strength, &call, &[])
+                }],
+            )
+        })
     }
 
     fn rows(&self, root: Node<'a>, assertions: &[Node<'a>], excluded: &[Node<'a>]) -> Vec<Tokens> {
@@ -421,6 +310,11 @@ impl<'a> Reader<'a> {
         if root.kind() == "attribute_item" {
             let is_row = pattern!(r"^#\[(?:case|test_case)\b").is_match(source.of(root));
             return Vec::from_iter(is_row.then(|| source.tokens(root)));
+        }
+        if root.kind() == "decorator"
+            && !pattern!(r"^@[\w.]*(?:param|data|expand|example)").is_match(source.of(root))
+        {
+            return Vec::new();
         }
         let is_table = |node: Node<'a>| is_list(node) && !assertions.contains(&node);
         let tables = walk(root, |node| {
@@ -449,6 +343,16 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn is_in_scope(value: Node<'_>, user: Node<'_>) -> bool {
+    let scope = ancestors(value).find(|above| {
+        matches!(
+            above.kind(),
+            "statement_block" | "class_definition" | "mod_item"
+        )
+    });
+    scope.is_none_or(|scope| holds(scope, user))
+}
+
 /// With each variable's value in place of its name.
 fn substitute(tokens: &[String], values: &BTreeMap<&str, Tokens>) -> Tokens {
     let mut result = Tokens::new();
@@ -475,14 +379,13 @@ fn is_tautology(
         subject, expected, ..
     } = assertion;
     // A variable that began as a constant may have been filled since.
-    let may_have_changed = acted
-        && written
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| values.contains_key(word));
+    let uses_variables = written
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .any(|word| values.contains_key(word));
     if assertion.delegated
         || assertion.strength == Strength::Raises
         || subject.is_empty()
-        || may_have_changed
+        || (acted && uses_variables)
     {
         return false;
     }
@@ -492,6 +395,10 @@ fn is_tautology(
             || name == "hash"
             || (name.starts_with(char::is_uppercase) && !written.starts_with("if "))
     });
-    (is_fixed(subject) && is_fixed(expected))
-        || (subject == expected && !tests_equality && !has(subject, &["new"]))
+    let could_be_filled =
+        uses_variables && values.values().any(|value| calls(value).next().is_some());
+    if is_fixed(subject) {
+        return is_fixed(expected) && !could_be_filled;
+    }
+    subject == expected && !tests_equality && !has(subject, &["new"])
 }

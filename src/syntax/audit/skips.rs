@@ -6,8 +6,26 @@ use super::source::{Source, ancestors, children, is_call, is_function, is_if, is
 use crate::syntax::Language;
 use crate::syntax::language::walk;
 
+/// Those that apply to a whole Python module or class, each with what it applies to.
+pub fn shared_skips<'a>(source: &'a Source<'_>) -> Vec<(Node<'a>, Node<'a>)> {
+    let is_shared = |node| {
+        !is_function(node)
+            || source
+                .field(node, "name")
+                .to_lowercase()
+                .starts_with("setup")
+    };
+    let owner = |marker| {
+        ancestors(marker).find(|above| matches!(above.kind(), "class_definition" | "module"))
+    };
+    let markers = walk(source.root(), is_shared).filter(|node| is_skip(source, *node));
+    markers
+        .filter_map(|marker| Some((owner(marker)?, marker)))
+        .collect()
+}
+
 /// Those on `test`, inside it and on whatever holds it.
-pub fn skips(source: &Source<'_>, test: Node<'_>) -> Vec<String> {
+pub fn skips(source: &Source<'_>, test: Node<'_>, shared: &[(Node<'_>, Node<'_>)]) -> Vec<String> {
     let marker = pattern!(
         r"^(?:@[\w.]*(?:skip|xfail|expectedFailure)|#\[(?:ignore|cfg\(|cfg_attr\(.*ignore))"
     );
@@ -35,24 +53,8 @@ pub fn skips(source: &Source<'_>, test: Node<'_>) -> Vec<String> {
         } else if is_if(holder) && !source.field(holder, "condition").contains("__name__") {
             found.extend(source.of(holder).lines().next());
         } else if matches!(holder.kind(), "class_definition" | "module") {
-            let is_set_up = |node| {
-                source
-                    .field(node, "name")
-                    .to_lowercase()
-                    .starts_with("setup")
-            };
-            let shared = walk(holder, |node| {
-                if is_function(node) {
-                    is_set_up(node)
-                } else {
-                    node.kind() != "class_definition"
-                }
-            });
-            found.extend(
-                shared
-                    .filter(|node| is_skip(source, *node))
-                    .map(|node| source.of(node)),
-            );
+            let own = shared.iter().filter(|(owner, _)| *owner == holder);
+            found.extend(own.map(|(_, marker)| source.of(*marker)));
         }
     }
     found.extend(
@@ -61,11 +63,7 @@ pub fn skips(source: &Source<'_>, test: Node<'_>) -> Vec<String> {
             .filter(|node| is_skip(source, *node))
             .map(|node| source.of(node)),
     );
-    let heading = test
-        .parent()
-        .map(|_| source.root())
-        .into_iter()
-        .flat_map(|root| root.children(&mut root.walk()).collect::<Vec<_>>());
+    let heading = std::iter::successors(source.root().child(0), Node::next_sibling);
     let heading = heading
         .take_while(|node| is_prose(*node) || node.kind() == "inner_attribute_item")
         .map(|node| source.of(node));
@@ -80,7 +78,6 @@ pub fn skips(source: &Source<'_>, test: Node<'_>) -> Vec<String> {
     let mut found: Vec<String> = found.into_iter().map(str::to_owned).collect();
     if source.language == Language::Python
         && !pattern!(r"(?:^|/)test[^/]*$|_tests?\.py$").is_match(source.path)
-        && test.parent().is_some()
         && !source.text.contains("__main__")
     {
         found.push(format!("the file name {}", super::file_name(source.path)));

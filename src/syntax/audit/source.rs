@@ -167,6 +167,11 @@ impl<'a> Source<'a> {
         // Of `got, err := f()`, the first is the result.
         let name = self.field(node, name).split(',').next()?.trim();
         let value = node.child_by_field_name(value)?;
+        let value = if value.kind() == "expression_list" {
+            value.named_child(0)?
+        } else {
+            value
+        };
         (is_name(name) && !name.contains(['.', '[', '('])).then_some(Binding { name, value })
     }
 

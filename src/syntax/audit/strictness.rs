@@ -71,6 +71,14 @@ pub fn compare(
             .filter(|(_, after)| is_retired || is_related(before, after));
         let closeness = |after: &Assertion| {
             likeness(&before.subject, &after.subject)
+                + if after.expected == before.expected
+                    && !literals(&after.expected).is_empty()
+                    && after.strength == before.strength
+                {
+                    0.4
+                } else {
+                    0.0
+                }
                 + if weakening(before, after).is_none() {
                     0.15
                 } else {
@@ -103,6 +111,7 @@ pub fn compare(
                     quoted(&before.text)
                 )))
             }
+            None if is_now_an_expected_error(before, old, new) => {}
             // That a call gives no error is implied by checking what it gives.
             None if before.expected == ["null"] && before.text.contains("err") => {}
             None => {
@@ -208,6 +217,24 @@ pub fn covers(test: &TestCase, values: &[String]) -> bool {
 
 pub fn contains_all(all: &[String], some: &[String]) -> bool {
     some.iter().all(|value| all.contains(value))
+}
+
+/// Whether what was asserted of a caught error is now asked of it where it is expected.
+fn is_now_an_expected_error(before: &Assertion, old: &TestCase, new: &TestCase) -> bool {
+    let is_new = |after: &&Assertion| {
+        !old.reading
+            .assertions
+            .iter()
+            .any(|was| was.expected == after.expected)
+    };
+    let mut errors = new
+        .reading
+        .assertions
+        .iter()
+        .filter(is_new)
+        .filter(|after| after.strength == Strength::Raises && precision(after) > 2);
+    pattern!(r"\b(?:exc\w*|e|err|error)\b").is_match(&before.text)
+        && errors.any(|after| !after.dead && after.guards <= before.guards)
 }
 
 /// Whether the two examine the same thing.
