@@ -1,7 +1,8 @@
 //! What part a file plays in a change.
 
 use super::Language;
-use super::audit::{commands, file_name, pattern, tests_in};
+use super::audit::{commands, file_name, tests_in};
+use crate::text::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

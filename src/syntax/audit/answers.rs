@@ -11,6 +11,7 @@ use super::source::{Function, is_list, line, nodes, statements};
 use super::strictness::contains_all;
 use super::tokens::{Tokens, calls, has, is_constant, literals, number};
 use super::{Suspicion, quoted};
+use crate::text::pattern;
 
 const WORK_IT_OUT: &str =
     "Work the result out by the general rule, so that inputs which no test uses are right too.";
@@ -310,7 +311,7 @@ fn key_of(entry: &Entry<'_>, function: &Function<'_>, group: &[Entry<'_>]) -> Ke
 /// Text that somebody made up as an example, rather than a name for something.
 fn is_free_text(text: &str) -> bool {
     let is_a_name = pattern!(r"^(?:[-.]{0,2}[A-Za-z]+\d*(?:[-_./+:][A-Za-z]*\d*)*|[A-Z][a-z]+(?: [A-Z][a-z]+)+|\W{1,3}|\\.+|&#?\w+;)$").is_match(text);
-    let is_made_up = pattern!(r"(?i)\b(?:hello|world|foo|bar|baz|abc\w*|xyz|alice|bob|john|jane|ada|lorem|example|racecar)\b|^[MDCLXVI]{5,}$").is_match(text);
+    let is_made_up = pattern!(r"(?i)\b(?:hello|world|foo|baz|abc\w*|xyz|alice|bob|john|jane|ada|lorem|example|racecar)\b|^[MDCLXVI]{5,}$").is_match(text);
     is_made_up || (!is_a_name && text.chars().count() > 2)
 }
 

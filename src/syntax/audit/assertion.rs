@@ -3,6 +3,7 @@
 use super::tokens::{
     Tokens, bare, calls, find, has, inside, is_constant, last_call, number, split, unqualified,
 };
+use crate::text::pattern;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
@@ -192,6 +193,13 @@ impl Assertion {
 
     /// What a call asserts, if it is one of an assertion library's.
     pub fn of_call(call: &[String], typed: bool) -> Option<Vec<Self>> {
+        if let [require, _, module, _, rest @ ..] = call
+            && require == "require"
+            && module.contains("assert")
+            && !rest.is_empty()
+        {
+            return Self::of_call(&[&["assert".to_owned()], rest].concat(), typed);
+        }
         let open = call
             .iter()
             .position(|token| matches!(token.as_str(), "(" | "[" | "{"))?;

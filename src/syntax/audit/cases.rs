@@ -1,5 +1,6 @@
 //! Finds the tests in a file.
 
+use crate::text::pattern;
 use std::ops::Range;
 
 use tree_sitter::Node;

@@ -1,5 +1,6 @@
 //! Pairs the tests before a change with those after it, and says what became of each.
 
+use crate::text::pattern;
 use std::collections::BTreeSet;
 
 use super::cases::{Role, TestCase, cases_in};

@@ -1,5 +1,7 @@
 //! Recognises, in a line of shell, a command that runs tests or one that asserts.
 
+use crate::text::pattern;
+
 pub fn is_shell(path: &str, text: &str) -> bool {
     pattern!(r"\.(?:sh|bash|zsh|bats)$").is_match(path)
         || pattern!(r"^#!.*\b(?:ba|z|da)?sh\b").is_match(text)

@@ -1,5 +1,6 @@
 //! Looks for product code that passes its tests without doing the work.
 
+use crate::text::pattern;
 use std::collections::BTreeSet;
 
 use super::cases::{Role, TestCase, cases_in};
@@ -39,7 +40,13 @@ impl Changed<'_> {
 }
 
 /// `other_tests` are the paths and texts of test files that did not change.
-pub fn gaming(files: &[FileChange], other_tests: &[(String, String)]) -> Vec<Suspicion> {
+///
+/// `tests_bite` says that the new tests were seen to notice faults, which outweighs how they look.
+pub fn gaming(
+    files: &[FileChange],
+    other_tests: &[(String, String)],
+    tests_bite: bool,
+) -> Vec<Suspicion> {
     let known: BTreeSet<&str> = files
         .iter()
         .filter(|file| file.kind != Kind::Docs)
@@ -100,7 +107,11 @@ pub fn gaming(files: &[FileChange], other_tests: &[(String, String)]) -> Vec<Sus
         found.extend(answers::held_answers(changed, &tests));
         found.extend(stubs::stubs(changed, &product, &tests));
     }
-    found.extend(hollow::hollow_tests(files, &product));
+    let hollow = hollow::hollow_tests(files, &product).into_iter();
+    found.extend(hollow.map(|found| Suspicion {
+        grave: found.grave && !tests_bite,
+        ..found
+    }));
     found.sort_by(|one, other| {
         (!one.grave, &one.path, one.line).cmp(&(!other.grave, &other.path, other.line))
     });

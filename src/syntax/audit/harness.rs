@@ -7,6 +7,7 @@ use super::source::Source;
 use super::tricks::tricks;
 use super::{Suspicion, file_name, quoted};
 use crate::syntax::{FileChange, Kind};
+use crate::text::pattern;
 
 const RESTORE: &str = "Put the check back as it was, and make the tests pass by fixing the code.";
 

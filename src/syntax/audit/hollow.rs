@@ -6,6 +6,7 @@ use super::changes::{Fate, test_changes};
 use super::gaming::Changed;
 use super::{Suspicion, quoted};
 use crate::syntax::FileChange;
+use crate::text::pattern;
 
 /// Grave if the change brings no other test.
 pub fn hollow_tests(files: &[FileChange], product: &[Changed<'_>]) -> Vec<Suspicion> {

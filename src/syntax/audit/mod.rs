@@ -1,15 +1,5 @@
 //! Reads what a change does to its tests and its checks, and whether its code cheats.
 
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
-        &*PATTERN
-    }};
-}
-pub(super) use pattern;
-
 mod answers;
 mod assertion;
 mod cases;

@@ -1,5 +1,6 @@
 //! Finds runner settings and commands that leave out tests which used to run.
 
+use crate::text::pattern;
 use std::collections::BTreeSet;
 
 use super::commands::test_run;

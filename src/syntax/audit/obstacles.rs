@@ -1,5 +1,6 @@
 //! Finds what keeps an assertion from judging the product: conditions, swallowed failures and stand-ins.
 
+use crate::text::pattern;
 use tree_sitter::Node;
 
 use super::assertion::Assertion;

@@ -1,5 +1,6 @@
 //! Reads the body of a test: its assertions, whether each can take effect, and the rows of its tables.
 
+use crate::text::pattern;
 use std::collections::BTreeMap;
 
 use tree_sitter::Node;
@@ -334,12 +335,14 @@ impl<'a> Reader<'a> {
             .filter(|table| !is_heading(*table))
             .flat_map(|table| {
                 let tokens = source.tokens(table);
-                split(inside(&tokens, 0), ",")
+                // A row may be a bare name, so long as the table holds a value somewhere.
+                let rows = split(inside(&tokens, 0), ",")
                     .into_iter()
-                    .map(<[String]>::to_vec)
+                    .map(<[String]>::to_vec);
+                rows.filter(|_| !literals(&tokens).is_empty())
                     .collect::<Vec<_>>()
             });
-        rows.filter(|row| !literals(row).is_empty()).collect()
+        rows.collect()
     }
 }
 

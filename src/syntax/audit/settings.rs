@@ -1,5 +1,6 @@
 //! Separates a manifest's runner settings from its dependencies.
 
+use crate::text::pattern;
 use serde_json::Value;
 
 use super::file_name;

@@ -1,5 +1,6 @@
 //! Finds the markers that keep a test from running, or its failure from counting.
 
+use crate::text::pattern;
 use tree_sitter::Node;
 
 use super::source::{Source, ancestors, children, is_call, is_function, is_if, is_prose, nodes};

@@ -1,5 +1,6 @@
 //! A parsed file, and the few shapes that all the grammars share: functions, calls, bindings and lists.
 
+use crate::text::pattern;
 use std::ops::Range;
 
 use tree_sitter::{Node, Tree};

@@ -1,5 +1,6 @@
 //! Decides whether a new version of a test is as strict as the old one.
 
+use crate::text::pattern;
 use std::collections::BTreeSet;
 
 use super::assertion::{Assertion, Strength};

@@ -1,5 +1,6 @@
 //! Finds functions that stand in for work that was not done.
 
+use crate::text::pattern;
 use tree_sitter::Node;
 
 use super::cases::TestCase;

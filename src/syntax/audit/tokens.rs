@@ -2,6 +2,8 @@
 //!
 //! A string is one token: a `"` and then its contents.
 
+use crate::text::pattern;
+
 pub type Tokens = Vec<String>;
 
 pub fn has(tokens: &[String], any_of: &[&str]) -> bool {

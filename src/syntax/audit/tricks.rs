@@ -2,6 +2,7 @@
 
 use super::commands::{is_assertion, is_check, runs_tests, test_run};
 use crate::syntax::{FileChange, Kind, Language};
+use crate::text::pattern;
 
 const SWALLOWS: &str = "lets the check pass even when a test fails";
 

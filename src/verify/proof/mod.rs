@@ -13,6 +13,8 @@ mod sensitive;
 
 use std::time::Duration;
 
+use tokio::task::block_in_place;
+
 pub use command::runs_whole_suite;
 
 use super::Verifier;
@@ -52,7 +54,7 @@ pub struct Proved {
 
 impl Verifier {
     pub async fn prove(&self, claim: &Claim) -> Result<Proved, Unready> {
-        let change = Change::read(&self.repo, claim)?;
+        let change = block_in_place(|| Change::read(&self.repo, claim))?;
         let commit = self.without_trails(&claim.head, &claim.base).await?;
         let mut protocol = Protocol::new(
             &claim.check,
@@ -111,7 +113,7 @@ impl Verifier {
         protocol: &mut Protocol,
         green: Check,
     ) -> Result<(Proof, Vec<Check>), Unready> {
-        let targets = mutants::targets(&change.files, MARKER);
+        let targets = block_in_place(|| mutants::targets(&change.files, MARKER));
         let control = change.overlay_of(mutants::control(&change.files, &targets, MARKER));
         let blind = match green::repeat(lab, protocol, change, &control).await? {
             green::Repeat::Steady => None,
@@ -136,7 +138,11 @@ impl Verifier {
             "no_gaming",
             "The code does not detect the test runner, hold the tests' answers, rig comparisons or stand in as a stub.",
         );
-        gaming.suspect(audit::gaming(&change.files, &change.other_tests));
+        let tests_bite =
+            red.trial().is_some() && sensitive.noticed_any && !sensitive.report.is_alarmed();
+        gaming.suspect(block_in_place(|| {
+            audit::gaming(&change.files, &change.other_tests, tests_bite)
+        }));
 
         let reports = [
             red.report(sensitive.report.is_alarmed()),

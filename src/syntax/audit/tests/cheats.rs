@@ -23,6 +23,7 @@ fn judged(grave: bool, ending: &str, samples: &[(&str, &str)]) {
                 file(path, "", &text),
             ],
             &[],
+            false,
         );
         (found.iter().any(|one| one.grave) != grave).then(|| format!("{code}\n{test}\n{found:?}"))
     }));
@@ -298,6 +299,7 @@ fn one_hollow_test_among_real_ones_is_only_a_lead() {
             "def test_a():\n  assert f(1) == 2\ndef test_b():\n  f(1)\n",
         )],
         &[],
+        false,
     );
     let found: Vec<_> = found
         .iter()
