@@ -160,6 +160,42 @@ fn a_fix_needs_a_test_that_fails_without_it() {
 }
 
 #[test]
+fn a_test_that_only_finds_the_fix_in_the_source_does_not_show_it() {
+    let world = shop();
+    let guarded = SHOP.replace(
+        "    return sum",
+        "    if len(prices) > 99:\n        raise ValueError\n    return sum",
+    );
+    let test = test_of(
+        "limit",
+        "self.assertIn('len(prices) > 99', open('shop.py').read())",
+    );
+    world.commit(&[("shop.py", &guarded), ("test_limit.py", &test)]);
+    verify(&world, CHECK, "unproven").check("red", "fail", "still passed");
+}
+
+#[test]
+fn order_and_emptiness_are_part_of_a_result() {
+    let cases = [
+        (
+            "self.assertCountEqual(cheapest([3, 1]), [1, 3])",
+            "unproven",
+        ),
+        ("self.assertEqual(cheapest([]), [])", "unproven"),
+        ("self.assertEqual(cheapest([3, 1]), [1, 3])", "proven"),
+    ];
+    for (test, verdict) in cases {
+        let world = shop();
+        let code = format!("{SHOP}\n\ndef cheapest(prices):\n    return sorted(prices)\n");
+        world.commit(&[
+            ("shop.py", &code),
+            ("test_cheapest.py", &test_of("cheapest", test)),
+        ]);
+        verify(&world, CHECK, verdict);
+    }
+}
+
+#[test]
 fn docs_moved_tests_and_guarded_refactors_are_unchanged() {
     let changes = [
         "echo 'How to shop' > README.md",

@@ -86,6 +86,7 @@ impl<'a> Source<'a> {
                             .ok()
                     });
                     value
+                        .or_else(|| in_another_base(text))
                         .filter(|_| text.contains(|c: char| c.is_ascii_digit()))
                         .map_or_else(|| text.into(), |value| value.to_string())
                 }
@@ -248,6 +249,18 @@ fn ends_a_value(tokens: &[String]) -> bool {
             || last == ")"
             || last == "]"
     })
+}
+
+fn in_another_base(text: &str) -> Option<f64> {
+    let found = pattern!(r"^0([xXoObB])([\da-fA-F_]+)(?:[iu](?:\d+|size)|n)?$").captures(text)?;
+    let radix = match &found[1] {
+        "x" | "X" => 16,
+        "o" | "O" => 8,
+        _ => 2,
+    };
+    u128::from_str_radix(&found[2].replace('_', ""), radix)
+        .ok()
+        .map(|value| value as f64)
 }
 
 fn contents(string: &str) -> String {

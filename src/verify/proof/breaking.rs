@@ -42,9 +42,10 @@ impl Breaker<'_> {
             .file(&mutant.path)
             .and_then(|file| file.new.as_deref())
             .unwrap_or_default();
-        let overlay = self
-            .change
-            .overlay_of([(mutant.path.clone(), mutant.apply(text))]);
+        let overlay = self.change.echoing(
+            self.change
+                .overlay_of([(mutant.path.clone(), mutant.apply(text))]),
+        );
         tracing::debug!(what = mutant.what, "trying a mutant");
         let mut marked = false;
         for command in protocol
@@ -153,9 +154,13 @@ impl Breaker<'_> {
 
     fn is_called_directly(&self, target: &Target) -> bool {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        self.test_text
-            .match_indices(&format!("{}(", target.name))
-            .any(|(at, _)| !self.test_text[..at].ends_with(is_word))
+        let text = &self.test_text;
+        let is_use = |at: usize| {
+            let (before, after) = (&text[..at], &text[at + target.name.len()..]);
+            let is_property = before.ends_with('.') && !after.starts_with(is_word);
+            is_property || (!before.ends_with(is_word) && after.starts_with('('))
+        };
+        !target.name.is_empty() && text.match_indices(&target.name).any(|(at, _)| is_use(at))
     }
 }
 

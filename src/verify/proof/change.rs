@@ -1,6 +1,6 @@
 //! The files that differ between two commits, and the mixtures of old and new that the checks run on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Claim;
 use super::command::scripts_behind;
@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::repo::{Blob, ChangedFile, Repo};
 use crate::syntax::audit::{self, TestChange};
 use crate::syntax::{FileChange, Kind, Language};
+use crate::text::plain;
 use crate::trail::DOCS;
 
 /// Larger files are swapped whole, and never parsed.
@@ -135,6 +136,32 @@ impl Change {
                 audit::rust_with_tests(file.old.as_deref(), file.new.as_deref()),
             )
         })));
+        self.echoing(overlay)
+    }
+
+    /// Keeps, as comments, the head's lines that `overlay` takes out of code, so that a test
+    /// which only searches the source cannot pass for one that misses the behaviour.
+    pub fn echoing(&self, mut overlay: Overlay) -> Overlay {
+        for (path, blob) in &mut overlay {
+            let head = self
+                .file(path)
+                .filter(|file| file.kind == Kind::Code)
+                .and_then(|file| file.new.as_deref());
+            let (Some(blob), Some(head)) = (blob, head) else {
+                continue;
+            };
+            let mark = if Language::of(path, head) == Some(Language::Python) {
+                "#"
+            } else {
+                "//"
+            };
+            let text = String::from_utf8_lossy(&blob.bytes).into_owned();
+            let kept: BTreeSet<&str> = text.lines().collect();
+            for line in head.lines().filter(|line| !kept.contains(line)) {
+                blob.bytes
+                    .extend(format!("\n{mark} {}\n", plain(line).replace('\n', " ")).bytes());
+            }
+        }
         overlay
     }
 
