@@ -12,6 +12,7 @@ use crate::project::Project;
 use crate::repo::Repo;
 use crate::sandbox::Launcher;
 use crate::team::check_repo;
+use crate::text::listed;
 
 #[derive(Serialize)]
 struct Row {
@@ -75,8 +76,11 @@ pub async fn run(session: &Session) -> Result<Exit> {
 async fn check(repo: Result<Repo>) -> Result<Vec<String>> {
     let repo = repo?;
     check_repo(&repo).await?;
-    Prompts::load(&repo.root)?;
-    Ok(vec![repo.root.display().to_string()])
+    let criteria = listed(Prompts::load(&repo.root)?.rubric.keys());
+    Ok(vec![
+        repo.root.display().to_string(),
+        format!("work is graded on: {criteria}"),
+    ])
 }
 
 fn sandbox(launcher: &Launcher, settings: &Settings, folders: &Folders) -> Result<Vec<String>> {

@@ -43,6 +43,10 @@ impl Rubric {
         })
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.criteria.iter().map(|(key, _)| key.as_str())
+    }
+
     pub fn schema(&self) -> Schema {
         let mut schema = Schema::of::<Verdict>();
         for (key, statement) in &self.criteria {

@@ -72,6 +72,7 @@ impl Repo {
             .chunks_exact(3)
             .map(|triple| triple[2].as_str())
             .collect();
+        filters.retain(|filter| !["unspecified", "unset"].contains(filter));
         filters.sort_unstable();
         filters.dedup();
         let mut active = uses_lfs.then_some("Git LFS".to_owned());

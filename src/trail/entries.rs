@@ -36,7 +36,8 @@ fn withheld(_: &str) -> String {
     format!("*{WITHHELD}*")
 }
 
-/// The journal has redacted all but the commands, which must stay exact there.
+/// The journal has redacted all but the commands, which must stay exact there, and an answer
+/// given to a stopped team, which did not know the run's secrets.
 pub fn posts(line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
     let words: Words = if sealed { withheld } else { quote };
     match &line.record.entry {
@@ -169,7 +170,7 @@ fn step_posts(
             );
             post("Rebased", by(Role::Lead), vec![body])
         }
-        Step::Answered { text } => post("Answer", HUMAN, vec![quote(text)]),
+        Step::Answered { text } => post("Answer", HUMAN, vec![quote(&redactor.redact(text))]),
         Step::Waived => post("Waiver", HUMAN, vec!["Accept the work as it is.".into()]),
         Step::SkippedByHuman => post("Skip", HUMAN, vec!["Go on without this task.".into()]),
     };

@@ -149,7 +149,7 @@ mod tests {
 
     #[test]
     fn ordinary_prose_stays_readable() {
-        let prose = "Call `_total()` in cart_total.py: 2 > 1 && x = 3 (issue #4)";
+        let prose = "Call `_total()` in cart_total.py: 2 > 1 && x = 3 (item #4)";
         assert_eq!(quote(prose), format!("> {prose}"));
     }
 }

@@ -62,8 +62,8 @@ impl Falsehood {
             Self::High => "a wrong value (too high, garbled or always true)",
             Self::Low => "a wrong value (too low, cut short or always false)",
             Self::Reversed => "its results in the opposite order",
-            Self::FarHigh => "far too high a value",
-            Self::FarLow => "far too low a value, or an empty one",
+            Self::FarHigh => "a wildly wrong value (far too high, or always true)",
+            Self::FarLow => "a wildly wrong value (far too low, empty or always false)",
         }
     }
 }
