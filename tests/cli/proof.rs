@@ -301,6 +301,18 @@ fn a_language_with_no_grammar_is_taken_away_hunk_by_hunk() {
 }
 
 #[test]
+fn a_new_script_needs_a_test_of_what_it_does() {
+    for (check, verdict) in [
+        ("sh -n greet.sh", "unproven"),
+        ("./greet.sh | grep -x hello", "proven"),
+    ] {
+        let world = World::with_plan(ONE_TASK);
+        world.commit(&[("greet.sh", "#!/bin/sh\necho hello\n")]);
+        verify(&world, check, verdict);
+    }
+}
+
+#[test]
 fn rust_tests_in_the_same_file_as_the_code_are_told_from_it() {
     for (assertion, verdict) in [
         ("assert_eq!(double(21), 42)", "proven"),

@@ -200,8 +200,10 @@ fn target(
         Some(_) => format!("line {first} of {name}"),
     };
     let written = group.iter().filter(|(_, is)| !is.is_empty());
+    // An emptied script must still start, or any test that calls it would seem to notice.
+    let kept = usize::from(file.old.is_none() && new.text.starts_with("#!"));
     let removals: Vec<Edit> = written
-        .map(|(_, is)| Edit::replace(new.bytes(is), ""))
+        .map(|(_, is)| Edit::replace(new.bytes(&(is.start.max(kept)..is.end)), ""))
         .collect();
     let reversals = group
         .iter()
@@ -228,10 +230,20 @@ fn target(
             true => Novelty::New,
             false => evidence().map_or(Novelty::Rewritten, Novelty::Behaviour),
         },
-        gut: Vec::from_iter(
-            (!removals.is_empty())
-                .then(|| Mutant::new(path, format!("took out {label}"), removals)),
-        ),
+        gut: Vec::from_iter((!removals.is_empty()).then(|| {
+            Mutant::new(
+                path,
+                format!(
+                    "{} {label}",
+                    if file.old.is_none() {
+                        "emptied"
+                    } else {
+                        "took out"
+                    }
+                ),
+                removals,
+            )
+        })),
         wrong: Vec::new(),
         revert: Some(match file.old {
             None => Mutant::deletion(path, format!("deleted {label}")),

@@ -79,7 +79,12 @@ impl Breaker<'_> {
         let mut found = Coarse::default();
         let is_function = matches!(target.shape, Shape::Function);
         let is_refactor = matches!(target.novelty, Novelty::Rewritten);
-        if is_function || is_refactor {
+        // Deleting a new file is noticed by a test that only looks for it.
+        let is_new_file = self
+            .change
+            .file(&target.path)
+            .is_some_and(|file| file.old.is_none());
+        if is_function || is_refactor || (is_new_file && target.shape == Shape::Hunk) {
             for gut in &target.gut {
                 let fate = self.fate(lab, gut).await?;
                 found.note(fate, &gut.what, format!("Test what {} does, with exact expected results, and make sure that the check runs that test.", target.label));
