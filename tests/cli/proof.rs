@@ -175,6 +175,25 @@ fn a_test_that_only_finds_the_fix_in_the_source_does_not_show_it() {
 }
 
 #[test]
+fn old_code_that_fails_only_for_a_lost_import_earns_the_tests_no_credit() {
+    let code = |how: &str| {
+        format!(
+            "from math import {how}\n\n\ndef whole(n):\n    return {how}(n)\n\n\ndef half(n):\n    return {how}(n / 2)\n"
+        )
+    };
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[
+        ("shop.py", &code("floor")),
+        (
+            "test_it.py",
+            &test_of("it", "self.assertEqual([whole(3), half(8)], [3, 4])"),
+        ),
+    ]);
+    world.commit(&[("shop.py", &code("ceil"))]);
+    verify(&world, CHECK, "unproven").check("sensitive", "fail", "`floor` became `ceil`");
+}
+
+#[test]
 fn order_and_emptiness_are_part_of_a_result() {
     let cases = [
         (

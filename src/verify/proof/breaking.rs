@@ -1,7 +1,7 @@
 //! Tries the mutants of one changed function or hunk, and says which ones the check let through.
 
 use super::change::Change;
-use super::lab::{Lab, Protocol};
+use super::lab::{Lab, Protocol, Trial};
 use super::red::Red;
 use crate::project::Unready;
 use crate::syntax::mutants::{Mutant, Novelty, Shape, Target, Wrong};
@@ -36,6 +36,33 @@ pub struct Breaker<'a> {
 
 impl Breaker<'_> {
     pub async fn fate(&self, lab: &mut Lab, mutant: &Mutant) -> Result<Fate, Unready> {
+        self.attempt(lab, mutant, |failed| {
+            if failed.did_not_build() {
+                Fate::Void
+            } else {
+                Fate::Noticed
+            }
+        })
+        .await
+    }
+
+    /// Old code may name what the change took away. That failure is no test's doing, so the run
+    /// without the whole change decides.
+    async fn fate_of_revert(&self, lab: &mut Lab, revert: &Mutant) -> Result<Fate, Unready> {
+        self.attempt(lab, revert, |failed| match self.red {
+            Red::Passes if failed.lacks_a_name() => Fate::Survived,
+            _ if failed.lacks_a_name() || failed.did_not_build() => Fate::Void,
+            _ => Fate::Noticed,
+        })
+        .await
+    }
+
+    async fn attempt(
+        &self,
+        lab: &mut Lab,
+        mutant: &Mutant,
+        judge: impl Fn(&Trial) -> Fate,
+    ) -> Result<Fate, Unready> {
         let protocol = self.protocol;
         let text = self
             .change
@@ -59,11 +86,7 @@ impl Breaker<'_> {
             }
             let trial = lab.run_hastily(protocol, &overlay, command).await?;
             if !protocol.passes(&trial) {
-                return Ok(if trial.did_not_build() {
-                    Fate::Void
-                } else {
-                    Fate::Noticed
-                });
+                return Ok(judge(&trial));
             }
             marked |= trial.marked;
         }
@@ -113,7 +136,7 @@ impl Breaker<'_> {
                 // With one target, this is the run that was made without the change.
                 Red::Passes if self.targets.len() == 1 => Fate::Survived,
                 Red::Fails(_) if self.targets.len() == 1 => Fate::Noticed,
-                _ => self.fate(lab, revert).await?,
+                _ => self.fate_of_revert(lab, revert).await?,
             };
             let what = match &target.novelty {
                 Novelty::Behaviour(how) => format!("{} ({how})", revert.what),

@@ -121,6 +121,13 @@ impl Trial {
             .is_match(&self.text)
     }
 
+    pub fn lacks_a_name(&self) -> bool {
+        pattern!(
+            r"\b(NameError|ReferenceError|TS2304)\b|error\[E04(25|33)\]|\.go:\d+:\d+: undefined: "
+        )
+        .is_match(&self.text)
+    }
+
     /// It failed before its tests could say anything about behaviour.
     pub fn is_broken(&self) -> bool {
         self.did_not_build()
