@@ -1,4 +1,5 @@
 // Runs inside a mutant: gives a wrong value of the same type, and leaves the real one untouched.
+// oxlint-disable-next-line no-unused-expressions -- the mutant calls it in place
 (function falsify(how, value) {
   // The code around this one may use any of these names for something else.
   const { Array, BigInt, Date, Map, Math, Number, Object, Set, String, Symbol, process } = globalThis;
@@ -17,7 +18,7 @@
       try {
         if (!process[done]) way();
         process[done] = true;
-      } catch (e) {}
+      } catch {}
     }
   }
 
@@ -75,7 +76,7 @@
     // An empty result stands for `return []`, which some test must be able to tell from the real thing.
     if (!Object.is(result, value) || typeof value === 'boolean' || (how < 0 && Array.isArray(value))) mark();
     return result;
-  } catch (e) {
+  } catch {
     return value;
   }
 })

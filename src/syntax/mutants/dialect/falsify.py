@@ -1,22 +1,32 @@
 # Runs inside a mutant: gives a wrong value of the same type, and leaves the real one untouched.
-import copy, datetime, decimal, enum, fractions, os, re, sys, types
+from __future__ import annotations
 
-marked = []
+import contextlib
+import copy
+import datetime
+import decimal
+import enum
+import fractions
+import os
+import re
+import sys
+import types
+from typing import Any
 
-def mark():
+marked: list[bool] = []
+
+def mark() -> None:
     if not marked:
         marked.append(True)
-        try:
-            os.close(os.open(MARKER, os.O_CREAT | os.O_WRONLY, 0o644))
-        except Exception:
-            pass
+        with contextlib.suppress(Exception):
+            os.close(os.open('MARKER', os.O_CREAT | os.O_WRONLY, 0o644))
 
-def rotate(c):
+def rotate(c: str) -> str:
     if c.isascii() and c.isalnum():
         return {'z': 'a', 'Z': 'A', '9': '0'}.get(c) or chr(ord(c) + 1)
     return 'x' if c.isalnum() else c
 
-def text(how, v):
+def text(how: int, v: str) -> str:
     if how == 1:
         return ''.join(map(rotate, v))
     if how == -1:
@@ -24,18 +34,25 @@ def text(how, v):
         return re.sub(r'(?<!\w)[0-9]+(?!\w)', lower, v)
     return 'wrong 1000003' if how > 0 else ''
 
-def lazily(how, items):
+def lazily(how: int, items: Any) -> Any:
     for item in items:
         yield falsify(how, item)
 
-async def later(how, waiting):
+async def later(how: int, waiting: Any) -> Any:
     return falsify(how, await waiting)
 
+def same(new: Any, old: Any) -> bool:
+    return all(a is b for a, b in zip(new, old))
+
 # Returns `v` itself when there is nothing to change.
-def wrong(how, v, depth):
+def wrong(how: int, v: Any, depth: int) -> Any:
+    new: Any
+    kind: Any
     kind, sign, far = type(v), 1 if how > 0 else -1, abs(how) > 1
-    each = lambda items: [wrong(how, item, depth + 1) for item in items]
-    same = lambda new, old: all(a is b for a, b in zip(new, old))
+
+    def each(items: Any) -> list[Any]:
+        return [wrong(how, item, depth + 1) for item in items]
+
     if depth > 5 or isinstance(v, (type, BaseException)):
         return v
     if kind is bool:
@@ -52,7 +69,7 @@ def wrong(how, v, depth):
             new = kind(sign * 1000003)
         else:
             new = v + sign * (max(1, abs(v) // 10) if kind is int else abs(v) / 10 + kind(1) / 50)
-        return v if new == v or v != v else new
+        return v if new == v or v != v else new  # noqa: PLR0124 (true only of NaN)
     if isinstance(v, (datetime.date, datetime.timedelta)):
         return v + sign * datetime.timedelta(days=4000 if far else 1)
     if kind in (list, set, frozenset) and how < 0:
@@ -77,11 +94,11 @@ def wrong(how, v, depth):
     if same(new, old):
         return v
     twin = copy.copy(v)
-    for name, item in zip(names, new):
+    for name, item in zip(names or (), new):
         object.__setattr__(twin, name, item)
     return twin
 
-def falsify(how, v):
+def falsify(how: int, v: Any) -> Any:
     try:
         if how == 3:
             if type(v) not in (list, tuple) or v[::-1] == v:
@@ -97,7 +114,7 @@ def falsify(how, v):
         if new is not v or type(v) is bool or (how < 0 and type(v) in (list, set, dict) and not v):
             mark()
         return new
-    except Exception:
+    except Exception:  # noqa: BLE001 (a crash here would pass for a test noticing)
         return v
 
-sys._falsify = falsify
+sys.__dict__['_falsify'] = falsify

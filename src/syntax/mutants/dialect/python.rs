@@ -55,7 +55,7 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
             None => (insert("return; ".into()), insert("pass; ".into())),
         }
     };
-    let program = literal(&include_str!("falsify.py").replace("MARKER", &literal(marker)));
+    let program = literal(&include_str!("falsify.py").replace("'MARKER'", &literal(marker)));
     let falsifier = format!(
         "(__import__('sys').__dict__.get('_falsify') or __import__('builtins').exec({program}, {{}}) or __import__('sys')._falsify)"
     );
