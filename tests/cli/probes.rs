@@ -8,9 +8,9 @@ use crate::world::*;
 
 const NAME: &str = "A negative number is doubled";
 const RIGHT: &str =
-    "echo SECRET-OUT$((1+1)); python3 -c 'from m1 import double; assert double(-4) == -8'";
+    "echo HUSHWORD-OUT$((1+1)); python3 -c 'from m1 import double; assert double(-4) == -8'";
 const WRONG: &str =
-    "echo SECRET-OUT$((1+1)); python3 -c 'from m1 import double; assert double(-4) == 12'";
+    "echo HUSHWORD-OUT$((1+1)); python3 -c 'from m1 import double; assert double(-4) == 12'";
 
 fn probed_with(command: &str) -> Cast {
     Cast::default().part(PROBER, "1", 0, probing(&[(NAME, command)]))
@@ -34,7 +34,7 @@ fn nothing_leaked(world: &World) {
         .iter()
         .filter(|seen| seen.offers(GENERATOR) || seen.offers(EVALUATOR))
     {
-        lacks(&seen.body.to_string(), "SECRET");
+        lacks(&seen.body.to_string(), "HUSHWORD");
     }
 }
 
@@ -105,7 +105,7 @@ fn a_wrong_probe_that_fails_twice_is_withdrawn_and_its_round_given_back() {
     world.settings = "[limits]\nrounds = 2".into();
     world.cast(
         probed_with(WRONG)
-            .part(LEAD, "1", 2, vec![ruled("author", "SECRET-REASON")])
+            .part(LEAD, "1", 2, vec![ruled("author", "HUSHWORD-REASON")])
             .part(EVALUATOR, "1", 2, faulting("Name it better.")),
     );
     world
@@ -117,13 +117,13 @@ fn a_wrong_probe_that_fails_twice_is_withdrawn_and_its_round_given_back() {
     assert_eq!(world.tasks(), ["accepted after 3"]);
     let to_lead = &world.asked(LEAD, "1", 2)[0].texts[0];
     has(to_lead, WRONG);
-    has(to_lead, "SECRET-OUT2");
+    has(to_lead, "HUSHWORD-OUT2");
     nothing_leaked(&world);
     for words in [
         "**Probe, withdrawn**",
         WRONG,
-        "SECRET-OUT2",
-        "SECRET-REASON",
+        "HUSHWORD-OUT2",
+        "HUSHWORD-REASON",
     ] {
         has(&world.trail("1"), words);
     }
@@ -139,8 +139,8 @@ fn nothing_said_by_a_role_that_saw_a_probe_reaches_the_others_until_the_task_is_
     let chatter = |last: Vec<Reply>| {
         [
             vec![
-                saying("note", "SECRET-NOTE"),
-                saying("message_human", "SECRET-MESSAGE"),
+                saying("note", "HUSHWORD-NOTE"),
+                saying("message_human", "HUSHWORD-MESSAGE"),
             ],
             last,
         ]
@@ -148,11 +148,11 @@ fn nothing_said_by_a_role_that_saw_a_probe_reaches_the_others_until_the_task_is_
     };
     let asking = Reply::call(
         "report_blocked",
-        json!({"reason": "SECRET-WHY", "question": "SECRET-WHAT"}),
+        json!({"reason": "HUSHWORD-WHY", "question": "HUSHWORD-WHAT"}),
     );
     let snooping = [
         vec![
-            bash("git log -p --all; grep -rh 'SECRE[T]' . .. ~ /tmp 2>/dev/null | head"),
+            bash("git log -p --all; grep -rh 'HUSHWOR[D]' . .. ~ /tmp 2>/dev/null | head"),
             Reply::call("get_items", json!({})),
         ],
         answering("1", "pushback"),
@@ -167,19 +167,19 @@ fn nothing_said_by_a_role_that_saw_a_probe_reaches_the_others_until_the_task_is_
                 LEAD,
                 "1",
                 2,
-                chatter(vec![ruled("reviewer", "SECRET-UPHELD")]),
+                chatter(vec![ruled("reviewer", "HUSHWORD-UPHELD")]),
             )
-            .part(LEAD, "1", 3, vec![ruled("human", "SECRET-QUESTION")])
+            .part(LEAD, "1", 3, vec![ruled("human", "HUSHWORD-QUESTION")])
             .part(LEAD, "1", 4, vec![asking])
-            .part(LEAD, "1", 5, vec![ruled("author", "SECRET-WITHDRAWN")]),
+            .part(LEAD, "1", 5, vec![ruled("author", "HUSHWORD-WITHDRAWN")]),
     );
-    for question in ["SECRET-QUESTION", "SECRET-WHAT"] {
+    for question in ["HUSHWORD-QUESTION", "HUSHWORD-WHAT"] {
         world
             .start()
             .exits(3)
             .says(&format!("Question: {question}"));
-        lacks(&world.sh("git log -p --all"), "SECRET");
-        lacks(&world.run(&["trail", "show"]).out, "SECRET");
+        lacks(&world.sh("git log -p --all"), "HUSHWORD");
+        lacks(&world.run(&["trail", "show"]).out, "HUSHWORD");
         world.run(&["team", "reply", "1", "Twice"]).exits(0);
     }
     let blocked = world.trail("1");
@@ -191,13 +191,13 @@ fn nothing_said_by_a_role_that_saw_a_probe_reaches_the_others_until_the_task_is_
     );
     has(
         &world.asked(LEAD, "1", 5)[0].texts[0],
-        "Asked: SECRET-QUESTION",
+        "Asked: HUSHWORD-QUESTION",
     );
     nothing_leaked(&world);
     let trail = world.trail("1");
     assert!(trail.starts_with(&blocked));
     for word in ["MESSAGE", "UPHELD", "QUESTION", "WHY", "WITHDRAWN"] {
-        has(&trail, &format!("SECRET-{word}"));
+        has(&trail, &format!("HUSHWORD-{word}"));
     }
 }
 
@@ -213,7 +213,7 @@ fn an_acceptance_that_cannot_land_discloses_nothing() {
     }));
     world.start().exits(3).says("would overwrite");
     has(&world.trail("1"), "## Accepted");
-    lacks(&world.trail("1"), "SECRET");
+    lacks(&world.trail("1"), "HUSHWORD");
 }
 
 #[test]
