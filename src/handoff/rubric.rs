@@ -1,17 +1,12 @@
 //! Reads a rubric, whose criteria become properties of the verdict.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::json;
 
 use super::{Decision, Schema, Severity, Verdict, from_value, object_from, said};
 use crate::error::{Error, Result};
-
-static CRITERION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^ {0,3}#{2,3}\s+`([a-z][a-z0-9_]{0,63})`\s*:\s*(\S.*)$").expect("valid")
-});
+use crate::text::pattern;
 
 #[derive(Debug, Clone)]
 pub struct Rubric {
@@ -25,7 +20,11 @@ impl Rubric {
         let hint = "Write each criterion once, as a heading such as: ## `works_when_used`: It works when used";
         let mut taken = vec!["decision", "summary", "findings", "criteria"];
         let mut criteria = Vec::new();
-        for (_, [key, statement]) in CRITERION.captures_iter(text).map(|found| found.extract()) {
+        for (_, [key, statement]) in
+            pattern!(r"(?m)^ {0,3}#{2,3}\s+`([a-z][a-z0-9_]{0,63})`\s*:\s*(\S.*)$")
+                .captures_iter(text)
+                .map(|found| found.extract())
+        {
             if taken.contains(&key) {
                 return Err(
                     Error::input(format!("{name}: the name `{key}` is already taken")).hint(hint),

@@ -1,9 +1,5 @@
 //! Makes the commit for a task's outcome, with its trail and the ticked plan, and puts it on the branch.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::crew::Crew;
 use super::job::Ticket;
 use super::{failpoint, screenshots};
@@ -13,7 +9,7 @@ use crate::journal::Entry;
 use crate::plan::{self, Task};
 use crate::repo::Landing;
 use crate::review::{Event, Outcome, Step};
-use crate::text::{decode, plain};
+use crate::text::{decode, pattern, plain};
 use crate::trail;
 
 pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
@@ -225,11 +221,8 @@ fn ticked_plan(
 
 /// A model or a hook wrote `message`, so nothing in it may pass for a trailer of ours or hide them.
 fn with_trailers(message: &str, trailers: &[String]) -> String {
-    static OURS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)autobots-(\w+)\s*:").expect("valid"));
-    static TRAILER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[\w-]+: ").expect("valid"));
     let message = plain(message);
-    let message = OURS.replace_all(&message, "Autobots $1,");
+    let message = pattern!(r"(?i)autobots-(\w+)\s*:").replace_all(&message, "Autobots $1,");
     let lines: Vec<&str> = message
         .trim()
         .lines()
@@ -240,9 +233,10 @@ fn with_trailers(message: &str, trailers: &[String]) -> String {
     } else {
         lines.join("\n")
     };
-    let ends_in_trailers = body
-        .rsplit_once("\n\n")
-        .is_some_and(|(_, last)| last.lines().all(|line| TRAILER.is_match(line)));
+    let ends_in_trailers = body.rsplit_once("\n\n").is_some_and(|(_, last)| {
+        last.lines()
+            .all(|line| pattern!(r"^[\w-]+: ").is_match(line))
+    });
     format!(
         "{body}\n{}{}\n",
         if ends_in_trailers { "" } else { "\n" },

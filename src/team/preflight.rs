@@ -75,6 +75,11 @@ impl Launch {
             (backend, gaps) => self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}")),
         }
         models.chosen().into_iter().for_each(|line| self.say(line));
+        if settings.verify.skip_hooks {
+            self.warn(
+                "The repo's commit hooks are not run, because `verify.skip_hooks` is set.".into(),
+            );
+        }
         if !prompts.overridden.is_empty() {
             self.say(format!(
                 "This project replaces built-in prompts with: {}.",
@@ -106,9 +111,6 @@ impl Launch {
 
     pub(super) async fn hooks(&self, start: &CommitId) -> Result<Option<Hooks>> {
         if self.settings.verify.skip_hooks {
-            self.warn(
-                "The repo's commit hooks are not run, because `verify.skip_hooks` is set.".into(),
-            );
             return Ok(None);
         }
         Hooks::find(&self.repo, start).await
@@ -148,10 +150,7 @@ impl Launch {
                 }
             }
         }
-        if let Some(hooks) = Hooks::find(&self.repo, start)
-            .await?
-            .filter(|_| !self.settings.verify.skip_hooks)
-        {
+        if let Some(hooks) = self.hooks(start).await? {
             let tree = self.repo.tree_of(start)?;
             match verifier.hook((&hooks, start), &baseline, start, &tree, "chore: try the commit hooks", |_| true).await? {
                 Hooked::Passed { .. } => self.say("The repo's commit hooks work in the sandbox.".into()),

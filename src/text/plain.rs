@@ -1,16 +1,10 @@
 //! Removes what a terminal would obey or a reader could not see.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)").expect("valid")
-});
+use super::pattern;
 
 /// `text` without escape sequences, control characters or direction overrides. Lines end in `\n`.
 pub fn plain(text: &str) -> String {
-    ESCAPES
+    pattern!(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
         .replace_all(text, "")
         .replace("\r\n", "\n")
         .chars()

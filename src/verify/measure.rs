@@ -1,9 +1,6 @@
 //! Runs one check command, and judges its result against how things stood before.
 
-use std::sync::LazyLock;
 use std::time::Duration;
-
-use regex::Regex;
 
 use super::tally::tally;
 use crate::error::{Error, Result};
@@ -11,7 +8,7 @@ use crate::handoff::{Check, CheckResult, Transcript};
 use crate::journal::{Failure, Measure, Source};
 use crate::project::Unready;
 use crate::sandbox::{Command, Exit, Output};
-use crate::text::{counted, digest, headline, listed, plain};
+use crate::text::{counted, digest, headline, listed, pattern, plain};
 use crate::workspace::{Workspace, transcript};
 
 /// Enough to hold the name of every failing test in a large suite.
@@ -88,11 +85,9 @@ impl Gate {
 
 /// Equal for two runs that differ only in their timings and the order of their lines.
 fn fingerprint(output: &str, exit: Exit) -> String {
-    static TIMES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|\d+\.\d+|\d\d:\d\d:\d\d|0x[0-9a-f]+")
-            .expect("valid")
-    });
-    let output = TIMES.replace_all(output, "");
+    let output =
+        pattern!(r"\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|\d+\.\d+|\d\d:\d\d:\d\d|0x[0-9a-f]+")
+            .replace_all(output, "");
     let mut lines: Vec<&str> = output.lines().collect();
     lines.sort_unstable();
     digest(format!("{exit}\n{}", lines.join("\n")))
