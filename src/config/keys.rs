@@ -9,8 +9,14 @@ pub enum Takes {
     Table(&'static [(&'static str, Takes)]),
     /// A table whose keys the user chooses.
     Named(&'static Takes),
+    /// A table whose keys are models' names.
+    ByModel(&'static Takes),
     /// A whole number, from this one up.
     Count(i64),
+    /// A number that may have a fraction, and may be 0 only if this says so.
+    Amount {
+        or_zero: bool,
+    },
     OneOf(&'static [&'static str]),
     Flag,
     Text,
@@ -29,6 +35,8 @@ use Takes::*;
 
 const PROVIDER_KINDS: [&str; 3] = ["anthropic", "openai", "openai-responses"];
 const ENVIRONMENT: Takes = Named(&Text);
+const CAP: Takes = Amount { or_zero: false };
+const RATE: Takes = Amount { or_zero: true };
 const OUTSIDE_AGENTS: &str = "running an agent program such as Claude Code or Codex";
 
 pub const ROOT: Takes = Table(&[
@@ -65,6 +73,9 @@ pub const ROOT: Takes = Table(&[
             ("retries", Count(0)),
             ("stall_secs", Count(1)),
             ("command_secs", Count(1)),
+            ("dollars", CAP),
+            ("tokens", Count(1)),
+            ("hours", CAP),
         ]),
     ),
     (
@@ -101,17 +112,28 @@ pub const ROOT: Takes = Table(&[
         ]),
     ),
     ("guard", Table(&[("judge", Flag)])),
-    ("watch", Table(&[("stuck_after_secs", Count(1))])),
+    (
+        "watch",
+        Table(&[("stuck_after_secs", Count(1)), ("keep_awake", Flag)]),
+    ),
+    (
+        "prices",
+        ByModel(&Table(&[
+            ("input", RATE),
+            ("output", RATE),
+            ("cache_read", RATE),
+            ("cache_write", RATE),
+        ])),
+    ),
     ("hooks", Unsupported("running hooks")),
 ]);
 
 /// Keys that are accepted, though this version lacks their feature.
-pub const IDLE: [[&str; 2]; 5] = [
+pub const IDLE: [[&str; 2]; 4] = [
     ["models", "planner"],
     ["models", "critic"],
     ["models", "guard"],
     ["guard", "judge"],
-    ["watch", "stuck_after_secs"],
 ];
 
 /// What is wrong at one key.
@@ -154,6 +176,9 @@ pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
             }
             check(takes, value, &key)
         }),
+        (ByModel(&takes), Value::Table(table)) => table
+            .iter()
+            .try_for_each(|(name, value)| check(takes, value, &[key, &[name]].concat())),
         (Unsupported(_), Value::Array(list)) if list.is_empty() => Ok(()),
         (Unsupported(feature), _) => Err(unsupported(key, feature)),
         (OneOf(kinds), Value::String(kind))
@@ -174,6 +199,10 @@ fn fits(takes: Takes, value: &Value) -> bool {
     };
     match (takes, value) {
         (Count(least), Value::Integer(count)) => (least..=u32::MAX.into()).contains(count),
+        (Amount { .. }, Value::Integer(whole)) => fits(takes, &Value::Float(*whole as f64)),
+        (Amount { or_zero }, Value::Float(amount)) => {
+            (0.0..=1e9).contains(amount) && (or_zero || *amount > 0.0)
+        }
         (Flag, Value::Boolean(_)) => true,
         (Text, Value::String(text)) => !text.contains('\0'),
         (Command, Value::String(text)) => !text.contains(['\0', '\u{a0}']),
@@ -211,13 +240,20 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
     let (dotted, name) = (key.join("."), key.last().copied().unwrap_or_default());
     let like = |example: &str| format!("For example: {name} = {example}");
     let (wanted, hint) = match takes {
-        Table(_) | Named(_) | Unsupported(_) => (
+        Table(_) | Named(_) | ByModel(_) | Unsupported(_) => (
             "a table".to_owned(),
             format!("Write [{dotted}] on a line of its own, with its keys below."),
         ),
         Count(least) => (
             format!("a whole number from {least} to {}", u32::MAX),
             like("4, without quotes"),
+        ),
+        Amount { or_zero } => (
+            format!(
+                "a number {} 0, up to a billion",
+                if or_zero { "from" } else { "above" }
+            ),
+            like("2.5, without quotes or a unit"),
         ),
         OneOf(words) => (
             format!("one of {}", words.join(", ")),
@@ -253,7 +289,7 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
     };
     // Any other value may be a key that was pasted in the wrong place.
     let found = match takes {
-        Count(_) | OneOf(_) | Flag | Model => format!(
+        Count(_) | Amount { .. } | OneOf(_) | Flag | Model => format!(
             ", not {}",
             headline(&Redactor::default().redact(&value.to_string()), 60)
         ),
@@ -297,7 +333,7 @@ fn table_of(takes: Takes, name: &str) -> Option<Vec<&'static str>> {
             _ if other == name => Some(Vec::new()),
             _ => under(other, takes),
         }),
-        Named(&takes) => under("NAME", takes),
+        Named(&takes) | ByModel(&takes) => under("NAME", takes),
         _ => None,
     }
 }

@@ -66,6 +66,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
     }
     merged.retain(|_, value| !value.as_table().is_some_and(Table::is_empty));
     check_providers(&merged).map_err(blame)?;
+    check_prices(&merged).map_err(blame)?;
     let mut settings: Settings = merged
         .try_into()
         .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;
@@ -96,6 +97,22 @@ pub fn entries<'a>(
         .and_then(Value::as_table)
         .into_iter()
         .flatten()
+}
+
+fn check_prices(merged: &Table) -> Result<(), Problem> {
+    for (model, price) in entries(merged, "prices") {
+        if let Some(key) = ["input", "output"]
+            .into_iter()
+            .find(|key| price.get(key).is_none())
+        {
+            return Err(Problem::new(
+                &["prices", model],
+                format!("the price of {model:?} has no `{key}`"),
+                "Give both input and output, in US dollars for a million tokens.",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check_providers(merged: &Table) -> Result<(), Problem> {

@@ -11,6 +11,9 @@ pub struct Settings {
     pub providers: BTreeMap<String, Provider>,
     pub models: ModelChoices,
     pub limits: Limits,
+    /// By `provider/model`, or by the model's id alone.
+    pub prices: BTreeMap<String, Price>,
+    pub watch: Watch,
     pub verify: Verify,
     pub sandbox: SandboxSettings,
 }
@@ -58,6 +61,11 @@ pub struct Limits {
     pub stall_secs: u64,
     /// The least time that a command, check or set-up is given.
     pub command_secs: u64,
+    /// What all roles together may spend in one run before it pauses and asks.
+    pub dollars: f64,
+    pub tokens: u64,
+    /// Of work: time spent stopped, asleep or waiting for the human does not count.
+    pub hours: f64,
 }
 
 impl Default for Limits {
@@ -69,6 +77,36 @@ impl Default for Limits {
             retries: 5,
             stall_secs: 180,
             command_secs: 900,
+            dollars: 50.0,
+            tokens: 100_000_000,
+            hours: 12.0,
+        }
+    }
+}
+
+/// US dollars for a million tokens. Cached tokens cost as much as `input` unless it says otherwise.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// How long a call may show no sign of life before the human is told.
+    pub stuck_after_secs: u64,
+    pub keep_awake: bool,
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        Self {
+            stuck_after_secs: 20,
+            keep_awake: true,
         }
     }
 }

@@ -195,10 +195,7 @@ fn a_key_pasted_in_the_wrong_place_is_not_repeated() {
 
 #[test]
 fn keys_of_missing_features_are_accepted_with_a_notice() {
-    let machine = Machine::with(&[(
-        REPO,
-        "models.planner = 'a/b'\nguard.judge = true\nwatch.stuck_after_secs = 20",
-    )]);
+    let machine = Machine::with(&[(REPO, "models.planner = 'a/b'\nguard.judge = true")]);
     let notice = |line, key| {
         let file = machine.project.join("autobots.toml");
         format!(
@@ -206,16 +203,13 @@ fn keys_of_missing_features_are_accepted_with_a_notice() {
             file.display()
         )
     };
-    let (planner, watch) = (
-        notice(1, "models.planner"),
-        notice(3, "watch.stuck_after_secs"),
-    );
+    let planner = notice(1, "models.planner");
     assert_eq!(
         machine.load().notices,
-        [planner.clone(), notice(2, "guard.judge"), watch.clone()]
+        [planner.clone(), notice(2, "guard.judge")]
     );
     machine.write(LOCAL, "guard.judge = false");
-    assert_eq!(machine.load().notices, [planner, watch]);
+    assert_eq!(machine.load().notices, [planner]);
 }
 
 #[test]
@@ -390,7 +384,7 @@ fn every_field_of_the_settings_is_a_known_key() {
                     .iter()
                     .find(|(key, _)| key == name)
                     .map(|known| known.1),
-                keys::Takes::Named(&inner) => Some(inner),
+                keys::Takes::Named(&inner) | keys::Takes::ByModel(&inner) => Some(inner),
                 _ => None,
             };
             walk(
