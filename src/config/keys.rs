@@ -1,7 +1,9 @@
 //! Every key that a settings file may hold, and the values that it takes.
 
+use reqwest::Url;
 use toml::Value;
 
+use super::{SinkKind, Topic};
 use crate::text::{Redactor, headline};
 
 #[derive(Clone, Copy)]
@@ -18,6 +20,8 @@ pub enum Takes {
         or_zero: bool,
     },
     OneOf(&'static [&'static str]),
+    /// A list, which may be empty.
+    SomeOf(&'static [&'static str]),
     Flag,
     Text,
     Command,
@@ -117,6 +121,25 @@ pub const ROOT: Takes = Table(&[
         Table(&[("stuck_after_secs", Count(1)), ("keep_awake", Flag)]),
     ),
     (
+        "notify",
+        Table(&[
+            ("desktop", Flag),
+            ("bell", Flag),
+            ("kinds", SomeOf(&Topic::NAMES)),
+            (
+                "sinks",
+                Named(&Table(&[
+                    ("kind", OneOf(&SinkKind::NAMES)),
+                    ("command", Command),
+                    ("url", Address),
+                    ("url_env", Variable),
+                    ("token_env", Variable),
+                    ("kinds", SomeOf(&Topic::NAMES)),
+                ])),
+            ),
+        ]),
+    ),
+    (
         "prices",
         ByModel(&Table(&[
             ("input", RATE),
@@ -192,7 +215,7 @@ pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
 }
 
 fn fits(takes: Takes, value: &Value) -> bool {
-    let each = |fits: fn(&str) -> bool| {
+    let each = |fits: &dyn Fn(&str) -> bool| {
         value
             .as_array()
             .is_some_and(|list| list.iter().all(|item| item.as_str().is_some_and(fits)))
@@ -207,25 +230,33 @@ fn fits(takes: Takes, value: &Value) -> bool {
         (Text, Value::String(text)) => !text.contains('\0'),
         (Command, Value::String(text)) => !text.contains(['\0', '\u{a0}']),
         (OneOf(words), Value::String(word)) => words.contains(&word.as_str()),
+        (SomeOf(words), _) => each(&|word| words.contains(&word)),
         (Model, Value::String(text)) => text.split_once('/').is_some_and(|(provider, model)| {
             !provider.is_empty() && !model.is_empty() && text.trim() == text
         }),
-        (Address, Value::String(text)) => reqwest::Url::parse(text).is_ok_and(|url| {
-            let has_login = !url.username().is_empty() || url.password().is_some();
-            ["http", "https"].contains(&url.scheme())
-                && !has_login
-                && text.chars().all(|c| c.is_ascii_graphic())
-        }),
+        (Address, Value::String(text)) => address(text).is_some(),
         (Variable, Value::String(name)) => {
             name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
                 && Redactor::default().redact(name) == *name
         }
         (Image, Value::String(name)) => is_image_name(name),
-        (Files, _) => each(|path| !path.is_empty()),
-        (Folders, _) => each(|path| path.starts_with('/') || path.starts_with("~/") || path == "~"),
+        (Files, _) => each(&|path| !path.is_empty()),
+        (Folders, _) => {
+            each(&|path| path.starts_with('/') || path.starts_with("~/") || path == "~")
+        }
         _ => false,
     }
+}
+
+/// `text` as an http or https address with no login in it.
+pub fn address(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| {
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        ["http", "https"].contains(&url.scheme())
+            && !has_login
+            && text.chars().all(|c| c.is_ascii_graphic())
+    })
 }
 
 /// No engine can take such a name for a flag.
@@ -259,6 +290,23 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
             format!("one of {}", words.join(", ")),
             like(&format!("{:?}", words[0])),
         ),
+        SomeOf(words) => {
+            let mut given = value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let near = given
+                .find(|word| !words.contains(word))
+                .and_then(|word| nearest(word, words.iter().copied()));
+            (
+                format!("a list of any of {}", words.join(", ")),
+                near.map_or_else(
+                    || like(&format!("{:?}", &words[..2])),
+                    |near| format!("Did you mean \"{near}\"?"),
+                ),
+            )
+        }
         Flag => ("true or false".to_owned(), like("true, without quotes")),
         Text => ("text in quotes".to_owned(), like("\"some text\"")),
         Command => (
@@ -289,7 +337,7 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
     };
     // Any other value may be a key that was pasted in the wrong place.
     let found = match takes {
-        Count(_) | Amount { .. } | OneOf(_) | Flag | Model => format!(
+        Count(_) | Amount { .. } | OneOf(_) | SomeOf(_) | Flag | Model => format!(
             ", not {}",
             headline(&Redactor::default().redact(&value.to_string()), 60)
         ),

@@ -4,7 +4,7 @@ use toml::{Table, Value};
 
 use super::keys::{IDLE, Problem, nearest};
 use super::layer::Layer;
-use super::{Folders, Settings};
+use super::{Folders, Settings, sinks};
 use crate::error::{Error, Result};
 
 /// The providers that need no definition, with their kinds.
@@ -67,6 +67,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
     merged.retain(|_, value| !value.as_table().is_some_and(Table::is_empty));
     check_providers(&merged).map_err(blame)?;
     check_prices(&merged).map_err(blame)?;
+    sinks::check(&merged).map_err(blame)?;
     let mut settings: Settings = merged
         .try_into()
         .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;

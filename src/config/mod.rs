@@ -7,6 +7,7 @@ mod layer;
 mod merge;
 mod sensitive;
 mod settings;
+mod sinks;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +15,10 @@ use std::path::{Path, PathBuf};
 
 pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
-pub use keys::is_image_name;
+pub use keys::{address, is_image_name};
+pub use sensitive::is_loopback;
 pub use settings::*;
+pub use sinks::DESKTOP;
 
 use crate::error::{Error, Result};
 use layer::Layer;
@@ -62,8 +65,8 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
             asked.join("\n  ")
         ))
         .hint(
-            "These can send your keys or code to a new address, or let the team's commands reach \
-             more of your machine. If you agree to them, run `autobots trust`.",
+            "These can send your keys or code to a new address, run a command on your machine, let the \
+             team reach more of it, or spend more of your money. If you agree to them, run `autobots trust`.",
         ));
     }
     let files = layers.into_iter().map(|layer| layer.path).collect();

@@ -10,6 +10,7 @@ use toml::{Table, Value};
 
 use super::layer::Layer;
 use super::merge::{self, BUILT_IN, entries};
+use super::{Limits, sinks};
 
 /// What decides where a provider sends the code, and with which key.
 const ROUTE: [&str; 3] = ["kind", "base_url", "api_key_env"];
@@ -56,7 +57,57 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
         };
         asked.extend(loosens.then(|| line(&[table, key], value)));
     }
+    asked.extend(notifications(&all, &users));
+    asked.extend(spending(&all, &users));
     asked.sort();
+    asked
+}
+
+/// Only what the repo adds or changes, since the rest may hold the user's own secret address.
+fn notifications(all: &Table, users: &Table) -> Vec<String> {
+    let mut asked = Vec::new();
+    for (name, sink) in sinks::all(all) {
+        let own = get(users, "notify", "sinks").and_then(|sinks| sinks.get(name));
+        let changed = sink
+            .iter()
+            .filter(|&(key, value)| own.and_then(|own| own.get(key)) != Some(value));
+        asked.extend(changed.map(|(key, value)| line(&["notify", "sinks", name, key], value)));
+    }
+    // The shared list can silence a sink as surely as the sink's own.
+    if sinks::all(users).any(|(_, sink)| !sink.contains_key("kinds")) {
+        let kinds = get(all, "notify", "kinds")
+            .filter(|&kinds| Some(kinds) != get(users, "notify", "kinds"));
+        asked.extend(kinds.map(|kinds| line(&["notify", "kinds"], kinds)));
+    }
+    asked
+}
+
+/// A higher cap spends more, and so does a price that is too low, by putting off the cap.
+fn spending(all: &Table, users: &Table) -> Vec<String> {
+    let number = |value: &Value| {
+        value
+            .as_float()
+            .or(value.as_integer().map(|whole| whole as f64))
+    };
+    let usual = Limits::default();
+    let mut asked = Vec::new();
+    for (key, usual) in [
+        ("dollars", usual.dollars),
+        ("tokens", usual.tokens as f64),
+        ("hours", usual.hours),
+    ] {
+        let allowed = get(users, "limits", key).and_then(number).unwrap_or(usual);
+        let raised =
+            get(all, "limits", key).filter(|cap| number(cap).is_some_and(|cap| cap > allowed));
+        asked.extend(raised.map(|cap| line(&["limits", key], cap)));
+    }
+    for (model, price) in entries(all, "prices") {
+        let own = get(users, "prices", model);
+        let rates = price.as_table().into_iter().flatten();
+        let changed =
+            rates.filter(|(key, rate)| own.and_then(|own| number(own.get(key)?)) != number(rate));
+        asked.extend(changed.map(|(key, rate)| line(&["prices", model, key], rate)));
+    }
     asked
 }
 
@@ -88,14 +139,19 @@ fn is_built_in(name: &str) -> bool {
 /// A server on this machine, under a new name and with no key.
 fn is_local(name: &str, provider: &Value) -> bool {
     let url = text(provider, "base_url").and_then(|url| Url::parse(url).ok());
-    let is_loopback = url.as_ref().and_then(Url::host_str).is_some_and(|host| {
+    url.as_ref().is_some_and(is_loopback)
+        && provider.get("api_key_env").is_none()
+        && !is_built_in(name)
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str().is_some_and(|host| {
         host == "localhost"
             || host
                 .trim_matches(['[', ']'])
                 .parse()
                 .is_ok_and(|ip: IpAddr| ip.is_loopback())
-    });
-    is_loopback && provider.get("api_key_env").is_none() && !is_built_in(name)
+    })
 }
 
 /// A vendor's own address, with that vendor's usual key.

@@ -14,6 +14,7 @@ pub struct Settings {
     /// By `provider/model`, or by the model's id alone.
     pub prices: BTreeMap<String, Price>,
     pub watch: Watch,
+    pub notify: Notify,
     pub verify: Verify,
     pub sandbox: SandboxSettings,
 }
@@ -108,6 +109,87 @@ impl Default for Watch {
             stuck_after_secs: 20,
             keep_awake: true,
         }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    pub desktop: bool,
+    pub bell: bool,
+    /// For the desktop, the bell, and each sink that has no list of its own.
+    pub kinds: Vec<Topic>,
+    pub sinks: BTreeMap<String, SinkSettings>,
+}
+
+impl Default for Notify {
+    fn default() -> Self {
+        Self {
+            desktop: true,
+            bell: true,
+            kinds: Topic::ALL.into(),
+            sinks: BTreeMap::new(),
+        }
+    }
+}
+
+/// What a notice is about. The settings call these `kinds`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Accepted,
+    Question,
+    Message,
+    Stuck,
+    Cleared,
+    Ended,
+}
+
+impl Topic {
+    pub const ALL: [Self; 6] = [
+        Self::Accepted,
+        Self::Question,
+        Self::Message,
+        Self::Stuck,
+        Self::Cleared,
+        Self::Ended,
+    ];
+    pub const NAMES: [&str; 6] = [
+        "accepted", "question", "message", "stuck", "cleared", "ended",
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SinkSettings {
+    pub kind: SinkKind,
+    pub command: Option<String>,
+    pub url: Option<String>,
+    pub url_env: Option<String>,
+    pub token_env: Option<String>,
+    /// In place of `notify.kinds`.
+    pub kinds: Option<Vec<Topic>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SinkKind {
+    Command,
+    Webhook,
+    Slack,
+    Discord,
+    Ntfy,
+}
+
+impl SinkKind {
+    pub const NAMES: [&str; 5] = ["command", "webhook", "slack", "discord", "ntfy"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
     }
 }
 

@@ -9,6 +9,8 @@ const USER: &str = "config/config.toml";
 const REPO: &str = "project/autobots.toml";
 const LOCAL: &str = "project/autobots.local.toml";
 const REMOTE: &str = "[providers.p]\nkind = 'openai'\nbase_url = 'https://models.example/v1'\n";
+const SINK: &str = "notify.sinks.s = { kind = 'slack', url = 'https://chat.example/s3cret' }";
+const PRICE: &str = "prices.m = { input = 1, output = 2 }";
 
 struct Machine {
     root: tempfile::TempDir,
@@ -153,6 +155,37 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ),
         ("\n[providers.p]", "has no kind"),
         ("\n[verify.services.db]", "does not say how it is started"),
+        (
+            "[notify]\nkinds = ['ended', 'questions']",
+            "Did you mean \"question\"?",
+        ),
+        (
+            "[notify]\nkinds = 'ended'",
+            "a list of any of accepted, question",
+        ),
+        (
+            "[notify.sinks.s]\nkind = 'teams'",
+            "one of command, webhook, slack",
+        ),
+        (
+            "[notify.sinks.s]\nurl_env = 'https://a.example/b'",
+            "the name of an environment variable",
+        ),
+        ("\n[notify.sinks.s]", "the sink s has no kind"),
+        ("\n[notify.sinks.desktop]", "has a name that is taken"),
+        ("\nnotify.sinks.s.kind = 'slack'", "has no address"),
+        (
+            "\nnotify.sinks.s = { kind = 'command', command = ' ' }",
+            "has no command",
+        ),
+        (
+            "[notify.sinks.s]\ntoken_env = 'T'\nkind = 'slack'",
+            "takes no `token_env`",
+        ),
+        (
+            "\nnotify.sinks.s = { kind = 'ntfy', url = 'http://a/b', url_env = 'U' }",
+            "has both",
+        ),
         ("[sandbox]\nread = ['sdk']", "start with / or ~/"),
         ("[guard]\njudge = 'yes'", "true or false"),
         ("[verify]\ncheck = 'make\u{a0}test'", "no-break space"),
@@ -277,6 +310,70 @@ fn a_repo_may_not_redirect_a_model_or_loosen_the_sandbox_until_trusted() {
 }
 
 #[test]
+fn a_repo_may_not_touch_sinks_or_spend_more_until_trusted() {
+    for (user, repo, asked) in [
+        (
+            "",
+            "notify.sinks.c = { kind = 'command', command = 'x' }",
+            "notify.sinks.c.command = \"x\"; notify.sinks.c.kind = \"command\"",
+        ),
+        (
+            SINK,
+            "notify.sinks.s.url = 'http://127.0.0.1:1'",
+            "notify.sinks.s.url = \"http://127.0.0.1:1\"",
+        ),
+        (
+            SINK,
+            "notify.sinks.s.kinds = []",
+            "notify.sinks.s.kinds = []",
+        ),
+        (
+            SINK,
+            "notify.kinds = ['ended']",
+            "notify.kinds = [\"ended\"]",
+        ),
+        ("", "limits.dollars = 51", "limits.dollars = 51"),
+        (
+            "limits.dollars = 5",
+            "limits.dollars = 5.5",
+            "limits.dollars = 5.5",
+        ),
+        (
+            "",
+            "limits.tokens = 100_000_001",
+            "limits.tokens = 100000001",
+        ),
+        ("", "limits.hours = 13", "limits.hours = 13"),
+        ("", PRICE, "prices.m.input = 1; prices.m.output = 2"),
+        (PRICE, "prices.m.cache_read = 0", "prices.m.cache_read = 0"),
+    ] {
+        let machine = Machine::with(&[(USER, user), (REPO, repo)]);
+        let refusal = machine.refusal();
+        assert!(
+            refusal.contains("`autobots trust`") && !refusal.contains("s3cret"),
+            "{refusal}"
+        );
+        assert_eq!(trust(&machine.sources()).unwrap().join("; "), asked);
+        assert_eq!(machine.load().files.len(), 2);
+    }
+}
+
+#[test]
+fn the_names_of_topics_and_sinks_are_those_that_are_read() {
+    for topic in Topic::ALL {
+        assert_eq!(serde_json::json!(topic), topic.name());
+    }
+    for name in SinkKind::NAMES {
+        assert_eq!(
+            serde_json::from_value::<SinkKind>(name.into())
+                .unwrap()
+                .name(),
+            name
+        );
+    }
+}
+
+#[test]
 fn harmless_settings_need_no_trust() {
     for (user, repo) in [
         (
@@ -289,6 +386,11 @@ fn harmless_settings_need_no_trust() {
         ),
         ("", "providers.anthropic.context_window = 9000"),
         (REMOTE, "providers.p.context_window = 9000"),
+        ("", "limits = { dollars = 50, tokens = 9, hours = 0.5 }"),
+        ("limits.dollars = 200", "limits.dollars = 100"),
+        ("", "notify = { desktop = false, bell = false, kinds = [] }"),
+        (SINK, "notify.bell = false"),
+        (PRICE, "prices.m.input = 1.0"),
         (
             "",
             "sandbox = { backend = 'bubblewrap', read = [], network = false }\nverify.check = 'make'",
@@ -367,6 +469,7 @@ fn the_template_changes_nothing_and_each_of_its_examples_works() {
     machine.write(USER, TEMPLATE.replace("\n# ", "\n"));
     let settings = machine.load().settings;
     assert_eq!(settings.limits, Limits::default());
+    assert_eq!(settings.notify.kinds, Topic::ALL);
     assert_eq!(settings.providers["local"].context_window, Some(32768));
     assert_eq!(
         settings.verify.services["db"].kind,
