@@ -12,6 +12,7 @@ mod guard;
 mod handoff;
 mod journal;
 mod model;
+mod notice;
 mod plan;
 mod project;
 mod repo;

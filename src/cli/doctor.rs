@@ -1,18 +1,27 @@
 //! `autobots doctor`. It runs none of the project's code and spends no tokens.
 
+use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Exit, Session};
 use crate::agent::Prompts;
-use crate::config::{self, BackendChoice, Folders, Settings};
+use crate::config::{self, BackendChoice, Folders, Notify, Settings};
 use crate::error::{Error, Result};
 use crate::model::Models;
+use crate::notice::{self, Origin};
 use crate::project::Project;
 use crate::repo::Repo;
 use crate::sandbox::Launcher;
 use crate::team::check_repo;
 use crate::text::listed;
+
+#[derive(Args)]
+pub struct Options {
+    /// Instead, send a test to the desktop and to each notification sink
+    #[arg(long)]
+    notify: bool,
+}
 
 #[derive(Serialize)]
 struct Row {
@@ -39,11 +48,27 @@ fn row(name: &'static str, result: Result<Vec<String>>) -> Row {
     }
 }
 
-pub async fn run(session: &Session) -> Result<Exit> {
+pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     let (folders, repo) = (Folders::find()?, session.repo().await);
     let settings = session
         .settings(&folders, repo.as_ref().ok(), session.config.as_deref())
         .await?;
+    if options.notify {
+        let origin = Origin::new(
+            repo.as_ref().map_or(&session.dir, |repo| &repo.root),
+            "doctor",
+        );
+        let rows = try_sinks(session, &settings.notify, &origin).await;
+        return Ok(report(
+            session,
+            &rows,
+            "FAILED",
+            [
+                "Look for the test wherever it was sent.",
+                "Fix what failed, then run this again.",
+            ],
+        ));
+    }
     let launcher = Launcher::probe(&settings.sandbox, &folders).await;
     let mut rows = vec![
         row("repo", check(repo.clone()).await),
@@ -66,11 +91,49 @@ pub async fn run(session: &Session) -> Result<Exit> {
     if let (Ok(repo), Ok(launcher)) = (&repo, &launcher) {
         rows.push(row("project", project(repo, &settings, launcher)));
     }
+    rows.push(row("notify", sinks(&settings.notify)));
+    Ok(report(
+        session,
+        &rows,
+        "MISSING",
+        [
+            "All set. Next, run `autobots team start --plan FILE`.",
+            "Fix what is missing, then run this again.",
+        ],
+    ))
+}
+
+fn report(session: &Session, rows: &[Row], bad: &str, [if_ok, if_not]: [&str; 2]) -> Exit {
     let ok = rows.iter().all(|row| row.ok);
     session
         .console
-        .show(&json!({"ok": ok, "checks": rows}), || text(&rows, ok));
-    Ok(if ok { Exit::Done } else { Exit::Unfit })
+        .show(&json!({"ok": ok, "checks": rows}), || {
+            format!("{}\n\n{}", text(rows, bad), if ok { if_ok } else { if_not })
+        });
+    if ok { Exit::Done } else { Exit::Unfit }
+}
+
+fn sinks(settings: &Notify) -> Result<Vec<String>> {
+    notice::check(settings)?;
+    let sinks = notice::describe(settings).into_iter();
+    Ok(sinks
+        .map(|(name, state)| format!("{name}: {state}"))
+        .collect())
+}
+
+async fn try_sinks(session: &Session, settings: &Notify, origin: &Origin) -> Vec<Row> {
+    let tried = notice::try_each(settings, origin, session.console.redactor()).await;
+    let rows = notice::describe(settings).into_iter().map(|(name, state)| {
+        let result = match tried.iter().find(|(other, _)| *other == name) {
+            Some((_, result)) => result.clone().map(|()| "the test was delivered".into()),
+            None => Ok(state),
+        };
+        row(
+            "notify",
+            result.map(|state| vec![format!("{name}: {state}")]),
+        )
+    });
+    rows.collect()
 }
 
 async fn check(repo: Result<Repo>) -> Result<Vec<String>> {
@@ -154,7 +217,7 @@ fn project(repo: &Repo, settings: &Settings, launcher: &Launcher) -> Result<Vec<
     Ok(lines)
 }
 
-fn text(rows: &[Row], ok: bool) -> String {
+fn text(rows: &[Row], bad: &str) -> String {
     let mut lines = Vec::new();
     for row in rows {
         let detail = [
@@ -169,14 +232,9 @@ fn text(rows: &[Row], ok: bool) -> String {
             .replace('\n', &format!("\n{:17}", ""));
         lines.push(format!(
             "{:8} {:7} {detail}",
-            if row.ok { "ok" } else { "MISSING" },
+            if row.ok { "ok" } else { bad },
             row.name
         ));
     }
-    lines.push(if ok {
-        "\nAll set. Next, run `autobots team start --plan FILE`.".into()
-    } else {
-        "\nFix what is missing, then run this again.".into()
-    });
     lines.join("\n")
 }

@@ -40,7 +40,7 @@ enum Command {
     /// Write a commented autobots.toml
     Init,
     /// Say what is missing on this machine or in this repo, and how to fix it
-    Doctor,
+    Doctor(doctor::Options),
     /// Run the team, see how it is doing, and answer its questions
     #[command(subcommand)]
     Team(team::Command),
@@ -103,7 +103,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
     match arguments.command {
         Command::Demo => demo::run(&session).await,
         Command::Init => init::run(&session).await,
-        Command::Doctor => doctor::run(&session).await,
+        Command::Doctor(options) => doctor::run(&session, &options).await,
         Command::Team(command) => team::run(&session, command).await,
         Command::Verify(options) => verify::run(&session, &options).await,
         Command::Plan(command) => plan::run(&session, command),

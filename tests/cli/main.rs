@@ -2,8 +2,10 @@
 #![cfg(test)]
 
 mod cast;
+mod desktop;
 #[path = "../../src/sandbox/tests/podman.rs"]
 mod podman;
+mod receiver;
 #[path = "../../src/scripted/mod.rs"]
 mod scripted;
 mod world;
@@ -19,6 +21,7 @@ mod evidence;
 mod git;
 mod hooks;
 mod human;
+mod notifications;
 mod plans;
 mod probes;
 mod projects;
