@@ -5,8 +5,9 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::git::Git;
 use super::trees::copy_shallow_mark;
@@ -29,9 +30,27 @@ pub struct RoleClone {
     /// The object stores that the clone borrows, which its sandbox must be able to read.
     pub borrowed: Vec<PathBuf>,
     pub submodules: Vec<String>,
+    made: Made,
+    trees: Trees,
+}
+
+/// What a clone consisted of when it was made.
+#[derive(Debug, Clone)]
+struct Made {
+    dir: PathBuf,
+    /// While it is open, no other folder can be given its number.
+    folder: Arc<fs::File>,
     /// Autobots' own index of the files, out of the sandbox's reach.
     index: PathBuf,
-    trees: Trees,
+}
+
+impl Made {
+    fn is_intact(&self) -> bool {
+        let number = |about: fs::Metadata| (about.dev(), about.ino());
+        let (then, now) = (self.folder.metadata(), self.dir.symlink_metadata());
+        then.is_ok_and(|then| now.is_ok_and(|now| number(then) == number(now)))
+            && self.index.is_file()
+    }
 }
 
 impl Clones {
@@ -45,6 +64,7 @@ impl Clones {
         remove(dir.clone()).await?;
         fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
         let dir = dir.canonicalize().or_could_not("find the clone")?;
+        let folder = Arc::new(fs::File::open(&dir).or_could_not("find the clone")?);
         let (git_dir, git) = (dir.join(".git"), || Git::isolated(&dir));
         git()
             .args(["init", "-q", "--template=", "-b", "work", "."])
@@ -80,7 +100,11 @@ impl Clones {
         Ok(RoleClone {
             borrowed: borrowed_stores(objects),
             submodules,
-            index,
+            made: Made {
+                dir: dir.clone(),
+                folder,
+                index,
+            },
             trees: self.trees.clone(),
             dir,
         })
@@ -151,6 +175,11 @@ impl Clones {
 }
 
 impl RoleClone {
+    /// False once the clone has been deleted, even if another has been made in its place.
+    pub fn is_intact(&self) -> bool {
+        self.made.is_intact()
+    }
+
     /// Keeps `git status` in the clone quiet about these patterns. Call it before any sandbox opens.
     pub fn exclude(&self, patterns: &[String]) -> Result<()> {
         fs::create_dir_all(self.dir.join(".git/info"))
@@ -170,8 +199,8 @@ impl RoleClone {
         may_change: impl Fn(&str) -> bool,
     ) -> Result<(TreeId, Vec<String>)> {
         // Each look starts from the checkout's index, so that a file which an earlier one took can be ignored later.
-        let index = self.index.with_extension("taking");
-        copy_index(&self.index, &index).or_could_not("copy a clone's index")?;
+        let index = self.made.index.with_extension("taking");
+        copy_index(&self.made.index, &index).or_could_not("copy a clone's index")?;
         let git = || {
             self.trees
                 .git_in(&self.dir)
