@@ -11,6 +11,8 @@ pub enum Cause {
     Environment,
     /// Arguments, settings or an input file.
     Input,
+    /// Nobody's: the run cannot go on without the human.
+    Pause,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +37,21 @@ impl Error {
             message: message.into(),
             hint: None,
         }
+    }
+
+    pub fn pause(message: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::Pause,
+            ..Self::environment(message)
+        }
+    }
+
+    /// Whether another try at the same step could only fail again. Git reports a full disk only in words.
+    pub fn halts_the_run(&self) -> bool {
+        let is_full = ["No space left on device", "Disk quota exceeded"]
+            .iter()
+            .any(|words| self.message.contains(words));
+        is_full || self.cause == Cause::Pause
     }
 
     /// Adds the next step.

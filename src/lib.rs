@@ -2,18 +2,22 @@
 //!
 //! The command line is the product. `docs/architecture.md` is the code map.
 
+mod activity;
 mod agent;
 mod browser;
 mod cli;
 mod config;
 mod demo;
 mod error;
+mod follow;
 mod guard;
 mod handoff;
+mod inbox;
 mod journal;
 mod model;
 mod notice;
 mod plan;
+mod power;
 mod project;
 mod repo;
 mod review;
@@ -26,6 +30,7 @@ mod tools;
 mod trail;
 mod ui;
 mod verify;
+mod watch;
 mod workspace;
 
 /// Runs the command line.

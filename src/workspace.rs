@@ -115,6 +115,14 @@ impl Workspace {
         project::put(&self.clone.dir, path, content)
     }
 
+    /// What is left of a deleted clone must not pass for the role's work.
+    pub fn require_intact(&self) -> Result<()> {
+        match self.clone.is_intact() {
+            true => Ok(()),
+            false => Err(Error::environment("its clone was deleted while it worked")),
+        }
+    }
+
     pub async fn close(self) {
         self.bench.close().await;
     }

@@ -138,9 +138,14 @@ impl<'a> Briefing<'a> {
                 );
             }
             format!(
-                "The task was blocked: {}\nAsked: {}\nThe human answered: {answer}",
+                "The task was blocked: {}\nAsked: {}{}\nThe human answered: {answer}",
                 clip(&block.reason, 1024),
-                block.question
+                block.question,
+                block
+                    .recommendation
+                    .iter()
+                    .map(|advice| format!("\nRecommended: {advice}"))
+                    .collect::<String>()
             )
         });
         briefing.add(

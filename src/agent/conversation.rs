@@ -1,47 +1,205 @@
-//! One assignment's messages. They only grow, and are kept for the human, never for another role.
+//! One assignment's messages, kept for the human and for a resume, never for another role.
+//!
+//! A turn is whole once its results are stored. Each user message is stored with its `Place`,
+//! which holds all else that is needed to carry on from there.
 
 use std::fs::File;
 use std::io::Write;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Context, Result};
-use crate::model::Message;
-use crate::tools::Seat;
+use crate::follow::Follower;
+use crate::handoff::{CommitId, Transcript};
+use crate::journal::Entry;
+use crate::model::{Message, ToolResult, Turn};
+use crate::tools::{Screenshot, Seat};
 
-const VERSION: u32 = 1;
+/// Format 1 had no places, so such a conversation starts again.
+const VERSION: u32 = 2;
+const RESUMED: &str = "The team was stopped here, and has resumed. Any call that you made after these results is undone, and no server of yours is still running.";
 
 pub struct Conversation {
+    pub system: String,
+    /// The user message that is being put together.
+    pub draft: Draft,
+    /// What the toolbox had gathered, if this was resumed.
+    pub gathered: Gathered,
     messages: Vec<Message>,
+    /// How many runs and screenshots are stored.
+    stored: (usize, usize),
     file: File,
 }
 
+#[derive(Default, Clone, Serialize, Deserialize)]
+pub struct Draft {
+    #[serde(skip)]
+    pub results: Vec<ToolResult>,
+    /// Without the standing state.
+    pub said: String,
+    /// The last journal line whose steering is in the conversation.
+    pub heard: u64,
+    /// The role's work up to here.
+    pub files: Option<CommitId>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Gathered {
+    pub runs: Vec<Transcript>,
+    pub screenshots: Vec<Screenshot>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Place {
+    /// Its index. Whatever was stored at or after it is void.
+    at: usize,
+    draft: Draft,
+    /// Since the place before.
+    gathered: Gathered,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    #[serde(flatten)]
+    message: Message,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    place: Option<Place>,
+}
+
 impl Conversation {
-    pub fn start(seat: &Seat, system: &str) -> Result<Self> {
-        let number = seat.journal.read(|history| history.lines().len());
+    /// Carries on from the last whole turn, if this very assignment had begun before.
+    pub fn open(seat: &Seat, system: &str) -> Result<Self> {
+        let decision = seat.journal.read(|history| {
+            let mut lines = history.lines_of(&seat.task);
+            let decision = lines.rfind(|line| matches!(line.record.entry, Entry::Decided { .. }));
+            decision.map_or(0, |line| line.record.seq)
+        });
         let name = format!(
-            "{number:06}-{}-{}.jsonl",
+            "{decision:06}-{}-{}.jsonl",
             seat.task.file_name(),
             seat.role.key()
         );
-        let file = File::create(seat.journal.folder().conversations().join(name))
-            .or_could_not("store a conversation")?;
+        let path = seat.journal.folder().conversations().join(name);
+        let file = File::options().create(true).append(true).open(&path);
         let mut conversation = Self {
+            system: system.to_owned(),
+            draft: Draft::default(),
+            gathered: Gathered::default(),
             messages: Vec::new(),
-            file,
+            stored: (0, 0),
+            file: file.or_could_not("store a conversation")?,
         };
-        let (task, model) = (&seat.task, seat.model.name());
-        conversation.store(&json!({"v": VERSION, "task": task, "turn": seat.turn, "role": seat.role, "model": model, "system": system}))?;
+        let header = json!({"v": VERSION, "task": seat.task, "turn": seat.turn, "role": seat.role, "model": seat.model.name(), "system": system});
+        let mut follower = Follower::from_start(path);
+        let is_ours = conversation.read(&mut follower, &header);
+        conversation
+            .file
+            .set_len(follower.offset)
+            .or_could_not("store a conversation")?;
+        if !is_ours {
+            conversation.forget();
+            conversation.store(&header)?;
+        }
         Ok(conversation)
+    }
+
+    /// Says whether the lines after the last header are of this assignment, with this prompt.
+    fn read(&mut self, follower: &mut Follower, header: &Value) -> bool {
+        let mut is_ours = false;
+        for line in follower.values::<Value>() {
+            if line.get("v").is_some() {
+                is_ours = ["v", "task", "turn", "role", "system"]
+                    .iter()
+                    .all(|key| line[key] == header[key]);
+                self.forget();
+            } else if let Ok(Line { message, place }) = serde_json::from_value(line) {
+                if let (Some(place), Message::User { results, .. }) = (place, &message) {
+                    is_ours &= place.at <= self.messages.len();
+                    self.messages.truncate(place.at);
+                    self.draft = Draft {
+                        results: results.clone(),
+                        ..place.draft
+                    };
+                    self.gathered.runs.extend(place.gathered.runs);
+                    self.gathered.screenshots.extend(place.gathered.screenshots);
+                }
+                self.messages.push(message);
+            }
+        }
+        if matches!(self.messages.last(), Some(Message::Assistant(_))) {
+            self.messages.pop();
+        }
+        self.stored = (self.gathered.runs.len(), self.gathered.screenshots.len());
+        is_ours && self.turns() > 0
+    }
+
+    /// Puts the opening into the draft, or on a resume, what has become of the role's `files`.
+    pub fn begin(&mut self, opening: String, files: &str) {
+        if self.turns() == 0 {
+            self.draft.said = opening;
+        } else if !self.draft.said.contains(RESUMED) {
+            self.draft.said += &format!("\n\n{RESUMED} {files}");
+        }
+    }
+
+    /// Starts again from nothing.
+    pub fn forget(&mut self) {
+        (self.messages, self.draft, self.gathered, self.stored) = Default::default();
     }
 
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
 
-    pub fn push(&mut self, message: Message) -> Result<()> {
-        self.store(&json!(message))?;
-        self.messages.push(message);
+    /// How many replies the model has given.
+    pub fn turns(&self) -> usize {
+        self.messages.len() / 2
+    }
+
+    /// Makes the draft the last message, in place of any earlier form of it.
+    pub fn send(
+        &mut self,
+        standing: &str,
+        runs: &[Transcript],
+        screenshots: &[Screenshot],
+    ) -> Result<()> {
+        self.messages.truncate(self.turns() * 2);
+        let message = Message::User {
+            results: self.draft.results.clone(),
+            text: format!("{}\n\n{standing}", self.draft.said)
+                .trim_start()
+                .to_owned(),
+        };
+        let (known_runs, known_screenshots) =
+            std::mem::replace(&mut self.stored, (runs.len(), screenshots.len()));
+        let place = Place {
+            at: self.messages.len(),
+            draft: self.draft.clone(),
+            gathered: Gathered {
+                runs: runs[known_runs..].to_vec(),
+                screenshots: screenshots[known_screenshots..].to_vec(),
+            },
+        };
+        self.push(Line {
+            message,
+            place: Some(place),
+        })
+    }
+
+    /// Adds the model's reply, and begins the next draft.
+    pub fn receive(&mut self, turn: Turn) -> Result<()> {
+        self.draft.results.clear();
+        self.draft.said.clear();
+        self.push(Line {
+            message: Message::Assistant(turn),
+            place: None,
+        })
+    }
+
+    fn push(&mut self, line: Line) -> Result<()> {
+        self.store(&json!(line))?;
+        self.messages.push(line.message);
         Ok(())
     }
 

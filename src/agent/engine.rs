@@ -1,12 +1,14 @@
 //! The built-in loop: ask the model, run its calls, and go on until it hands off.
 
-use super::conversation::Conversation;
-use super::standing;
+use super::{Budget, Conversation, repeats, standing, steering};
+use crate::activity::{MODEL, track};
 use crate::error::{Error, Result};
-use crate::handoff::{Block, said};
-use crate::journal::Entry;
-use crate::model::{Event, Failure, Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
-use crate::tools::{Denial, Toolbox, arguments, spec_of};
+use crate::guard::Tool;
+use crate::handoff::{Block, CommitId, said};
+use crate::journal::{Ask, Entry};
+use crate::model::{Event, Failure, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
+use crate::text::headline;
+use crate::tools::{Denial, Toolbox, arguments, gist, spec_of};
 
 /// Malformed hand-offs, or replies in a row with no usable call, before the assignment ends.
 const TRIES: u32 = 4;
@@ -23,12 +25,17 @@ pub trait Desk: Send {
         call: &ToolCall,
         toolbox: &Toolbox<'_>,
     ) -> impl Future<Output = Result<Self::HandOff, Refusal>> + Send;
+
+    /// Saves the role's files after a turn that may have changed them, if they are worth a resume.
+    fn keep(&mut self, _: &Toolbox<'_>) -> impl Future<Output = Result<Option<CommitId>>> + Send {
+        async { Ok(None) }
+    }
 }
 
 pub enum Refusal {
     /// The call is wrong, and uses up a try.
     Malformed(String),
-    /// The work is not ready. The desk keeps its own count of these.
+    /// The model is told, and it uses up no try. A desk keeps its own count of these.
     NotYet(String),
     Blocked(Block),
     Fault(Error),
@@ -46,66 +53,47 @@ impl From<Error> for Refusal {
     }
 }
 
+enum Answer<T> {
+    Text(String),
+    HandOff(T),
+}
+
 pub enum Ending<T> {
     HandedOff(T),
     Blocked(Block),
     /// The model never made a usable hand-off. This says why.
     NoHandOff(String),
+    /// It went round in circles, which blocks the task whatever the role.
+    Looping,
     /// The model could not be reached, which is no fault of the task.
     Unavailable(Error),
 }
 
 pub struct Assignment<'a, D> {
-    pub system: &'a str,
-    pub opening: String,
+    /// Its draft is the first thing to say.
+    pub conversation: Conversation,
     pub toolbox: Toolbox<'a>,
     pub desk: D,
     pub steps: u32,
-    pub events: &'a (dyn Fn(Event) + Send + Sync),
+    pub budget: &'a Budget,
+    /// Tells the human of something that decides nothing.
+    pub warn: &'a (dyn Fn(String) + Send + Sync),
 }
 
 impl<D: Desk> Assignment<'_, D> {
     pub async fn run(mut self) -> Result<Ending<D::HandOff>> {
-        let seat = self.toolbox.seat;
         let mut hand_offs = self.desk.tools();
         hand_offs.push(spec_of::<Block>(REPORT_BLOCKED));
         let tools = [self.toolbox.specs(), hand_offs.clone()].concat();
-        let mut conversation = Conversation::start(seat, self.system)?;
-        let (mut results, mut text) = (Vec::new(), std::mem::take(&mut self.opening));
-        let (mut idle, mut malformed) = (0, Vec::new());
+        let gathered = std::mem::take(&mut self.conversation.gathered);
+        self.toolbox.restore(gathered.runs, gathered.screenshots);
+        let (mut idle, mut malformed, mut repeated) = (0, Vec::new(), 0);
 
-        for left in (1..=self.steps).rev() {
-            let said = format!(
-                "{text}\n\n{}",
-                standing::block(seat, &hand_offs[0].name, left)
-            );
-            conversation.push(Message::User {
-                results: std::mem::take(&mut results),
-                text: said.trim_start().to_owned(),
-            })?;
-            let request = Request {
-                system: self.system,
-                messages: conversation.messages(),
-                tools: &tools,
-            };
-            let turn = match seat.model.complete(&request, self.events).await {
+        while self.conversation.turns() < self.steps as usize {
+            let turn = match self.next_turn(&tools, &hand_offs[0].name).await? {
                 Ok(turn) => turn,
-                Err(Failure::Unavailable(error)) => return Ok(Ending::Unavailable(error)),
-                Err(Failure::TooLong(why)) => {
-                    return Ok(Ending::NoHandOff(format!(
-                        "its conversation outgrew the model's window ({why})"
-                    )));
-                }
+                Err(ending) => return Ok(ending),
             };
-            let model = seat.model.name().to_owned();
-            seat.journal.record(Entry::Spent {
-                task: seat.task.clone(),
-                role: seat.role,
-                model,
-                usage: turn.usage,
-            })?;
-            conversation.push(Message::Assistant(turn.clone()))?;
-
             if let Some((fault, advice)) = unusable(&turn, &hand_offs[0].name) {
                 idle += 1;
                 if idle == TRIES {
@@ -113,41 +101,43 @@ impl<D: Desk> Assignment<'_, D> {
                         "{TRIES} times in a row, it {fault}"
                     )));
                 }
-                results = turn
+                let draft = &mut self.conversation.draft;
+                draft.results = turn
                     .calls
                     .iter()
                     .map(|call| result(call, Err("Not run.".into())))
                     .collect();
-                text = advice;
+                draft.said = advice;
                 continue;
             }
-            (idle, text) = (0, String::new());
+            idle = 0;
+            let before = std::mem::replace(
+                &mut repeated,
+                repeats::in_a_row(self.conversation.messages()),
+            );
+            match repeated {
+                0 => {}
+                repeats::BLOCK_AT.. => return Ok(Ending::Looping),
+                count => self.warn_of_repeats(count, before == 0),
+            }
 
             for call in &turn.calls {
-                tracing::info!(role = %seat.role, task = %seat.task, tool = call.name, "tool call");
-                let answer = if hand_offs.iter().any(|tool| tool.name == call.name) {
-                    match self.hand_off(call).await {
-                        Ok(hand_off) => return Ok(Ending::HandedOff(hand_off)),
-                        Err(Refusal::Blocked(block)) => return Ok(Ending::Blocked(block)),
-                        Err(Refusal::Fault(error)) => return Err(error),
-                        Err(Refusal::NotYet(reason)) => Err(reason),
-                        Err(Refusal::Malformed(reason)) => {
-                            malformed.push(reason.clone());
-                            Err(format!(
-                                "Not handed off. {reason} Then call {} again.",
-                                call.name
-                            ))
-                        }
-                    }
-                } else {
-                    match self.toolbox.call(call).await {
-                        Ok(text) => Ok(text),
-                        Err(Denial::Told(reason)) => Err(reason),
-                        Err(Denial::Fault(error)) => return Err(error),
+                let answer = match self.answer(call, &hand_offs).await {
+                    Ok(Answer::HandOff(hand_off)) => return Ok(Ending::HandedOff(hand_off)),
+                    Ok(Answer::Text(text)) => Ok(text),
+                    Err(Refusal::Blocked(block)) => return Ok(Ending::Blocked(block)),
+                    Err(Refusal::Fault(error)) => return Err(error),
+                    Err(Refusal::NotYet(reason)) => Err(reason),
+                    Err(Refusal::Malformed(reason)) => {
+                        let told =
+                            format!("Not handed off. {reason} Then call {} again.", call.name);
+                        malformed.push(reason);
+                        Err(told)
                     }
                 };
-                results.push(ToolResult {
-                    images: self.toolbox.new_images(),
+                let images = self.toolbox.new_images();
+                self.conversation.draft.results.push(ToolResult {
+                    images,
                     ..result(call, answer)
                 });
             }
@@ -156,6 +146,14 @@ impl<D: Desk> Assignment<'_, D> {
                     "its hand-off was refused {TRIES} times. The last reason: {last}"
                 )));
             }
+            let role = self.toolbox.seat.role;
+            if turn
+                .calls
+                .iter()
+                .any(|call| Tool::admit(role, &call.name).is_some_and(Tool::may_change_files))
+            {
+                self.conversation.draft.files = self.desk.keep(&self.toolbox).await?;
+            }
         }
         Ok(Ending::NoHandOff(format!(
             "it used all {} model calls that `limits.steps` allows",
@@ -163,7 +161,117 @@ impl<D: Desk> Assignment<'_, D> {
         )))
     }
 
+    /// Sends the draft until a reply comes. After any wait, it is sent with what the human has said since.
+    async fn next_turn(
+        &mut self,
+        tools: &[ToolSpec],
+        hand_off: &str,
+    ) -> Result<Result<Turn, Ending<D::HandOff>>> {
+        let (seat, conversation) = (self.toolbox.seat, &mut self.conversation);
+        let events = |event: Event| (self.warn)(event.to_string());
+        loop {
+            let words = steering::hear(seat, &mut conversation.draft.heard)?;
+            conversation.draft.said += &words;
+            let standing =
+                standing::block(seat, hand_off, self.steps - conversation.turns() as u32);
+            conversation.send(&standing, &self.toolbox.runs, &self.toolbox.screenshots)?;
+            if self.budget.admit(&seat.task, seat.role).await? {
+                continue;
+            }
+            let request = Request {
+                system: &conversation.system,
+                messages: conversation.messages(),
+                tools,
+            };
+            let is_outdated = || steering::is_waiting(seat, conversation.draft.heard);
+            let reply = seat.model.complete(&request, &events, &is_outdated);
+            let shown = |reply: &Result<Turn, Failure>| {
+                (
+                    reply.is_ok(),
+                    reply
+                        .as_ref()
+                        .map(|turn| turn.text.clone())
+                        .unwrap_or_default(),
+                )
+            };
+            match track(MODEL, seat.model.name(), reply, shown).await {
+                Ok(turn) => {
+                    seat.journal.record(Entry::Spent {
+                        task: seat.task.clone(),
+                        role: seat.role,
+                        model: seat.model.name().to_owned(),
+                        usage: turn.usage,
+                        dollars: seat.model.tariff.dollars(&turn.usage),
+                    })?;
+                    conversation.receive(turn.clone())?;
+                    return Ok(Ok(turn));
+                }
+                Err(Failure::Outdated) => {}
+                Err(Failure::Limited { error, until }) => {
+                    let ask = Ask::Limit {
+                        reason: error.message,
+                        fix: error.hint,
+                        retry_secs: until.map(|wait| wait.as_secs()),
+                    };
+                    self.budget.pause(&seat.task, seat.role, ask).await?;
+                }
+                Err(Failure::Unavailable(error)) => return Ok(Err(Ending::Unavailable(error))),
+                Err(Failure::TooLong(why)) => {
+                    return Ok(Err(Ending::NoHandOff(format!(
+                        "its conversation outgrew the model's window ({why})"
+                    ))));
+                }
+            }
+        }
+    }
+
+    fn warn_of_repeats(&mut self, count: usize, is_news: bool) {
+        let at = repeats::BLOCK_AT;
+        self.conversation.draft.said = format!(
+            "Warning: your last {count} calls repeat themselves. Do something else, or call {REPORT_BLOCKED}. At {at} in a row, the task is blocked."
+        );
+        if is_news {
+            (self.warn)(format!(
+                "it is repeating the same calls, and has been warned. At {at} in a row, the task is blocked."
+            ));
+        }
+    }
+
+    async fn answer(
+        &mut self,
+        call: &ToolCall,
+        hand_offs: &[ToolSpec],
+    ) -> Result<Answer<D::HandOff>, Refusal> {
+        let work = async {
+            self.toolbox.workspace.require_intact()?;
+            if hand_offs.iter().any(|tool| tool.name == call.name) {
+                return self.hand_off(call).await.map(Answer::HandOff);
+            }
+            self.toolbox
+                .call(call)
+                .await
+                .map(Answer::Text)
+                .map_err(|denial| match denial {
+                    Denial::Told(reason) => Refusal::NotYet(reason),
+                    Denial::Fault(error) => Refusal::Fault(error),
+                })
+        };
+        let shown = |answer: &Result<Answer<D::HandOff>, Refusal>| match answer {
+            Ok(Answer::Text(text)) if call.name == "bash" => {
+                (text.ends_with("[exit code 0]"), text.clone())
+            }
+            Ok(Answer::Text(text)) => (true, text.clone()),
+            Ok(Answer::HandOff(_)) | Err(Refusal::Blocked(_)) => (true, String::new()),
+            Err(Refusal::Malformed(reason) | Refusal::NotYet(reason)) => (false, reason.clone()),
+            Err(Refusal::Fault(error)) => (false, error.message.clone()),
+        };
+        track(&headline(&call.name, 64), &gist(call), work, shown).await
+    }
+
     async fn hand_off(&mut self, call: &ToolCall) -> Result<D::HandOff, Refusal> {
+        if steering::is_waiting(self.toolbox.seat, self.conversation.draft.heard) {
+            return Err(Refusal::NotYet("Not handed off: the human has just told you something. Heed it, then hand off again.".into()));
+        }
         if call.name != REPORT_BLOCKED {
             return self.desk.take(call, &self.toolbox).await;
         }

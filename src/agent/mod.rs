@@ -1,11 +1,18 @@
 //! Runs one assignment to its hand-off.
 
+mod asking;
 mod briefing;
+mod budget;
 mod conversation;
 mod engine;
 mod prompts;
+mod repeats;
 mod standing;
+mod steering;
 
 pub use briefing::Briefing;
+pub use budget::Budget;
+pub use conversation::Conversation;
 pub use engine::{Assignment, Desk, Ending, Refusal};
 pub use prompts::Prompts;
+pub use repeats::BLOCK_AT as REPEATS;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Exit, Session};
-use crate::config::{Folders, ModelChoices, Provider, ProviderKind, Settings};
+use crate::config::{Folders, ModelChoices, Notify, Provider, ProviderKind, Settings, Watch};
 use crate::demo;
 use crate::error::{Context, Error, Result};
 use crate::journal::Store;
@@ -48,6 +48,15 @@ pub async fn run(session: &Session) -> Result<Exit> {
             .settings(&folders, None, session.config.as_deref())
             .await?
             .sandbox,
+        notify: Notify {
+            desktop: false,
+            bell: false,
+            ..Notify::default()
+        },
+        watch: Watch {
+            keep_awake: false,
+            ..Watch::default()
+        },
         ..Settings::default()
     };
     let source = repo.root.join(demo::PLAN);

@@ -61,6 +61,7 @@ enum Command {
 enum Exit {
     Done = 0,
     Unfit = 1,
+    BadInput = 2,
     HumanNeeded = 3,
 }
 
@@ -89,13 +90,19 @@ pub fn main() -> ExitCode {
         runtime.shutdown_timeout(std::time::Duration::from_secs(2));
         result
     });
-    ExitCode::from(match result {
-        Ok(exit) => exit as u8,
+    let exit = match result {
+        Ok(exit) => exit,
         Err(error) => {
             console.error(&error);
-            if error.cause == Cause::Input { 2 } else { 1 }
+            match error.cause {
+                Cause::Environment => Exit::Unfit,
+                Cause::Input => Exit::BadInput,
+                Cause::Pause => Exit::HumanNeeded,
+            }
         }
-    })
+    };
+    console.flush();
+    ExitCode::from(exit as u8)
 }
 
 async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {

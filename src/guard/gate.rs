@@ -47,6 +47,17 @@ impl Tool {
         })
     }
 
+    pub fn may_change_files(self) -> bool {
+        matches!(
+            self,
+            Self::WriteFile
+                | Self::EditFile
+                | Self::Bash
+                | Self::Browser
+                | Self::InstallDependencies
+        )
+    }
+
     pub fn admit(role: Role, name: &str) -> Option<Self> {
         Self::granted_to(role)
             .find(|(_, known)| *known == name)

@@ -67,6 +67,10 @@ pub struct Block {
     /// The one question whose answer lets the work go on.
     #[schemars(length(min = 1))]
     pub question: String,
+    /// The answer that you would give, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub recommendation: Option<String>,
 }
 
 impl Block {
@@ -74,6 +78,14 @@ impl Block {
         Self {
             reason: reason.into(),
             question: question.into(),
+            recommendation: None,
+        }
+    }
+
+    pub fn recommending(self, recommendation: &str) -> Self {
+        Self {
+            recommendation: Some(recommendation.into()),
+            ..self
         }
     }
 }

@@ -14,6 +14,9 @@ pub enum Role {
 }
 
 impl Role {
+    pub const ALL: [Self; 4] = [Self::Generator, Self::Verifier, Self::Evaluator, Self::Lead];
+    pub const WITH_MODELS: [Self; 3] = [Self::Generator, Self::Evaluator, Self::Lead];
+
     /// The name in settings, file names and JSON.
     pub fn key(self) -> &'static str {
         match self {

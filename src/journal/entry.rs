@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Measurement};
+use super::{Ask, AskId, Baseline, Measurement, Settlement};
 use crate::handoff::{Candidate, CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
+use crate::repo::LoggedCommit;
 use crate::review::{Event, FinalCheck, Rules, Step};
 use crate::text::digest;
 
@@ -65,6 +66,43 @@ pub enum Entry {
         role: Role,
         model: String,
         usage: Usage,
+        /// At the price that held then. `None` if there was none.
+        #[serde(default)]
+        dollars: Option<f64>,
+    },
+    /// Time at work since the last such line.
+    Worked {
+        millis: u64,
+    },
+    /// A role waits for the human's yes or no.
+    Asked {
+        task: TaskId,
+        role: Role,
+        ask: Ask,
+    },
+    Settled {
+        task: TaskId,
+        ask: AskId,
+        settlement: Settlement,
+    },
+    /// The human's words for a role. They go into the trail of `task`.
+    Steered {
+        task: TaskId,
+        role: Role,
+        text: String,
+    },
+    /// The role was given the words of that line, while at work on `task`.
+    Heard {
+        task: TaskId,
+        role: Role,
+        steered: u64,
+    },
+    /// Commits that someone else put on the branch, before `task` or after the last.
+    Adopted {
+        task: Option<TaskId>,
+        commits: Vec<LoggedCommit>,
+        /// How the project's checks stand with them, if they changed any code.
+        baseline: Option<Box<Baseline>>,
     },
 }
 
@@ -91,10 +129,15 @@ impl Entry {
 
     pub fn task(&self) -> Option<&TaskId> {
         match self {
-            Self::Begun { .. } | Self::Concluded(_) => None,
+            Self::Begun { .. } | Self::Concluded(_) | Self::Worked { .. } => None,
+            Self::Adopted { task, .. } => task.as_ref(),
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
             | Self::Measured { task, .. }
+            | Self::Asked { task, .. }
+            | Self::Settled { task, .. }
+            | Self::Steered { task, .. }
+            | Self::Heard { task, .. }
             | Self::Spent { task, .. } => Some(task),
         }
     }

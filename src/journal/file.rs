@@ -1,7 +1,7 @@
 //! The journal on disk: JSON lines, synced one by one.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::entry::VERSION;
 use super::{History, Record};
 use crate::error::{Context, Error, Result};
+use crate::follow::Follower;
 
 pub struct JournalFile {
     file: File,
@@ -61,31 +62,51 @@ impl JournalFile {
     }
 }
 
+/// A journal that is read as it grows, by someone who does not write it.
+pub struct Reader {
+    follower: Follower,
+    pub history: History,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self> {
+        path.metadata()
+            .or_could_not(format!("read {}", path.display()))?;
+        let mut follower = Follower::from_start(path.to_owned());
+        let first = records(&mut follower, 1)?.next();
+        let first = first.ok_or_else(|| damaged(path, 1, "it is empty"))??;
+        let history = History::begin(first).map_err(|refused| damaged(path, 1, refused.0))?;
+        let mut reader = Self { follower, history };
+        reader.catch_up()?;
+        Ok(reader)
+    }
+
+    /// Says whether there was anything new.
+    pub fn catch_up(&mut self) -> Result<bool> {
+        let (path, known) = (self.follower.path.clone(), self.history.lines().len());
+        for record in records(&mut self.follower, known + 1)? {
+            let number = self.history.lines().len() + 1;
+            self.history
+                .apply(record?)
+                .map_err(|refused| damaged(&path, number, refused.0))?;
+        }
+        Ok(self.history.lines().len() > known)
+    }
+}
+
 /// The history, and how many bytes of the file are whole lines.
 pub fn replay(path: &Path) -> Result<(History, u64)> {
-    let reading = || format!("read {}", path.display());
-    let mut reader = BufReader::new(File::open(path).or_could_not(reading())?);
-    let (mut history, mut whole, mut line) = (None::<History>, 0, Vec::new());
-    for number in 1.. {
-        line.clear();
-        reader
-            .read_until(b'\n', &mut line)
-            .or_could_not(reading())?;
-        if line.last() != Some(&b'\n') {
-            break;
-        }
-        let record = decode(&line).map_err(|error| damaged(path, number, &error))?;
-        match &mut history {
-            Some(history) => history.apply(record),
-            None => History::begin(record).map(|begun| history = Some(begun)),
-        }
-        .map_err(|refused| damaged(path, number, refused.0))?;
-        whole += line.len() as u64;
-    }
-    Ok((
-        history.ok_or_else(|| damaged(path, 1, "it is empty"))?,
-        whole,
-    ))
+    Reader::open(path).map(|reader| (reader.history, reader.follower.offset))
+}
+
+/// `first` is the number of the next line.
+fn records(follower: &mut Follower, first: usize) -> Result<impl Iterator<Item = Result<Record>>> {
+    let path = follower.path.clone();
+    let reading = format!("read {}", path.display());
+    let lines = follower.lines().or_could_not(&reading)?;
+    Ok(lines.zip(first..).map(move |(line, number)| {
+        decode(&line.or_could_not(&reading)?).map_err(|error| damaged(&path, number, &error))
+    }))
 }
 
 fn decode(line: &[u8]) -> Result<Record, String> {

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Baseline, Charter, Entry, Measurement, Record, Remark};
+use super::{
+    Ask, AskId, AskState, Baseline, Charter, Entry, Measurement, Meter, Record, Remark, Settlement,
+    Spending,
+};
 use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
+use crate::repo::LoggedCommit;
 use crate::review::{Effect, Event, Refused, Run, Status, TaskState};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,7 +28,23 @@ pub struct History {
     /// Every commit that the team has put on the branch, in order.
     pub landed: Vec<CommitId>,
     pub measured: BTreeMap<TaskId, Measurement>,
+    pub spending: Spending,
+    /// Commits on the branch that the team neither made nor reviewed.
+    pub adopted: Vec<LoggedCommit>,
+    /// By the number of the line that holds the words.
+    pub steering: BTreeMap<u64, Steering>,
+    asks: BTreeMap<AskId, AskState>,
     lines: Vec<Line>,
+}
+
+/// What the human has told a role.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Steering {
+    pub role: Role,
+    pub text: String,
+    /// The task whose trail has the words.
+    pub said_on: TaskId,
+    pub heard_on: Option<TaskId>,
 }
 
 impl History {
@@ -38,6 +58,10 @@ impl History {
             baseline: (**baseline).clone(),
             landed: Vec::new(),
             measured: BTreeMap::new(),
+            spending: Spending::default(),
+            adopted: Vec::new(),
+            steering: BTreeMap::new(),
+            asks: BTreeMap::new(),
             lines: vec![Line {
                 record,
                 effects: Vec::new(),
@@ -69,7 +93,61 @@ impl History {
                 self.measured.insert(task.clone(), (**measurement).clone());
             }
             Entry::Concluded(check) => self.run.conclude(check)?,
-            Entry::Remarked { .. } | Entry::Spent { .. } => {}
+            Entry::Spent {
+                task,
+                role,
+                usage,
+                dollars,
+                ..
+            } => self.spending.add(task, *role, *usage, *dollars),
+            Entry::Worked { millis } => self.spending.worked_millis += millis,
+            Entry::Asked { task, role, ask } => {
+                let id = AskId::of_line(record.seq);
+                self.asks.insert(
+                    id,
+                    AskState {
+                        id,
+                        task: task.clone(),
+                        role: *role,
+                        ask: ask.clone(),
+                        settlement: None,
+                    },
+                );
+            }
+            Entry::Settled {
+                ask, settlement, ..
+            } => {
+                let open = self
+                    .asks
+                    .get_mut(ask)
+                    .filter(|ask| ask.settlement.is_none());
+                open.ok_or(Refused("it has been answered already"))?
+                    .settlement = Some(*settlement);
+            }
+            Entry::Steered { task, role, text } => {
+                self.steering.insert(
+                    record.seq,
+                    Steering {
+                        role: *role,
+                        text: text.clone(),
+                        said_on: task.clone(),
+                        heard_on: None,
+                    },
+                );
+            }
+            Entry::Heard { task, steered, .. } => {
+                let steering = self.steering.get_mut(steered);
+                steering.ok_or(Refused("nothing was said there"))?.heard_on = Some(task.clone());
+            }
+            Entry::Adopted {
+                commits, baseline, ..
+            } => {
+                self.adopted.extend(commits.iter().cloned());
+                if let Some(baseline) = baseline {
+                    self.baseline = (**baseline).clone();
+                }
+            }
+            Entry::Remarked { .. } => {}
         }
         self.lines.push(Line {
             record,
@@ -77,6 +155,33 @@ impl History {
             sealed,
         });
         Ok(())
+    }
+
+    pub fn ask(&self, id: AskId) -> Option<&AskState> {
+        self.asks.get(&id)
+    }
+
+    /// The one that the human means, in any letter case.
+    pub fn open_ask(&self, id: &str) -> Option<&AskState> {
+        self.open_asks()
+            .find(|ask| ask.id.to_string().eq_ignore_ascii_case(id))
+    }
+
+    pub fn open_asks(&self) -> impl DoubleEndedIterator<Item = &AskState> {
+        self.asks.values().filter(|ask| ask.settlement.is_none())
+    }
+
+    /// The cap from the settings, unless the human has approved more.
+    pub fn cap(&self, on: Meter, setting: f64) -> f64 {
+        let approved = self.asks.values().filter_map(|state| match state.ask {
+            Ask::Cap {
+                meter, spent, more, ..
+            } if meter == on && state.settlement == Some(Settlement::Approved) => {
+                Some(spent + more)
+            }
+            _ => None,
+        });
+        approved.fold(setting, f64::max)
     }
 
     pub fn lines(&self) -> &[Line] {
@@ -87,6 +192,13 @@ impl History {
         self.lines
             .iter()
             .filter(move |line| line.record.entry.task() == Some(task))
+    }
+
+    /// The lines of a task since its last decision: those of the assignment that is under way.
+    pub fn since_decision<'a>(&'a self, task: &'a TaskId) -> impl Iterator<Item = &'a Line> {
+        self.lines_of(task)
+            .rev()
+            .take_while(|line| !matches!(line.record.entry, Entry::Decided { .. }))
     }
 
     /// A role's own notes, the newest first. Sealed ones are only for a sealed assignment.

@@ -1,16 +1,23 @@
 //! The journal: each decision is one appended, synced JSON line, and all else is a view of it.
 
+mod asks;
 mod baseline;
 mod entry;
 mod file;
 mod history;
+mod spending;
 mod store;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::Notify;
+
+pub use asks::{Ask, AskId, AskState, Settlement};
 pub use baseline::{Baseline, Failure, Measure, Measurement, Source};
 pub use entry::{Charter, Entry, PlanPlace, Record, Remark, RunId};
+pub use file::Reader;
 pub use history::{History, Line};
+pub use spending::{Meter, Spending};
 pub use store::{Lock, RunFolder, Store};
 
 use crate::error::{Context, Error, Result};
@@ -27,6 +34,7 @@ pub struct Journal {
     folder: RunFolder,
     redactor: Redactor,
     listener: Listener,
+    grown: Notify,
     _lock: Lock,
 }
 
@@ -67,6 +75,7 @@ impl Journal {
                 folder,
                 redactor,
                 listener,
+                grown: Notify::new(),
                 _lock: lock,
             },
             warning,
@@ -85,6 +94,17 @@ impl Journal {
         view(&self.guard().1)
     }
 
+    /// Waits until `view` finds something.
+    pub async fn until<T>(&self, view: impl Fn(&History) -> Option<T>) -> T {
+        loop {
+            let grown = self.grown.notified();
+            if let Some(found) = self.read(&view) {
+                return found;
+            }
+            grown.await;
+        }
+    }
+
     /// Forgets what is in memory, which a panic may have left half changed.
     pub fn replay(&self) -> Result<()> {
         let mut open = self.guard();
@@ -92,8 +112,8 @@ impl Journal {
         Ok(())
     }
 
-    /// Records an entry unless the rules refuse it.
-    pub fn offer(&self, entry: Entry) -> Result<Result<(), Refused>> {
+    /// Records an entry unless the rules refuse it, and gives its line's number.
+    pub fn offer(&self, entry: Entry) -> Result<Result<u64, Refused>> {
         let mut json = serde_json::to_value(entry).or_could_not("encode a journal entry")?;
         redact(&mut json, &self.redactor);
         let entry = serde_json::from_value(json).or_could_not("encode a journal entry")?;
@@ -112,10 +132,15 @@ impl Journal {
             .lines()
             .last()
             .inspect(|line| (self.listener)(history, line));
-        Ok(Ok(()))
+        self.grown.notify_waiters();
+        Ok(Ok(record.seq))
     }
 
     pub fn record(&self, entry: Entry) -> Result<()> {
+        self.record_numbered(entry).map(drop)
+    }
+
+    pub fn record_numbered(&self, entry: Entry) -> Result<u64> {
         self.offer(entry)?.map_err(|Refused(why)| {
             Error::environment(format!("the rules refused a step, because {why}"))
                 .hint("Nothing is lost. Run `autobots team resume`.")

@@ -3,6 +3,7 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{History, RunId, file};
@@ -15,8 +16,9 @@ pub struct Store {
 }
 
 /// The right to write a worktree's journal. It dies with its process.
+#[derive(Clone)]
 pub struct Lock {
-    _file: File,
+    _file: Arc<File>,
 }
 
 #[derive(Debug, Clone)]
@@ -58,7 +60,11 @@ impl Store {
         // `is_live` holds the lock for an instant, so one refusal proves nothing.
         for _ in 0..10 {
             match file.try_lock() {
-                Ok(()) => return Ok(Some(Lock { _file: file })),
+                Ok(()) => {
+                    return Ok(Some(Lock {
+                        _file: Arc::new(file),
+                    }));
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
                 Err(TryLockError::Error(error)) => return Err(error).or_could_not("lock the run"),
             }
@@ -112,12 +118,27 @@ impl RunFolder {
         fs::write(self.plan(), plan).or_could_not("keep a copy of the plan")
     }
 
+    /// A start that failed leaves nothing behind.
+    pub fn remove_if_unbegun(&self) {
+        if !self.journal().exists() {
+            let _ = fs::remove_dir_all(&self.dir);
+        }
+    }
+
     pub fn history(&self) -> Result<History> {
         Ok(file::replay(&self.journal())?.0)
     }
 
     pub fn journal(&self) -> PathBuf {
         self.dir.join("journal.jsonl")
+    }
+
+    pub fn stream(&self) -> PathBuf {
+        self.dir.join("stream.jsonl")
+    }
+
+    pub fn notices(&self) -> PathBuf {
+        self.dir.join("notices.jsonl")
     }
 
     pub fn plan(&self) -> PathBuf {

@@ -1,5 +1,6 @@
 //! Asks one model for its next turn, and tries again while the trouble may pass.
 
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,14 +8,19 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
-use super::{Request, Stop, Turn, history, images, stream, tokens, wire};
-use crate::config::Limits;
+use super::{Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
+use crate::activity::{Pulse, Wait};
+use crate::config::Settings;
 use crate::error::Error;
+use crate::power;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 /// A limit that lasts longer is as good as a spent quota, and the human should hear of it.
 const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(600);
+/// How long a rate limit that outlasted every retry is left alone.
+const LEAST_PAUSE: Duration = Duration::from_secs(60);
+const WAKING_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_STALL_SECS: u64 = 86_400;
 /// No server's window is smaller, so a shorter request cannot have been cut.
 const SMALLEST_WINDOW: u64 = 2048;
@@ -32,11 +38,31 @@ pub enum Event {
     },
 }
 
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Retrying { reason, wait } => write!(
+                f,
+                "{reason}. Trying again in {:.0} s.",
+                wait.as_secs_f64().ceil()
+            ),
+            Self::PromptDropped { advice } => f.write_str(advice),
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Failure {
     /// The request does not fit the model's context window. A shorter one may.
     TooLong(String),
     Unavailable(Error),
+    /// The account may use the model no more for now. A rate limit says when to try again.
+    Limited {
+        error: Error,
+        until: Option<Duration>,
+    },
+    /// The request was not sent again, because the caller has a newer one.
+    Outdated,
 }
 
 #[derive(Debug, Clone)]
@@ -44,6 +70,7 @@ pub struct Model {
     name: String,
     id: String,
     pub(super) endpoint: Endpoint,
+    pub tariff: Tariff,
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
@@ -51,9 +78,11 @@ pub struct Model {
 }
 
 impl Model {
-    pub(super) fn new(endpoint: Endpoint, id: &str, limits: &Limits) -> Self {
+    pub(super) fn new(endpoint: Endpoint, id: &str, settings: &Settings) -> Self {
+        let (name, limits) = (format!("{}/{id}", endpoint.name), &settings.limits);
         Self {
-            name: format!("{}/{id}", endpoint.name),
+            tariff: Tariff::of(&name, id, endpoint.is_local(), &settings.prices),
+            name,
             id: id.to_owned(),
             endpoint,
             retries: limits.retries,
@@ -68,11 +97,16 @@ impl Model {
         &self.name
     }
 
+    pub fn payer(&self) -> String {
+        self.endpoint.payer()
+    }
+
     /// The model's next turn. A partial one is never returned, and dropping the future hangs up.
     pub async fn complete(
         &self,
         request: &Request<'_>,
         events: &(dyn Fn(Event) + Send + Sync),
+        is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, Failure> {
         let provider = &self.endpoint.provider;
         let origin = format!("{:?} {}", provider.kind, self.name);
@@ -89,7 +123,7 @@ impl Model {
                 self.name, self.endpoint.name
             )));
         }
-        let mut turn = self.persist(&request, events).await?;
+        let mut turn = self.persist(&request, events, is_outdated).await?;
         turn.replay.origin = origin;
         history::make_ids_unique(&mut turn.calls, request.messages);
         if turn.stop == Stop::Done {
@@ -108,6 +142,7 @@ impl Model {
         &self,
         request: &Request<'_>,
         events: &(dyn Fn(Event) + Send + Sync),
+        is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, Failure> {
         let format = wire::format(self.endpoint.provider.kind);
         let write =
@@ -117,7 +152,15 @@ impl Model {
         let mut retried = 0;
         loop {
             let post = self.endpoint.post(format.path, &body);
-            let fault = match stream::turn(post, (format.reader)(), self.stall).await {
+            let answer = tokio::select! {
+                answer = stream::turn(post, (format.reader)(), self.stall) => answer,
+                // No connection outlives a sleep, and its deadline would take minutes to say so.
+                () = power::woke() => {
+                    retried = 0;
+                    continue;
+                }
+            };
+            let fault = match answer {
                 Ok(turn) => return Ok(turn),
                 Err(fault) => fault,
             };
@@ -138,12 +181,29 @@ impl Model {
                 });
                 continue;
             }
-            let wait = self.wait_after(&fault, retried)?;
+            let wait = if fault.kind == Kind::Unreachable && power::is_waking() {
+                WAKING_WAIT
+            } else {
+                retried += 1;
+                self.wait_after(&fault, retried - 1)?
+            };
             let reason = self.endpoint.tell(&self.name, &fault);
             tracing::warn!(%reason, ?wait, "trying a model call again");
-            events(Event::Retrying { reason, wait });
-            tokio::time::sleep(wait).await;
-            retried += 1;
+            let on = if matches!(fault.kind, Kind::RateLimited(_)) {
+                Wait::RateLimit
+            } else {
+                Wait::Retry
+            };
+            events(Event::Retrying {
+                reason: reason.clone(),
+                wait,
+            });
+            Pulse::current()
+                .waiting(on, &reason, tokio::time::sleep(wait))
+                .await;
+            if is_outdated() {
+                return Err(Failure::Outdated);
+            }
         }
     }
 
@@ -152,18 +212,27 @@ impl Model {
         let give_up = |remark: String| {
             let mut error = self.endpoint.explain(&self.name, fault);
             error.message.push_str(&remark);
-            Err(Failure::Unavailable(error))
+            Err(match fault.kind {
+                Kind::Quota => Failure::Limited { error, until: None },
+                Kind::RateLimited(wait) => Failure::Limited {
+                    error,
+                    until: Some(wait.unwrap_or_default().max(LEAST_PAUSE)),
+                },
+                _ => Failure::Unavailable(error),
+            })
         };
         match fault.kind {
             Kind::TooLong => Err(Failure::TooLong(self.endpoint.tell(&self.name, fault))),
             _ if !fault.may_pass() => give_up(String::new()),
-            Kind::Passing(Some(wait)) if wait > LONGEST_ASKED_WAIT => {
+            Kind::Passing(Some(wait)) | Kind::RateLimited(Some(wait))
+                if wait > LONGEST_ASKED_WAIT =>
+            {
                 let minutes = wait.as_secs().div_ceil(60);
                 give_up(format!(" (it asks for a wait of {minutes} minutes)"))
             }
             _ if self.retries == 0 => give_up(String::new()),
             _ if retried >= self.retries => give_up(format!(" (tried {} times)", retried + 1)),
-            Kind::Passing(Some(wait)) => Ok(wait),
+            Kind::Passing(Some(wait)) | Kind::RateLimited(Some(wait)) => Ok(wait),
             _ => Ok(back_off(retried)),
         }
     }

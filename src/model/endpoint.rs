@@ -84,6 +84,19 @@ impl Endpoint {
         })
     }
 
+    pub fn is_local(&self) -> bool {
+        is_loopback(&self.base)
+    }
+
+    /// Who pays for what is sent here.
+    pub fn payer(&self) -> String {
+        match (&self.key, self.base.host_str().unwrap_or_default()) {
+            (Some(key), host) => format!("the account of ${} at {host}", key.variable),
+            (None, _) if self.is_local() => "nobody: it runs on this machine, with no key".into(),
+            (None, host) => format!("whoever runs {host}, which takes no key"),
+        }
+    }
+
     fn url(&self, path: &str) -> Url {
         let base = self.base.path().trim_end_matches('/');
         let mut url = self.base.clone();
@@ -155,7 +168,7 @@ impl Endpoint {
             (Kind::Rejected | Kind::TooLong, _) => format!(
                 "Check that the model can call tools and that providers.{name}.kind suits the server, or choose another model under [models]."
             ),
-            (Kind::Passing(_), _) => format!(
+            (Kind::Passing(_) | Kind::RateLimited(_), _) => format!(
                 "Try again later. If it goes on, check the server at {address}, or choose another model under [models]."
             ),
         };

@@ -17,6 +17,8 @@ pub struct Fault {
 pub enum Kind {
     /// May be gone on the next try, after the wait that the server asked for, if it did.
     Passing(Option<Duration>),
+    /// The same, and the server is well: it only wants fewer requests.
+    RateLimited(Option<Duration>),
     Unreachable,
     Stalled,
     TooLong,
@@ -145,7 +147,7 @@ impl Fault {
     pub fn may_pass(&self) -> bool {
         matches!(
             self.kind,
-            Kind::Passing(_) | Kind::Unreachable | Kind::Stalled
+            Kind::Passing(_) | Kind::RateLimited(_) | Kind::Unreachable | Kind::Stalled
         )
     }
 }
@@ -182,12 +184,13 @@ impl Said {
         match (status, header(headers, "x-should-retry")) {
             _ if status == 402 || spent => Kind::Quota,
             _ if status == 413 || (status != 429 && holds(&all, TOO_LONG)) => Kind::TooLong,
+            (429, retry) if retry != Some("false") => Kind::RateLimited(wait),
             (_, Some("true")) => Kind::Passing(wait),
             (401 | 403, _) => Kind::Key,
             (404, _) => Kind::NotFound,
             (300..=399, _) => Kind::Redirected,
             (_, Some("false")) => Kind::Rejected,
-            (408 | 409 | 429 | 500.., _) => Kind::Passing(wait),
+            (408 | 409 | 500.., _) => Kind::Passing(wait),
             _ => Kind::Rejected,
         }
     }

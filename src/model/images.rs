@@ -22,6 +22,10 @@ impl Image {
         Self(BASE64_STANDARD.encode(bytes))
     }
 
+    pub fn bytes(&self) -> Vec<u8> {
+        BASE64_STANDARD.decode(&self.0).unwrap_or_default()
+    }
+
     pub(super) fn data_url(&self) -> String {
         format!("data:image/jpeg;base64,{}", self.0)
     }

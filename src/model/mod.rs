@@ -7,6 +7,7 @@ mod endpoint;
 mod fault;
 mod history;
 mod images;
+mod prices;
 mod routing;
 mod stream;
 #[cfg(test)]
@@ -17,4 +18,5 @@ mod wire;
 pub use client::{Event, Failure, Model};
 pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
 pub use images::Image;
+pub use prices::Tariff;
 pub use routing::Models;

@@ -58,7 +58,7 @@ impl Models {
             None => {
                 let found = machine.discover(settings).await?;
                 Choice {
-                    model: Model::new(found.endpoint, &found.model, &settings.limits),
+                    model: Model::new(found.endpoint, &found.model, settings),
                     because: Some(found.because),
                 }
             }
@@ -153,5 +153,5 @@ fn named_model(machine: &Machine, settings: &Settings, key: &str, name: &str) ->
             .hint("Write it as \"PROVIDER/MODEL\", where PROVIDER is anthropic, openai or one of your [providers].")
         })?;
     let endpoint = machine.endpoint(settings, provider)?;
-    Ok(Model::new(endpoint, id, &settings.limits))
+    Ok(Model::new(endpoint, id, settings))
 }

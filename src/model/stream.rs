@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::Turn;
 use super::fault::{Fault, Kind};
 use super::wire::{Pace, Reader};
+use crate::activity::Pulse;
 
 /// Each token travels in an event of some hundred bytes, so this is room for the longest answers.
 const LARGEST_REPLY: usize = 64 << 20;
@@ -78,7 +79,7 @@ async fn follow(
         .chain(rest)
         .chain(stream::iter([Ok("\n\n".to_owned())]));
     let mut events = pin!(text.eventsource());
-    let mut allowed = stall;
+    let (mut allowed, pulse) = (stall, Pulse::current());
     loop {
         let event = match timeout_at(deadline, events.next()).await {
             Err(_) => return Err(Interrupted::Line(Fault::stalled(allowed))),
@@ -104,6 +105,7 @@ async fn follow(
                     Pace::Ended => return Ok(()),
                 };
                 deadline = Instant::now() + allowed;
+                pulse.alive();
             }
         }
     }

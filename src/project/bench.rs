@@ -9,6 +9,7 @@ use super::services::Services;
 use super::setup::Setup;
 use super::unready::Unready;
 use super::workshop::{Site, Workshop};
+use crate::activity::{CHECK, track};
 use crate::error::Result;
 use crate::sandbox::{Command, Output, Sandbox};
 
@@ -72,6 +73,11 @@ impl Bench {
         };
         env.append(&mut command.env);
         self.sandbox.run(Command { env, ..command }).await
+    }
+
+    /// Runs a check, which the activity stream shows as `shown`.
+    pub async fn check(&self, shown: &str, command: Command) -> Result<Output> {
+        track(CHECK, shown, self.run(command), Output::for_stream).await
     }
 
     pub fn sandbox(&self) -> &Sandbox {

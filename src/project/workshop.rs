@@ -13,10 +13,11 @@ use super::package::Tool;
 use super::registries::{Access, Registries};
 use super::unready::{SetupFailure, Unready};
 use super::{Bench, Project, services, store, tree};
+use crate::activity::{SET_UP, track};
 use crate::config::{Folders, Verify};
 use crate::error::{Context, Result};
 use crate::handoff::Role;
-use crate::sandbox::{Command, Launcher, Policy, Sandbox};
+use crate::sandbox::{Command, Launcher, Output, Policy, Sandbox};
 use crate::text::digest;
 
 /// A clone to set up.
@@ -204,7 +205,7 @@ impl Workshop {
         }
         let mut command = Command::new(format!("set -e\n{script}"), self.timeout);
         command.cwd = Some(dir.into());
-        let mut output = sandbox.run(command).await?;
+        let mut output = track(SET_UP, script, sandbox.run(command), Output::for_stream).await?;
         for secret in &self.registries.secrets {
             output.text = output.text.replace(secret, "[redacted]");
         }

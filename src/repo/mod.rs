@@ -8,6 +8,7 @@ mod clone;
 mod fitness;
 mod git;
 mod hooks;
+mod log;
 mod objects;
 mod trees;
 
@@ -15,5 +16,6 @@ pub use branch::Landing;
 pub use checkout::Repo;
 pub use clone::{Clones, RoleClone};
 pub use hooks::Hooks;
+pub use log::LoggedCommit;
 pub use objects::{Blob, ChangedFile};
 pub use trees::Trees;

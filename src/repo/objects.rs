@@ -21,7 +21,10 @@ pub struct ChangedFile {
 }
 
 impl Repo {
-    fn read<T>(&self, look: impl FnOnce(&Repository) -> Result<T, git2::Error>) -> Result<T> {
+    pub(super) fn read<T>(
+        &self,
+        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
+    ) -> Result<T> {
         Repository::open_bare(&self.common_dir)
             .and_then(|repo| look(&repo))
             .or_could_not("read the repo")

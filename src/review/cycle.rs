@@ -167,6 +167,7 @@ impl<W: Work> Review<W> {
             (_, Step::Interrupted { role, reason }) if !blocked => block(
                 format!("The {role} failed {SETBACKS} times in a row. The last time: {reason}"),
                 "This is a fault in Autobots or on this machine, not in the work. Should the team try again?",
+                "Run `autobots doctor` and mend what it names, then reply \"try again\".",
             ),
             (Phase::Closed(Outcome::Accepted(acceptance)), Step::Rebased { work }) => {
                 self.rebase(work, acceptance)
@@ -233,6 +234,7 @@ impl<W: Work> Review<W> {
                         counted(self.mismatches as usize, "time"),
                     ),
                     "Does this task need something that a fresh clone lacks, such as an ignored file or a service?",
+                    "If it does, say what. If not, reply \"try again\". Do not waive it: its own check fails.",
                 );
             }
         }
@@ -255,7 +257,11 @@ impl<W: Work> Review<W> {
                     "The team disagrees on a point that only you can decide: {}",
                     finding.objection.text
                 );
-                Some(block(reason, &ruling.reason))
+                Some(block(
+                    reason,
+                    &ruling.reason,
+                    "Reply with the behaviour that you want, best as an example.",
+                ))
             });
         let let_go = |review: &Self| {
             let overruled = review.findings.that_are(Standing::Overruled);
@@ -330,6 +336,7 @@ impl<W: Work> Review<W> {
                 open.join("\n")
             ),
             "What should the team do differently?",
+            "Reply with a hint, or ask for less. Waive it only if you can live with what is still open.",
         )
     }
 
@@ -345,6 +352,7 @@ impl<W: Work> Review<W> {
             return block(
                 "The branch kept moving while this task was being accepted.",
                 "Should the team try again?",
+                "Hold your own commits for a few minutes, and reply \"try again\".",
             );
         }
         match acceptance {
@@ -354,6 +362,8 @@ impl<W: Work> Review<W> {
     }
 }
 
-fn block(reason: impl Into<String>, question: &str) -> Phase {
-    Phase::Closed(Outcome::Blocked(Block::new(reason, question)))
+fn block(reason: impl Into<String>, question: &str, advice: &str) -> Phase {
+    Phase::Closed(Outcome::Blocked(
+        Block::new(reason, question).recommending(advice),
+    ))
 }

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Command {
     /// Runs under bash, or sh where there is none.
@@ -46,6 +48,14 @@ pub struct Output {
 impl Output {
     pub fn ok(&self) -> bool {
         self.exit == Exit::Code(0)
+    }
+
+    /// What the activity stream says of a command's end.
+    pub fn for_stream(ran: &Result<Self>) -> (bool, String) {
+        match ran {
+            Ok(output) => (output.ok(), output.exit.to_string()),
+            Err(error) => (false, error.message.clone()),
+        }
     }
 }
 

@@ -20,6 +20,7 @@ use tokio::sync::oneshot;
 use super::scratch::Scratch;
 use super::wire::{self, Answer, Reply, Request, START, Start};
 use super::{Command, Output};
+use crate::activity::Pulse;
 use crate::error::{Context, Error, Result};
 use crate::text::headline;
 
@@ -38,7 +39,7 @@ pub struct Served {
     scratch: Scratch,
 }
 
-type Callers = HashMap<u64, oneshot::Sender<Answer>>;
+type Callers = HashMap<u64, (oneshot::Sender<Answer>, Pulse)>;
 
 /// Who waits for which answer. `None` once no more can come.
 #[derive(Clone)]
@@ -50,7 +51,18 @@ impl Waiting {
     }
 
     fn take(&self, id: u64) -> Option<oneshot::Sender<Answer>> {
-        self.lock().as_mut()?.remove(&id)
+        Some(self.lock().as_mut()?.remove(&id)?.0)
+    }
+
+    fn deliver(&self, Reply { id, answer }: Reply) {
+        if matches!(answer, Answer::Printed) {
+            self.lock()
+                .as_ref()
+                .and_then(|callers| callers.get(&id))
+                .inspect(|(_, pulse)| pulse.alive());
+        } else if let Some(caller) = self.take(id) {
+            let _ = caller.send(answer);
+        }
     }
 }
 
@@ -104,7 +116,7 @@ impl Served {
         match self.ask(id, &Request::Run(id, command), limit).await? {
             Answer::Ran(output) => Ok(output),
             Answer::Fault(reason) => Err(self.fault(&format!("could not run a command: {reason}"))),
-            Answer::Ready => Err(self.fault("answered out of turn")),
+            Answer::Ready | Answer::Printed => Err(self.fault("answered out of turn")),
         }
     }
 
@@ -120,7 +132,7 @@ impl Served {
     async fn ask(&self, id: u64, message: &impl Serialize, limit: Duration) -> Result<Answer> {
         let (caller, answer) = oneshot::channel();
         match self.waiting.lock().as_mut() {
-            Some(callers) => callers.insert(id, caller),
+            Some(callers) => callers.insert(id, (caller, Pulse::current())),
             None => return Err(self.fault("has stopped")),
         };
         let _asked = Asked(self, id);
@@ -190,9 +202,7 @@ fn spawn(
         drop(command);
         let replies = replies.lines().map_while(io::Result::ok);
         for reply in replies.map_while(|line| serde_json::from_str::<Reply>(&line).ok()) {
-            if let Some(caller) = waiting.take(reply.id) {
-                let _ = caller.send(reply.answer);
-            }
+            waiting.deliver(reply);
         }
         *waiting.lock() = None;
     })?;

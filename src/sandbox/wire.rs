@@ -43,6 +43,8 @@ pub struct Reply {
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     Ready,
+    /// The command is still running, and has just printed something.
+    Printed,
     Ran(Output),
     Fault(String),
 }

@@ -1,36 +1,36 @@
-//! The human's answers to a blocked task, whether or not the team is running.
+//! Carries the human's orders to a team, whether or not it is running.
 //!
-//! A live team listens on a socket in the run's private folder. A request must carry a token from
-//! that folder, because not every sandbox can stop a command from connecting to a socket.
+//! A live team listens on a socket in the run's private folder. A request must come from the same
+//! user, and carry a token from that folder, because not every sandbox can stop a command from
+//! connecting to a socket.
 
-use std::io::Read;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
 
+use super::Order;
 use super::lead::LeadMessage;
 use super::supervisor::Roster;
 use crate::error::{Context, Error, Result};
-use crate::journal::{Entry, Journal, Store};
-use crate::review::{Status, Step};
-use crate::text::{Redactor, digest, listed};
+use crate::journal::{Journal, Store};
+use crate::text::{Redactor, digest};
 
 const SOCKET: &str = "control.sock";
 const TOKEN: &str = "control.token";
 const DEADLINE: Duration = Duration::from_secs(10);
+/// Above the clean-up's own deadline.
+const STOPPING: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_millis(50);
 const LARGEST_REQUEST: u64 = 1024 * 1024;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Answer {
-    Reply(String),
-    Waive,
-    Skip,
-}
 
 pub enum Delivery {
     ToLiveTeam,
@@ -38,123 +38,164 @@ pub enum Delivery {
     Stored,
 }
 
+/// Empty until the run has a journal.
+pub type Team = OnceLock<(Arc<Journal>, Roster)>;
+
 #[derive(Serialize, Deserialize)]
-struct Request {
-    token: String,
-    id: String,
-    answer: Answer,
+enum Request {
+    Order(Order),
+    Ping,
+    Stop,
 }
 
-impl Answer {
-    pub(super) fn record(self, journal: &Journal, id: &str) -> Result<()> {
-        let entry = journal.read(|history| {
-            let Some(state) = history.find(id).filter(|state| state.status() == Status::Blocked) else {
-                let blocked = history.run.tasks().iter().filter(|state| state.status() == Status::Blocked);
-                return Err(Error::input(format!("`{id}` is not a blocked task"))
-                    .hint(format!("Blocked tasks: {}. `autobots team inbox` shows their questions.", listed(blocked.map(|state| &state.task.id)))));
-            };
-            let step = match self {
-                Self::Reply(text) if text.trim().is_empty() => {
-                    return Err(Error::input("the reply is empty").hint("Put your answer in quotes after the id."));
-                }
-                Self::Waive if state.review.work.is_none() => {
-                    return Err(Error::input(format!("task {id} has handed off no work, so there is nothing to accept"))
-                        .hint("Answer it with `autobots team reply`, or go on without it with `autobots team skip`."));
-                }
-                Self::Reply(text) => Step::Answered { text },
-                Self::Waive => Step::Waived,
-                Self::Skip => Step::SkippedByHuman,
-            };
-            Ok(Entry::stepped(&state.task.id, state.review.turn, None, step))
-        })?;
-        journal.record(entry)
-    }
+#[derive(Serialize, Deserialize, PartialEq)]
+enum Response {
+    Done,
+    Starting,
+    Refused {
+        message: String,
+        hint: Option<String>,
+    },
 }
 
-pub async fn answer(store: &Store, id: &str, answer: Answer) -> Result<Delivery> {
-    let folder = store.require_current()?;
-    let redactor = Redactor::new(Redactor::secrets_in_environment());
-    if let Some(lock) = store.try_lock()? {
-        let (journal, _) = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?;
-        return answer.record(&journal, id).map(|()| Delivery::Stored);
+pub async fn deliver(store: &Store, order: Order) -> Result<Delivery> {
+    let (folder, since) = (store.require_current()?, Instant::now());
+    while since.elapsed() < DEADLINE {
+        if let Some(lock) = store.try_lock()? {
+            let redactor = Redactor::new(Redactor::secrets_in_environment());
+            let (journal, _) = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?;
+            return order.record(&journal).map(|()| Delivery::Stored);
+        }
+        // Only an order that was surely not taken is sent again.
+        let Ok(stream) = connect(store).await else {
+            sleep(RETRY).await;
+            continue;
+        };
+        match exchange(store, stream, &Request::Order(order.clone())).await {
+            Ok(Response::Done) => return Ok(Delivery::ToLiveTeam),
+            Ok(Response::Refused { message, hint }) => {
+                return Err(Error {
+                    hint,
+                    ..Error::input(message)
+                });
+            }
+            Ok(Response::Starting) => sleep(RETRY).await,
+            Err(_) => break,
+        }
     }
+    Err(
+        Error::environment("the team did not answer; it may be starting or stopping")
+            .hint("Look at `autobots team inbox`, and try again in a moment."),
+    )
+}
+
+/// Whether a live team has got as far as its journal.
+pub async fn is_under_way(store: &Store) -> bool {
+    ask(store, &Request::Ping)
+        .await
+        .is_ok_and(|response| response == Response::Done)
+}
+
+/// Returns once the team has gone, and says whether there was one.
+pub async fn stop(store: &Store) -> Result<bool> {
+    let (was_live, since) = (store.is_live(), Instant::now());
+    let mut was_told = false;
+    while store.is_live() {
+        if since.elapsed() > STOPPING {
+            return Err(Error::environment("the team has not stopped after a minute").hint("End its process with `kill -9`. `autobots team resume` carries on even after that."));
+        }
+        was_told = was_told || ask(store, &Request::Stop).await.is_ok();
+        sleep(RETRY).await;
+    }
+    Ok(was_live)
+}
+
+async fn connect(store: &Store) -> io::Result<UnixStream> {
+    let (_link, path) = short_path(store.dir())?;
+    UnixStream::connect(path).await
+}
+
+async fn ask(store: &Store, request: &Request) -> io::Result<Response> {
+    exchange(store, connect(store).await?, request).await
+}
+
+async fn exchange(
+    store: &Store,
+    mut stream: UnixStream,
+    request: &Request,
+) -> io::Result<Response> {
     let exchange = async {
-        let token = std::fs::read_to_string(store.dir().join(TOKEN))?;
-        let (_link, path) = short_path(store.dir())?;
-        let mut stream = UnixStream::connect(path).await?;
+        let token = fs::read_to_string(store.dir().join(TOKEN))?;
         stream
-            .write_all(&serde_json::to_vec(&Request {
-                token,
-                id: id.into(),
-                answer,
-            })?)
+            .write_all(&serde_json::to_vec(&(token, request))?)
             .await?;
         stream.shutdown().await?;
-        let mut reply = Vec::new();
-        stream.read_to_end(&mut reply).await?;
-        std::io::Result::Ok(serde_json::from_slice::<Option<(String, Option<String>)>>(
-            &reply,
-        )?)
+        let mut response = Vec::new();
+        stream.read_to_end(&mut response).await?;
+        Ok(serde_json::from_slice(&response)?)
     };
-    match tokio::time::timeout(DEADLINE, exchange).await {
-        Ok(Ok(None)) => Ok(Delivery::ToLiveTeam),
-        Ok(Ok(Some((message, hint)))) => Err(Error {
-            hint,
-            ..Error::input(message)
-        }),
-        _ => Err(Error::environment(
-            "the team did not take the answer; it may be starting or stopping",
-        )
-        .hint("Try again in a moment.")),
-    }
+    timeout(DEADLINE, exchange).await?
 }
 
-/// Returns the future that serves the socket.
-pub fn listen(store: &Store, roster: Roster) -> Result<impl Future<Output = ()> + use<>> {
-    let bind = || -> std::io::Result<(UnixListener, String)> {
+/// Returns the future that serves the socket, which ends when the human says to stop.
+pub fn listen<'a>(store: &Store, team: &'a Team) -> Result<impl Future<Output = ()> + use<'a>> {
+    let bind = || -> io::Result<(UnixListener, String)> {
         let mut random = [0; 32];
-        std::fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
-        std::fs::write(store.dir().join(TOKEN), digest(random))?;
+        File::open("/dev/urandom")?.read_exact(&mut random)?;
+        fs::write(store.dir().join(TOKEN), digest(random))?;
         let (_link, path) = short_path(store.dir())?;
         // One that is still there was left by a dead run: we hold the lock.
-        let _ = std::fs::remove_file(&path);
-        Ok((UnixListener::bind(path)?, digest(random)))
+        let _ = fs::remove_file(&path);
+        let listener = UnixListener::bind(path)?;
+        for (name, mode) in [("", 0o700), (SOCKET, 0o600), (TOKEN, 0o600)] {
+            fs::set_permissions(store.dir().join(name), Permissions::from_mode(mode))?;
+        }
+        Ok((listener, digest(random)))
     };
     let (listener, token) = bind().or_could_not("open the team's control socket")?;
     Ok(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            let served = tokio::time::timeout(DEADLINE, serve(stream, &token, &roster)).await;
-            tracing::debug!(?served, "control request");
+        loop {
+            let served = async {
+                let (stream, _) = listener.accept().await?;
+                timeout(DEADLINE, serve(stream, &token, team)).await?
+            };
+            match served.await {
+                Ok(true) => return,
+                Ok(false) => {}
+                Err(error) => {
+                    tracing::warn!(%error, "a control request failed");
+                    sleep(RETRY).await;
+                }
+            }
         }
     })
 }
 
-async fn serve(mut stream: UnixStream, token: &str, roster: &Roster) -> std::io::Result<()> {
+/// Says whether the request was to stop.
+async fn serve(mut stream: UnixStream, token: &str, team: &Team) -> io::Result<bool> {
     let mut bytes = Vec::new();
     (&mut stream)
         .take(LARGEST_REQUEST)
         .read_to_end(&mut bytes)
         .await?;
-    let Request {
-        token: given,
-        id,
-        answer,
-    } = serde_json::from_slice(&bytes)?;
-    if given != token {
-        return Err(std::io::ErrorKind::PermissionDenied.into());
+    let (given, request): (String, Request) = serde_json::from_slice(&bytes)?;
+    if given != token || stream.peer_cred()?.uid() != nix::unistd::geteuid().as_raw() {
+        return Err(io::ErrorKind::PermissionDenied.into());
     }
-    let (receipt, received) = oneshot::channel();
-    roster.tell_lead(LeadMessage::Answered {
-        id,
-        answer,
-        receipt,
-    });
-    let refusal = received
-        .await
-        .map_err(std::io::Error::other)?
-        .err()
-        .map(|error| (error.message, error.hint));
-    stream.write_all(&serde_json::to_vec(&refusal)?).await
+    let stops = matches!(request, Request::Stop);
+    let response = match (request, team.get()) {
+        (Request::Stop, _) | (Request::Ping, Some(_)) => Response::Done,
+        (_, None) => Response::Starting,
+        (Request::Order(order), Some((journal, roster))) => match order.record(journal) {
+            Ok(()) => {
+                roster.tell_lead(LeadMessage::Look);
+                Response::Done
+            }
+            Err(Error { message, hint, .. }) => Response::Refused { message, hint },
+        },
+    };
+    stream.write_all(&serde_json::to_vec(&response)?).await?;
+    Ok(stops)
 }
 
 /// A socket's path may have only about 100 bytes, so it is reached through a short-lived link.

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::job::Ticket;
-use crate::agent::{Assignment, Desk, Ending, Prompts};
+use crate::activity::{Activity, Stream};
+use crate::agent::{Assignment, Budget, Conversation, Desk, Ending, Prompts};
 use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{Candidate, CommitId, TreeId};
 use crate::journal::{Baseline, Charter, History, Journal, Line};
-use crate::model::{Event, Models};
+use crate::model::Models;
+use crate::notice::Notice;
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::Backend;
 use crate::text::counted;
@@ -25,6 +27,9 @@ pub enum News<'a> {
     Warning(String),
     /// Only the human can move the run on.
     Waiting(&'a History),
+    /// A watcher's report, and whether it calls for the terminal's bell.
+    Notice(&'a Notice, bool),
+    Activity(&'a Activity),
 }
 
 /// Whoever is watching the run.
@@ -45,6 +50,8 @@ pub struct Crew {
     pub models: Models,
     pub prompts: Prompts,
     pub limits: Limits,
+    pub budget: Budget,
+    pub stream: Stream,
     pub waits: bool,
     pub audience: Arc<dyn Audience>,
 }
@@ -57,7 +64,18 @@ impl Crew {
             turn: ticket.turn,
             role: ticket.role,
             model: self.models.for_role(ticket.role).clone(),
+            since: self.journal.read(|history| history.lines().len() as u64),
         }
+    }
+
+    /// `work`, with its activity put down to the ticket's role and task.
+    pub fn on<T, F: Future<Output = T>>(
+        &self,
+        ticket: &Ticket,
+        work: F,
+    ) -> impl Future<Output = T> + use<T, F> {
+        let (stream, role, task) = (self.stream.clone(), ticket.role, ticket.task.clone());
+        async move { stream.scope(role, Some(task), Box::pin(work)).await }
     }
 
     pub fn baseline(&self) -> Baseline {
@@ -91,6 +109,7 @@ impl Crew {
             .await
     }
 
+    /// For a role whose copy is thrown away.
     pub async fn assign<D: Desk>(
         &self,
         seat: &Seat,
@@ -99,31 +118,33 @@ impl Crew {
         opening: String,
         desk: D,
     ) -> Result<Ending<D::HandOff>> {
+        let mut conversation = Conversation::open(seat, system)?;
+        conversation.begin(opening, "Your copy is fresh: what you wrote there is gone.");
+        self.converse(seat, workspace, conversation, desk).await
+    }
+
+    pub async fn converse<D: Desk>(
+        &self,
+        seat: &Seat,
+        workspace: &Workspace,
+        conversation: Conversation,
+        desk: D,
+    ) -> Result<Ending<D::HandOff>> {
         let deadline = self
             .baseline()
             .deadline(Duration::from_secs(self.limits.command_secs));
-        let events = |event: Event| {
-            let text = match event {
-                Event::Retrying { reason, wait } => format!(
-                    "{reason}. Trying again in {:.0} s.",
-                    wait.as_secs_f64().ceil()
-                ),
-                Event::PromptDropped { advice } => advice,
-            };
-            self.audience.tell(News::Warning(format!(
-                "{}: {}",
-                seat.role,
-                self.journal.redactor().redact(&text)
-            )));
+        let warn = |text: String| {
+            let text = self.journal.redactor().redact(&text);
+            self.audience
+                .tell(News::Warning(format!("{}: {text}", seat.role)));
         };
-        let toolbox = Toolbox::new(seat, workspace, &self.territory.protected, deadline);
         let assignment = Assignment {
-            system,
-            opening,
-            toolbox,
+            conversation,
+            toolbox: Toolbox::new(seat, workspace, &self.territory.protected, deadline),
             desk,
             steps: self.limits.steps,
-            events: &events,
+            budget: &self.budget,
+            warn: &warn,
         };
         tokio::select! {
             ending = assignment.run() => ending,
@@ -136,6 +157,12 @@ impl Crew {
         let mut minutes = 0;
         loop {
             tokio::time::sleep(Duration::from_secs(60)).await;
+            if self
+                .journal
+                .read(|history| history.open_asks().next().is_some())
+            {
+                continue;
+            }
             minutes += 1;
             let text = format!(
                 "The {} has been at work on task {} for {}.",

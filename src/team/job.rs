@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use futures::FutureExt;
 use tokio::task::JoinHandle;
 
-use crate::agent::Ending;
+use crate::agent::{Ending, REPEATS};
 use crate::error::Error;
 use crate::handoff::{Block, Candidate, Role};
 use crate::journal::Entry;
@@ -46,19 +46,14 @@ impl Report {
         let step = match ending {
             Ending::HandedOff(step) => step,
             Ending::Blocked(block) => Step::Blocked { role, block },
-            Ending::NoHandOff(why) => {
-                let reason = format!(
-                    "The {role}'s model, {}, did not finish: {why}",
-                    seat.model.name()
+            Ending::NoHandOff(why) => return Self::unfinished(seat, &why),
+            Ending::Looping => {
+                return Self::unfinished(
+                    seat,
+                    &format!(
+                        "it repeated the same calls {REPEATS} times in a row, though it was warned"
+                    ),
                 );
-                let question =
-                    "Should the team try again? A stronger model or a smaller task may help.";
-                // These are Autobots' own words, so no model is named for them.
-                let step = Step::Blocked {
-                    role: Role::Lead,
-                    block: Block::new(reason, question),
-                };
-                return Self::Record(vec![Entry::stepped(&seat.task, seat.turn, None, step)]);
             }
             Ending::Unavailable(error) => return Self::Halt(error),
         };
@@ -67,6 +62,26 @@ impl Report {
             seat.turn,
             Some(seat.model.name()),
             step,
+        )])
+    }
+
+    /// These are Autobots' own words, so no model is named for them.
+    fn unfinished(seat: &Seat, why: &str) -> Self {
+        let reason = format!(
+            "The {}'s model, {}, did not finish: {why}",
+            seat.role,
+            seat.model.name()
+        );
+        let block = Block::new(reason, "Should the team try again? A stronger model or a smaller task may help.")
+            .recommending("Reply with a hint on where to start. If it happens again, name a stronger model under [models].");
+        Self::Record(vec![Entry::stepped(
+            &seat.task,
+            seat.turn,
+            None,
+            Step::Blocked {
+                role: Role::Lead,
+                block,
+            },
         )])
     }
 }

@@ -12,15 +12,19 @@ use super::crew::{Audience, Crew};
 use super::placing::Placing;
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
-use super::{control, final_check};
+use super::vigil::{self, Vigil};
+use super::{adoption, control, costing, final_check};
+use crate::agent::Budget;
 use crate::config::{Folders, Settings};
-use crate::error::{Context, Error, Result};
+use crate::error::{Cause, Context, Error, Result};
 use crate::guard::Territory;
+use crate::handoff::Role;
 use crate::journal::{Charter, History, Journal, Lock, RunFolder, RunId, Store};
+use crate::notice;
 use crate::plan::Plan;
-use crate::repo::{Clones, Repo};
+use crate::repo::Repo;
 use crate::review::Rules;
-use crate::text::counted;
+use crate::text::{Redactor, counted};
 
 const CLEAN_UP: Duration = Duration::from_secs(30);
 
@@ -33,6 +37,13 @@ pub struct Launch {
     /// Whether the team waits for the human when nothing else can be done.
     pub waits: bool,
     pub audience: Arc<dyn Audience>,
+}
+
+struct NewRun<'a> {
+    plan: Plan,
+    source: &'a Path,
+    bytes: &'a [u8],
+    own_worktree: bool,
 }
 
 impl Launch {
@@ -52,21 +63,14 @@ impl Launch {
             self.say("This plan already has a run here, so the team carries on with it.".into());
             return self.carry_on(&store, lock, folder).await;
         }
-        let equipment = self.equip().await?;
-        let clones = equipment.verifier.workspaces.clones.clone();
-        self.to_the_end(&clones, async {
-            let folder = self
-                .begin(
-                    &store,
-                    &lock,
-                    &equipment,
-                    (plan, source, bytes),
-                    own_worktree,
-                )
-                .await?;
-            self.drive(&store, lock, folder, equipment).await
-        })
-        .await
+        let run = RunId::generate();
+        let new = NewRun {
+            plan,
+            source,
+            bytes,
+            own_worktree,
+        };
+        self.see_through(&store, lock, run, Some(new)).await
     }
 
     pub async fn resume(&self) -> Result<History> {
@@ -77,18 +81,34 @@ impl Launch {
 
     async fn carry_on(&self, store: &Store, lock: Lock, folder: RunFolder) -> Result<History> {
         let history = folder.history()?;
-        let tip = self.repo.tip(&history.charter.branch)?;
+        let charter = &history.charter;
+        let tip = self.repo.tip(&charter.branch)?;
         if history.run.is_finished() && !tip.is_some_and(|tip| history.run.wants_final_check(&tip))
         {
+            // A kill or a sink that was down may have left something untold.
+            let secrets = [
+                notice::secrets(&self.settings.notify),
+                Redactor::secrets_in_environment(),
+            ];
+            if let Ok(mut vigil) = Vigil::begin(
+                self,
+                &folder,
+                &charter.run,
+                &Redactor::new(secrets.concat()),
+            )
+            .await
+            {
+                vigil.watch(&self.repo, charter);
+                vigil.end(None).await;
+            }
             return Ok(history);
         }
-        let equipment = self.equip().await?;
-        let clones = equipment.verifier.workspaces.clones.clone();
         self.say(format!(
             "Resuming run {} on branch {}.",
-            history.charter.run, history.charter.branch
+            charter.run, charter.branch
         ));
-        self.to_the_end(&clones, self.drive(store, lock, folder, equipment))
+        self.say(costing::caps(&self.settings.limits, Some(&history)));
+        self.see_through(store, lock, charter.run.clone(), None)
             .await
     }
 
@@ -124,10 +144,18 @@ impl Launch {
         store: &Store,
         lock: &Lock,
         equipment: &Equipment,
-        (plan, source, bytes): (Plan, &Path, &[u8]),
-        own_worktree: bool,
+        run: RunId,
+        new: NewRun<'_>,
     ) -> Result<RunFolder> {
-        let (run, verifier) = (RunId::generate(), &equipment.verifier);
+        let (
+            NewRun {
+                plan,
+                source,
+                own_worktree,
+                ..
+            },
+            verifier,
+        ) = (new, &equipment.verifier);
         let placing = Placing::survey(
             &self.repo,
             &verifier.trees,
@@ -141,6 +169,11 @@ impl Launch {
             "The plan has {}, with {ticked} already done.",
             counted(plan.tasks.len(), "task")
         ));
+        self.say(costing::estimate(
+            &equipment.models,
+            plan.tasks.len() - ticked,
+        ));
+        self.say(costing::caps(&self.settings.limits, None));
         placing
             .unseen_warning()
             .into_iter()
@@ -164,7 +197,7 @@ impl Launch {
             ),
             None => format!("The team commits to your branch, {branch}."),
         });
-        store.folder(&run).create(bytes)?;
+
         let limits = &self.settings.limits;
         let charter = Charter {
             run,
@@ -190,6 +223,8 @@ impl Launch {
         lock: Lock,
         folder: RunFolder,
         equipment: Equipment,
+        vigil: &mut Vigil,
+        team: &control::Team,
     ) -> Result<History> {
         let Equipment {
             models,
@@ -216,8 +251,12 @@ impl Launch {
                 charter.branch
             )));
         }
+        vigil.watch(&self.repo, &charter);
+        let journal = Arc::new(journal);
         let crew = Arc::new(Crew {
-            journal: Arc::new(journal),
+            budget: Budget::new(journal.clone(), self.settings.limits.clone(), self.waits),
+            stream: vigil.stream.clone(),
+            journal,
             repo: Repo {
                 root: charter.worktree.clone(),
                 git_dir: charter.worktree_git_dir.clone(),
@@ -235,7 +274,7 @@ impl Launch {
         });
 
         let (roster, (ended, mut ending)) = (Roster::default(), mpsc::unbounded_channel());
-        let control = control::listen(store, roster.clone())?;
+        let _ = team.set((crew.journal.clone(), roster.clone()));
         let supervisor = Supervisor {
             crew: crew.clone(),
             roster,
@@ -244,56 +283,92 @@ impl Launch {
         let (supervisor, mut stopped) = Actor::spawn(None, supervisor, ())
             .await
             .or_could_not("start the team")?;
-        let _tree = Tree(supervisor.get_cell());
-        let lost = |what: &str| Err(Error::environment(format!("the team's {what} stopped")));
+        let _tree = Tree(supervisor.get_cell(), crew.clone());
         let result = tokio::select! {
             Some(result) = ending.recv() => result,
-            _ = &mut stopped => lost("supervisor"),
-            () = control => lost("control socket"),
+            _ = &mut stopped => Err(Error::environment("the team's supervisor stopped")),
         };
-        let result = match result {
-            Ok(()) => final_check::run(&crew).await,
-            failed => failed,
+        let finish = async {
+            result?;
+            adoption::adopt(&crew, None)
+                .await?
+                .into_iter()
+                .try_for_each(|entry| crew.journal.record(entry))?;
+            final_check::run(&crew).await
         };
-        result.map_err(|error| resumable(error, crew.journal.redactor()))?;
+        match crew.stream.scope(Role::Verifier, None, finish).await {
+            Err(error) if error.cause == Cause::Pause => self.say(error.message),
+            result => result.map_err(|error| resumable(error, crew.journal.redactor()))?,
+        }
         Ok(crew.journal.read(History::clone))
     }
 
-    /// Ends on a signal too. Dropping `run` ends every actor, job and sandbox.
-    async fn to_the_end(
+    /// Ends on a signal or on the human's word too. Dropping the work ends every actor, job and sandbox.
+    async fn see_through(
         &self,
-        clones: &Clones,
-        run: impl Future<Output = Result<History>>,
+        store: &Store,
+        lock: Lock,
+        run: RunId,
+        new: Option<NewRun<'_>>,
     ) -> Result<History> {
         let listen = |kind| signal(kind).or_could_not("listen for signals");
+        let equipment = self.equip().await?;
         let (mut int, mut term, mut hup) = (
             listen(SignalKind::interrupt())?,
             listen(SignalKind::terminate())?,
             listen(SignalKind::hangup())?,
         );
-        let signalled = async {
-            tokio::select! { _ = int.recv() => {} _ = term.recv() => {} _ = hup.recv() => {} }
+        let (clones, folder) = (
+            equipment.verifier.workspaces.clones.clone(),
+            store.folder(&run),
+        );
+        new.iter().try_for_each(|new| folder.create(new.bytes))?;
+        let mut vigil = Vigil::begin(self, &folder, &run, &equipment.redactor).await?;
+        let team = control::Team::new();
+        let told_to_stop = control::listen(store, &team)?;
+        let work = async {
+            if let Some(new) = new {
+                let begin = Box::pin(self.begin(store, &lock, &equipment, run, new));
+                vigil.stream.scope(Role::Verifier, None, begin).await?;
+            }
+            self.drive(
+                store,
+                lock.clone(),
+                folder.clone(),
+                equipment,
+                &mut vigil,
+                &team,
+            )
+            .await
         };
-        let result = tokio::select! {
-            result = Box::pin(run) => result,
-            () = signalled => Err(Error::environment("the team was stopped").hint(RESUME)),
+        let stopped = || Err(Error::environment("the team was stopped").hint(RESUME));
+        // Whoever stops the team themselves needs no notice of it.
+        let (result, is_news) = tokio::select! {
+            result = Box::pin(work) => (result, true),
+            _ = term.recv() => (stopped(), true),
+            _ = hup.recv() => (stopped(), true),
+            _ = int.recv() => (stopped(), false),
+            () = told_to_stop => (stopped(), false),
+            never = vigil::stay_awake(self) => match never {},
         };
-        if !matches!(
-            tokio::time::timeout(CLEAN_UP, clones.remove_all()).await,
-            Ok(Ok(()))
-        ) {
+        let (_, cleaned) = tokio::join!(
+            vigil.end(is_news.then_some(&result)),
+            tokio::time::timeout(CLEAN_UP, clones.remove_all())
+        );
+        if !matches!(cleaned, Ok(Ok(()))) {
             self.warn(format!(
                 "Some clones could not be removed. It is safe to delete {}.",
                 self.folders.cache.display()
             ));
         }
+        folder.remove_if_unbegun();
         result
     }
 }
 
 const RESUME: &str = "Accepted work is safe, and `autobots team resume` carries on from here.";
 
-fn resumable(error: Error, redactor: &crate::text::Redactor) -> Error {
+fn resumable(error: Error, redactor: &Redactor) -> Error {
     let hint = match error.hint {
         Some(hint) if hint.contains("team resume") => hint,
         Some(hint) => format!("{hint} {RESUME}"),
@@ -302,11 +377,12 @@ fn resumable(error: Error, redactor: &crate::text::Redactor) -> Error {
     Error::environment(redactor.redact(&error.message)).hint(hint)
 }
 
-/// Kills the supervisor when dropped, which kills its children.
-struct Tree(ractor::ActorCell);
+/// Kills the supervisor when dropped, which kills its children, and stops the clock.
+struct Tree(ractor::ActorCell, Arc<Crew>);
 
 impl Drop for Tree {
     fn drop(&mut self) {
         self.0.kill();
+        let _ = self.1.budget.stop_clock();
     }
 }

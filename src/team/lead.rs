@@ -4,31 +4,25 @@ use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::oneshot;
 
-use super::control::Answer;
 use super::crew::{Crew, News};
 use super::job::{Report, Slot, Ticket};
 use super::supervisor::Roster;
 use super::worker::WorkerMessage;
-use super::{failpoint, landing, ruling};
+use super::{adoption, failpoint, landing, ruling};
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::Entry;
 use crate::review::{Action, Event};
 
 pub enum LeadMessage {
-    Begin,
+    /// The run has begun, or the human has moved it on.
+    Look,
     /// An `Err` is a panic in the Lead's own job.
     Reported(Ticket, Result<Report, String>),
     Restarted {
         role: Role,
         reason: String,
-    },
-    Answered {
-        id: String,
-        answer: Answer,
-        receipt: oneshot::Sender<Result<()>>,
     },
 }
 
@@ -64,7 +58,7 @@ impl Actor for Lead {
         state: &mut LeadState,
     ) -> Result<(), ActorProcessingErr> {
         let recorded = match message {
-            LeadMessage::Begin => Ok(()),
+            LeadMessage::Look => Ok(()),
             LeadMessage::Reported(ticket, report) if state.awaited.as_ref() == Some(&ticket) => {
                 if ticket.role == Role::Generator {
                     failpoint::pass("lead");
@@ -82,14 +76,6 @@ impl Actor for Lead {
                 return Ok(());
             }
             LeadMessage::Restarted { role, reason } => self.note_restart(role, reason, state),
-            LeadMessage::Answered {
-                id,
-                answer,
-                receipt,
-            } => {
-                let _ = receipt.send(answer.record(&self.crew.journal, &id));
-                Ok(())
-            }
         };
         if let Err(error) = recorded.and_then(|()| self.advance(&myself, state)) {
             let _ = self.ended.send(Err(error));
@@ -135,36 +121,73 @@ impl Lead {
     fn advance(&self, myself: &ActorRef<LeadMessage>, state: &mut LeadState) -> Result<()> {
         while state.awaited.is_none() {
             let Some((ticket, action)) = self.next() else {
-                self.rest();
-                break;
+                return self.rest();
             };
-            match action {
-                Action::Start => {
-                    self.crew.journal.record(Entry::decided(
-                        &ticket.task,
-                        Event::Started {
-                            base: self.crew.tip()?,
-                        },
-                    ))?;
-                    continue;
-                }
-                Action::Assign { role } if role != Role::Lead => self
-                    .roster
-                    .tell(role, WorkerMessage::Assign(ticket.clone())),
-                _ => {
-                    let (myself, delivered) = (myself.clone(), ticket.clone());
-                    let work = perform(self.crew.clone(), ticket.clone(), action);
-                    state.slot.start(work, move |report| {
-                        drop(myself.cast(LeadMessage::Reported(delivered, report)))
-                    });
-                }
+            let builds_on_tip = matches!(
+                action,
+                Action::Start
+                    | Action::Commit
+                    | Action::Assign {
+                        role: Role::Generator
+                    }
+            );
+            if builds_on_tip && !adoption::strangers(&self.crew)?.is_empty() {
+                let (crew, task) = (self.crew.clone(), Some(ticket.task.clone()));
+                let work = async move {
+                    adoption::adopt(&crew, task)
+                        .await
+                        .map_or_else(Report::Halt, Report::Record)
+                };
+                self.start(
+                    myself,
+                    state,
+                    Ticket {
+                        role: Role::Lead,
+                        ..ticket
+                    },
+                    work,
+                );
+                continue;
             }
-            state.awaited = Some(ticket);
+            match action {
+                Action::Start => self.crew.journal.record(Entry::decided(
+                    &ticket.task,
+                    Event::Started {
+                        base: self.crew.tip()?,
+                    },
+                ))?,
+                Action::Assign { role } if role != Role::Lead => {
+                    self.roster
+                        .tell(role, WorkerMessage::Assign(ticket.clone()));
+                    state.awaited = Some(ticket);
+                }
+                _ => self.start(
+                    myself,
+                    state,
+                    ticket.clone(),
+                    perform(self.crew.clone(), ticket, action),
+                ),
+            }
         }
         Ok(())
     }
 
-    fn rest(&self) {
+    fn start(
+        &self,
+        myself: &ActorRef<LeadMessage>,
+        state: &mut LeadState,
+        ticket: Ticket,
+        work: impl Future<Output = Report> + Send + 'static,
+    ) {
+        state.awaited = Some(ticket.clone());
+        let (myself, work) = (myself.clone(), self.crew.on(&ticket, work));
+        state.slot.start(work, move |report| {
+            drop(myself.cast(LeadMessage::Reported(ticket, report)))
+        });
+    }
+
+    fn rest(&self) -> Result<()> {
+        self.crew.budget.stop_clock()?;
         self.crew.journal.read(|history| {
             if self.crew.waits && !history.run.is_finished() {
                 self.crew.audience.tell(News::Waiting(history));
@@ -172,6 +195,7 @@ impl Lead {
                 let _ = self.ended.send(Ok(()));
             }
         });
+        Ok(())
     }
 }
 

@@ -1,6 +1,8 @@
 //! The supervision tree: the Lead drives the rules, and the Generator, Evaluator and Verifier do the work.
 
+mod adoption;
 mod control;
+mod costing;
 mod crew;
 mod evaluator;
 mod failpoint;
@@ -10,6 +12,7 @@ mod job;
 mod landing;
 mod launch;
 mod lead;
+mod orders;
 mod placing;
 mod preflight;
 mod probing;
@@ -17,9 +20,11 @@ mod ruling;
 mod screenshots;
 mod supervisor;
 mod verifier;
+mod vigil;
 mod worker;
 
-pub use control::{Answer, Delivery, answer};
+pub use control::{Delivery, deliver, is_under_way, stop};
 pub use crew::{Audience, News};
 pub use launch::Launch;
+pub use orders::{Answer, Order};
 pub use preflight::{check_repo, consented_sandbox};

@@ -1,5 +1,6 @@
 //! Everything that is gathered and tried before any model is called.
 
+use super::costing;
 use super::crew::{Audience, News};
 use super::launch::Launch;
 use crate::agent::Prompts;
@@ -8,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::handoff::CommitId;
 use crate::journal::{Baseline, Failure, Source};
 use crate::model::Models;
+use crate::notice;
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::Launcher;
 use crate::text::{Redactor, counted, listed};
@@ -68,13 +70,17 @@ impl Launch {
         let (repo, settings) = (&self.repo, &self.settings);
         check_repo(repo).await?;
         let prompts = Prompts::load(&repo.root)?;
+        notice::check(&settings.notify)?;
         let models = Models::resolve(settings).await?;
         let launcher = consented_sandbox(settings, &self.folders, &*self.audience).await?;
         match (launcher.backend(), launcher.backend().gaps().join(" ")) {
             (backend, gaps) if gaps.is_empty() => self.say(format!("Sandbox: {backend}.")),
             (backend, gaps) => self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}")),
         }
-        models.chosen().into_iter().for_each(|line| self.say(line));
+        [models.chosen(), costing::billing(&models)]
+            .concat()
+            .into_iter()
+            .for_each(|line| self.say(line));
         if settings.verify.skip_hooks {
             self.warn(
                 "The repo's commit hooks are not run, because `verify.skip_hooks` is set.".into(),
@@ -97,6 +103,7 @@ impl Launch {
             [
                 models.secrets(),
                 workshop.secrets(),
+                notice::secrets(&settings.notify),
                 Redactor::secrets_in_environment(),
             ]
             .concat(),

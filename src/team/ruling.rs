@@ -14,9 +14,10 @@ use crate::tools::{Seat, Toolbox, arguments, spec_of};
 pub async fn rule(crew: &Crew, ticket: &Ticket) -> Report {
     let seat = crew.seat(ticket);
     let reason = match ask(crew, ticket, &seat).await {
-        Ok(ending @ (Ending::HandedOff(_) | Ending::Blocked(_))) => {
+        Ok(ending @ (Ending::HandedOff(_) | Ending::Blocked(_) | Ending::Looping)) => {
             return Report::of(&seat, ending);
         }
+        Err(error) if error.halts_the_run() => return Report::Halt(error),
         Ok(Ending::NoHandOff(why)) => format!("The Lead's model did not finish: {why}"),
         Ok(Ending::Unavailable(error)) | Err(error) => error.message,
     };

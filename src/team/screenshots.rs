@@ -32,7 +32,7 @@ pub fn keep(
             .collect();
         let name = format!("{turn}-{number}{}.jpg", words.trim_end_matches('-'));
         fs::create_dir_all(folder)
-            .and_then(|()| fs::write(folder.join(&name), &screenshot.jpeg))
+            .and_then(|()| fs::write(folder.join(&name), screenshot.image.bytes()))
             .or_could_not("store a screenshot")?;
         names.push(name);
     }
@@ -76,7 +76,7 @@ mod tests {
         let captions = ["first", "The cart, empty", "../../up", "as hunter2secret"];
         let taken = captions.map(|caption| Screenshot {
             caption: caption.into(),
-            jpeg: caption.into(),
+            image: crate::model::Image::jpeg(caption.as_bytes()),
         });
         let redactor = Redactor::new(vec!["hunter2secret".to_owned()]);
         let names = keep(folder.path(), 7, &taken, &redactor).unwrap();

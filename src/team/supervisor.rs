@@ -126,7 +126,7 @@ impl Actor for Supervisor {
         for role in [Role::Generator, Role::Evaluator, Role::Verifier, Role::Lead] {
             self.spawn(role, &myself, &mut children).await?;
         }
-        self.roster.tell_lead(LeadMessage::Begin);
+        self.roster.tell_lead(LeadMessage::Look);
         Ok(children)
     }
 

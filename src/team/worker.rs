@@ -68,12 +68,18 @@ impl<D: Duty> Actor for Worker<D> {
                 failpoint::pass(ticket.role.key());
                 state.ticket = Some(ticket.clone());
                 let (crew, own) = (self.crew.clone(), ticket.clone());
-                let work = async move {
-                    let report = D::perform(&crew, &own).await;
-                    report.unwrap_or_else(|error| {
-                        Report::Record(vec![own.interrupted(error.to_string())])
-                    })
-                };
+                let work = self.crew.on(&ticket, async move {
+                    let report = async {
+                        crew.budget.admit(&own.task, own.role).await?;
+                        D::perform(&crew, &own).await
+                    };
+                    report
+                        .await
+                        .unwrap_or_else(|error| match error.halts_the_run() {
+                            true => Report::Halt(error),
+                            false => Report::Record(vec![own.interrupted(error.to_string())]),
+                        })
+                });
                 state.slot.start(work, move |report| {
                     drop(myself.cast(WorkerMessage::Done(ticket, report)))
                 });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Denial, Toolbox};
 use crate::browser::{Answer, Step};
@@ -54,16 +54,10 @@ enum Action {
     Screenshot,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Screenshot {
     pub caption: String,
-    pub jpeg: Vec<u8>,
-}
-
-impl Screenshot {
-    pub(super) fn image(&self) -> Image {
-        Image::jpeg(&self.jpeg)
-    }
+    pub image: Image,
 }
 
 impl Browser {
@@ -112,7 +106,10 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Den
             caption => caption,
         };
         let caption = headline(caption, 200);
-        toolbox.screenshots.push(Screenshot { caption, jpeg });
+        toolbox.screenshots.push(Screenshot {
+            caption,
+            image: Image::jpeg(&jpeg),
+        });
     }
     if answer.held {
         Ok(text)

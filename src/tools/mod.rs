@@ -64,6 +64,21 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
     from_value(object_from(&call.arguments)?)
 }
 
+/// What a call is about, for a person: its command, path or pattern.
+pub fn gist(call: &ToolCall) -> String {
+    let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let keys = [
+        "command", "action", "url", "target", "pattern", "path", "decision", "summary", "reason",
+        "text",
+    ];
+    let parts = keys.iter().filter_map(|key| arguments[key].as_str());
+    parts
+        .filter(|part| !part.is_empty())
+        .take(2)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 /// One assignment's tools, bound to its workspace.
 pub struct Toolbox<'a> {
     pub seat: &'a Seat,
@@ -138,11 +153,16 @@ impl<'a> Toolbox<'a> {
         }
     }
 
+    /// Takes over what an assignment had gathered before it was interrupted.
+    pub fn restore(&mut self, runs: Vec<Transcript>, screenshots: Vec<Screenshot>) {
+        (self.shown, self.runs, self.screenshots) = (screenshots.len(), runs, screenshots);
+    }
+
     /// The images that go with the last call's result.
     pub fn new_images(&mut self) -> Vec<Image> {
         let shown = std::mem::replace(&mut self.shown, self.screenshots.len());
         let new = self.screenshots.iter().skip(shown);
-        new.map(Screenshot::image).collect()
+        new.map(|screenshot| screenshot.image.clone()).collect()
     }
 
     /// File tools run inside the sandbox, so that a symlink cannot lead them out of it.

@@ -15,6 +15,8 @@ pub struct Seat {
     pub turn: u32,
     pub role: Role,
     pub model: Model,
+    /// How many lines the journal had when the seat was taken.
+    pub since: u64,
 }
 
 impl Seat {
@@ -31,7 +33,17 @@ impl Seat {
         })
     }
 
+    /// A turn that is done again after a crash does not say the same thing twice.
     pub fn remark(&self, remark: Remark) -> Result<()> {
+        let was_said = self.journal.read(|history| {
+            history.since_decision(&self.task).any(|line| {
+                let is_same = matches!(&line.record.entry, Entry::Remarked { remark: said, .. } if *said == remark);
+                is_same && line.record.seq < self.since
+            })
+        });
+        if was_said {
+            return Ok(());
+        }
         let model = Some(self.model.name().to_owned());
         self.journal.record(Entry::Remarked {
             task: self.task.clone(),

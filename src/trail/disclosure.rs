@@ -35,9 +35,9 @@ pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post
         ));
     }
     for line in history.lines_of(&state.task.id).filter(|line| line.sealed) {
-        let both = posts(line, false, redactor)
+        let both = posts(history, line, false, redactor)
             .into_iter()
-            .zip(posts(line, true, redactor));
+            .zip(posts(history, line, true, redactor));
         disclosed.extend(
             both.filter(|(whole, shown)| whole != shown)
                 .map(|(whole, _)| Post {

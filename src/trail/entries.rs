@@ -3,7 +3,7 @@
 use super::evidence::checks;
 use super::markdown::{inline, quote, verbatim};
 use crate::handoff::{Candidate, Role, Ruling, Side, Stance, TreeId, Verdict};
-use crate::journal::{Entry, Line, Remark};
+use crate::journal::{Entry, History, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step, WITHHELD};
 use crate::text::{Redactor, counted, listed};
@@ -15,7 +15,7 @@ pub struct Post {
     pub body: Vec<String>,
 }
 
-const HUMAN: &str = "The human";
+pub const HUMAN: &str = "The human";
 
 pub fn post(heading: impl Into<String>, author: impl Into<String>, body: Vec<String>) -> Post {
     Post {
@@ -38,7 +38,7 @@ fn withheld(_: &str) -> String {
 
 /// The journal has redacted all but the commands, which must stay exact there, and an answer
 /// given to a stopped team, which did not know the run's secrets.
-pub fn posts(line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
+pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
     let words: Words = if sealed { withheld } else { quote };
     match &line.record.entry {
         Entry::Decided {
@@ -60,7 +60,9 @@ pub fn posts(line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
         } => remark_post(remark, signed(*role, model.as_deref()), words)
             .into_iter()
             .collect(),
-        _ => Vec::new(),
+        entry => super::human::post_of(history, entry, redactor)
+            .into_iter()
+            .collect(),
     }
 }
 
@@ -151,11 +153,8 @@ fn step_posts(
             )
         }
         Step::Blocked { role, block } => {
-            let body = vec![
-                words(&block.reason),
-                "The question for the human:".into(),
-                words(&block.question),
-            ];
+            let mut body = vec![ words(&block.reason), "The question for the human:".into(), words(&block.question), ];
+body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:".into(), words(advice)]));
             post("Block reported", by(*role), body)
         }
         Step::Interrupted { role, reason } => post(

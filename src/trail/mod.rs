@@ -3,6 +3,7 @@
 mod disclosure;
 mod entries;
 mod evidence;
+mod human;
 mod markdown;
 
 use std::fmt::Write;
@@ -53,7 +54,7 @@ pub fn extend(
         .lines_of(task)
         .filter(|line| Some(line.record.seq) > last)
     {
-        let mut posts = entries::posts(line, line.sealed, redactor);
+        let mut posts = entries::posts(history, line, line.sealed, redactor);
         if let Some(state) = accepted
             && closing.is_some_and(|closing| closing.record.seq == line.record.seq)
         {

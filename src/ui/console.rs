@@ -1,14 +1,18 @@
 //! Standard output and standard error. All text passes through `plain` on its way out.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 use chrono::{DateTime, Local, SecondsFormat, Utc};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{inbox, progress};
+use super::output::{self, print};
+use super::{activity, progress};
+use crate::activity::Activity;
 use crate::error::Error;
+use crate::inbox;
 use crate::journal::{History, Line};
+use crate::notice::Notice;
 use crate::plan::TaskId;
 use crate::sandbox::Backend;
 use crate::team::{Audience, News};
@@ -17,6 +21,8 @@ use crate::text::{Redactor, plain};
 #[derive(Clone)]
 pub struct Console {
     pub json: bool,
+    /// Whether a run shows each call as it is made.
+    pub tails: bool,
     redactor: Redactor,
 }
 
@@ -24,8 +30,17 @@ impl Console {
     pub fn new(json: bool) -> Self {
         Self {
             json,
+            tails: false,
             redactor: Redactor::new(Redactor::secrets_in_environment()),
         }
+    }
+
+    pub fn has_reader(&self) -> bool {
+        output::has_reader()
+    }
+
+    pub fn flush(&self) {
+        output::flush();
     }
 
     pub fn redactor(&self) -> &Redactor {
@@ -41,26 +56,51 @@ impl Console {
         });
     }
 
-    /// One event of a run. Later lines are indented, so that no text can pass for another event.
+    /// One event of a run.
     pub fn event(&self, at: DateTime<Utc>, kind: &str, task: Option<&TaskId>, text: &str) {
         let text = self.redactor.redact(text);
         let mut value = json!({"at": at.to_rfc3339_opts(SecondsFormat::Millis, true), "kind": kind, "text": text});
         if let Some(task) = task {
             value["task"] = json!(task);
         }
-        self.show(&value, || {
-            let label = task.map_or(String::new(), |task| format!("[{task}] "));
-            let warning = if kind == "warning" { "Warning: " } else { "" };
-            let text = plain(&text).trim_end().replace('\n', "\n            ");
-            format!(
-                "{}  {label}{warning}{text}",
-                at.with_timezone(&Local).format("%H:%M:%S")
-            )
-        });
+        let warning = if kind == "warning" { "Warning: " } else { "" };
+        self.show(&value, || stamped(at, task, &format!("{warning}{text}")));
+    }
+
+    pub fn activity(&self, activity: &Activity) {
+        if let Some(text) = activity::describe(activity) {
+            self.show(activity, || {
+                stamped(activity.at, activity.task.as_ref(), &text)
+            });
+        }
+    }
+
+    /// The end of a run has its own summary, so it only rings.
+    fn notice(&self, notice: &Notice, ring: bool) {
+        let Notice {
+            at,
+            task,
+            text,
+            topic,
+            title,
+            ..
+        } = notice;
+        if let Some(watcher) = notice.watcher() {
+            let value = json!({"at": at.to_rfc3339_opts(SecondsFormat::Millis, true), "kind": "notice", "watcher": watcher, "topic": topic, "task": task, "title": title, "text": text});
+            self.show(&value, || stamped(*at, task.as_ref(), text));
+        }
+        if ring && std::io::stderr().is_terminal() {
+            output::to_stderr("\x07".into());
+        }
+    }
+
+    /// A line that another process's console has already made safe.
+    pub fn relay(&self, line: &str) {
+        print(line);
     }
 
     pub fn aside(&self, text: &str) {
-        let _ = writeln!(std::io::stderr(), "{}", plain(&self.redactor.redact(text)));
+        output::to_stderr(plain(&self.redactor.redact(text)) + "\n");
     }
 
     pub fn error(&self, error: &Error) {
@@ -72,10 +112,14 @@ impl Console {
     }
 }
 
-/// A reader that has gone away is no reason to stop the run.
-fn print(text: &str) {
-    let mut out = std::io::stdout().lock();
-    let _ = writeln!(out, "{}", text.trim_end()).and_then(|()| out.flush());
+/// Later lines are indented, so that no text can pass for another event.
+fn stamped(at: DateTime<Utc>, task: Option<&TaskId>, text: &str) -> String {
+    let label = task.map_or(String::new(), |task| format!("[{task}] "));
+    let text = plain(text).trim_end().replace('\n', "\n            ");
+    format!(
+        "{}  {label}{text}",
+        at.with_timezone(&Local).format("%H:%M:%S")
+    )
 }
 
 impl Audience for Console {
@@ -84,13 +128,23 @@ impl Audience for Console {
             News::Info(text) => ("info", text),
             News::Warning(text) => ("warning", text),
             News::Waiting(history) => ("waiting", inbox::waiting(history)),
+            News::Notice(notice, ring) => return self.notice(notice, ring),
+            News::Activity(activity) if self.tails && activity.role.is_some() => {
+                return self.activity(activity);
+            }
+            News::Activity(_) => return,
         };
         self.event(Utc::now(), kind, None, &text);
     }
 
     fn recorded(&self, history: &History, line: &Line) {
         for (kind, text) in progress::describe(history, line) {
-            self.event(line.record.at, kind, line.record.entry.task(), &text);
+            // A person reads it once, from the watcher.
+            let is_watched = kind == "accepted"
+                || (kind != "verdict" && inbox::item_of(history, line).is_some());
+            if self.json || !is_watched {
+                self.event(line.record.at, kind, line.record.entry.task(), &text);
+            }
         }
     }
 

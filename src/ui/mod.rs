@@ -1,12 +1,15 @@
 //! Shows things to a person, or as JSON to a script. Nothing else touches the terminal.
 
+mod activity;
 mod console;
 mod evidence;
-mod inbox;
+
+mod output;
 mod progress;
 mod status;
 
+pub use activity::describe as describe_activity;
 pub use console::Console;
 pub use evidence::evidence;
-pub use inbox::{Item, items};
+
 pub use status::Snapshot;

@@ -1,8 +1,8 @@
 //! A journal line as progress lines: what happened, for someone who does not read code.
 
-use super::inbox;
 use crate::handoff::{Candidate, Role, Side, Stance, TrialResult};
-use crate::journal::{Entry, History, Line, Remark};
+use crate::inbox;
+use crate::journal::{Entry, History, Line, Remark, Settlement};
 use crate::review::{Effect, Event, Origin, Outcome, Step, TaskState};
 use crate::text::{counted, headline, listed};
 
@@ -23,6 +23,19 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             |item| item.text,
         );
         return vec![("final_check", text)];
+    }
+    if let Entry::Adopted { commits, .. } = &line.record.entry {
+        let subjects = listed(
+            commits
+                .iter()
+                .map(|commit| format!("{} {}", commit.id.short(), commit.subject)),
+        );
+        let text = format!(
+            "The branch has gained {}, which the team adopts and has not reviewed: {}",
+            counted(commits.len(), "commit"),
+            headline(&subjects, WIDTH)
+        );
+        return vec![("adopted", text)];
     }
     let Some(state) = line
         .record
@@ -83,6 +96,19 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             None => Vec::new(),
         },
         Entry::Remarked { role, remark, .. } => remarked(*role, remark).into_iter().collect(),
+        Entry::Heard { role, .. } => {
+            vec![("heard", format!("The {role} has been given your message."))]
+        }
+        Entry::Settled {
+            ask, settlement, ..
+        } => {
+            let what = match settlement {
+                Settlement::Approved => "is approved",
+                Settlement::Denied => "is denied",
+                Settlement::Lapsed => "no longer needs your answer",
+            };
+            vec![("settled", format!("{ask} {what}."))]
+        }
         _ => Vec::new(),
     }
 }

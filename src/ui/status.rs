@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::inbox;
 use crate::handoff::{CommitId, Evidence, Proof};
-use crate::journal::{History, RunId};
+use crate::inbox;
+use crate::journal::{History, RunId, Spending};
 use crate::plan::TaskId;
+use crate::repo::LoggedCommit;
 use crate::review::{Outcome, Status, TaskState};
-use crate::text::{counted, headline};
+use crate::text::{counted, duration, headline};
 
 #[derive(Serialize)]
 pub struct Snapshot {
@@ -21,6 +22,9 @@ pub struct Snapshot {
     tasks: Vec<Row>,
     /// Null until every task is finished.
     final_check: Option<Final>,
+    spending: Spending,
+    /// Commits on the branch that the team neither made nor reviewed.
+    unreviewed: Vec<LoggedCommit>,
     #[serde(skip)]
     questions: Vec<String>,
 }
@@ -64,7 +68,8 @@ impl Snapshot {
             Some(_) if !live => Final::Failed,
             _ => Final::Due,
         });
-        let has_work = run.next().is_some() || final_check == Some(Final::Due);
+        let is_paused = history.open_asks().next().is_some();
+        let has_work = !is_paused && (run.next().is_some() || final_check == Some(Final::Due));
         let state = match (run.is_done(), has_work, live) {
             (true, ..) => State::Done,
             (_, true, true) => State::Running,
@@ -85,10 +90,9 @@ impl Snapshot {
                 .map(|state| Row::of(state, history.run.decider(state)))
                 .collect(),
             final_check,
-            questions: inbox::questions(history)
-                .chain(inbox::final_failure(history))
-                .map(|item| item.text)
-                .collect(),
+            spending: history.spending.clone(),
+            unreviewed: history.adopted.clone(),
+            questions: inbox::questions(history).map(|item| item.text).collect(),
         }
     }
 }
@@ -148,10 +152,16 @@ impl fmt::Display for Snapshot {
             widest(|row| row.label.len()),
         );
         for row in &self.tasks {
-            let rounds = if row.rounds > 0 {
-                format!(" ({})", counted(row.rounds as usize, "round"))
-            } else {
+            let spent = self.spending.by_task.get(&row.id).map(ToString::to_string);
+            let notes: Vec<_> = (row.rounds > 0)
+                .then(|| counted(row.rounds as usize, "round"))
+                .into_iter()
+                .chain(spent)
+                .collect();
+            let rounds = if notes.is_empty() {
                 String::new()
+            } else {
+                format!(" ({})", notes.join(", "))
             };
             writeln!(
                 f,
@@ -159,6 +169,31 @@ impl fmt::Display for Snapshot {
                 row.id,
                 row.label,
                 headline(&row.title, 60)
+            )?;
+        }
+        let spending = &self.spending;
+        writeln!(
+            f,
+            "\nSpent: {}, in {} of work.",
+            spending.total,
+            duration(spending.worked_millis / 1000)
+        )?;
+        for (role, tally) in &spending.by_role {
+            writeln!(f, "  {:10} {tally}", role.to_string())?;
+        }
+        if !self.unreviewed.is_empty() {
+            writeln!(
+                f,
+                "\nNot reviewed by the team: {}.",
+                counted(self.unreviewed.len(), "commit")
+            )?;
+        }
+        for commit in self.unreviewed.iter().rev().take(10) {
+            writeln!(
+                f,
+                "  {} {}",
+                commit.id.short(),
+                headline(&commit.subject, 60)
             )?;
         }
         self.questions

@@ -63,10 +63,13 @@ impl Verifier {
         );
         let output = workspace
             .bench
-            .run(Command {
-                stdin: Some(message.to_owned()),
-                ..Command::new(script, deadline)
-            })
+            .check(
+                "the repo's commit hooks",
+                Command {
+                    stdin: Some(message.to_owned()),
+                    ..Command::new(script, deadline)
+                },
+            )
             .await?;
         if !output.ok() {
             workspace.close().await;

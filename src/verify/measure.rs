@@ -51,7 +51,7 @@ impl Gate {
             cap: OUTPUT_BYTES,
             ..Command::new(&self.command, deadline)
         };
-        Ok(self.measured(&workspace.bench.run(command).await?))
+        Ok(self.measured(&workspace.bench.check(&self.command, command).await?))
     }
 
     pub fn measured(&self, output: &Output) -> Measured {

@@ -1,10 +1,12 @@
 //! What the scripted model says. Unless a test says otherwise, it builds each task well and accepts it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
 use crate::scripted::{Reply, Seen};
+use crate::world::until;
 
 pub const GENERATOR: &str = "complete_task";
 pub const EVALUATOR: &str = "submit_verdict";
@@ -190,4 +192,42 @@ pub fn dispute() -> Cast {
     Cast::default()
         .part(EVALUATOR, "1", 1, faulting("It should triple."))
         .part(GENERATOR, "1", 2, vec![pushback])
+}
+
+/// Keeps the model from answering until the test lets it.
+#[derive(Clone, Default)]
+pub struct Hold(Arc<[AtomicBool; 2]>);
+
+impl Hold {
+    pub fn wait(&self) {
+        self.0[0].store(true, Ordering::SeqCst);
+        until("the test to let the model answer", || {
+            self.0[1].load(Ordering::SeqCst)
+        });
+    }
+
+    pub fn reached(&self) {
+        until("the request to be made", || {
+            self.0[0].load(Ordering::SeqCst)
+        });
+    }
+
+    pub fn release(&self) {
+        self.0[1].store(true, Ordering::SeqCst);
+    }
+
+    /// Holds one turn of a role on a task, which the later rules then answer.
+    pub fn at(&self, role: &'static str, task: &'static str, turn: usize) -> Cast {
+        let hold = self.clone();
+        Cast::default().rule(move |seen| {
+            if is(seen, role, task, 0) && seen.turn == turn {
+                hold.wait();
+            }
+            None
+        })
+    }
+}
+
+pub fn tell(text: &str) -> Reply {
+    Reply::call("message_human", json!({"text": text}))
 }

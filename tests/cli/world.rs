@@ -118,6 +118,8 @@ impl World {
             .env("HOME", &self.home)
             .env("PATH", path)
             .env("TEST_KEY", KEY)
+            // Keeps `systemd-inhibit` from the machine's own login manager.
+            .env("DBUS_SYSTEM_BUS_ADDRESS", "unix:path=/nonexistent")
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command.envs(
             PASSED_ON
@@ -189,6 +191,27 @@ impl World {
 
     pub fn resume(&self) -> Ran {
         self.run(&["team", "resume", "--no-wait"])
+    }
+
+    /// Starts a team that waits for the human, and prints JSON.
+    pub fn start_waiting(&self) -> Running {
+        self.spawn(&["team", "start", "--plan", "plan.md", "--json"])
+    }
+
+    /// The first inbox item of that kind, once there is one.
+    #[track_caller]
+    pub fn awaits(&self, kind: &str) -> (String, String) {
+        let find = || {
+            let items: Vec<Value> =
+                serde_json::from_str(&self.run(&["team", "inbox", "--json"]).out).ok()?;
+            let item = items.into_iter().find(|item| item["kind"] == kind)?;
+            Some((
+                item["id"].as_str()?.to_owned(),
+                item["text"].as_str()?.to_owned(),
+            ))
+        };
+        until(kind, || find().is_some());
+        find().unwrap()
     }
 
     pub fn status(&self) -> Value {
@@ -265,6 +288,10 @@ impl Running {
         self.0.as_ref().unwrap().id()
     }
 
+    pub fn signal(&self, signal: nix::sys::signal::Signal) {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.id() as i32), signal).unwrap();
+    }
+
     pub fn wait(mut self) -> Ran {
         self.0.take().unwrap().wait_with_output().unwrap().into()
     }
@@ -301,6 +328,25 @@ impl Ran {
     pub fn says(self, text: &str) -> Self {
         has(&format!("{}{}", self.out, self.err), text);
         self
+    }
+
+    /// One object for each line.
+    pub fn lines(&self) -> Vec<Value> {
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    /// The text of each notice that this watcher gave.
+    pub fn notices(&self, watcher: &str) -> Vec<String> {
+        let lines = self
+            .lines()
+            .into_iter()
+            .filter(|line| line["kind"] == "notice" && line["watcher"] == watcher);
+        lines
+            .map(|line| line["text"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn json(&self) -> Value {

@@ -48,7 +48,11 @@ async fn a_request_needs_neither_tools_nor_a_system_prompt() {
             messages: &[user("Sum up.")],
             tools: &[],
         };
-        let turn = rig.model.complete(&request, &|_| {}).await.unwrap();
+        let turn = rig
+            .model
+            .complete(&request, &|_| {}, &|| false)
+            .await
+            .unwrap();
         assert_eq!(turn.text, "A summary.");
     }
 }

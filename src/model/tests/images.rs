@@ -85,7 +85,10 @@ async fn the_scripted_server_refuses_a_damaged_image() {
             messages: &history,
             tools: &tools(),
         };
-        rig.model.complete(&request, &|_| {}).await.unwrap();
+        rig.model
+            .complete(&request, &|_| {}, &|| false)
+            .await
+            .unwrap();
         assert_says(&rig.server.refusals()[0], &["not a whole JPEG"]);
     }
 }

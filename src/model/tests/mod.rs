@@ -60,7 +60,7 @@ impl Rig {
             tools: &tools(),
         };
         let note = |event| self.events.lock().unwrap().push(event);
-        let outcome = sendable(self.model.complete(&request, &note)).await;
+        let outcome = sendable(self.model.complete(&request, &note, &|| false)).await;
         assert_eq!(self.server.refusals(), [""; 0]);
         outcome
     }
@@ -71,7 +71,7 @@ impl Rig {
 
     async fn error(&self) -> Error {
         match self.ask(&[user("Go.")]).await {
-            Err(Failure::Unavailable(error)) => error,
+            Err(Failure::Unavailable(error) | Failure::Limited { error, .. }) => error,
             other => panic!("expected the model to be unavailable: {other:?}"),
         }
     }

@@ -136,6 +136,6 @@ async fn a_script_that_panics_is_listed_among_the_refusals() {
         messages: &[user("Go.")],
         tools: &[],
     };
-    assert!(model.complete(&request, &|_| {}).await.is_err());
+    assert!(model.complete(&request, &|_| {}, &|| false).await.is_err());
     assert_says(&server.refusals()[0], &["no line for this"]);
 }

@@ -20,7 +20,11 @@ async fn echoed(models: &Models) -> String {
         tools: &[],
     };
     let model = models.for_role(Role::Generator);
-    model.complete(&request, &|_| {}).await.unwrap().text
+    model
+        .complete(&request, &|_| {}, &|| false)
+        .await
+        .unwrap()
+        .text
 }
 
 fn provider(name: &str, url: &str) -> String {

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::image::{Image, complaint};
 use super::scripts;
+use crate::activity::Pulse;
 use crate::sandbox::capture::Capture;
 use crate::sandbox::inside::{CANNOT_START, GRACE};
 use crate::sandbox::{Command, Exit, Output};
@@ -33,6 +34,7 @@ impl Door {
         command: &Command,
         cwd: &Path,
         cancel: oneshot::Receiver<()>,
+        pulse: Pulse,
     ) -> io::Result<Output> {
         let mark = format!("\u{1e}{:016x}:", RandomState::new().hash_one(&self.name));
         let Some(script) = scripts::command(command, cwd, &self.image.shell, &mark) else {
@@ -56,7 +58,7 @@ impl Door {
         let mut printed = Printed::new(mark, command.cap);
         let ended = tokio::select! {
             biased;
-            code = printed.until_end(&mut stream) => Some(code),
+            code = printed.until_end(&mut stream, &pulse) => Some(code),
             () = sleep(command.timeout) => None,
             _ = cancel => None,
         };
@@ -68,7 +70,7 @@ impl Door {
             None => {
                 let family = self.ask(scripts::signal("TERM", leader, &[])).await?;
                 let family: Vec<_> = family.split_whitespace().flat_map(str::parse).collect();
-                let _ = timeout(GRACE, printed.until_end(&mut stream)).await;
+                let _ = timeout(GRACE, printed.until_end(&mut stream, &pulse)).await;
                 self.ask(scripts::signal("KILL", leader, &family)).await?;
                 Exit::TimedOut
             }
@@ -124,11 +126,16 @@ impl Printed {
     }
 
     /// `None` if the stream ends with no mark. Nothing is lost if this is cancelled.
-    async fn until_end(&mut self, stream: &mut BufReader<ChildStdout>) -> Option<i32> {
+    async fn until_end(
+        &mut self,
+        stream: &mut BufReader<ChildStdout>,
+        pulse: &Pulse,
+    ) -> Option<i32> {
         loop {
             let bytes = stream.fill_buf().await.ok().filter(|b| !b.is_empty())?;
             let (count, code) = (bytes.len(), self.push(bytes));
             stream.consume(count);
+            pulse.alive();
             if code.is_some() {
                 return code;
             }

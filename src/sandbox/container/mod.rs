@@ -24,6 +24,7 @@ use super::environment::{self, Env};
 use super::scratch::Scratch;
 use super::view::{Access, View};
 use super::{Command, Output, Policy};
+use crate::activity::Pulse;
 use crate::error::{Context, Error, Result};
 use crate::text::digest;
 use exec::Door;
@@ -98,8 +99,8 @@ impl Container {
         let command = Command { env, ..command };
         // A task of its own, so that it can stop the command when the caller has gone.
         let (_caller, cancel) = oneshot::channel();
-        let door = self.door.clone();
-        let ran = tokio::spawn(async move { door.run(&command, &cwd, cancel).await });
+        let (door, pulse) = (self.door.clone(), Pulse::current());
+        let ran = tokio::spawn(async move { door.run(&command, &cwd, cancel, pulse).await });
         let ran = ran.await.or_could_not("run a command in the container")?;
         ran.map_err(|reason| {
             Error::environment(format!("the container could not run a command: {reason}"))

@@ -89,7 +89,7 @@ async fn take_requests(shell: Arc<Shell>, processes: &Processes) -> io::Result<D
                     let shell = shell.clone();
                     while running.try_join_next().is_some() {}
                     running.spawn(async move {
-                        let ran = shell.run(command, cancelled).await;
+                        let ran = shell.run(command, cancelled, || reply(id, Answer::Printed)).await;
                         reply(id, ran.map_or_else(|e| Answer::Fault(e.to_string()), Answer::Ran));
                     });
                 }

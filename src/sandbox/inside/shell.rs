@@ -24,6 +24,8 @@ use crate::sandbox::{Command, Exit, Output};
 
 /// How long output is still collected after the shell has ended, if a child holds the pipe open.
 const DRAIN: Duration = Duration::from_millis(100);
+/// The least time between two reports that a command is printing.
+const PULSE: Duration = Duration::from_millis(100);
 /// The most that a pipe can hold on Linux.
 const PIPE_SIZE: usize = 1 << 20;
 /// What a shell reports for a command that it cannot start.
@@ -71,7 +73,12 @@ impl Shell {
         })
     }
 
-    pub async fn run(&self, command: Command, cancel: oneshot::Receiver<()>) -> io::Result<Output> {
+    pub async fn run(
+        &self,
+        command: Command,
+        cancel: oneshot::Receiver<()>,
+        on_output: impl Fn(),
+    ) -> io::Result<Output> {
         let since = Instant::now();
         let output = |exit, text| Output {
             exit,
@@ -95,9 +102,9 @@ impl Shell {
         tokio::pin!(ended);
         let exit = tokio::select! {
             exit = &mut ended => exit,
-            () = collect(&mut printed, &mut capture) => ended.await,
+            () = collect(&mut printed, &mut capture, on_output) => ended.await,
         };
-        let drained = timeout(DRAIN, collect(&mut printed, &mut capture)).await;
+        let drained = timeout(DRAIN, collect(&mut printed, &mut capture, || {})).await;
         if drained.is_err() {
             // On a busy machine the time can run out with the shell's last words unread.
             let mut rest = vec![0; PIPE_SIZE];
@@ -153,10 +160,14 @@ fn feed(text: String) -> io::Result<OwnedFd> {
     Ok(reader.into())
 }
 
-async fn collect(printed: &mut pipe::Receiver, capture: &mut Capture) {
-    let mut buffer = vec![0; 64 * 1024];
+async fn collect(printed: &mut pipe::Receiver, capture: &mut Capture, on_output: impl Fn()) {
+    let (mut buffer, mut told) = (vec![0; 64 * 1024], Instant::now());
     while let Ok(count @ 1..) = printed.read(&mut buffer).await {
         capture.push(&buffer[..count]);
+        if told.elapsed() >= PULSE {
+            told = Instant::now();
+            on_output();
+        }
     }
 }
 

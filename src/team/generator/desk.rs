@@ -1,6 +1,7 @@
 //! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's hooks on them.
 
 use crate::agent::{Desk, Refusal};
+use crate::error::Error;
 use crate::handoff::{Block, Candidate, CommitId, Completion, SkipProposal, TreeId, said};
 use crate::journal::{History, Remark};
 use crate::model::{ToolCall, ToolSpec};
@@ -30,6 +31,11 @@ impl Desk for CompletionDesk<'_> {
         ]
     }
 
+    async fn keep(&mut self, toolbox: &Toolbox<'_>) -> Result<Option<CommitId>, Error> {
+        let kept = self.crew.charter.work_ref(&toolbox.seat.task);
+        super::keep_unfinished(self.crew, toolbox.workspace, &kept, self.base).await
+    }
+
     async fn take(
         &mut self,
         call: &ToolCall,
@@ -48,8 +54,11 @@ impl Desk for CompletionDesk<'_> {
                 crew.territory.may_change(path)
             })
             .await;
-        let (tree, dropped) =
-            taken.map_err(|error| format!("Your files could not be taken: {}.", error.message))?;
+        workspace.require_intact()?;
+        let (tree, dropped) = taken.map_err(|error| match error.halts_the_run() {
+            true => Refusal::Fault(error),
+            false => format!("Your files could not be taken: {}.", error.message).into(),
+        })?;
         if !dropped.is_empty() {
             seat.remark(Remark::Dropped(dropped))?;
         }
@@ -144,7 +153,7 @@ impl<'a> CompletionDesk<'a> {
                             headline(&run.output, 400)
                         ),
                         "Do the hooks pass for you on a small change? If not, mend them. If so, what should the team do differently?",
-                    )));
+                    ).recommending("Try a small commit of your own, and reply with what you saw.")));
                 }
                 Err(Refusal::NotYet(format!(
                     "Not handed off: the repo's commit hooks rejected your work. This costs no round.\n{run}\n\

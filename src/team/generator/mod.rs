@@ -5,7 +5,7 @@ mod desk;
 use super::crew::Crew;
 use super::job::{Report, Ticket};
 use super::worker::Duty;
-use crate::agent::{Briefing, Ending};
+use crate::agent::{Briefing, Conversation, Ending};
 use crate::error::{Error, Result};
 use crate::handoff::{CommitId, Role};
 use crate::project::Unready;
@@ -19,17 +19,33 @@ impl Duty for Generator {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
         let (seat, base) = (crew.seat(ticket), crew.tip()?);
         let kept = crew.charter.work_ref(&ticket.task);
+        let mut conversation = Conversation::open(&seat, &crew.prompts.generator)?;
+        // The files may be a turn ahead of the conversation. Git may have pruned those of a very old one.
+        if conversation.turns() > 0
+            && crew
+                .repo
+                .keep(&kept, conversation.draft.files.as_ref())
+                .await
+                .is_err()
+        {
+            conversation.forget();
+        }
+        let so_far = crew.repo.kept(&kept)?.map(|(commit, _)| commit);
         let (workspace, clone_holds) = open(crew, &kept, &base).await?;
         let opening =
             seat.view(|history, state| Briefing::for_generator(history, state, &clone_holds));
-        let desk = CompletionDesk::new(crew, &base);
+        conversation.begin(opening, &format!("Your clone is new. {clone_holds}"));
+        conversation.draft.files = so_far;
         let ending = crew
-            .assign(&seat, &workspace, &crew.prompts.generator, opening, desk)
+            .converse(
+                &seat,
+                &workspace,
+                conversation,
+                CompletionDesk::new(crew, &base),
+            )
             .await?;
-        if !matches!(ending, Ending::HandedOff(_))
-            && let Err(error) = keep_unfinished(crew, &workspace, &kept, &base).await
-        {
-            tracing::warn!(%error, "could not keep the unfinished work");
+        if !matches!(ending, Ending::HandedOff(_)) {
+            keep_unfinished(crew, &workspace, &kept, &base).await?;
         }
         workspace.close().await;
         Ok(Report::of(&seat, ending))
@@ -91,31 +107,38 @@ async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, St
     }
 }
 
+/// Points `kept` at the clone's files, and gives what it then points at.
 async fn keep_unfinished(
     crew: &Crew,
     workspace: &Workspace,
     kept: &str,
     base: &CommitId,
-) -> Result<()> {
-    let (tree, _) = workspace
+) -> Result<Option<CommitId>> {
+    let before = crew.repo.kept(kept)?.map(|(commit, _)| commit);
+    let taken = workspace
         .clone
         .take(&workspace.artifacts(), |path| {
             crew.territory.may_change(path)
         })
-        .await?;
-    if tree != crew.repo.tree_of(base)? {
-        crew.repo
-            .keep(
-                kept,
-                Some(
-                    &crew
-                        .verifier
-                        .trees
-                        .commit(&tree, base, "Unfinished work")
-                        .await?,
-                ),
-            )
-            .await?;
+        .await;
+    workspace.require_intact()?;
+    let tree = match taken {
+        Ok((tree, _)) => tree,
+        Err(error) if error.halts_the_run() => return Err(error),
+        // The Generator can mend this, and is told at its hand-off.
+        Err(error) => {
+            tracing::warn!(%error, "could not keep the unfinished work");
+            return Ok(before);
+        }
+    };
+    if tree == crew.repo.tree_of(before.as_ref().unwrap_or(base))? {
+        return Ok(before);
     }
-    Ok(())
+    let commit = crew
+        .verifier
+        .trees
+        .commit(&tree, base, "Unfinished work")
+        .await?;
+    crew.repo.keep(kept, Some(&commit)).await?;
+    Ok(Some(commit))
 }

@@ -332,10 +332,13 @@ impl Lab {
         let output = self
             .workspace
             .bench
-            .run(Command {
-                cap: OUTPUT_BYTES,
-                ..Command::new(script, deadline)
-            })
+            .check(
+                command,
+                Command {
+                    cap: OUTPUT_BYTES,
+                    ..Command::new(script, deadline)
+                },
+            )
             .await?;
         tracing::debug!(command, exit = %output.exit, millis = output.millis, output = crate::text::clip(&output.text, 2000), "ran a check");
         let text = plain(&output.text);

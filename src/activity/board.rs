@@ -1,0 +1,74 @@
+//! The stream replayed: which calls are open, and since when each has been quiet.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+
+use super::{Act, Activity, Wait};
+use crate::handoff::Role;
+use crate::plan::TaskId;
+
+#[derive(Debug, Clone, Default)]
+pub struct Board {
+    open: BTreeMap<u64, OpenCall>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct OpenCall {
+    pub call: u64,
+    pub role: Role,
+    pub task: Option<TaskId>,
+    pub tool: String,
+    pub text: String,
+    pub began: DateTime<Utc>,
+    /// Its last sign of life, or else its start.
+    pub alive: DateTime<Utc>,
+    /// The end of its last wait, or else its start.
+    pub resumed: DateTime<Utc>,
+    pub waiting: Option<(Wait, String)>,
+}
+
+impl Board {
+    pub fn apply(&mut self, activity: &Activity) {
+        let (at, text) = (activity.at, activity.text.clone());
+        match (&activity.act, activity.role) {
+            (Act::Started, _) => self.open.clear(),
+            (Act::Call { call, tool }, Some(role)) => {
+                let open = OpenCall {
+                    call: *call,
+                    role,
+                    task: activity.task.clone(),
+                    tool: tool.clone(),
+                    text,
+                    began: at,
+                    alive: at,
+                    resumed: at,
+                    waiting: None,
+                };
+                self.open.insert(*call, open);
+            }
+            (Act::Alive { call }, _) => self.change(*call, |open| open.alive = at),
+            (Act::Waiting { call, on }, _) => {
+                self.change(*call, |open| open.waiting = Some((*on, text)))
+            }
+            (Act::Resumed { call }, _) => {
+                self.change(*call, |open| (open.waiting, open.resumed) = (None, at))
+            }
+            (Act::Result { call, .. }, _) => drop(self.open.remove(call)),
+            (Act::Call { .. } | Act::Notice { .. }, _) => {}
+        }
+    }
+
+    pub fn get(&self, call: u64) -> Option<&OpenCall> {
+        self.open.get(&call)
+    }
+
+    /// The oldest first.
+    pub fn open(&self) -> impl Iterator<Item = &OpenCall> {
+        self.open.values()
+    }
+
+    fn change(&mut self, call: u64, change: impl FnOnce(&mut OpenCall)) {
+        self.open.get_mut(&call).map(change);
+    }
+}

@@ -1,0 +1,120 @@
+//! One call, from its start to its result. A call that is dropped gets a result too.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use super::stream::Scope;
+use super::{Act, Wait};
+
+struct Call {
+    pulse: Pulse,
+    tool: String,
+    began: Instant,
+    ending: (bool, String),
+}
+
+/// Reports on a call from wherever its work is done. Outside a call it does nothing.
+#[derive(Clone, Default)]
+pub struct Pulse(Option<Arc<Live>>);
+
+struct Live {
+    scope: Scope,
+    call: u64,
+    /// When the last sign of life was written. After a wait, the next one is written at once.
+    told: Mutex<Option<Instant>>,
+}
+
+tokio::task_local! {
+    static PULSE: Pulse;
+}
+
+/// Runs `work` as one call. `result` says whether it went well, and what came of it.
+pub async fn track<T>(
+    tool: &str,
+    text: &str,
+    work: impl Future<Output = T>,
+    result: impl FnOnce(&T) -> (bool, String),
+) -> T {
+    // Checks inside a tool call, as when hooks run, are part of that call.
+    if Pulse::current().0.is_some() {
+        return work.await;
+    }
+    let mut call = Call::begin(tool, text);
+    let outcome = PULSE.scope(call.pulse.clone(), work).await;
+    call.ending = result(&outcome);
+    outcome
+}
+
+impl Call {
+    fn begin(tool: &str, text: &str) -> Self {
+        let live = Scope::current().map(|scope| {
+            let call = scope.stream.next_call();
+            scope.write(
+                Act::Call {
+                    call,
+                    tool: tool.into(),
+                },
+                text,
+            );
+            Arc::new(Live {
+                scope,
+                call,
+                told: Mutex::new(Some(Instant::now())),
+            })
+        });
+        Self {
+            pulse: Pulse(live),
+            tool: tool.into(),
+            began: Instant::now(),
+            ending: (false, "interrupted".into()),
+        }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        let (tool, millis) = (self.tool.clone(), self.began.elapsed().as_millis() as u64);
+        let (ok, text) = &self.ending;
+        self.pulse.write(
+            |call| Act::Result {
+                call,
+                tool,
+                ok: *ok,
+                millis,
+            },
+            text,
+        );
+    }
+}
+
+impl Pulse {
+    pub fn current() -> Self {
+        PULSE.try_with(Self::clone).unwrap_or_default()
+    }
+
+    pub fn alive(&self) {
+        let Some(live) = &self.0 else { return };
+        let mut told = live.told.lock().unwrap_or_else(PoisonError::into_inner);
+        if told.is_none_or(|told| told.elapsed() >= live.scope.stream.pace()) {
+            *told = Some(Instant::now());
+            self.write(|call| Act::Alive { call }, "");
+        }
+    }
+
+    /// Runs `wait`, which is the reason that nothing happens meanwhile.
+    pub async fn waiting<T>(&self, on: Wait, why: &str, wait: impl Future<Output = T>) -> T {
+        self.write(|call| Act::Waiting { call, on }, why);
+        let outcome = wait.await;
+        self.write(|call| Act::Resumed { call }, "");
+        if let Some(live) = &self.0 {
+            *live.told.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+        outcome
+    }
+
+    fn write(&self, act: impl FnOnce(u64) -> Act, text: &str) {
+        if let Some(live) = &self.0 {
+            live.scope.write(act(live.call), text);
+        }
+    }
+}

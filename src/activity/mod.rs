@@ -1,0 +1,13 @@
+//! The activity stream: every model request, tool call and check, as it begins and ends.
+//!
+//! It decides nothing, so it is not synced, and a line that cannot be written is dropped.
+
+mod board;
+mod call;
+mod record;
+mod stream;
+
+pub use board::{Board, OpenCall};
+pub use call::{Pulse, track};
+pub use record::{Act, Activity, CHECK, MODEL, PAUSE, SET_UP, Wait};
+pub use stream::Stream;

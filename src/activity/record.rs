@@ -1,0 +1,71 @@
+//! What a line of the stream can say. This is a stored format: add to it, and change nothing.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::handoff::Role;
+use crate::plan::TaskId;
+
+pub(super) const VERSION: u32 = 1;
+
+/// The `tool` of calls that no model makes.
+pub const MODEL: &str = "model";
+pub const CHECK: &str = "check";
+pub const SET_UP: &str = "set-up";
+pub const PAUSE: &str = "pause";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    pub v: u32,
+    pub at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub act: Act,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Act {
+    /// A process took up the run, so no earlier call is still open.
+    Started,
+    Call {
+        call: u64,
+        tool: String,
+    },
+    /// It printed something, or the model sent more of its answer.
+    Alive {
+        call: u64,
+    },
+    Waiting {
+        call: u64,
+        on: Wait,
+    },
+    /// Its wait is over.
+    Resumed {
+        call: u64,
+    },
+    Result {
+        call: u64,
+        tool: String,
+        ok: bool,
+        millis: u64,
+    },
+    /// A watcher's report.
+    Notice {
+        watcher: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    RateLimit,
+    /// The model's server failed in some other way.
+    Retry,
+    Approval,
+}

@@ -1,0 +1,118 @@
+//! Appends to the stream, and says whose work the code that is running now belongs to.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use chrono::{SubsecRound, Utc};
+
+use super::record::VERSION;
+use super::{Act, Activity};
+use crate::error::{Context, Result};
+use crate::handoff::Role;
+use crate::plan::TaskId;
+use crate::text::{Redactor, clip, plain};
+
+const LONGEST_TEXT: usize = 2000;
+
+#[derive(Clone)]
+pub struct Stream(Arc<Shared>);
+
+struct Shared {
+    file: File,
+    redactor: Redactor,
+    calls: AtomicU64,
+    /// The file may end in half a line.
+    torn: AtomicBool,
+    pace: Duration,
+}
+
+/// A role at work.
+#[derive(Clone)]
+pub(super) struct Scope {
+    pub stream: Stream,
+    role: Role,
+    task: Option<TaskId>,
+}
+
+tokio::task_local! {
+    static SCOPE: Scope;
+}
+
+impl Stream {
+    /// A call's signs of life are written at most once in each `pace`.
+    pub fn open(path: &Path, redactor: Redactor, pace: Duration) -> Result<Self> {
+        let opened = File::options().create(true).append(true).open(path);
+        let file = opened.or_could_not("open the activity stream")?;
+        // Each call adds more than a byte, so the length is above every number in use.
+        let length = file.metadata().map_or(0, |file| file.len());
+        let stream = Self(Arc::new(Shared {
+            file,
+            redactor,
+            calls: AtomicU64::new(length),
+            torn: AtomicBool::new(length > 0),
+            pace,
+        }));
+        stream.write(Act::Started, None, None, "");
+        Ok(stream)
+    }
+
+    /// Every call that `work` makes is put down to this role and task.
+    pub async fn scope<T>(
+        &self,
+        role: Role,
+        task: Option<TaskId>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let stream = self.clone();
+        SCOPE.scope(Scope { stream, role, task }, work).await
+    }
+
+    pub fn write(&self, act: Act, role: Option<Role>, task: Option<TaskId>, text: &str) {
+        let activity = Activity {
+            v: VERSION,
+            at: Utc::now().trunc_subsecs(3),
+            act,
+            role,
+            task,
+            text: clip(&plain(&self.0.redactor.redact(text)), LONGEST_TEXT),
+        };
+        let Ok(json) = serde_json::to_string(&activity) else {
+            return;
+        };
+        let start = if self.0.torn.swap(false, Ordering::Relaxed) {
+            "\n"
+        } else {
+            ""
+        };
+        if (&self.0.file)
+            .write_all(format!("{start}{json}\n").as_bytes())
+            .is_err()
+        {
+            self.0.torn.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn next_call(&self) -> u64 {
+        self.0.calls.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub(super) fn pace(&self) -> Duration {
+        self.0.pace
+    }
+}
+
+impl Scope {
+    /// `None` outside a run, as in `autobots verify`.
+    pub fn current() -> Option<Self> {
+        SCOPE.try_with(Self::clone).ok()
+    }
+
+    pub fn write(&self, act: Act, text: &str) {
+        self.stream
+            .write(act, Some(self.role), self.task.clone(), text);
+    }
+}

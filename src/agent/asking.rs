@@ -1,0 +1,95 @@
+//! Pauses a role until the human allows it to go on.
+
+use std::time::Duration;
+
+use crate::activity::{PAUSE, Pulse, Wait, track};
+use crate::error::{Error, Result};
+use crate::handoff::Role;
+use crate::journal::{Ask, AskId, Entry, Journal, Settlement};
+use crate::plan::TaskId;
+
+pub struct Asker<'a> {
+    pub journal: &'a Journal,
+    pub task: &'a TaskId,
+    pub role: Role,
+    /// Whether the team may wait for the human.
+    pub waits: bool,
+}
+
+impl Asker<'_> {
+    /// Returns once the ask is approved or has lapsed. Otherwise the error pauses the run.
+    pub async fn ask(&self, ask: Ask) -> Result<()> {
+        let (id, why) = (self.open(&ask)?, ask.to_string());
+        if !self.waits {
+            return Err(Error::pause(format!("The run is paused. {why}")));
+        }
+        let (on, lapses_after) = match ask {
+            Ask::Limit {
+                retry_secs: Some(secs),
+                ..
+            } => (Wait::RateLimit, Duration::from_secs(secs)),
+            _ => (Wait::Approval, Duration::MAX),
+        };
+        let settled = || self.journal.until(|history| history.ask(id)?.settlement);
+        let wait = async {
+            let answer = tokio::time::timeout(lapses_after, settled());
+            if Pulse::current()
+                .waiting(on, &format!("{id}: {why}"), answer)
+                .await
+                .is_err()
+            {
+                self.lapse(id)?;
+            }
+            match settled().await {
+                Settlement::Denied => Err(Error::pause(
+                    "The run has stopped, as you asked. `autobots team resume` asks again.",
+                )),
+                Settlement::Approved | Settlement::Lapsed => Ok(()),
+            }
+        };
+        track(PAUSE, &why, wait, |result| (result.is_ok(), String::new())).await
+    }
+
+    /// Takes back what an earlier process asked, now that there is no need of an answer.
+    pub fn withdraw(&self, is_moot: impl Fn(&Ask) -> bool) -> Result<()> {
+        let moot: Vec<AskId> = self.journal.read(|history| {
+            let moot = history.open_asks().filter(|state| is_moot(&state.ask));
+            moot.map(|state| state.id).collect()
+        });
+        moot.into_iter().try_for_each(|id| self.lapse(id))
+    }
+
+    /// A resumed run does not ask the same thing twice.
+    fn open(&self, ask: &Ask) -> Result<AskId> {
+        let find = || {
+            self.journal.read(|history| {
+                Some(
+                    history
+                        .open_asks()
+                        .rfind(|state| state.ask.is_like(ask))?
+                        .id,
+                )
+            })
+        };
+        if let Some(id) = find() {
+            return Ok(id);
+        }
+        self.withdraw(|_| true)?;
+        let entry = Entry::Asked {
+            task: self.task.clone(),
+            role: self.role,
+            ask: ask.clone(),
+        };
+        self.journal.record_numbered(entry).map(AskId::of_line)
+    }
+
+    /// The human may have answered in the same instant, which then stands.
+    fn lapse(&self, ask: AskId) -> Result<()> {
+        let entry = Entry::Settled {
+            task: self.task.clone(),
+            ask,
+            settlement: Settlement::Lapsed,
+        };
+        self.journal.offer(entry).map(drop)
+    }
+}

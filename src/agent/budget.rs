@@ -1,0 +1,104 @@
+//! Holds a run to its caps on money, tokens and time.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::asking::Asker;
+use crate::config::Limits;
+use crate::error::Result;
+use crate::handoff::Role;
+use crate::journal::{Ask, Entry, Journal, Meter};
+use crate::plan::TaskId;
+
+/// Time is journaled in pieces of at least this, so a kill forgets little of it.
+const PIECE: Duration = Duration::from_secs(15);
+
+pub struct Budget {
+    journal: Arc<Journal>,
+    limits: Limits,
+    waits: bool,
+    /// Since when the team has worked without journaling it. An `Instant` stands still in sleep.
+    since: Mutex<Option<Instant>>,
+}
+
+impl Budget {
+    pub fn new(journal: Arc<Journal>, limits: Limits, waits: bool) -> Self {
+        Self {
+            journal,
+            limits,
+            waits,
+            since: Mutex::default(),
+        }
+    }
+
+    /// Call it before anything that spends. It says whether it had to wait for the human.
+    pub async fn admit(&self, task: &TaskId, role: Role) -> Result<bool> {
+        let mut waited = false;
+        while let Some(ask) = self.reached() {
+            self.pause(task, role, ask).await?;
+            waited = true;
+        }
+        self.asker(task, role).withdraw(|_| true)?;
+        if self.unrecorded() >= PIECE {
+            self.stop_clock()?;
+        }
+        self.clock().get_or_insert_with(Instant::now);
+        Ok(waited)
+    }
+
+    /// Time does not count while the human is awaited.
+    pub async fn pause(&self, task: &TaskId, role: Role, ask: Ask) -> Result<()> {
+        self.stop_clock()?;
+        self.asker(task, role).ask(ask).await
+    }
+
+    pub fn stop_clock(&self) -> Result<()> {
+        let Some(since) = self.clock().take() else {
+            return Ok(());
+        };
+        self.journal.record(Entry::Worked {
+            millis: since.elapsed().as_millis() as u64,
+        })
+    }
+
+    fn reached(&self) -> Option<Ask> {
+        let unrecorded = self.unrecorded().as_secs_f64() / 3600.0;
+        self.journal.read(|history| {
+            Meter::ALL.into_iter().find_map(|meter| {
+                let more = meter.setting(&self.limits);
+                let cap = history.cap(meter, more);
+                let spent = history.spending.on(meter)
+                    + if meter == Meter::Hours {
+                        unrecorded
+                    } else {
+                        0.0
+                    };
+                (spent >= cap).then_some(Ask::Cap {
+                    meter,
+                    spent,
+                    cap,
+                    more,
+                })
+            })
+        })
+    }
+
+    fn asker<'a>(&'a self, task: &'a TaskId, role: Role) -> Asker<'a> {
+        Asker {
+            journal: &self.journal,
+            task,
+            role,
+            waits: self.waits,
+        }
+    }
+
+    fn unrecorded(&self) -> Duration {
+        self.clock()
+            .map(|since| since.elapsed())
+            .unwrap_or_default()
+    }
+
+    fn clock(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.since.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

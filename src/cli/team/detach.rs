@@ -1,0 +1,71 @@
+//! `--detach`: runs the same command in a session of its own, and shows its start.
+
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use chrono::Utc;
+
+use crate::cli::{Exit, Session};
+use crate::error::{Context, Result};
+use crate::follow::Follower;
+use crate::team;
+
+pub async fn run(session: &Session) -> Result<Exit> {
+    let (store, console) = (session.store().await?, &session.console);
+    // The output of a live team must not be overwritten.
+    drop(store.lock()?);
+    let (out, err) = (
+        store.dir().join("detached.out"),
+        store.dir().join("detached.err"),
+    );
+    let mut child = spawn(&out, &err).or_could_not("start the team in the background")?;
+    let starting =
+        "The team is starting in the background. Closing this terminal will not stop it.";
+    console.event(Utc::now(), "info", None, starting);
+    let (mut printed, mut complained) =
+        (Follower::from_start(out.clone()), Follower::from_start(err));
+    loop {
+        let is_under_way = team::is_under_way(&store).await;
+        let ended = child.try_wait().or_could_not("follow the team")?;
+        lines(&mut printed).for_each(|line| console.relay(&line));
+        lines(&mut complained).for_each(|line| console.aside(line.trim_end()));
+        match ended.map(|status| status.code()) {
+            Some(Some(0)) => return Ok(Exit::Done),
+            Some(Some(2)) => return Ok(Exit::BadInput),
+            Some(Some(3)) => return Ok(Exit::HumanNeeded),
+            Some(_) => return Ok(Exit::Unfit),
+            None if is_under_way => break,
+            None => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
+    let text = format!(
+        "The team is at work, as process {}. Follow it with `autobots team watch`, and end it with `autobots team stop`.\nIts output goes to {}",
+        child.id(),
+        out.display()
+    );
+    console.event(Utc::now(), "detached", None, &text);
+    Ok(Exit::Done)
+}
+
+fn spawn(out: &Path, err: &Path) -> std::io::Result<Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .args(
+            std::env::args_os()
+                .skip(1)
+                .filter(|word| word != "--detach"),
+        )
+        .stdin(Stdio::null())
+        .stdout(File::create(out)?)
+        .stderr(File::create(err)?);
+    // SAFETY: setsid is async-signal-safe.
+    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }.spawn()
+}
+
+fn lines(file: &mut Follower) -> impl Iterator<Item = String> {
+    let lines = file.lines().into_iter().flatten().flatten();
+    lines.map(|line| String::from_utf8_lossy(&line).into_owned())
+}

@@ -1,0 +1,103 @@
+//! `autobots team`.
+
+mod detach;
+mod orders;
+mod start;
+mod tail;
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+
+use super::{Exit, Session};
+use crate::error::Result;
+use crate::inbox;
+use crate::team::Answer;
+use crate::ui::Snapshot;
+use start::Options;
+pub use start::conclude;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build a plan, one verified and reviewed commit for each task
+    Start {
+        /// The plan: a markdown checklist, or the tasks file of a planning tool
+        #[arg(long, value_name = "FILE")]
+        plan: PathBuf,
+        /// Work on a new branch in a separate worktree, even if this one would do
+        #[arg(long)]
+        worktree: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Carry on with the last run, however it ended
+    Resume(Options),
+    /// Show where each task stands
+    Status,
+    /// Show each role's calls as they happen
+    Tail(tail::Options),
+    /// Show the team's questions and messages
+    Inbox,
+    /// Answer a blocked task's question, which gives the task new rounds
+    Reply {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Accept a blocked task's last hand-off as it is, on your word
+    Waive { id: String },
+    /// Go on without a blocked task
+    Skip { id: String },
+    /// Say yes to what the team asks, such as going past a cap
+    Approve { id: String },
+    /// Say no to it
+    Deny { id: String },
+    /// Steer a role: your words are in its very next request
+    Say {
+        /// generator, evaluator or lead
+        role: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// End the run cleanly, so that it can be resumed
+    Stop,
+}
+
+pub async fn run(session: &Session, command: Command) -> Result<Exit> {
+    match command {
+        Command::Start {
+            plan,
+            worktree,
+            options,
+        } => start::start(session, plan, worktree, &options).await,
+        Command::Resume(options) => start::resume(session, &options).await,
+        Command::Status => status(session).await,
+        Command::Tail(options) => tail::run(session, options).await,
+        Command::Inbox => show_inbox(session).await,
+        Command::Reply { id, text } => orders::answer(session, id, Answer::Reply(text)).await,
+        Command::Waive { id } => orders::answer(session, id, Answer::Waive).await,
+        Command::Skip { id } => orders::answer(session, id, Answer::Skip).await,
+        Command::Approve { id } => orders::answer(session, id, Answer::Approve).await,
+        Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
+        Command::Say { role, text } => orders::say(session, &role, text).await,
+        Command::Stop => orders::stop(session).await,
+    }
+}
+
+async fn status(session: &Session) -> Result<Exit> {
+    let store = session.store().await?;
+    let live = store.is_live();
+    let snapshot = Snapshot::of(&store.require_current()?.history()?, live);
+    session.console.show(&snapshot, || snapshot.to_string());
+    Ok(Exit::Done)
+}
+
+async fn show_inbox(session: &Session) -> Result<Exit> {
+    let items = inbox::items(&session.store().await?.require_current()?.history()?);
+    let texts: Vec<_> = items.iter().map(|item| item.text.as_str()).collect();
+    session.console.show(&items, || match texts.is_empty() {
+        true => "The inbox is empty.".into(),
+        false => texts.join("\n\n"),
+    });
+    Ok(Exit::Done)
+}

@@ -1,0 +1,108 @@
+//! `autobots team tail`.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::activity::{Act, Activity};
+use crate::cli::{Exit, Session};
+use crate::error::{Error, Result};
+use crate::follow::Follower;
+use crate::handoff::Role;
+use crate::text::listed;
+use crate::ui;
+use crate::watch::{Post, Tail, Watchers};
+
+#[derive(Args)]
+pub struct Options {
+    /// Only this role. This and the next two may be given more than once
+    #[arg(long, value_parser = role)]
+    role: Vec<Role>,
+    /// Only this task
+    #[arg(long, value_name = "ID")]
+    task: Vec<String>,
+    /// Only this tool, such as bash, edit_file or check
+    #[arg(long, value_name = "NAME")]
+    tool: Vec<String>,
+    /// Only lines that hold this text, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    grep: Option<String>,
+    /// Only calls that failed
+    #[arg(long)]
+    failed: bool,
+    /// How many earlier lines to show first
+    #[arg(long, short = 'n', default_value_t = 100)]
+    lines: usize,
+    /// Exit after the earlier lines, even if the team is running
+    #[arg(long)]
+    no_follow: bool,
+}
+
+fn role(name: &str) -> Result<Role, String> {
+    let known = Role::ALL
+        .into_iter()
+        .find(|role| role.key().eq_ignore_ascii_case(name));
+    known.ok_or_else(|| format!("use one of: {}", listed(Role::ALL.map(Role::key))))
+}
+
+pub async fn run(session: &Session, options: Options) -> Result<Exit> {
+    let (store, console) = (session.store().await?, session.console.clone());
+    let folder = store.require_current()?;
+    if !options.task.is_empty() {
+        let history = folder.history()?;
+        if let Some(id) = options.task.iter().find(|id| history.find(id).is_none()) {
+            return Err(Error::input(format!("the plan has no task `{id}`"))
+                .hint("`autobots team status` lists the tasks."));
+        }
+    }
+    let follows = store.is_live() && !options.no_follow;
+    let (mut stream, mut earlier) = (Follower::from_start(folder.stream()), VecDeque::new());
+    for activity in stream.values().filter(|activity| options.admit(activity)) {
+        earlier.push_back(activity);
+        earlier.drain(..earlier.len().saturating_sub(options.lines));
+    }
+    earlier
+        .iter()
+        .for_each(|activity| console.activity(activity));
+    if follows {
+        let (shown, warned) = (console.clone(), console.clone());
+        let tail = Tail::new(stream, move |activity| {
+            if options.admit(activity) {
+                shown.activity(activity);
+            }
+        });
+        let mut watchers = Watchers::start(move |text| warned.aside(&text)).await?;
+        watchers.add(Post::new("tail", folder.stream(), move || tail.clone()));
+        while store.is_live() && console.has_reader() {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+    }
+    if !store.is_live() {
+        console.aside("The team is not running. `autobots team status` says how it stands.");
+    }
+    Ok(Exit::Done)
+}
+
+impl Options {
+    fn admit(&self, activity: &Activity) -> bool {
+        let among = |wanted: &[String], given: Option<&str>| {
+            wanted.is_empty()
+                || given
+                    .is_some_and(|given| wanted.iter().any(|one| one.eq_ignore_ascii_case(given)))
+        };
+        let tool = match &activity.act {
+            Act::Call { tool, .. } | Act::Result { tool, .. } => Some(tool.as_str()),
+            _ => None,
+        };
+        ui::describe_activity(activity).is_some()
+            && (self.role.is_empty() || activity.role.is_some_and(|role| self.role.contains(&role)))
+            && among(&self.task, activity.task.as_ref().map(|task| task.as_str()))
+            && among(&self.tool, tool)
+            && self
+                .grep
+                .as_ref()
+                .is_none_or(|part| activity.text.to_lowercase().contains(&part.to_lowercase()))
+            && (!self.failed || matches!(activity.act, Act::Result { ok: false, .. }))
+    }
+}

@@ -1,0 +1,262 @@
+//! What the team has for the human, drawn from the journal: what needs an answer, then its messages.
+
+use serde::Serialize;
+
+use crate::handoff::Block;
+use crate::journal::{Ask, AskId, AskState, Entry, History, Line, Remark};
+use crate::plan::TaskId;
+use crate::review::{Effect, Event, Outcome, Status, TaskState};
+use crate::text::{clip, duration, headline, listed, plain, shell_word};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Item {
+    /// A blocked task's id is its question's.
+    pub id: String,
+    pub kind: Kind,
+    pub task: Option<TaskId>,
+    pub title: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Answered by `reply`, `waive` or `skip`.
+    Blocked,
+    /// Answered by `approve` or `deny`.
+    Approval,
+    /// Answered by a fix on the branch.
+    Failure,
+    Message,
+}
+
+pub fn items(history: &History) -> Vec<Item> {
+    let mut items: Vec<_> = history
+        .lines()
+        .iter()
+        .filter_map(|line| item_of(history, line))
+        .collect();
+    items.sort_by_key(|item| item.kind == Kind::Message);
+    items
+}
+
+/// Those that hold something up.
+pub fn questions(history: &History) -> impl Iterator<Item = Item> {
+    items(history)
+        .into_iter()
+        .filter(|item| item.kind != Kind::Message)
+}
+
+/// What this line put into the inbox, unless it has been answered since.
+pub fn item_of(history: &History, line: &Line) -> Option<Item> {
+    let message = |task: &TaskId, title: String, text: String| Item {
+        id: format!("M{}", line.record.seq),
+        kind: Kind::Message,
+        task: Some(task.clone()),
+        title,
+        text,
+    };
+    match (&line.record.entry, line.effects.last()) {
+        (
+            Entry::Remarked {
+                task,
+                role,
+                remark: Remark::ToHuman(text),
+                ..
+            },
+            _,
+        ) => Some(message(
+            task,
+            format!("A message from the {role}"),
+            format!("The {role}, on task {task}: {}", indented(text)),
+        )),
+        (
+            Entry::Decided {
+                task,
+                model: Some(_),
+                ..
+            },
+            Some(Effect::Closed(Outcome::Skipped { reason })),
+        ) => Some(message(
+            task,
+            format!("Task {task} was skipped"),
+            format!("Task {task} was skipped: {}", indented(reason)),
+        )),
+        (
+            Entry::Decided {
+                task,
+                event: Event::Landed { commit },
+                ..
+            },
+            _,
+        ) => {
+            let state = history.run.get(task).filter(|state| {
+                state.status() == Status::Blocked && state.commit.as_ref() == Some(commit)
+            })?;
+            let Some(Outcome::Blocked(block)) = state.review.outcome() else {
+                return None;
+            };
+            Some(Item {
+                id: task.to_string(),
+                kind: Kind::Blocked,
+                task: Some(task.clone()),
+                title: format!("Task {task} is blocked"),
+                text: question(history, state, block),
+            })
+        }
+        (Entry::Asked { .. }, _) => {
+            let state = history.ask(AskId::of_line(line.record.seq))?;
+            state.settlement.is_none().then(|| approval(state))
+        }
+        (Entry::Concluded(_), _) => {
+            let last = history
+                .lines()
+                .iter()
+                .rfind(|line| matches!(line.record.entry, Entry::Concluded(_)))?;
+            final_failure(history).filter(|_| last.record.seq == line.record.seq)
+        }
+        _ => None,
+    }
+}
+
+fn approval(AskState { id, task, ask, .. }: &AskState) -> Item {
+    let (title, advice, yes) = match ask {
+        Ask::Cap { meter, more, .. } => (
+            "a cap is reached",
+            format!(
+                "Look at `autobots team status`. If tasks are being accepted, approve. For another cap, set `{}` under [limits], then stop and resume.",
+                meter.key()
+            ),
+            format!("To allow {} more", meter.show(*more)),
+        ),
+        Ask::Limit {
+            retry_secs: Some(secs),
+            ..
+        } => (
+            "the model's provider is limiting requests",
+            format!(
+                "Wait. While the team is running, it tries again by itself after {}.",
+                duration(*secs)
+            ),
+            "To try again now".into(),
+        ),
+        Ask::Limit { fix, .. } => (
+            "the model's account is out of credit or quota",
+            format!("{} Then approve.", fix.clone().unwrap_or_default()),
+            "To try again".into(),
+        ),
+    };
+    let title = format!("The run is paused: {title}");
+    let mut lines = vec![
+        title.clone(),
+        format!("What happened: {}", indented(&ask.to_string())),
+        format!("What it holds up: task {task} and all after it. No work and no round is lost."),
+        format!("We recommend: {advice}"),
+    ];
+    lines.extend(commands(vec![
+        (yes, format!("approve {id}")),
+        ("To stop here".into(), format!("deny {id}")),
+    ]));
+    Item {
+        id: id.to_string(),
+        kind: Kind::Approval,
+        task: Some(task.clone()),
+        title,
+        text: lines.join("\n"),
+    }
+}
+
+pub fn final_failure(history: &History) -> Option<Item> {
+    let check = history.run.failed_final_check()?;
+    let mut lines = vec![format!(
+        "The final check failed: something that worked when its task was accepted does not work on commit {}.",
+        check.commit.short()
+    )];
+    for (at, trial) in check.failures().enumerate() {
+        lines.push(trial.to_string());
+        let run = trial.public_run().filter(|_| at < 3);
+        lines.extend(run.map(|run| format!("  | {}", indented(&clip(&run.to_string(), 1000)))));
+    }
+    lines.push(format!(
+        "Do not ship {} as it is. Commit a fix there and run `autobots team resume`, or start a new plan that asks for the fix.",
+        history.charter.branch
+    ));
+    Some(Item {
+        id: "final-check".into(),
+        kind: Kind::Failure,
+        task: None,
+        title: "The final check failed".into(),
+        text: lines.join("\n"),
+    })
+}
+
+pub fn question(history: &History, state: &TaskState, block: &Block) -> String {
+    let (task, held) = (&state.task, history.run.held_by(&state.task.id));
+    let id = shell_word(task.id.as_str());
+    let advice = block
+        .recommendation
+        .as_deref()
+        .filter(|advice| !advice.trim().is_empty());
+    let more = if held.len() > 10 {
+        format!(" and {} more", held.len() - 10)
+    } else {
+        String::new()
+    };
+    let mut lines =
+        vec![
+            format!(
+                "Task {} is blocked: {}",
+                task.id,
+                headline(&task.title, 120)
+            ),
+            format!("What happened: {}", indented(&block.reason)),
+            format!("Question: {}", indented(&block.question)),
+            format!(
+                "Tasks that wait for it: {}{more}",
+                listed(held.iter().take(10))
+            ),
+            format!(
+                "We recommend: {}",
+                indented(advice.unwrap_or(
+                    "Answer in your own words. If you can do without this task, skip it."
+                ))
+            ),
+        ];
+    let mut choices = vec![
+        ("To answer".into(), format!("reply {id} \"your answer\"")),
+        ("To go on without it".into(), format!("skip {id}")),
+    ];
+    choices.extend(
+        state
+            .review
+            .work
+            .is_some()
+            .then(|| ("To take it as it is".into(), format!("waive {id}"))),
+    );
+    lines.extend(commands(choices));
+    lines.join("\n")
+}
+
+/// Each is what it is for, and what follows `autobots team`.
+fn commands(choices: Vec<(String, String)>) -> impl Iterator<Item = String> {
+    let width = choices
+        .iter()
+        .map(|(purpose, _)| purpose.len() + 1)
+        .max()
+        .unwrap_or(0);
+    choices
+        .into_iter()
+        .map(move |(purpose, command)| format!("{:width$} autobots team {command}", purpose + ":"))
+}
+
+pub fn waiting(history: &History) -> String {
+    format!(
+        "Nothing more can be done until you answer (blocked: {}). Answer from another terminal, or press Ctrl-C and answer later.",
+        listed(questions(history).map(|item| item.id))
+    )
+}
+
+/// A model's later lines are set off, so that they cannot pass for the commands that we suggest.
+fn indented(text: &str) -> String {
+    plain(text).trim().replace('\n', "\n  | ")
+}

@@ -1,0 +1,95 @@
+//! What a role can ask the human to allow, and what became of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Meter;
+use crate::handoff::Role;
+use crate::plan::TaskId;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    /// An approval moves the cap to `spent + more`.
+    Cap {
+        meter: Meter,
+        spent: f64,
+        cap: f64,
+        more: f64,
+    },
+    /// The provider takes no more requests. After a rate limit, the team tries again by itself.
+    Limit {
+        reason: String,
+        fix: Option<String>,
+        retry_secs: Option<u64>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Settlement {
+    Approved,
+    Denied,
+    /// It no longer needs an answer.
+    Lapsed,
+}
+
+/// The number of the journal line that asked, shown as `A12`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct AskId(u64);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AskState {
+    pub id: AskId,
+    pub task: TaskId,
+    pub role: Role,
+    pub ask: Ask,
+    pub settlement: Option<Settlement>,
+}
+
+impl Ask {
+    /// Whether an answer to one is an answer to the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Cap { meter, cap, .. },
+                Self::Cap {
+                    meter: its_meter,
+                    cap: its_cap,
+                    ..
+                },
+            ) => (meter, cap) == (its_meter, its_cap),
+            _ => self == other,
+        }
+    }
+}
+
+impl AskId {
+    pub fn of_line(seq: u64) -> Self {
+        Self(seq)
+    }
+}
+
+impl fmt::Display for AskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "A{}", self.0)
+    }
+}
+
+impl fmt::Display for Ask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cap {
+                meter, spent, cap, ..
+            } => write!(
+                f,
+                "The run has used {}, and its cap is {}.",
+                meter.show(*spent),
+                meter.show(*cap)
+            ),
+            Self::Limit { reason, .. } => f.write_str(reason),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the human is told about money before a run starts.
+
+use crate::config::Limits;
+use crate::handoff::Role;
+use crate::journal::{History, Meter};
+use crate::model::{Models, Tariff, Usage};
+use crate::text::{counted, listed, money, rounded};
+
+/// An assumption, not a measurement: the model calls of each role on an ordinary task.
+const CALLS: [(Role, u64); 3] = [
+    (Role::Generator, 40),
+    (Role::Evaluator, 25),
+    (Role::Lead, 2),
+];
+/// Likewise, one call.
+const CALL: Usage = Usage {
+    input: 500,
+    output: 600,
+    cache_read: 22_000,
+    cache_write: 2000,
+    estimated: true,
+};
+/// The estimate runs from this many times less to this many times more.
+const SPREAD: u64 = 3;
+
+/// One line for each model: who pays, and at what price.
+pub fn billing(models: &Models) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (role, _) in CALLS {
+        let model = models.for_role(role);
+        let price = match &model.tariff {
+            Tariff::Known(price) => format!("A million tokens cost {} in and {} out.", money(price.input), money(price.output)),
+            Tariff::Assumed(price, like) => format!(
+                "Its price is not listed, so it is counted as {like}: {} in and {} out for a million tokens. [prices] corrects that.",
+                money(price.input),
+                money(price.output)
+            ),
+            Tariff::Free => "It is counted as free.".into(),
+            Tariff::Unknown => "Its price is unknown, so the cap on money cannot stop it until you add it under [prices].".into(),
+        };
+        let line = format!("{} is billed to {}. {price}", model.name(), model.payer());
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+pub fn estimate(models: &Models, tasks: usize) -> String {
+    let calls = |count: u64| count * tasks as u64;
+    let tokens: u64 = CALLS
+        .iter()
+        .map(|(_, count)| calls(*count) * (CALL.prompt() + CALL.output))
+        .sum();
+    let dollars: Option<f64> = CALLS
+        .iter()
+        .map(|(role, count)| {
+            Some(models.for_role(*role).tariff.dollars(&CALL)? * calls(*count) as f64)
+        })
+        .sum();
+    let price = dollars.filter(|dollars| *dollars > 0.0).map(|dollars| {
+        format!(
+            ", or {} to {}",
+            money(dollars / SPREAD as f64),
+            money(dollars * SPREAD as f64)
+        )
+    });
+    format!(
+        "A rough estimate for {}: {} to {} tokens{}.",
+        counted(tasks, "task"),
+        rounded(tokens / SPREAD),
+        rounded(tokens * SPREAD),
+        price.unwrap_or_default()
+    )
+}
+
+pub fn caps(limits: &Limits, so_far: Option<&History>) -> String {
+    let cap = |meter: Meter| {
+        so_far.map_or(meter.setting(limits), |history| {
+            history.cap(meter, meter.setting(limits))
+        })
+    };
+    let spent = so_far.map(|history| format!(" Spent so far: {}.", history.spending.total));
+    format!(
+        "The run pauses and asks at each of its caps: {}.{}",
+        listed(Meter::ALL.map(|meter| meter.show(cap(meter)))),
+        spent.unwrap_or_default()
+    )
+}

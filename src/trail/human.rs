@@ -1,0 +1,71 @@
+//! The entries for what the human does beside the review: steering, approvals and commits.
+
+use super::entries::{HUMAN, Post, post, signed};
+use super::markdown::{inline, quote, verbatim};
+use crate::handoff::Role;
+use crate::journal::{Ask, Entry, History, Settlement};
+use crate::text::{Redactor, headline};
+
+pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<Post> {
+    let words = |text: &str| quote(&redactor.redact(text));
+    Some(match entry {
+        Entry::Steered { role, text, .. } => {
+            post(format!("Said to the {role}"), HUMAN, vec![words(text)])
+        }
+        Entry::Heard {
+            task,
+            role,
+            steered,
+        } => {
+            let said = history
+                .steering
+                .get(steered)
+                .filter(|said| said.said_on != *task)?;
+            let when = format!(
+                "This was said during task {}, and reached the {role} now.",
+                inline(said.said_on.as_str())
+            );
+            post(
+                format!("Said to the {role}"),
+                HUMAN,
+                vec![when, words(&said.text)],
+            )
+        }
+        Entry::Asked { ask, .. } => post(
+            "Paused",
+            signed(Role::Lead, None),
+            vec![words(&ask.to_string())],
+        ),
+        Entry::Settled {
+            ask, settlement, ..
+        } => match (settlement, &history.ask(*ask)?.ask) {
+            (Settlement::Approved, Ask::Cap { meter, more, .. }) => post(
+                "Approval",
+                HUMAN,
+                vec![format!("Go on, with {} more.", inline(&meter.show(*more)))],
+            ),
+            (Settlement::Approved, _) => post("Approval", HUMAN, vec!["Go on.".into()]),
+            (Settlement::Denied, _) => post("Denial", HUMAN, vec!["Stop here.".into()]),
+            (Settlement::Lapsed, _) => return None,
+        },
+        Entry::Adopted { commits, .. } => {
+            let lines = commits.iter().map(|commit| {
+                format!(
+                    "{} {} ({})",
+                    commit.id,
+                    headline(&commit.subject, 100),
+                    headline(&commit.author, 60)
+                )
+            });
+            post(
+                "Commits not reviewed by the team",
+                signed(Role::Lead, None),
+                vec![
+                    "Someone else put these on the branch. The team builds on them, and has not reviewed them.".into(),
+                    verbatim(&lines.collect::<Vec<_>>().join("\n")),
+                ],
+            )
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,57 @@
+//! Writes to the terminal from a thread of its own, so that a slow reader never holds up the team.
+
+use std::io::Write;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Sender, channel};
+
+enum Piece {
+    Out(String),
+    Err(String),
+    Flush(Sender<()>),
+}
+
+static UNREAD: AtomicBool = AtomicBool::new(false);
+
+static QUEUE: LazyLock<Sender<Piece>> = LazyLock::new(|| {
+    let (queue, pieces) = channel();
+    std::thread::spawn(move || pieces.into_iter().for_each(write));
+    queue
+});
+
+/// A reader that has gone away is no reason to stop the run.
+fn write(piece: Piece) {
+    match piece {
+        Piece::Out(text) => {
+            let mut out = std::io::stdout().lock();
+            if out
+                .write_all(text.as_bytes())
+                .and_then(|()| out.flush())
+                .is_err()
+            {
+                UNREAD.store(true, Ordering::Relaxed);
+            }
+        }
+        Piece::Err(text) => drop(std::io::stderr().write_all(text.as_bytes())),
+        Piece::Flush(done) => drop(done),
+    }
+}
+
+pub fn print(line: &str) {
+    let _ = QUEUE.send(Piece::Out(format!("{}\n", line.trim_end())));
+}
+
+pub fn to_stderr(text: String) {
+    let _ = QUEUE.send(Piece::Err(text));
+}
+
+pub fn has_reader() -> bool {
+    !UNREAD.load(Ordering::Relaxed)
+}
+
+/// Returns once everything is written.
+pub fn flush() {
+    let (done, written) = channel();
+    let _ = QUEUE.send(Piece::Flush(done));
+    let _ = written.recv();
+}

@@ -1,0 +1,61 @@
+//! How long a command is known to take: from the baseline's checks, and from every run since.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::activity::{CHECK, MODEL, OpenCall};
+use crate::text::{digest, pattern};
+
+/// These start a program, and say nothing of which.
+const RUNNERS: [&str; 18] = [
+    "bash", "bun", "cargo", "cd", "echo", "env", "exec", "go", "make", "node", "npm", "npx",
+    "pnpm", "python", "python3", "run", "sh", "yarn",
+];
+
+#[derive(Default)]
+pub struct Patience {
+    /// By the digest of a call's text.
+    same: BTreeMap<String, Duration>,
+    /// By each telling word of a check, so that `pytest -x` gets the time of `python -m pytest`.
+    alike: BTreeMap<String, Duration>,
+    slowest_check: Duration,
+}
+
+impl Patience {
+    /// Takes note of a call that came to its own end.
+    pub fn learn(&mut self, call: &OpenCall, took: Duration) {
+        if call.tool == MODEL || took < Duration::from_millis(500) {
+            return;
+        }
+        let raise = |known: &mut Duration| *known = took.max(*known);
+        raise(self.same.entry(digest(&call.text)).or_default());
+        if call.tool == CHECK {
+            raise(&mut self.slowest_check);
+            words(&call.text)
+                .into_iter()
+                .for_each(|word| raise(self.alike.entry(word.into()).or_default()));
+        }
+    }
+
+    /// Half as much again as the longest that it has taken.
+    pub fn with(&self, call: &OpenCall) -> Duration {
+        let same = self.same.get(&digest(&call.text)).copied();
+        let alike = match call.tool.as_str() {
+            CHECK => Some(self.slowest_check),
+            "bash" => words(&call.text)
+                .into_iter()
+                .filter_map(|word| self.alike.get(word).copied())
+                .max(),
+            _ => None,
+        };
+        same.max(alike).unwrap_or_default().mul_f32(1.5)
+    }
+}
+
+fn words(command: &str) -> BTreeSet<&str> {
+    let words = command.split(|c: char| c.is_whitespace() || ";&|()<>'\"".contains(c));
+    let names = words.filter_map(|word| word.rsplit('/').next());
+    names
+        .filter(|name| pattern!(r"^[A-Za-z][\w.:-]+$").is_match(name) && !RUNNERS.contains(name))
+        .collect()
+}

@@ -1,0 +1,251 @@
+//! The stuck-tool watcher: it pairs each call in the stream with its result, and reports when none comes.
+//!
+//! It kills nothing. Deadlines do that.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+use super::Watcher;
+use super::patience::Patience;
+use crate::activity::{Act, Activity, Board, MODEL, OpenCall, PAUSE, Wait};
+use crate::error::Result;
+use crate::follow::Follower;
+use crate::notice::{Notice, Outbox, Topic};
+use crate::power;
+use crate::text::{duration, headline};
+
+/// A command that keeps printing gets this many times as long as a silent one.
+const PRINTING: u32 = 6;
+
+pub struct StuckTool {
+    stream: Follower,
+    outbox: Outbox,
+    after: Duration,
+    board: Board,
+    patience: Patience,
+    /// How often each open call has cleared. Its time doubles with each, so that it cannot nag.
+    cleared: BTreeMap<u64, u32>,
+    last_look: DateTime<Utc>,
+    woke: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Reason {
+    SilentCommand,
+    LongCommand,
+    StalledModel,
+    Waiting(Wait),
+}
+
+const REASONS: [Reason; 6] = [
+    Reason::SilentCommand,
+    Reason::LongCommand,
+    Reason::StalledModel,
+    Reason::Waiting(Wait::RateLimit),
+    Reason::Waiting(Wait::Retry),
+    Reason::Waiting(Wait::Approval),
+];
+
+impl Watcher for StuckTool {
+    fn look(&mut self) -> Result<()> {
+        let now = Utc::now();
+        if between(std::mem::replace(&mut self.last_look, now), now) >= power::SLEEP {
+            self.woke = Some(now);
+        }
+        let mut stream = self.stream.clone();
+        stream.values().for_each(|activity| self.take(&activity));
+        self.stream = stream;
+        for call in self.board.open() {
+            if let Some((reason, quiet)) = self.stuck(call, now) {
+                self.outbox.post(stuck_notice(call, reason, quiet));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl StuckTool {
+    pub fn new(stream: PathBuf, outbox: Outbox, after: Duration) -> Self {
+        Self {
+            stream: Follower::from_start(stream),
+            outbox,
+            after,
+            board: Board::default(),
+            patience: Patience::default(),
+            cleared: BTreeMap::new(),
+            last_look: Utc::now(),
+            woke: None,
+        }
+    }
+
+    /// What was reported is asked of the outbox, so a restarted watcher still says when it clears.
+    fn take(&mut self, activity: &Activity) {
+        match activity.act {
+            Act::Started => {
+                for call in self.board.open() {
+                    self.clear(call, true, "the team has started again");
+                }
+            }
+            Act::Alive { call } => {
+                if self
+                    .board
+                    .get(call)
+                    .is_some_and(|open| self.clear(open, false, "it is moving again"))
+                {
+                    *self.cleared.entry(call).or_default() += 1;
+                }
+            }
+            Act::Result {
+                call, millis, ok, ..
+            } => {
+                if let Some(open) = self.board.get(call) {
+                    let was_cut = !ok
+                        && ["interrupted", "timed out"]
+                            .iter()
+                            .any(|end| activity.text.trim_end_matches(']').ends_with(end));
+                    self.clear(
+                        open,
+                        true,
+                        if was_cut {
+                            "it was ended"
+                        } else {
+                            "it has finished"
+                        },
+                    );
+                    if !was_cut {
+                        self.patience.learn(open, Duration::from_millis(millis));
+                    }
+                }
+                self.cleared.remove(&call);
+            }
+            _ => {}
+        }
+        self.board.apply(activity);
+    }
+
+    fn stuck(&self, call: &OpenCall, now: DateTime<Utc>) -> Option<(Reason, Duration)> {
+        let since =
+            |then: DateTime<Utc>| between(self.woke.map_or(then, |woke| woke.max(then)), now);
+        let after = self.after
+            * 2u32.pow(
+                self.cleared
+                    .get(&call.call)
+                    .map_or(0, |times| *times.min(&8)),
+            );
+        let over = |reason, time: Duration, limit| (time >= limit).then_some((reason, time));
+        match &call.waiting {
+            Some((wait, _)) => over(Reason::Waiting(*wait), since(call.alive), after),
+            None if call.tool == MODEL => over(
+                Reason::StalledModel,
+                since(call.alive.max(call.resumed)),
+                after,
+            ),
+            None if since(call.began) < self.patience.with(call) => None,
+            None if since(call.alive) >= after => Some((Reason::SilentCommand, since(call.alive))),
+            None => over(Reason::LongCommand, since(call.began), after * PRINTING),
+        }
+    }
+
+    /// Says whether there was anything to clear. Only its end clears a command that is merely long.
+    fn clear(&self, call: &OpenCall, has_ended: bool, how: &str) -> bool {
+        let mut reasons = REASONS
+            .iter()
+            .filter(|reason| has_ended || **reason != Reason::LongCommand);
+        let was_stuck = reasons.any(|reason| self.outbox.has(&key(call, *reason)));
+        if was_stuck {
+            let title = format!("The {} is no longer held up", call.role);
+            self.outbox.post(Notice {
+                key: format!("cleared:{}:{}", call.call, call.alive.timestamp_millis()),
+                at: Utc::now(),
+                topic: Topic::Cleared,
+                task: call.task.clone(),
+                text: format!(
+                    "Cleared: the {}'s {} is no longer stuck, because {how}.",
+                    call.role,
+                    subject(call)
+                ),
+                title,
+            });
+        }
+        was_stuck
+    }
+}
+
+/// The same for as long as the call shows no new sign of life.
+fn key(call: &OpenCall, reason: Reason) -> String {
+    let since = if reason == Reason::LongCommand {
+        call.began
+    } else {
+        call.alive
+    };
+    format!(
+        "stuck:{}:{}:{reason:?}",
+        call.call,
+        since.timestamp_millis()
+    )
+}
+
+fn subject(call: &OpenCall) -> String {
+    match (call.tool.as_str(), headline(&call.text, 120)) {
+        (MODEL, name) => format!("request to {name}"),
+        (PAUSE, _) => "work".into(),
+        (tool, text) if text.is_empty() => format!("{tool} call"),
+        (tool, text) => format!("{tool} call `{text}`"),
+    }
+}
+
+fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
+    let why = call
+        .waiting
+        .as_ref()
+        .map_or("", |(_, why)| why.trim_end_matches('.'));
+    let deadline = "It may only be slow. If it hangs, its deadline ends it and the team goes on.";
+    let (title, state, next) = match reason {
+        Reason::SilentCommand => ("A silent command", "has printed nothing", deadline.into()),
+        Reason::LongCommand => (
+            "A long command",
+            "is still printing, and has run",
+            deadline.into(),
+        ),
+        Reason::StalledModel => (
+            "A stalled model",
+            "has had no answer",
+            "The model may only be thinking. At its deadline, the team asks again.".into(),
+        ),
+        Reason::Waiting(Wait::RateLimit) => (
+            "A rate limit",
+            "has been held up",
+            format!("{why}. The team waits it out, and it costs no round."),
+        ),
+        Reason::Waiting(Wait::Retry) => (
+            "A failing model server",
+            "has been held up",
+            format!("{why}. The team tries again, and it costs no round."),
+        ),
+        Reason::Waiting(Wait::Approval) => (
+            "A wait for your approval",
+            "has been held up",
+            format!("{why}. `autobots team inbox` says how to answer."),
+        ),
+    };
+    Notice {
+        key: key(call, reason),
+        at: Utc::now(),
+        topic: Topic::Stuck,
+        task: call.task.clone(),
+        title: format!("{title} holds up the {}", call.role),
+        text: format!(
+            "{title}: the {}'s {} {state} for {}.\n{next}",
+            call.role,
+            subject(call),
+            duration(time.as_secs())
+        ),
+    }
+}
+
+fn between(earlier: DateTime<Utc>, later: DateTime<Utc>) -> Duration {
+    (later - earlier).to_std().unwrap_or_default()
+}
