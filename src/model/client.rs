@@ -81,7 +81,7 @@ impl Model {
     pub(super) fn new(endpoint: Endpoint, id: &str, settings: &Settings) -> Self {
         let (name, limits) = (format!("{}/{id}", endpoint.name), &settings.limits);
         Self {
-            tariff: Tariff::of(&name, id, endpoint.is_local(), &settings.prices),
+            tariff: Tariff::of(&name, id, endpoint.is_free(), &settings.prices),
             name,
             id: id.to_owned(),
             endpoint,

@@ -84,15 +84,14 @@ impl Endpoint {
         })
     }
 
-    pub fn is_local(&self) -> bool {
-        is_loopback(&self.base)
-    }
+    /// One on this machine that takes a key may be a proxy for one that bills.
+ pub fn is_free(&self) -> bool { is_loopback(&self.base) && self.key.is_none() }
 
     /// Who pays for what is sent here.
     pub fn payer(&self) -> String {
         match (&self.key, self.base.host_str().unwrap_or_default()) {
             (Some(key), host) => format!("the account of ${} at {host}", key.variable),
-            (None, _) if self.is_local() => "nobody: it runs on this machine, with no key".into(),
+            (None, _) if self.is_free() => "nobody: it runs on this machine, with no key".into(),
             (None, host) => format!("whoever runs {host}, which takes no key"),
         }
     }

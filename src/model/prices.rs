@@ -15,14 +15,14 @@ pub enum Tariff {
     Known(Price),
     /// It is not listed, so it is counted as the newest listed model of its family.
     Assumed(Price, String),
-    /// It runs on this machine.
+    /// It runs on this machine, with no key.
     Free,
     Unknown,
 }
 
 impl Tariff {
     /// A listed model has its price on loopback too, where a proxy may stand for its vendor.
-    pub(super) fn of(name: &str, id: &str, is_local: bool, own: &BTreeMap<String, Price>) -> Self {
+    pub(super) fn of(name: &str, id: &str, is_free: bool, own: &BTreeMap<String, Price>) -> Self {
         let bare = pattern!(r"^.*/|-(\d{8}|\d{4}-\d\d-\d\d|latest)$").replace_all(id, "");
         let known = own.get(name).or(own.get(id)).or(LISTED.get(&*bare));
         let family = |id: &str| pattern!(r"[-.]\d+").replace_all(id, "").into_owned();
@@ -37,7 +37,7 @@ impl Tariff {
         match (known, relatives.max_by_key(|(other, _)| version(other))) {
             (Some(price), _) => Self::Known(*price),
             (None, Some((relative, price))) => Self::Assumed(*price, relative.clone()),
-            (None, None) if is_local => Self::Free,
+            (None, None) if is_free => Self::Free,
             (None, None) => Self::Unknown,
         }
     }
@@ -68,7 +68,7 @@ impl Tariff {
 mod tests {
     use super::*;
 
-    fn tariff(id: &str, is_local: bool) -> Tariff {
+    fn tariff(id: &str, is_free: bool) -> Tariff {
         let own = Price {
             input: 1.0,
             output: 2.0,
@@ -77,7 +77,7 @@ mod tests {
         Tariff::of(
             &format!("p/{id}"),
             id,
-            is_local,
+            is_free,
             &[("p/gpt-5".into(), own)].into(),
         )
     }
