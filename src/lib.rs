@@ -21,6 +21,7 @@ mod power;
 mod project;
 mod repo;
 mod review;
+mod room;
 mod sandbox;
 mod scripted;
 mod syntax;

@@ -73,7 +73,9 @@ impl Store {
     }
 
     pub fn lock(&self) -> Result<Lock> {
-        self.try_lock()?.ok_or_else(|| {
+        // A child that a killed run had only just forked shares the lock until it starts its program.
+        let taken = (0..5).find_map(|_| self.try_lock().transpose());
+        taken.transpose()?.ok_or_else(|| {
             Error::input("a team is already running in this worktree")
                 .hint("See what it is doing with `autobots team status`.")
         })
@@ -88,6 +90,20 @@ impl Store {
         RunFolder {
             dir: self.dir.join("runs").join(&run.0),
         }
+    }
+
+    /// Every run's folder, whole or not, the oldest first.
+    pub fn runs(&self) -> Vec<RunFolder> {
+        let entries = fs::read_dir(self.dir.join("runs"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut dirs: Vec<_> = entries
+            .map(|entry| entry.path())
+            .filter(|dir| dir.is_dir())
+            .collect();
+        dirs.sort();
+        dirs.into_iter().map(|dir| RunFolder { dir }).collect()
     }
 
     pub fn current(&self) -> Option<RunFolder> {
@@ -106,7 +122,9 @@ impl Store {
         let draft = self.dir.join("current.new");
         fs::write(&draft, &run.0)
             .and_then(|()| File::open(&draft)?.sync_all())
+            .and_then(|()| File::open(&self.folder(run).dir)?.sync_all())
             .and_then(|()| fs::rename(&draft, self.dir.join("current")))
+            .and_then(|()| File::open(&self.dir)?.sync_all())
             .or_could_not("record the current run")
     }
 }
@@ -115,7 +133,26 @@ impl RunFolder {
     /// Makes the folder, with the plan's bytes as they were when the run began.
     pub fn create(&self, plan: &[u8]) -> Result<()> {
         make_private(&self.conversations())?;
-        fs::write(self.plan(), plan).or_could_not("keep a copy of the plan")
+        fs::write(self.plan(), plan)
+            .and_then(|()| File::open(self.plan())?.sync_all())
+            .or_could_not("keep a copy of the plan")
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn store(&self) -> Store {
+        let dir = self.dir.ancestors().nth(2).unwrap_or(&self.dir).to_owned();
+        Store { dir }
+    }
+
+    /// Whether its run was killed before the journal had one whole line.
+    pub fn is_half_made(&self) -> bool {
+        match fs::read(self.journal()) {
+            Ok(bytes) => !bytes.contains(&b'\n'),
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        }
     }
 
     /// A start that failed leaves nothing behind.

@@ -93,7 +93,8 @@ pub fn write_shims(cache: &Path) -> Result<PathBuf> {
     let shims = [&SHIMS[..], &[(&path, &text)]].concat();
     let version = crate::text::digest(format!("{shims:?}"));
     let folder = cache.join(format!("shims-{}", &version[..8]));
-    if !folder.exists() {
+    if !shims.iter().all(|(path, _)| folder.join(path).exists()) {
+        std::fs::remove_dir_all(&folder).ok();
         let draft = tempfile::tempdir_in(cache).or_could_not("make a folder in the cache")?;
         for (path, text) in shims {
             tree::write(draft.path(), path, text.as_bytes(), true)?;

@@ -5,6 +5,7 @@ mod container;
 mod env_file;
 mod environment;
 mod go;
+mod healing;
 mod node;
 mod package;
 mod put;

@@ -119,6 +119,13 @@ impl Services {
     }
 
     pub async fn restart(&self, bench: &Bench) -> Result<(), Unready> {
+        match (self.stop_and_start(bench).await, self.folder()) {
+            (Err(unready), Some(folder)) => Err(unready.unless_full(&folder)),
+            (result, _) => result,
+        }
+    }
+
+    async fn stop_and_start(&self, bench: &Bench) -> Result<(), Unready> {
         let mut groups = self.groups.lock().await;
         for (index, group) in std::mem::take(&mut *groups).into_iter().rev() {
             self.each[index].stop(bench, group, self.timeout).await?;

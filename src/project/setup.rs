@@ -36,6 +36,7 @@ pub struct Survey {
 
 impl Setup {
     pub async fn new(workshop: Workshop, site: Site, mut known: Project) -> Result<Self> {
+        workshop.heal()?;
         known.expect_check(workshop.verify.check.as_deref().unwrap_or_default());
         let place = digest(site.dir.as_os_str().as_encoded_bytes());
         let builds = workshop.folder(&format!("builds/{}-{}", site.owner.key(), &place[..12]))?;
@@ -85,6 +86,11 @@ impl Setup {
 
     /// Gives what it found, and what the tools printed.
     pub async fn run(&self, lockfiles: Lockfiles) -> Result<(Survey, String), Unready> {
+        let ran = self.steps(lockfiles).await;
+        ran.map_err(|unready| unready.unless_full(&self.builds))
+    }
+
+    async fn steps(&self, lockfiles: Lockfiles) -> Result<(Survey, String), Unready> {
         let survey = self.survey(lockfiles).await?;
         let workshop = &self.workshop;
         let own = workshop.verify.setup.as_deref().map(str::trim);

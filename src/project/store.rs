@@ -230,7 +230,10 @@ pub fn sweep(folder: &Path) {
         if used.map_or(true, |used| {
             used.elapsed().is_ok_and(|age| age > UNUSED_FOR)
         }) {
-            fs::remove_dir_all(entry.path()).ok();
+            // Under its own name, what a kill left of it would pass for the whole.
+            let aside = entry.path().with_extension("old");
+            let moved = fs::rename(entry.path(), &aside);
+            fs::remove_dir_all(if moved.is_ok() { aside } else { entry.path() }).ok();
         }
     }
 }

@@ -27,6 +27,18 @@ impl From<Error> for Unready {
     }
 }
 
+impl Unready {
+    /// A set-up that failed for want of room at `place` is no fault of the project's.
+    pub(super) fn unless_full(self, place: &std::path::Path) -> Self {
+        match &self {
+            Self::Setup(failure) => crate::room::rule_out(place, &failure.output)
+                .err()
+                .map_or(self, Self::Fault),
+            Self::Fault(_) => self,
+        }
+    }
+}
+
 /// The first that matches the output gives the fix.
 const CAUSES: &[(&str, &str)] = &[
     (

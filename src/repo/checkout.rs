@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
-use crate::error::{Context, Error, Result};
-use crate::handoff::CommitId;
+use crate::error::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub struct Repo {
@@ -73,6 +72,7 @@ impl Repo {
     /// Names its directories outright, so that git can never wander up to another repo.
     pub(super) fn git(&self) -> Git {
         Git::within(&self.root)
+            .leashed(&self.leash())
             .env("GIT_DIR", &self.git_dir)
             .env("GIT_WORK_TREE", &self.root)
     }
@@ -164,15 +164,5 @@ impl Repo {
             .run()
             .await
             .is_ok()
-    }
-
-    pub async fn add_worktree(&self, dir: &Path, branch: &str, at: &CommitId) -> Result<Self> {
-        std::fs::create_dir_all(dir).or_could_not(format!("create {}", dir.display()))?;
-        let git = self
-            .git_unfiltered()
-            .await
-            .args(["worktree", "add", "-q", "-b", branch]);
-        git.args([dir]).args([at.as_str()]).run().await?;
-        Self::discover(dir).await
     }
 }

@@ -2,18 +2,21 @@
 //!
 //! Once a sandbox has seen a clone, its `.git` is never used on the host again.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::folders::{discard, remove};
 use super::git::Git;
-use super::trees::copy_shallow_mark;
+use super::trees::{copy_shallow_mark, written};
 use super::{Repo, Trees};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, TreeId};
+use crate::room;
 
 /// Forges refuse larger files, so one would make the branch impossible to push.
 const LARGEST_FILE: u64 = 100 * 1024 * 1024;
@@ -23,6 +26,14 @@ pub struct Clones {
     repo: Repo,
     trees: Trees,
     dir: PathBuf,
+    roll: Arc<Mutex<Roll>>,
+}
+
+/// The latest clone of each name, and how many were found deleted.
+#[derive(Debug, Default)]
+struct Roll {
+    present: BTreeMap<String, Made>,
+    lost: usize,
 }
 
 pub struct RoleClone {
@@ -55,18 +66,49 @@ impl Made {
 
 impl Clones {
     pub fn new(repo: Repo, trees: Trees, dir: PathBuf) -> Self {
-        Self { repo, trees, dir }
+        Self {
+            repo,
+            trees,
+            dir,
+            roll: Arc::default(),
+        }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// How many clones someone else has deleted so far. Work during which this grew shows nothing.
+    pub fn losses(&self) -> usize {
+        self.roll().lost
+    }
+
+    fn roll(&self) -> MutexGuard<'_, Roll> {
+        let mut roll = self.roll.lock().unwrap_or_else(PoisonError::into_inner);
+        roll.lost += roll
+            .present
+            .extract_if(.., |_, made| !made.is_intact())
+            .count();
+        roll
     }
 
     /// Replaces the clone of that name.
     pub async fn fresh(&self, name: &str, commit: &CommitId) -> Result<RoleClone> {
         let dir = self.dir.join(name);
+        self.roll().present.remove(name);
         remove(dir.clone()).await?;
+        room::require(&self.dir)?;
         fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
         let dir = dir.canonicalize().or_could_not("find the clone")?;
         let folder = Arc::new(fs::File::open(&dir).or_could_not("find the clone")?);
-        let (git_dir, git) = (dir.join(".git"), || Git::isolated(&dir));
-        git()
+        let (git_dir, git) = (dir.join(".git"), || {
+            Git::isolated(&dir)
+                .leashed(&self.trees.leash)
+                .env("GIT_DIR", dir.join(".git"))
+                .env("GIT_WORK_TREE", &dir)
+        });
+        Git::isolated(&dir)
+            .leashed(&self.trees.leash)
             .args(["init", "-q", "--template=", "-b", "work", "."])
             .run()
             .await?;
@@ -97,14 +139,16 @@ impl Clones {
         let index = self.dir.join(format!("{name}.index"));
         copy_index(&git_dir.join("index"), &index).or_could_not("copy a clone's index")?;
         let submodules = self.fill_submodules(&self.repo, commit, &dir).await?;
+        let made = Made {
+            dir: dir.clone(),
+            folder,
+            index,
+        };
+        self.roll().present.insert(name.to_owned(), made.clone());
         Ok(RoleClone {
             borrowed: borrowed_stores(objects),
             submodules,
-            made: Made {
-                dir: dir.clone(),
-                folder,
-                index,
-            },
+            made,
             trees: self.trees.clone(),
             dir,
         })
@@ -162,7 +206,7 @@ impl Clones {
             git.args(["read-tree", "--reset", "-u", pinned.as_str()])
                 .run()
                 .await
-                .map_err(|_| missing())?;
+                .map_err(|_| room::require(into).err().unwrap_or_else(missing))?;
             Box::pin(self.fill_submodules(&module, &pinned, &target)).await?;
             paths.push(path.to_owned());
         }
@@ -170,7 +214,7 @@ impl Clones {
     }
 
     pub async fn remove_all(&self) -> Result<()> {
-        remove(self.dir.clone()).await
+        discard(self.dir.clone()).await
     }
 }
 
@@ -178,6 +222,16 @@ impl RoleClone {
     /// False once the clone has been deleted, even if another has been made in its place.
     pub fn is_intact(&self) -> bool {
         self.made.is_intact()
+    }
+
+    pub fn require_intact(&self) -> Result<()> {
+        match self.is_intact() {
+            true => Ok(()),
+            false => Err(Error::environment(format!(
+                "the clone {} was deleted while it was in use",
+                self.dir.display()
+            ))),
+        }
     }
 
     /// Keeps `git status` in the clone quiet about these patterns. Call it before any sandbox opens.
@@ -199,7 +253,11 @@ impl RoleClone {
         may_change: impl Fn(&str) -> bool,
     ) -> Result<(TreeId, Vec<String>)> {
         // Each look starts from the checkout's index, so that a file which an earlier one took can be ignored later.
-        let index = self.made.index.with_extension("taking");
+        self.require_intact()?;
+        // On a full disk, the files may not be what their author wrote.
+        room::require(&self.dir)?;
+        let scratch = self.trees.scratch()?;
+        let index = scratch.path().join("index");
         copy_index(&self.made.index, &index).or_could_not("copy a clone's index")?;
         let git = || {
             self.trees
@@ -268,15 +326,14 @@ impl RoleClone {
             .input(allowed(present))
             .run()
             .await?;
-        Ok((
-            git().args(["write-tree"]).text().await.map(TreeId::new)?,
-            dropped,
-        ))
+        let tree = written(&scratch, git().args(["write-tree"]).text().await?)?;
+        self.require_intact()?;
+        Ok((tree, dropped))
     }
 }
 
 /// Git compares an index's time with its files' to catch an edit made in the same instant, so keep it.
-fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::copy(from, to)?;
     fs::File::options()
         .write(true)
@@ -301,33 +358,4 @@ fn borrowed_stores(objects: &Path) -> Vec<PathBuf> {
         next += 1;
     }
     stores
-}
-
-async fn remove(dir: PathBuf) -> Result<()> {
-    let removing = format!("remove {}", dir.display());
-    let work = move || match fs::remove_dir_all(&dir) {
-        Err(_) if dir.symlink_metadata().is_ok() => {
-            unlock(&dir);
-            fs::remove_dir_all(&dir)
-        }
-        _ => Ok(()),
-    };
-    tokio::task::spawn_blocking(work)
-        .await
-        .or_could_not(&removing)?
-        .or_could_not(&removing)
-}
-
-/// Commands can leave folders that their owner may not write to.
-fn unlock(dir: &Path) {
-    let mut queue = vec![dir.to_owned()];
-    while let Some(dir) = queue.pop() {
-        let _ = fs::set_permissions(&dir, fs::Permissions::from_mode(0o700));
-        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
-        queue.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
-    }
 }

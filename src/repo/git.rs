@@ -1,14 +1,18 @@
 //! Runs the `git` program with a deadline, and with nothing that could prompt.
 
 use std::ffi::OsStr;
-use std::path::Path;
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use super::locks::Leash;
 use crate::error::{Context, Error, Result};
+use crate::room;
 
 const DEADLINE: Duration = Duration::from_secs(600);
 
@@ -28,6 +32,19 @@ pub struct Git {
     words: Vec<String>,
     input: Vec<u8>,
     deadline: Duration,
+    /// Where it works, and the repo that it writes to.
+    places: Vec<PathBuf>,
+    leash: Option<Leash>,
+    may_prompt: bool,
+}
+
+/// Ends a git whose caller has gone. On TERM, unlike KILL, git removes its lock files.
+struct Stopper(Option<Pid>);
+
+impl Drop for Stopper {
+    fn drop(&mut self) {
+        let _ = self.0.map(|group| killpg(group, Signal::SIGTERM));
+    }
 }
 
 impl Git {
@@ -46,6 +63,11 @@ impl Git {
                 "core.fsmonitor=false",
                 "-c",
                 "submodule.recurse=false",
+                // The journal names commits, so they must be on the disk before it does.
+                "-c",
+                "core.fsync=loose-object,reference",
+                "-c",
+                "core.fsyncMethod=batch",
             ])
             .envs([
                 ("GIT_TERMINAL_PROMPT", "0"),
@@ -53,15 +75,16 @@ impl Git {
                 ("GIT_LITERAL_PATHSPECS", "1"),
                 ("LC_ALL", "C"),
             ])
-            .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+            .stderr(Stdio::piped());
         Self {
             command,
             words: Vec::new(),
             input: Vec::new(),
             deadline: DEADLINE,
+            places: vec![dir.to_owned()],
+            leash: None,
+            may_prompt: false,
         }
     }
 
@@ -111,13 +134,45 @@ impl Git {
         self
     }
 
-    pub async fn bytes(mut self) -> Result<Vec<u8>> {
-        let name = format!("git {}", self.words.first().map_or("", String::as_str));
+    pub fn leashed(mut self, leash: &Leash) -> Self {
+        self.places.push(leash.git_dir().to_owned());
+        self.leash = Some(leash.clone());
+        self
+    }
+
+    /// A signing program may ask at the terminal. Every other git is kept away from it, so that
+    /// Ctrl-C cannot cut one short, or make its failure look like an answer.
+    pub fn may_prompt(mut self) -> Self {
+        self.may_prompt = true;
+        self
+    }
+
+    fn name(&self) -> String {
+        format!("git {}", self.words.first().map_or("", String::as_str))
+    }
+
+    async fn output(&mut self) -> Result<Output> {
+        let name = self.name();
         tracing::debug!(words = ?self.words, "git");
-        let mut child = self.command.spawn().map_err(|error| {
+        // The leash is an empty file, so it can stand for no input.
+        let stdin = match self.input.is_empty() {
+            true => self
+                .leash
+                .as_ref()
+                .and_then(Leash::hold)
+                .map_or_else(Stdio::null, Stdio::from),
+            false => Stdio::piped(),
+        };
+        match self.may_prompt {
+            true => self.command.kill_on_drop(true),
+            false => self.command.process_group(0),
+        };
+        let mut child = self.command.stdin(stdin).spawn().map_err(|error| {
             Error::environment(format!("could not run {name}: {error}"))
                 .hint("Check that git is installed and that the worktree's folder still exists.")
         })?;
+        let group = child.id().filter(|_| !self.may_prompt);
+        let mut stopper = Stopper(group.map(|id| Pid::from_raw(id.cast_signed())));
         let stdin = child.stdin.take();
         let feed = async {
             if let Some(mut stdin) = stdin {
@@ -133,15 +188,52 @@ impl Git {
                     "{name} gave no answer in {} seconds",
                     self.deadline.as_secs()
                 ))
-            })?
-            .or_could_not(format!("run {name}"))?;
-        if !output.status.success() {
-            return Err(Error::environment(format!(
-                "{name} failed: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            )));
+            })?;
+        stopper.0 = None;
+        output.or_could_not(format!("run {name}"))
+    }
+
+    fn failure(&self, output: &Output) -> Error {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let message = format!("{} failed: {}", self.name(), said.trim());
+        // Git often says no more than that it could not write.
+        match self
+            .places
+            .iter()
+            .try_for_each(|place| room::require(place))
+        {
+            Ok(()) => Error::environment(message),
+            Err(full) => Error {
+                message: format!("{}, and {message}", full.message),
+                ..full
+            },
         }
-        Ok(output.stdout)
+    }
+
+    pub async fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output().await?;
+        match output.status.success() {
+            true => Ok(output.stdout),
+            false => Err(self.failure(&output)),
+        }
+    }
+
+    /// `None` on one of the exit codes with which this command says no.
+    pub async fn text_unless(mut self, refusals: &[i32]) -> Result<Option<String>> {
+        let output = self.output().await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(
+                String::from_utf8_lossy(&output.stdout)
+                    .trim_end()
+                    .to_owned(),
+            )),
+            Some(code) if refusals.contains(&code) => self
+                .places
+                .iter()
+                .try_for_each(|place| room::require(place))
+                .map(|()| None),
+            _ => Err(self.failure(&output)),
+        }
     }
 
     pub async fn text(self) -> Result<String> {

@@ -61,14 +61,20 @@ impl Repo {
 
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
-        self.read(|repo| {
+        let look = || -> Result<bool, git2::Error> {
+            // Only when opened this way does it know where a shallow clone's history ends.
+            let flags = git2::RepositoryOpenFlags::NO_SEARCH | git2::RepositoryOpenFlags::BARE;
+            let repo = Repository::open_ext(&self.common_dir, flags, [""; 0])
+                // That way refuses a repo that another user owns.
+                .or_else(|_| Repository::open_bare(&self.common_dir))?;
             let (tip, commit) = (
                 Oid::from_str(tip.as_str())?,
                 Oid::from_str(commit.as_str())?,
             );
             Ok(tip == commit
                 || (repo.find_commit(commit).is_ok() && repo.graph_descendant_of(tip, commit)?))
-        })
+        };
+        look().or_could_not("read the repo")
     }
 
     /// The bytes of a regular file.
@@ -83,6 +89,22 @@ impl Repo {
                 None => Ok(None),
             },
         )
+    }
+
+    /// The bytes of a file, or where a link leads.
+    pub(super) fn stored(&self, commit: &CommitId, path: &Path) -> Result<Option<Vec<u8>>> {
+        self.read(|repo| {
+            let entry = if_found(tree(repo, commit)?.get_path(path))?;
+            let entry = entry.filter(|entry| entry.kind() == Some(ObjectType::Blob));
+            entry
+                .map(|entry| Ok(repo.find_blob(entry.id())?.content().to_vec()))
+                .transpose()
+        })
+    }
+
+    pub(super) fn is_submodule(&self, commit: &CommitId, path: &Path) -> bool {
+        self.read(|repo| Ok(tree(repo, commit)?.get_path(path)?.kind()))
+            .is_ok_and(|kind| kind == Some(ObjectType::Commit))
     }
 
     /// A link or a submodule has no content on either side.

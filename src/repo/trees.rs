@@ -2,10 +2,14 @@
 //!
 //! That directory has its own settings and index, and writes into the repo's object store.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
+use super::folders::remove;
 use super::git::Git;
+use super::locks::Leash;
+use super::worktrees::write_whole;
 use crate::error::{Context, Result};
 use crate::handoff::{CommitId, TreeId};
 
@@ -13,24 +17,48 @@ use crate::handoff::{CommitId, TreeId};
 pub struct Trees {
     dir: PathBuf,
     pub(super) objects: PathBuf,
+    pub(super) leash: Leash,
+    /// All that the directory holds, from which it is made again if the cache is deleted.
+    files: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl Trees {
     pub async fn open(repo: &Repo, dir: PathBuf) -> Result<Self> {
-        std::fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
+        // A killed run may have left it half made.
+        remove(dir.clone()).await?;
+        fs::create_dir_all(&dir).or_could_not(format!("create {}", dir.display()))?;
         Git::isolated(&dir)
+            .leashed(&repo.leash())
             .args(["init", "-q", "--bare", "--template=", "."])
             .run()
             .await?;
         copy_shallow_mark(&repo.common_dir, &dir)?;
+        let read = |name| Some((name, fs::read(dir.join(name)).ok()?));
         Ok(Self {
-            dir,
+            files: ["config", "shallow", "HEAD"]
+                .into_iter()
+                .filter_map(read)
+                .collect(),
             objects: repo.common_dir.join("objects"),
+            leash: repo.leash(),
+            dir,
         })
     }
 
+    /// If this fails, so does the git that follows, and says why.
+    fn heal(&self) {
+        let _ = fs::create_dir_all(self.dir.join("refs"));
+        for (name, bytes) in &self.files {
+            if !self.dir.join(name).exists() {
+                let _ = write_whole(&self.dir.join(name), bytes);
+            }
+        }
+    }
+
     pub(super) fn git_in(&self, dir: &Path) -> Git {
+        self.heal();
         Git::isolated(dir)
+            .leashed(&self.leash)
             .env("GIT_DIR", &self.dir)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)
     }
@@ -152,7 +180,7 @@ impl Trees {
             .input(changes)
             .run()
             .await?;
-        git().args(["write-tree"]).text().await.map(TreeId::new)
+        written(&index, git().args(["write-tree"]).text().await?)
     }
 
     /// The change from `base` to `work`, replayed on `onto`. `None` is a conflict.
@@ -177,27 +205,33 @@ impl Trees {
             .run()
             .await?;
         if let Ok(tree) = git().args(["write-tree"]).text().await {
-            return Ok(Some(TreeId::new(tree)));
+            return written(&index, tree).map(Some);
         }
-        // Both sides changed a file. Before git 2.38 this fails, which counts as a conflict.
+        // Both sides changed a file. Before git 2.38 this is bad usage, which counts as a conflict.
         let theirs = self.commit(onto, base, "The branch").await?;
-        let merged = self
+        let merge = self
             .git()
-            .args(["merge-tree", "--write-tree", theirs.as_str(), work.as_str()])
-            .text()
-            .await;
-        Ok(merged.ok().map(TreeId::new))
+            .args(["merge-tree", "--write-tree", theirs.as_str(), work.as_str()]);
+        Ok(merge.text_unless(&[1, 129]).await?.map(TreeId::new))
     }
 
-    fn scratch(&self) -> Result<tempfile::TempDir> {
+    pub(super) fn scratch(&self) -> Result<tempfile::TempDir> {
+        self.heal();
         tempfile::tempdir_in(&self.dir).or_could_not("make a scratch folder")
     }
+}
+
+/// Git takes an index that has been deleted for an empty one, and would give an empty tree.
+pub(super) fn written(scratch: &tempfile::TempDir, tree: String) -> Result<TreeId> {
+    fs::metadata(scratch.path().join("index"))
+        .or_could_not("use the cache, which was deleted meanwhile")?;
+    Ok(TreeId::new(tree))
 }
 
 /// Without it, git takes the missing parents of a shallow clone for damage.
 pub(super) fn copy_shallow_mark(from: &Path, to: &Path) -> Result<()> {
     if from.join("shallow").exists() {
-        std::fs::copy(from.join("shallow"), to.join("shallow"))
+        fs::copy(from.join("shallow"), to.join("shallow"))
             .or_could_not("copy the repo's shallow mark")?;
     }
     Ok(())

@@ -1,8 +1,12 @@
-//! Lets the tests make an actor panic. A release build has no such switch.
+//! Lets the tests make an actor panic, or the process die or hang. A release build has no such switch.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-/// With `AUTOBOTS_FAILPOINT=NAME:N`, the first N passes through the point of that name panic.
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+/// What happens at the point of this name depends on `AUTOBOTS_FAILPOINT`. With `NAME:N` the first
+/// N passes panic, with `kill:NAME` the process gets SIGKILL, and with `hang:NAME` the thread stops.
 pub fn pass(name: &str) {
     static PASSES: AtomicU32 = AtomicU32::new(0);
     if !cfg!(debug_assertions) {
@@ -11,11 +15,22 @@ pub fn pass(name: &str) {
     let Ok(setting) = std::env::var("AUTOBOTS_FAILPOINT") else {
         return;
     };
-    let times = setting
-        .strip_prefix(name)
-        .and_then(|rest| rest.strip_prefix(':')?.parse::<u32>().ok());
-    assert!(
-        times.is_none_or(|times| PASSES.fetch_add(1, Ordering::Relaxed) >= times),
-        "planted fault at {name}"
-    );
+    match setting.split_once(':') {
+        Some((how @ ("kill" | "hang"), point)) if point == name => {
+            if how == "kill" {
+                let _ = kill(Pid::this(), Signal::SIGKILL);
+            }
+            loop {
+                std::thread::park();
+            }
+        }
+        Some((point, times)) if point == name => assert!(
+            times
+                .parse()
+                .ok()
+                .is_none_or(|times: u32| PASSES.fetch_add(1, Ordering::Relaxed) >= times),
+            "planted fault at {name}"
+        ),
+        _ => {}
+    }
 }

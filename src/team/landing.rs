@@ -1,18 +1,24 @@
 //! Makes the commit for a task's outcome, with its trail and the ticked plan, and puts it on the branch.
 
-use super::crew::Crew;
+use super::crew::{Crew, News};
 use super::job::Ticket;
-use super::{failpoint, screenshots};
+use super::{failpoint, placing, screenshots};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{Block, Candidate, CommitId, Role};
 use crate::journal::Entry;
 use crate::plan::{self, Task};
-use crate::repo::Landing;
+use crate::repo::{Advance, Landing};
 use crate::review::{Event, Outcome, Step};
 use crate::text::{decode, pattern, plain};
 use crate::trail;
 
 pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
+    failpoint::pass("decided");
+    let rebuilt =
+        placing::restore(&crew.repo, &crew.journal.folder().store(), &crew.charter).await?;
+    rebuilt
+        .into_iter()
+        .for_each(|warning| crew.audience.tell(News::Warning(warning)));
     let (trees, tip, outcome) = (&crew.verifier.trees, crew.tip()?, outcome_of(crew, ticket)?);
     let tip_tree = crew.repo.tree_of(&tip)?;
     let (tree, subject, accepted) = match &outcome {
@@ -63,6 +69,7 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
         .repo
         .commit(&trees.write(&tree, &files).await?, Some(&tip), &message)
         .await?;
+    failpoint::pass("commit-made");
     Ok(Entry::decided(
         &ticket.task,
         Event::CommitMade {
@@ -79,12 +86,28 @@ pub async fn land(
     parent: &CommitId,
 ) -> Result<Vec<Entry>> {
     let accepted = matches!(outcome_of(crew, ticket)?, Outcome::Accepted(_));
-    let instead = match crew.repo.land(&crew.charter.branch, parent, commit).await? {
-        Landing::Done => {
+    failpoint::pass("commit-recorded");
+    let advance = Advance {
+        branch: crew.charter.branch.clone(),
+        parent: parent.clone(),
+        commit: commit.clone(),
+        restoring: with_trailers(
+            &format!(
+                "Bring back the work of commit {}\n\nA later commit was made from files that had not caught up with it.",
+                commit.short()
+            ),
+            &[format!("Autobots-Run: {}", crew.charter.run)],
+        ),
+        reached: failpoint::pass,
+    };
+    let instead = match crew.repo.land(&crew.verifier.trees, advance).await? {
+        Landing::Done(warnings) => {
+            warnings.into_iter().for_each(|warning| crew.audience.tell(News::Warning(warning)));
             failpoint::pass("landed");
             if accepted {
                 crew.repo.keep(&crew.charter.work_ref(&ticket.task), None).await?;
             }
+            failpoint::pass("work-dropped");
             return Ok(vec![Entry::decided(&ticket.task, Event::Landed { commit: commit.clone() })]);
         }
         Landing::BranchMoved => ticket.interrupted("the branch moved just as the commit was to land".into()),

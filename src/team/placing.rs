@@ -1,12 +1,17 @@
 //! Decides where a new run works: which commit it starts from, which branch it moves, where its plan lives.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
+use super::failpoint;
 use crate::config::Folders;
-use crate::error::Result;
+use crate::error::{Context, Error, Result};
 use crate::handoff::CommitId;
-use crate::journal::{PlanPlace, RunId, Store};
+use crate::journal::{Charter, PlanPlace, RunId, Store};
 use crate::repo::{Repo, Trees};
+use crate::room;
 use crate::text::{counted, listed};
 use crate::trail::DOCS;
 
@@ -119,8 +124,121 @@ impl Placing {
                 "/"
             }
         );
+        let note = NewWorktree {
+            v: 1,
+            run: run.clone(),
+            dir: dir.clone(),
+            branch: branch.clone(),
+            start: self.start.clone(),
+        };
+        note.write(store)?;
         let own = repo.add_worktree(&dir, &branch, &self.start).await?;
         store.share_with(&own.git_dir)?;
+        failpoint::pass("worktree-made");
         Ok((own, branch, Some(why)))
     }
+}
+
+/// A note of the worktree that is about to be made, in case its run never begins.
+#[derive(Serialize, Deserialize)]
+pub struct NewWorktree {
+    v: u32,
+    run: RunId,
+    pub dir: PathBuf,
+    branch: String,
+    start: CommitId,
+}
+
+impl NewWorktree {
+    fn path(store: &Store) -> PathBuf {
+        store.dir().join("new-worktree")
+    }
+
+    fn write(&self, store: &Store) -> Result<()> {
+        let bytes = serde_json::to_vec(self).or_could_not("note the new worktree")?;
+        fs::write(Self::path(store), bytes).or_could_not("note the new worktree")
+    }
+
+    /// The worktree of a run that was killed before it began, unless the user has taken it up.
+    pub async fn abandoned(repo: &Repo, store: &Store) -> Result<Option<Self>> {
+        let note = fs::read(Self::path(store)).ok();
+        let Some(note) = note.and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok()) else {
+            return Ok(None);
+        };
+        let folder = store.folder(&note.run);
+        let current = store.current().map(|current| current.journal());
+        // The journal of a run that never became the current one has only its first line.
+        let began = current == Some(folder.journal())
+            || fs::read(folder.journal())
+                .is_ok_and(|bytes| bytes.iter().filter(|byte| **byte == b'\n').count() > 1);
+        if began || repo.tip(&note.branch)?.is_some_and(|tip| tip != note.start) {
+            return Ok(None);
+        }
+        // Until it is linked to the store it is half made, and nobody has been told of it.
+        if let Ok(own) = Repo::discover(&note.dir).await
+            && own.git_dir != repo.git_dir
+            && Store::of(&own.git_dir).dir() == store.dir()
+            && own.reason_to_keep(&note.branch).await?.is_some()
+        {
+            return Ok(None);
+        }
+        Ok(Some(note))
+    }
+
+    pub async fn undo(&self, repo: &Repo, store: &Store) -> Result<()> {
+        repo.undo_worktree(&self.dir, &self.run.to_string(), &self.branch, &self.start)
+            .await?;
+        fs::remove_file(Self::path(store)).or_could_not("forget a half-made worktree")
+    }
+}
+
+/// Clears away what a killed run left in the repo. Call it with the run's lock, before any other git that writes.
+pub async fn recover(repo: &Repo, store: &Store, folders: &Folders) -> Result<()> {
+    for lock in repo.unlock().await? {
+        tracing::info!(?lock, "removed a lock of a killed run");
+    }
+    if let Some(worktree) = NewWorktree::abandoned(repo, store).await? {
+        worktree.undo(repo, store).await?;
+    }
+    let _ = fs::remove_file(NewWorktree::path(store));
+    // Without room, the strongest sandbox would seem not to work here.
+    room::require(&folders.cache)
+}
+
+/// The worktree that holds a run's branch, which need not exist.
+pub fn worktree_of(repo: &Repo, charter: &Charter) -> Repo {
+    Repo {
+        root: charter.worktree.clone(),
+        git_dir: charter.worktree_git_dir.clone(),
+        common_dir: repo.common_dir.clone(),
+    }
+}
+
+/// Rebuilds what has been deleted of a worktree that the team made. Gives a warning if it had to.
+pub async fn restore(repo: &Repo, store: &Store, charter: &Charter) -> Result<Option<String>> {
+    let (own, branch) = (worktree_of(repo, charter), &charter.branch);
+    let is_there = own.root.is_dir() && own.git_dir.is_dir();
+    let gone = Error::environment(format!(
+        "the team's worktree, {}, is gone",
+        own.root.display()
+    ));
+    match (charter.worktree == charter.checkout, repo.tip(branch)?) {
+        (true, _) | (_, None) if is_there => return Ok(None),
+        (true, _) => {
+            return Err(gone.hint(format!(
+                "Accepted work is on the branch {branch}. Start a new run from there."
+            )));
+        }
+        (_, None) => {
+            return Err(gone.hint(format!("So is its branch, {branch}. Bring that back and run `autobots team resume`, or start a new run.")));
+        }
+        (false, Some(_)) => {}
+    }
+    let rebuilt = own.rebuild(branch).await?;
+    if own.git_dir.join("autobots").symlink_metadata().is_err() {
+        store.share_with(&own.git_dir)?;
+    }
+    Ok(rebuilt.then(|| {
+        format!("The team's worktree, {}, had been deleted in whole or in part, and was rebuilt from the branch {branch}.", own.root.display())
+    }))
 }

@@ -99,6 +99,22 @@ impl Verifier {
         passed: &BTreeSet<String>,
         baseline: &Baseline,
     ) -> Result<Vec<Trial>, Error> {
+        let fails = |trials: &Vec<Trial>| {
+            trials
+                .iter()
+                .any(|trial| trial.result == TrialResult::Fails)
+        };
+        self.soundly(self.try_all(tip, checks, passed, baseline), fails)
+            .await
+    }
+
+    async fn try_all(
+        &self,
+        tip: &CommitId,
+        checks: &[EarlierCheck],
+        passed: &BTreeSet<String>,
+        baseline: &Baseline,
+    ) -> Result<Vec<Trial>, Error> {
         let commit = self.without_trails(tip, tip).await?;
         let (mut trials, mut results) = (Trials::on(self, &commit, baseline), Vec::new());
         for check in checks {

@@ -23,6 +23,20 @@ impl Verifier {
     /// Commits `tree` on `base`, under the hooks as they were at `start`.
     pub async fn hook(
         &self,
+        hooks: (&Hooks, &CommitId),
+        baseline: &Baseline,
+        base: &CommitId,
+        tree: &TreeId,
+        message: &str,
+        may_change: impl Fn(&str) -> bool,
+    ) -> Result<Hooked> {
+        let commit = self.commit_hooked(hooks, baseline, base, tree, message, may_change);
+        self.soundly(commit, |hooked| matches!(hooked, Hooked::Rejected(_)))
+            .await
+    }
+
+    async fn commit_hooked(
+        &self,
         (hooks, start): (&Hooks, &CommitId),
         baseline: &Baseline,
         base: &CommitId,
@@ -71,6 +85,7 @@ impl Verifier {
                 },
             )
             .await?;
+        super::soundness::confirm(&workspace, &output)?;
         if !output.ok() {
             workspace.close().await;
             return Ok(Hooked::Rejected(transcript("git commit", &output)));

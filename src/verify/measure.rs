@@ -51,7 +51,9 @@ impl Gate {
             cap: OUTPUT_BYTES,
             ..Command::new(&self.command, deadline)
         };
-        Ok(self.measured(&workspace.bench.check(&self.command, command).await?))
+        let output = workspace.bench.check(&self.command, command).await?;
+        super::soundness::confirm(workspace, &output)?;
+        Ok(self.measured(&output))
     }
 
     pub fn measured(&self, output: &Output) -> Measured {

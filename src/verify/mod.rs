@@ -1,5 +1,6 @@
 //! Turns a commit and its checks into evidence, with no model.
 
+mod cache;
 mod earlier;
 mod equipment;
 mod gates;
@@ -8,12 +9,13 @@ mod measure;
 mod proof;
 mod range;
 mod rerun;
+mod soundness;
 mod tally;
 mod trials;
 
 use std::time::Duration;
 
-pub use equipment::Cache;
+pub use cache::Cache;
 pub use hooks::Hooked;
 pub use rerun::Order;
 
@@ -41,6 +43,17 @@ pub struct Verifier {
 impl Verifier {
     /// Sets up the starting commit, and runs the project's gate and the plan's commands on it.
     pub async fn baseline(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
+        let fails = |baseline: &Baseline| {
+            baseline
+                .measures
+                .iter()
+                .any(|measure| measure.failure.is_some())
+        };
+        self.soundly(self.measure_start(start, validation), fails)
+            .await
+    }
+
+    async fn measure_start(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
         let commit = self.without_trails(start, start).await?;
         let clone = self
             .workspaces

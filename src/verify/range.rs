@@ -8,6 +8,13 @@ use crate::journal::{Baseline, Failure};
 
 impl Verifier {
     pub async fn range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
+        self.soundly(self.prove_range(base, head, check), |proved| {
+            proved.proof == Proof::Failed
+        })
+        .await
+    }
+
+    async fn prove_range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
         let claim = Claim {
             base: base.clone(),
             head: head.clone(),

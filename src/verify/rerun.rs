@@ -36,6 +36,13 @@ pub struct Order {
 
 impl Verifier {
     pub async fn evidence(&self, order: &Order) -> Result<(Evidence, Measurement)> {
+        self.soundly(self.gather(order), |(evidence, _)| {
+            evidence.proof() == Proof::Failed
+        })
+        .await
+    }
+
+    async fn gather(&self, order: &Order) -> Result<(Evidence, Measurement)> {
         let (mut evidence, mut measured) = match order.known.clone() {
             Some((evidence, measured)) => (
                 Evidence {

@@ -8,7 +8,7 @@ use crate::cast::*;
 use crate::world::*;
 
 /// Has the user run `script` while the Evaluator is looking.
-fn meanwhile(world: &World, script: &str) {
+pub fn meanwhile(world: &World, script: &str) {
     let mut command = world.command("bash");
     command.args(["-ec", script]);
     let once = Mutex::new(Some(command));
@@ -233,15 +233,11 @@ fn a_commit_made_meanwhile_is_kept_and_the_work_is_verified_again_on_top_of_it()
 }
 
 #[test]
-fn a_switch_of_branch_stops_the_run_and_commits_nothing_there() {
+fn after_a_switch_of_branch_the_work_still_lands_on_the_teams_branch_alone() {
     let world = World::with_plan(ONE_TASK);
     meanwhile(&world, "git checkout -qb elsewhere");
-    world
-        .start()
-        .exits(1)
-        .says("no longer on the branch feature");
-    world.sh("git checkout -q feature");
-    world.resume().exits(0);
+    world.start().exits(0);
+    assert_eq!(world.sh("git status --porcelain; ls"), "plan.md");
     assert_eq!(
         (
             world.accepted("feature").len(),

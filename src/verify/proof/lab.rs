@@ -341,6 +341,7 @@ impl Lab {
             )
             .await?;
         tracing::debug!(command, exit = %output.exit, millis = output.millis, output = crate::text::clip(&output.text, 2000), "ran a check");
+        crate::verify::soundness::confirm(&self.workspace, &output)?;
         let text = plain(&output.text);
         Ok(Trial {
             command: command.to_owned(),

@@ -1,0 +1,201 @@
+//! Puts a commit on the team's branch. The user's checkout only ever fast-forwards.
+
+use tokio::sync::Mutex;
+
+use super::index::HeldIndex;
+use super::{Repo, Trees};
+use crate::error::{Context, Error, Result};
+use crate::handoff::CommitId;
+use crate::text::pattern;
+
+/// A commit that is to follow its parent on a branch.
+pub struct Advance {
+    pub branch: String,
+    pub parent: CommitId,
+    pub commit: CommitId,
+    /// The message of the commit that brings the work back, should one of the user's undo it by accident.
+    pub restoring: String,
+    /// Called with the name of each step, once it is done.
+    pub reached: fn(&str),
+}
+
+pub enum Landing {
+    /// With whatever the user must be told of a landing that had been cut short.
+    Done(Vec<String>),
+    /// Someone else moved the branch first.
+    BranchMoved,
+    /// The checkout has uncommitted work that the commit would overwrite. This names it.
+    Overlap(String),
+}
+
+impl Repo {
+    /// Finishes whichever steps are missing, so it is safe to call again after a crash.
+    /// Once begun it goes on if the caller is dropped, and `git_is_quiet` waits for it.
+    pub async fn land(&self, trees: &Trees, advance: Advance) -> Result<Landing> {
+        static TURN: Mutex<()> = Mutex::const_new(());
+        let (repo, trees, leash) = (self.clone(), trees.clone(), self.leash().hold());
+        let whole = tokio::spawn(async move {
+            let _held = (leash, TURN.lock().await);
+            repo.advance(&trees, &advance).await
+        });
+        whole.await.or_could_not("put the commit on the branch")?
+    }
+
+    async fn advance(&self, trees: &Trees, advance: &Advance) -> Result<Landing> {
+        let Advance {
+            branch,
+            parent,
+            commit,
+            reached,
+            ..
+        } = advance;
+        let Some(tip) = self.tip(branch)? else {
+            return Ok(Landing::BranchMoved);
+        };
+        if self.contains(&tip, commit)? {
+            if !self.has_draft() && (tip != *commit || !self.index_lags(advance).await?) {
+                return Ok(Landing::Done(Vec::new()));
+            }
+            let index = self.hold_checkout(branch).await?;
+            return self.mend(index, trees, advance).await.map(Landing::Done);
+        }
+        self.drop_draft();
+        if tip != *parent {
+            return Ok(Landing::BranchMoved);
+        }
+        if self.holders(branch).is_empty() {
+            return Ok(match self.move_branch(branch, parent, commit).await? {
+                true => Landing::Done(Vec::new()),
+                false => Landing::BranchMoved,
+            });
+        }
+
+        let index = self.hold_checkout(branch).await?;
+        index.draft().await?;
+        reached("index-locked");
+        let instead = match self.overlap(&index, parent, commit).await? {
+            _ if self.tip(branch)? != Some(tip) => Some(Landing::BranchMoved),
+            Some(overlap) => Some(Landing::Overlap(overlap)),
+            None => {
+                (!self.move_branch(branch, parent, commit).await?).then_some(Landing::BranchMoved)
+            }
+        };
+        if let Some(instead) = instead {
+            self.drop_draft();
+            return Ok(instead);
+        }
+        reached("branch-moved");
+        if fast_forward(&index, parent, commit, &[]).await.is_err() {
+            return self.mend(index, trees, advance).await.map(Landing::Done);
+        }
+        reached("files-written");
+        index.publish()?;
+        reached("index-written");
+        Ok(Landing::Done(Vec::new()))
+    }
+
+    async fn hold_checkout(&self, branch: &str) -> Result<HeldIndex<'_>> {
+        // First, so that the user cannot switch branches after the look.
+        let index = self.hold_index().await?;
+        if self.branch().await.as_deref() == Some(branch) && !self.is_busy() {
+            return Ok(index);
+        }
+        let elsewhere = self
+            .holders(branch)
+            .into_iter()
+            .find(|dir| *dir != self.git_dir);
+        Err(match elsewhere {
+            Some(dir) => Error::environment(format!(
+                "the branch {branch} is now in use in another worktree, {}",
+                super::worktrees::root_of(&dir).display()
+            ))
+            .hint("Nothing is lost. Switch that worktree to another branch, and run `autobots team resume`."),
+            None => Error::environment(format!(
+                "{} is no longer on the branch {branch}, or is in the middle of a merge or rebase",
+                self.root.display()
+            ))
+            .hint("Nothing is lost. Finish that, switch back to the branch, and run `autobots team resume`."),
+        })
+    }
+
+    /// Whether the checkout is on the branch, and its index holds nothing of the commit.
+    async fn index_lags(&self, advance: &Advance) -> Result<bool> {
+        if !self.holders(&advance.branch).contains(&self.git_dir) {
+            return Ok(false);
+        }
+        let (staged, changed) = (
+            self.staged_against(&advance.parent).await?,
+            self.changed_by(advance).await?,
+        );
+        Ok(staged.is_disjoint(&changed))
+    }
+
+    async fn overlap(
+        &self,
+        index: &HeldIndex<'_>,
+        parent: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Option<String>> {
+        let list = |filter: &'static str| {
+            self.git()
+                .args([
+                    "diff-tree",
+                    "-r",
+                    "-z",
+                    "--name-only",
+                    filter,
+                    parent.as_str(),
+                    commit.as_str(),
+                ])
+                .names()
+        };
+        let (added, others) = (
+            list("--diff-filter=A").await?,
+            list("--diff-filter=a").await?,
+        );
+        let uncommitted = self.uncommitted().await?;
+        // Git would overwrite an ignored file without a word, so look for those too.
+        let in_the_way = |path: &&String| {
+            std::path::Path::new(path).ancestors().any(|part| {
+                let is_file = self
+                    .root
+                    .join(part)
+                    .symlink_metadata()
+                    .is_ok_and(|file| !file.is_dir());
+                is_file
+                    && !others
+                        .iter()
+                        .any(|other| part == std::path::Path::new(other))
+            })
+        };
+        let paths: Vec<&String> = added
+            .iter()
+            .filter(in_the_way)
+            .chain(others.iter().filter(|path| uncommitted.contains(path)))
+            .collect();
+        if !paths.is_empty() {
+            return Ok(Some(crate::text::listed(paths)));
+        }
+        let refusal = pattern!(
+            r"would be (overwritten|removed)|not uptodate|would lose|Cannot (merge|update|bind)|Refusing to remove"
+        );
+        match fast_forward(index, parent, commit, &["--dry-run"]).await {
+            Err(error) if refusal.is_match(&error.message) => Ok(Some(error.message)),
+            tried => tried.map(|()| None),
+        }
+    }
+}
+
+async fn fast_forward(
+    index: &HeldIndex<'_>,
+    parent: &CommitId,
+    commit: &CommitId,
+    flags: &[&str],
+) -> Result<()> {
+    let git = index
+        .git()
+        .await
+        .args(["read-tree", "-m", "-u"])
+        .args(flags);
+    git.args([parent.as_str(), commit.as_str()]).run().await
+}

@@ -1,0 +1,45 @@
+//! Keeps the machine's troubles, a full disk or a deleted cache, from counting as results.
+
+use std::time::Duration;
+
+use super::Verifier;
+use crate::error::{Error, Result};
+use crate::room;
+use crate::sandbox::Output;
+use crate::workspace::Workspace;
+
+/// A clone's files go before its folder does, so a deletion under way shows only a little later.
+const SETTLE: Duration = Duration::from_millis(200);
+
+impl Verifier {
+    /// Gives `work`'s result only if all its clones lasted. `is_bad` says whether it counts against the work.
+    pub(super) async fn soundly<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+        is_bad: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let (clones, workshop) = (&self.workspaces.clones, &self.workspaces.workshop);
+        workshop.heal()?;
+        let lost = clones.losses();
+        let result = Box::pin(work).await;
+        if result.as_ref().is_ok_and(is_bad) {
+            tokio::time::sleep(SETTLE).await;
+        }
+        if clones.losses() > lost || !workshop.is_intact() {
+            return Err(Error::environment(format!(
+                "files in {} were deleted while checks ran there, so their results are not used",
+                clones.dir().parent().unwrap_or(clones.dir()).display()
+            )));
+        }
+        result
+    }
+}
+
+/// An error if a command's failure may be the machine's. It would count against good work, or as a mutant noticed.
+pub fn confirm(workspace: &Workspace, output: &Output) -> Result<()> {
+    workspace.clone.require_intact()?;
+    match output.ok() {
+        true => Ok(()),
+        false => room::rule_out(&workspace.clone.dir, &output.text),
+    }
+}
