@@ -85,7 +85,9 @@ impl Endpoint {
     }
 
     /// One on this machine that takes a key may be a proxy for one that bills.
- pub fn is_free(&self) -> bool { is_loopback(&self.base) && self.key.is_none() }
+    pub fn is_free(&self) -> bool {
+        is_loopback(&self.base) && self.key.is_none()
+    }
 
     /// Who pays for what is sent here.
     pub fn payer(&self) -> String {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use ractor::Actor;
 use tokio::signal::unix::{SignalKind, signal};
@@ -13,7 +12,7 @@ use super::placing::Placing;
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
-use super::{adoption, control, costing, final_check};
+use super::{adoption, control, costing, final_check, gc, placing};
 use crate::agent::Budget;
 use crate::config::{Folders, Settings};
 use crate::error::{Cause, Context, Error, Result};
@@ -25,8 +24,6 @@ use crate::plan::Plan;
 use crate::repo::Repo;
 use crate::review::Rules;
 use crate::text::{Redactor, counted};
-
-const CLEAN_UP: Duration = Duration::from_secs(30);
 
 pub struct Launch {
     /// Where the user stands.
@@ -57,6 +54,7 @@ impl Launch {
     ) -> Result<History> {
         let store = Store::of(&self.repo.git_dir);
         let lock = store.lock()?;
+        placing::recover(&self.repo, &store, &self.folders).await?;
         if let Some(folder) = store.current()
             && self.carries_on(&folder.history()?, &plan, source).await?
         {
@@ -76,7 +74,9 @@ impl Launch {
     pub async fn resume(&self) -> Result<History> {
         let store = Store::of(&self.repo.git_dir);
         let folder = store.require_current()?;
-        self.carry_on(&store, store.lock()?, folder).await
+        let lock = store.lock()?;
+        placing::recover(&self.repo, &store, &self.folders).await?;
+        self.carry_on(&store, lock, folder).await
     }
 
     async fn carry_on(&self, store: &Store, lock: Lock, folder: RunFolder) -> Result<History> {
@@ -125,11 +125,7 @@ impl Launch {
             });
         let in_place = charter.worktree != self.repo.root
             || self.repo.branch().await.as_ref() == Some(&charter.branch);
-        let Some(tip) = self
-            .repo
-            .tip(&charter.branch)?
-            .filter(|_| in_place && charter.worktree.exists())
-        else {
+        let Some(tip) = self.repo.tip(&charter.branch)?.filter(|_| in_place) else {
             return Ok(false);
         };
         Ok(same_tasks
@@ -241,16 +237,8 @@ impl Launch {
         )?;
         torn.into_iter().for_each(|warning| self.warn(warning));
         let charter = journal.read(|history| history.charter.clone());
-        if !charter.worktree.is_dir() || !charter.worktree_git_dir.is_dir() {
-            return Err(Error::environment(format!(
-                "the team's worktree, {}, is gone",
-                charter.worktree.display()
-            ))
-            .hint(format!(
-                "Accepted work is on the branch {}. Start a new run from there.",
-                charter.branch
-            )));
-        }
+        let rebuilt = placing::restore(&self.repo, store, &charter).await?;
+        rebuilt.into_iter().for_each(|warning| self.warn(warning));
         vigil.watch(&self.repo, &charter);
         let journal = Arc::new(journal);
         let crew = Arc::new(Crew {
@@ -351,16 +339,11 @@ impl Launch {
             () = told_to_stop => (stopped(), false),
             never = vigil::stay_awake(self) => match never {},
         };
-        let (_, cleaned) = tokio::join!(
-            vigil.end(is_news.then_some(&result)),
-            tokio::time::timeout(CLEAN_UP, clones.remove_all())
-        );
-        if !matches!(cleaned, Ok(Ok(()))) {
-            self.warn(format!(
-                "Some clones could not be removed. It is safe to delete {}.",
-                self.folders.cache.display()
-            ));
-        }
+        let unfinished = gc::after_run(&self.repo, &clones);
+        let (unfinished, ()) = tokio::join!(unfinished, vigil.end(is_news.then_some(&result)));
+        unfinished
+            .into_iter()
+            .for_each(|warning| self.warn(warning));
         folder.remove_if_unbegun();
         result
     }

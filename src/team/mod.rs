@@ -7,6 +7,7 @@ mod crew;
 mod evaluator;
 mod failpoint;
 mod final_check;
+pub mod gc;
 mod generator;
 mod job;
 mod landing;

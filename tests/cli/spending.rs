@@ -131,7 +131,11 @@ fn replies_with_no_figures_are_estimated_and_still_meet_the_cap() {
             ..bash("true")
         })
     }));
-    world.start().exits(3).says("Spent: about ").says("tokens, price unknown");
+    world
+        .start()
+        .exits(3)
+        .says("Spent: about ")
+        .says("tokens, price unknown");
     assert_eq!(world.seen().len(), 1);
 }
 

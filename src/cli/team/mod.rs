@@ -1,6 +1,7 @@
 //! `autobots team`.
 
 mod detach;
+mod gc;
 mod orders;
 mod start;
 mod tail;
@@ -61,6 +62,8 @@ pub enum Command {
     },
     /// End the run cleanly, so that it can be resumed
     Stop,
+    /// Remove what old runs left: clones, caches, and the worktrees of finished runs
+    Gc(gc::Options),
 }
 
 pub async fn run(session: &Session, command: Command) -> Result<Exit> {
@@ -81,6 +84,7 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
         Command::Say { role, text } => orders::say(session, &role, text).await,
         Command::Stop => orders::stop(session).await,
+        Command::Gc(options) => gc::run(session, options).await,
     }
 }
 
