@@ -1,0 +1,98 @@
+//! What must hold once a run has ended, however often it was killed. It reads git, not the journal.
+
+use sha2::{Digest, Sha256};
+
+use super::killer::survivors;
+use crate::world::*;
+
+const TASKS: [&str; 2] = ["1", "2"];
+
+/// Each task's headings, apart from notes of interruptions.
+pub fn headings(world: &World) -> Vec<String> {
+    let all = TASKS.iter().flat_map(|task| {
+        world
+            .headings(task)
+            .into_iter()
+            .map(move |heading| format!("{task}: {heading}"))
+    });
+    all.filter(|heading| !heading.ends_with("was interrupted"))
+        .collect()
+}
+
+pub fn violations(world: &World, expected: &[String]) -> Vec<String> {
+    let status = world.status();
+    let (branch, worktree) = (
+        status["branch"].as_str().unwrap(),
+        status["worktree"].as_str().unwrap(),
+    );
+    let mut wrong = Vec::new();
+    let (accepted, found) = (world.accepted(branch), headings(world));
+    if accepted != TASKS {
+        wrong.push(format!("the tasks accepted were {accepted:?}"));
+    }
+    if found != expected {
+        wrong.push(format!("the headings are {found:?}, not {expected:?}"));
+    }
+    for task in TASKS
+        .into_iter()
+        .filter(|task| !is_chained(&world.trail(task)))
+    {
+        wrong.push(format!("the chain of trail {task} is broken"));
+    }
+    let silent = [
+        (
+            "uncommitted files",
+            format!("git status --porcelain; git -C '{worktree}' status --porcelain"),
+        ),
+        (
+            "the work is not whole",
+            format!(
+                "cd '{worktree}'; cat m1.py m2.py >/dev/null; python3 -B -m unittest -q >/dev/null 2>&1 || echo tests"
+            ),
+        ),
+        (
+            "the plan is not ticked",
+            format!("git show {branch}:plan.md | grep -F '[ ]'"),
+        ),
+        (
+            "locks or drafts are left",
+            "find .git -name '*.lock' -o -name autobots-index".into(),
+        ),
+        ("kept work is left", "git for-each-ref refs/autobots".into()),
+        (
+            "other worktrees are left",
+            format!(
+                "git worktree list --porcelain | grep '^worktree' | grep -vFx -e \"worktree $PWD\" -e 'worktree {worktree}'"
+            ),
+        ),
+        (
+            "fsck complains",
+            "git fsck --no-dangling --no-progress".into(),
+        ),
+    ];
+    for (what, script) in silent {
+        let said = world.sh(&format!("set +e; {{ {script}; }} 2>&1; true"));
+        if !said.is_empty() {
+            wrong.push(format!("{what}: {said}"));
+        }
+    }
+    wrong.extend(
+        survivors(world)
+            .into_iter()
+            .map(|command| format!("a process is left: {command}")),
+    );
+    wrong
+}
+
+/// Each mark holds the digest of the text before it, and no number is less than the one before.
+fn is_chained(trail: &str) -> bool {
+    let mut numbers = Vec::new();
+    for (at, mark) in trail.match_indices("\n<!-- entry ") {
+        let words: Vec<_> = trail[at + mark.len()..].splitn(4, ' ').collect();
+        if words[2] != format!("{:x}", Sha256::digest(&trail[..at])) {
+            return false;
+        }
+        numbers.push(words[0].parse::<u64>().unwrap());
+    }
+    !numbers.is_empty() && numbers.is_sorted()
+}
