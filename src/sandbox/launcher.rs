@@ -63,6 +63,8 @@ impl Launcher {
 
     /// `env` stands for the host's variables.
     pub async fn probe_in(settings: &SandboxSettings, folders: &Folders, env: Env) -> Result<Self> {
+        // On a full disk the strongest backend would fail its trial, and a weaker one be offered.
+        crate::room::require(&folders.cache)?;
         let toolchains = Toolchains::find(&folders.home, &env);
         let host = Arc::new(Host {
             folders: folders.clone(),

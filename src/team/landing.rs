@@ -114,6 +114,7 @@ pub async fn land(
         Landing::Overlap(paths) if accepted => ticket.entry(blocked(
             format!("The work was accepted, but it would overwrite uncommitted changes of yours: {paths}. They are untouched."),
             "Commit those changes or move them aside. Should the team then go on?",
+            "Commit them, then reply \"go on\".",
         )),
         Landing::Overlap(paths) => {
             return Err(Error::environment(format!("the trail cannot be committed over uncommitted changes of yours: {paths}"))
@@ -134,10 +135,10 @@ fn outcome_of(crew: &Crew, ticket: &Ticket) -> Result<Outcome> {
         .ok_or_else(|| Error::environment(format!("task {} has no outcome to commit", ticket.task)))
 }
 
-fn blocked(reason: String, question: &str) -> Step<Candidate> {
+fn blocked(reason: String, question: &str, advice: &str) -> Step<Candidate> {
     Step::Blocked {
         role: Role::Lead,
-        block: Block::new(reason, question),
+        block: Block::new(reason, question).recommending(advice),
     }
 }
 
@@ -155,6 +156,7 @@ async fn rebase(
         return Ok(blocked(
             "The branch has gained commits that conflict with this task's work.".into(),
             "Should the team build the task again on top of them?",
+            "Reply \"yes\". Your commits stay as they are.",
         ));
     };
     let commit = trees.commit(&tree, &tip, "The Generator's work").await?;
