@@ -2,6 +2,7 @@
 
 mod activity;
 mod console;
+pub mod dashboard;
 mod evidence;
 
 mod output;

@@ -15,11 +15,11 @@ use crate::text::{counted, duration, headline};
 
 #[derive(Serialize)]
 pub struct Snapshot {
-    state: State,
+    pub(super) state: State,
     run: RunId,
-    branch: String,
+    pub(super) branch: String,
     worktree: PathBuf,
-    tasks: Vec<Row>,
+    pub(super) tasks: Vec<Row>,
     /// Null until every task is finished.
     final_check: Option<Final>,
     spending: Spending,
@@ -31,7 +31,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum State {
+pub(super) enum State {
     Running,
     Waiting,
     Done,
@@ -48,14 +48,14 @@ enum Final {
 }
 
 #[derive(Serialize)]
-struct Row {
-    id: TaskId,
-    title: String,
-    status: Status,
-    rounds: u32,
+pub(super) struct Row {
+    pub(super) id: TaskId,
+    pub(super) title: String,
+    pub(super) status: Status,
+    pub(super) rounds: u32,
     verdict: Option<Proof>,
     /// The status in words, such as "accepted without proof".
-    label: String,
+    pub(super) label: String,
     /// The commit that accepted it.
     commit: Option<CommitId>,
 }

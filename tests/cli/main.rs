@@ -18,6 +18,7 @@ mod container;
 mod control;
 mod cost;
 mod crash;
+mod dashboard;
 mod earlier;
 mod evidence;
 mod git;

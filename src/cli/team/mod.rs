@@ -5,6 +5,7 @@ mod gc;
 mod orders;
 mod start;
 mod tail;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -35,6 +36,8 @@ pub enum Command {
     Resume(Options),
     /// Show where each task stands
     Status,
+    /// Follow the run on a dashboard, and answer it there
+    Watch,
     /// Show each role's calls as they happen
     Tail(tail::Options),
     /// Show the team's questions and messages
@@ -75,6 +78,7 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         } => start::start(session, plan, worktree, &options).await,
         Command::Resume(options) => start::resume(session, &options).await,
         Command::Status => status(session).await,
+        Command::Watch => watch::run(session).await,
         Command::Tail(options) => tail::run(session, options).await,
         Command::Inbox => show_inbox(session).await,
         Command::Reply { id, text } => orders::answer(session, id, Answer::Reply(text)).await,

@@ -1,0 +1,90 @@
+//! The dashboard: a process of its own that reads a run's files and sends orders, so quitting it stops nothing.
+
+mod draft;
+mod draw;
+mod feed;
+mod fit;
+mod keys;
+mod panes;
+mod screen;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::Console;
+use crate::error::{Context, Result};
+use crate::journal::Store;
+use crate::team;
+use feed::Feed;
+use keys::Intent;
+use screen::Screen;
+use state::{Dashboard, Note};
+
+const LOOK: Duration = Duration::from_millis(200);
+/// Keeps the seconds of an open call counting.
+const CLOCK: Duration = Duration::from_millis(500);
+
+/// Returns when the human quits, or the process is told to end.
+pub async fn show(store: &Store, console: &Console) -> Result<()> {
+    let mut feed = Feed::open(store)?;
+    let mut dashboard = Dashboard::new(feed.scene());
+    let listen = |kind| signal(kind).or_could_not("listen for signals");
+    let mut terminated = listen(SignalKind::terminate())?;
+    let mut hung_up = listen(SignalKind::hangup())?;
+    let mut interrupted = listen(SignalKind::interrupt())?;
+    let result = tokio::select! {
+        result = follow(store, &mut feed, &mut dashboard) => result,
+        _ = terminated.recv() => Ok(()),
+        _ = hung_up.recv() => Ok(()),
+        _ = interrupted.recv() => Ok(()),
+    };
+    if !dashboard.draft.is_empty() {
+        let words = dashboard.draft.text();
+        console.aside(&format!("You typed this, and did not send it:\n{words}"));
+    }
+    if store.is_live() {
+        console.aside("The team is still running. `autobots team stop` ends it.");
+    }
+    result
+}
+
+async fn follow(store: &Store, feed: &mut Feed, dashboard: &mut Dashboard) -> Result<()> {
+    let (mut screen, mut events) = Screen::enter()?;
+    let mut looks = interval(LOOK);
+    looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let (mut is_stale, mut drawn) = (true, Instant::now());
+    while screen.is_open() {
+        if is_stale && events.is_empty() {
+            screen.draw(dashboard)?;
+            (is_stale, drawn) = (false, Instant::now());
+        }
+        tokio::select! {
+            _ = looks.tick() => {
+                if feed.catch_up(store)? {
+                    dashboard.scene = feed.scene();
+                    is_stale = true;
+                }
+                is_stale |= !dashboard.scene.calls.is_empty() && drawn.elapsed() >= CLOCK;
+            }
+            event = events.recv() => {
+                is_stale = true;
+                match event.map_or(Some(Intent::Quit), |event| dashboard.take(event)) {
+                    Some(Intent::Quit) => break,
+                    Some(Intent::Send(order)) => {
+                        dashboard.note = Some(Note::Info("Sending…".into()));
+                        screen.draw(dashboard)?;
+                        dashboard.delivered(team::deliver(store, order).await);
+                        looks.reset_immediately();
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! The rows of each pane. Whatever a colour says, a word says too.
+
+use std::ops::Range;
+
+use chrono::{Local, Utc};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+
+use super::feed::Scene;
+use super::fit::{cell, cut, width};
+use crate::activity::{Act, MODEL, OpenCall, SET_UP, Wait};
+use crate::handoff::Role;
+use crate::inbox::{Item, Kind};
+use crate::review::Status;
+use crate::text::{counted, duration, headline as one_line};
+use crate::ui::describe_activity;
+use crate::ui::status::{Row, State};
+
+type Rows = Vec<Line<'static>>;
+
+pub fn headline(scene: &Scene, columns: usize) -> Rows {
+    let (snapshot, style) = (&scene.snapshot, Style::new().bold());
+    let (state, style) = match snapshot.state {
+        State::Running => ("Working", style.cyan()),
+        State::Waiting => ("Waiting for you", style.yellow()),
+        State::Done => ("Done", style.green()),
+        State::Blocked => (
+            "Needs you. Answer, then run `autobots team resume`",
+            style.yellow(),
+        ),
+        State::Stopped => ("Stopped. Run `autobots team resume`", style.yellow()),
+    };
+    let name = "Autobots  ";
+    let room = columns.saturating_sub(name.len() + state.len());
+    let branch = cut(&snapshot.branch, room.saturating_sub(2));
+    let gap = " ".repeat(room.saturating_sub(width(&branch)));
+
+    let count = |status| {
+        snapshot
+            .tasks
+            .iter()
+            .filter(|row| row.status == status)
+            .count()
+    };
+    let (all, accepted) = (snapshot.tasks.len(), count(Status::Accepted));
+    let mut progress = format!("  {accepted} of {all} accepted");
+    for status in [Status::Skipped, Status::Blocked] {
+        if count(status) > 0 {
+            progress += &format!(", {} {status}", count(status));
+        }
+    }
+    let bar = columns.saturating_sub(progress.len());
+    let full = bar * (accepted + count(Status::Skipped)) / all.max(1);
+    vec![
+        Line::from_iter([
+            name.bold(),
+            Span::styled(state, style),
+            (gap + &branch).dim(),
+        ]),
+        Line::from_iter([
+            "█".repeat(full).green(),
+            "░".repeat(bar - full).dim(),
+            progress.into(),
+        ]),
+    ]
+}
+
+/// The one to keep in view.
+pub fn current_task(scene: &Scene) -> usize {
+    let rows = &scene.snapshot.tasks;
+    let first = |status| rows.iter().position(|row| row.status == status);
+    let wanted = [Status::Active, Status::Blocked, Status::Pending];
+    wanted.into_iter().find_map(first).unwrap_or(rows.len())
+}
+
+pub fn tasks(scene: &Scene, shown: Range<usize>, columns: usize) -> Rows {
+    const ROUNDS: usize = 10;
+    let rows = &scene.snapshot.tasks[shown];
+    let widest = |of: fn(&Row) -> &str| rows.iter().map(|row| width(of(row))).max().unwrap_or(0);
+    let ids = widest(|row| row.id.as_str()).min(columns / 5);
+    let labels = widest(|row| &row.label).max(18).min(columns / 3);
+    let titles = columns.saturating_sub(ids + labels + ROUNDS + 5).min(70);
+    let line = |row: &Row| {
+        let plain = Style::new();
+        let (mark, style, title) = match row.status {
+            Status::Accepted if row.label.contains("proof") => ("✓", plain.yellow(), plain),
+            Status::Accepted => ("✓", plain.green(), plain),
+            Status::Active => ("▶", plain.cyan(), plain.bold()),
+            Status::Blocked => ("!", plain.red().bold(), plain),
+            Status::Pending => ("·", plain.dim(), plain),
+            Status::Skipped => ("–", plain.dim(), plain.dim()),
+        };
+        let rounds = match row.rounds {
+            0 => String::new(),
+            rounds => counted(rounds as usize, "round"),
+        };
+        Line::from_iter([
+            Span::styled(mark, style),
+            format!(" {} ", cell(row.id.as_str(), ids)).dim(),
+            Span::styled(cell(&row.title, titles), title),
+            Span::styled(format!("  {}", cell(&row.label, labels)), style),
+            format!("{rounds:>ROUNDS$}").into(),
+        ])
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn spent(scene: &Scene) -> String {
+    format!("Spent: {}", scene.spending.total)
+}
+
+/// If they do not all fit in `most` rows, the busy ones stay.
+pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> Rows {
+    const NAME: usize = 11;
+    const TIME: usize = 12;
+    let call_of = |role: Role| scene.calls.iter().rfind(|call| call.role == role);
+    let mut roles = Role::ALL.to_vec();
+    roles.retain(|role| with_unused || scene.worked.contains(role));
+    if roles.len() > most {
+        roles.sort_by_key(|role| call_of(*role).is_none());
+        roles.truncate(most);
+    }
+    let spent = |role| {
+        scene
+            .spending
+            .by_role
+            .get(&role)
+            .map(ToString::to_string)
+            .unwrap_or_default()
+    };
+    let sums = roles
+        .iter()
+        .map(|role| spent(*role).len())
+        .max()
+        .unwrap_or(0);
+    let room = columns.saturating_sub(NAME + sums + 2);
+    let line = |role: Role| {
+        let name = cell(&role.to_string(), NAME);
+        let mut spans = match call_of(role) {
+            Some(call) => {
+                let since = if call.waiting.is_some() {
+                    call.alive
+                } else {
+                    call.began
+                };
+                let seconds = (Utc::now() - since).num_seconds().max(0) as u64;
+                let time = format!("{:>TIME$}", duration(seconds));
+                let doing = cell(&doing(call), room.saturating_sub(TIME));
+                vec![name.cyan().bold(), doing.into(), time.cyan()]
+            }
+            None => vec![name.into(), cell("idle", room).dim()],
+        };
+        spans.push(format!("  {:>sums$}", spent(role)).dim());
+        Line::from(spans)
+    };
+    roles.into_iter().map(line).collect()
+}
+
+fn doing(call: &OpenCall) -> String {
+    match (&call.waiting, call.tool.as_str()) {
+        (Some((Wait::Approval, _)), _) => "waiting for your approval".into(),
+        (Some((Wait::RateLimit, _)), _) => "waiting out a rate limit".into(),
+        (Some((Wait::Retry, _)), _) => "waiting to try its model again".into(),
+        (None, MODEL) => format!("asking {}", call.text),
+        (None, SET_UP) => "setting up its clone".into(),
+        (None, tool) => format!("{tool} {}", one_line(&call.text, 300)),
+    }
+}
+
+pub fn inbox(scene: &Scene, shown: Range<usize>, chosen: usize, columns: usize) -> Rows {
+    if scene.inbox.is_empty() {
+        return vec!["Nothing needs you.".dim().into()];
+    }
+    let line = |index: usize| {
+        let item = &scene.inbox[index];
+        let style = match item.kind {
+            Kind::Message => Style::new(),
+            _ => Style::new().yellow().bold(),
+        };
+        let mark = if index == chosen { "> " } else { "  " };
+        let text = cut(&gist(item), columns.saturating_sub(mark.len()));
+        Line::from_iter([mark.cyan().bold(), Span::styled(text, style)])
+    };
+    shown.map(line).collect()
+}
+
+fn gist(item: &Item) -> String {
+    let labelled = |label| item.text.lines().find_map(|line| line.strip_prefix(label));
+    match labelled("Question: ").or_else(|| labelled("What happened: ")) {
+        Some(point) => format!("{}. {point}", item.title),
+        None => item.text.lines().next().unwrap_or(&item.title).into(),
+    }
+}
+
+pub fn stream(scene: &Scene, shown: Range<usize>, columns: usize) -> Rows {
+    let lines = scene.recent.range(shown).filter_map(|activity| {
+        let time = activity
+            .at
+            .with_timezone(&Local)
+            .format("%H:%M:%S ")
+            .to_string();
+        let task = activity.task.as_ref().map(|task| format!("[{task}] "));
+        let text = task.unwrap_or_default() + &describe_activity(activity)?;
+        let text = cut(&text, columns.saturating_sub(time.len()));
+        let style = match activity.act {
+            Act::Result { ok: false, .. } => Style::new().red(),
+            Act::Result { .. } => Style::new().dim(),
+            Act::Notice { .. } | Act::Waiting { .. } => Style::new().yellow(),
+            _ => Style::new(),
+        };
+        Some(Line::from_iter([time.dim(), Span::styled(text, style)]))
+    });
+    lines.collect()
+}

@@ -1,0 +1,84 @@
+//! Takes over the terminal, and gives it back however the dashboard ends.
+
+use std::io::{self, IsTerminal, stdout};
+use std::mem::ManuallyDrop;
+
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use ratatui::crossterm::{cursor, execute};
+use ratatui::style::Color;
+use ratatui::{DefaultTerminal, Terminal};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use super::draw;
+use super::state::Dashboard;
+use crate::error::{Context, Result};
+
+pub struct Screen {
+    /// Its own `drop` panics once the terminal is closed, and `restore` does the same job.
+    terminal: ManuallyDrop<DefaultTerminal>,
+    has_colour: bool,
+}
+
+impl Screen {
+    pub fn enter() -> Result<(Self, UnboundedReceiver<Event>)> {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            usual(panic);
+        }));
+        let screen = Self::take_over().or_could_not("set up the terminal")?;
+        let (sender, events) = unbounded_channel();
+        // On a closed terminal the read never returns, so nothing waits for this thread.
+        std::thread::spawn(move || while event::read().is_ok_and(|e| sender.send(e).is_ok()) {});
+        Ok((screen, events))
+    }
+
+    fn take_over() -> io::Result<Self> {
+        let screen = Self {
+            terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?),
+            has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        };
+        terminal::enable_raw_mode()?;
+        let clear = terminal::Clear(terminal::ClearType::All);
+        execute!(stdout(), EnterAlternateScreen, clear, EnableBracketedPaste)?;
+        Ok(screen)
+    }
+
+    /// A terminal can close without a SIGHUP reaching this process.
+    pub fn is_open(&self) -> bool {
+        stdout().is_terminal()
+    }
+
+    pub fn draw(&mut self, dashboard: &mut Dashboard) -> Result<()> {
+        let drawn = self.terminal.draw(|frame| {
+            draw::draw(frame, dashboard);
+            if !self.has_colour {
+                for cell in &mut frame.buffer_mut().content {
+                    cell.set_fg(Color::Reset).set_bg(Color::Reset);
+                }
+            }
+        });
+        drawn.map(drop).or_could_not("draw the dashboard")
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+/// Only once: leaving the screen again would move the cursor back over a panic's message.
+fn restore() {
+    if terminal::is_raw_mode_enabled().unwrap_or(true) {
+        let _ = terminal::disable_raw_mode();
+        let _ = execute!(
+            stdout(),
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
+    }
+}
