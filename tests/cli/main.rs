@@ -24,6 +24,7 @@ mod evidence;
 mod git;
 mod hooks;
 mod human;
+mod latency;
 mod notifications;
 mod plans;
 mod probes;

@@ -288,6 +288,10 @@ impl Running {
         self.0.as_ref().unwrap().id()
     }
 
+    pub fn take_stdout(&mut self) -> std::process::ChildStdout {
+        self.0.as_mut().unwrap().stdout.take().unwrap()
+    }
+
     pub fn signal(&self, signal: nix::sys::signal::Signal) {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.id() as i32), signal).unwrap();
     }
