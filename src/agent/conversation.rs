@@ -42,6 +42,8 @@ pub struct Draft {
     pub heard: u64,
     /// The role's work up to here.
     pub files: Option<CommitId>,
+    /// Its work when the assignment began.
+    pub first_files: Option<CommitId>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

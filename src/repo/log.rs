@@ -26,7 +26,7 @@ impl LoggedCommit {
 impl Repo {
     /// What `tip` has and `since` has not, the oldest first.
     pub fn log(&self, since: &CommitId, tip: &CommitId) -> Result<Vec<LoggedCommit>> {
-        self.read(|repo| {
+        self.read_history(|repo| {
             let mut walk = repo.revwalk()?;
             walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
             walk.push(Oid::from_str(tip.as_str())?)?;

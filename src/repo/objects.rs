@@ -21,10 +21,7 @@ pub struct ChangedFile {
 }
 
 impl Repo {
-    pub(super) fn read<T>(
-        &self,
-        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
-    ) -> Result<T> {
+    fn read<T>(&self, look: impl FnOnce(&Repository) -> Result<T, git2::Error>) -> Result<T> {
         Repository::open_bare(&self.common_dir)
             .and_then(|repo| look(&repo))
             .or_could_not("read the repo")
@@ -59,22 +56,30 @@ impl Repo {
         self.read(|repo| Ok(TreeId::new(tree(repo, commit)?.id().to_string())))
     }
 
+    /// Like `read`, for a look that follows commits to their parents.
+    pub(super) fn read_history<T>(
+        &self,
+        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
+    ) -> Result<T> {
+        // Only when opened this way does it know where a shallow clone's history ends.
+        let flags = git2::RepositoryOpenFlags::NO_SEARCH | git2::RepositoryOpenFlags::BARE;
+        Repository::open_ext(&self.common_dir, flags, [""; 0])
+            // That way refuses a repo that another user owns.
+            .or_else(|_| Repository::open_bare(&self.common_dir))
+            .and_then(|repo| look(&repo))
+            .or_could_not("read the repo")
+    }
+
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
-        let look = || -> Result<bool, git2::Error> {
-            // Only when opened this way does it know where a shallow clone's history ends.
-            let flags = git2::RepositoryOpenFlags::NO_SEARCH | git2::RepositoryOpenFlags::BARE;
-            let repo = Repository::open_ext(&self.common_dir, flags, [""; 0])
-                // That way refuses a repo that another user owns.
-                .or_else(|_| Repository::open_bare(&self.common_dir))?;
+        self.read_history(|repo| {
             let (tip, commit) = (
                 Oid::from_str(tip.as_str())?,
                 Oid::from_str(commit.as_str())?,
             );
             Ok(tip == commit
                 || (repo.find_commit(commit).is_ok() && repo.graph_descendant_of(tip, commit)?))
-        };
-        look().or_could_not("read the repo")
+        })
     }
 
     /// The bytes of a regular file.

@@ -103,7 +103,7 @@ impl Vigil {
         };
         let tail = Tail::new(news, move |activity| {
             if let Act::Call { tool, .. } = &activity.act {
-                tracing::info!(role = ?activity.role, task = ?activity.task, tool, "call");
+                tracing::info!(role = ?activity.role, task = ?activity.task, tool, "tool call");
             }
             audience.tell(News::Activity(activity));
         });

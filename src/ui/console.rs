@@ -112,6 +112,17 @@ impl Console {
     }
 }
 
+/// Whether the skip that this line lands was the team's, and not the human's.
+fn was_agreed(history: &History, line: &Line) -> bool {
+    let task = line.record.entry.task();
+    let closing = task.and_then(|task| {
+        history
+            .lines_of(task)
+            .rfind(|line| !line.effects.is_empty())
+    });
+    closing.is_some_and(|closing| inbox::item_of(history, closing).is_some())
+}
+
 /// Later lines are indented, so that no text can pass for another event.
 fn stamped(at: DateTime<Utc>, task: Option<&TaskId>, text: &str) -> String {
     let label = task.map_or(String::new(), |task| format!("[{task}] "));
@@ -141,6 +152,7 @@ impl Audience for Console {
         for (kind, text) in progress::describe(history, line) {
             // A person reads it once, from the watcher.
             let is_watched = kind == "accepted"
+                || (kind == "skipped" && was_agreed(history, line))
                 || (kind != "verdict" && inbox::item_of(history, line).is_some());
             if self.json || !is_watched {
                 self.event(line.record.at, kind, line.record.entry.task(), &text);

@@ -60,7 +60,7 @@ impl Commits {
             task: Some(TaskId::new(*task)),
             title: format!("Task {task} {outcome}"),
             text: format!(
-                "Task {task} {outcome}: commit {}{with}. {}",
+                "Task {outcome}: commit {}{with}. That is task {task}: {}",
                 commit.id.short(),
                 headline(&commit.subject, 120)
             ),

@@ -90,13 +90,11 @@ impl StuckTool {
                 }
             }
             Act::Alive { call } => {
-                if self
+                let cleared = self
                     .board
                     .get(call)
-                    .is_some_and(|open| self.clear(open, false, "it is moving again"))
-                {
-                    *self.cleared.entry(call).or_default() += 1;
-                }
+                    .is_some_and(|open| self.clear(open, false, "it is moving again"));
+                *self.cleared.entry(call).or_default() += u32::from(cleared);
             }
             Act::Result {
                 call, millis, ok, ..

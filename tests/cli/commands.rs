@@ -44,7 +44,7 @@ fn with_json_every_line_of_a_run_is_an_object_with_a_time_and_a_kind() {
     let kinds: Vec<_> = lines
         .iter()
         .map(|line| line["kind"].as_str().unwrap())
-        .filter(|kind| *kind != "info")
+        .filter(|kind| !["info", "notice"].contains(kind))
         .collect();
     assert_eq!(
         kinds,

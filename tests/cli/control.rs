@@ -175,10 +175,7 @@ fn a_detached_team_outlives_its_command_and_takes_answers() {
         .exits(2)
         .says("team reply");
     world.run(&["team", "reply", &id, "Euros"]).exits(0);
-    world
-        .run(&["team", "tail"])
-        .exits(0)
-        .says("Task 1 accepted");
+    world.run(&["team", "tail"]).exits(0).says("That is task 1");
     assert_eq!(world.status()["state"], "done");
 }
 

@@ -52,7 +52,7 @@ fn each_event_is_reported_once_with_or_without_file_notifications_and_across_res
             .extend(polls.then(|| ("AUTOBOTS_POLL".into(), "1".into())));
         let running = world.cast(eventful()).start_waiting();
         hears(&receiver, "Which currency?");
-        hears(&receiver, "Task 1 accepted");
+        hears(&receiver, "That is task 1");
         world.run(&["team", "stop"]).exits(0);
         let ran = running.wait();
         let commit = world.status()["tasks"][0]["commit"].as_str().unwrap()[..7].to_owned();
@@ -257,7 +257,7 @@ fn tail_follows_a_live_team_and_filters() {
         &tail(&["--grep", "UNITTEST test_m1"]),
         "[1] Verifier > check python3 -m unittest test_m1",
     );
-    has(&tail(&["--grep", "accepted", "-n", "1"]), "Task 2 accepted");
+    has(&tail(&["--grep", "accepted", "-n", "1"]), "That is task 2");
     world
         .run(&["team", "tail", "--task", "9"])
         .exits(2)

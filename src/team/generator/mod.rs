@@ -9,6 +9,7 @@ use crate::agent::{Briefing, Conversation, Ending};
 use crate::error::{Error, Result};
 use crate::handoff::{CommitId, Role};
 use crate::project::Unready;
+use crate::review::Step;
 use crate::sandbox::Command;
 use crate::workspace::{Workspace, setup_transcript};
 use desk::CompletionDesk;
@@ -36,6 +37,10 @@ impl Duty for Generator {
             seat.view(|history, state| Briefing::for_generator(history, state, &clone_holds));
         conversation.begin(opening, &format!("Your clone is new. {clone_holds}"));
         conversation.draft.files = so_far;
+        if conversation.turns() == 0 {
+            conversation.draft.first_files = conversation.draft.files.clone();
+        }
+        let first_files = conversation.draft.first_files.clone();
         let ending = crew
             .converse(
                 &seat,
@@ -44,8 +49,13 @@ impl Duty for Generator {
                 CompletionDesk::new(crew, &base),
             )
             .await?;
-        if !matches!(ending, Ending::HandedOff(_)) {
-            keep_unfinished(crew, &workspace, &kept, &base).await?;
+        match &ending {
+            // What was tried on the way to a skip is no part of the task's work.
+            Ending::HandedOff(Step::SkipProposed { .. }) => {
+                crew.repo.keep(&kept, first_files.as_ref()).await?
+            }
+            Ending::HandedOff(_) => {}
+            _ => drop(keep_unfinished(crew, &workspace, &kept, &base).await?),
         }
         workspace.close().await;
         Ok(Report::of(&seat, ending))
