@@ -30,7 +30,10 @@ impl Asker<'_> {
             } => (Wait::RateLimit, Duration::from_secs(secs)),
             _ => (Wait::Approval, Duration::MAX),
         };
-        let settled = || self.journal.until(|history| history.ask(id)?.settlement);
+        let settled = || {
+            self.journal
+                .until(|history| history.ask(id)?.settlement.clone())
+        };
         let wait = async {
             let answer = tokio::time::timeout(lapses_after, settled());
             if Pulse::current()
@@ -44,16 +47,29 @@ impl Asker<'_> {
                 Settlement::Denied => Err(Error::pause(
                     "The run has stopped, as you asked. `autobots team resume` asks again.",
                 )),
-                Settlement::Approved | Settlement::Lapsed => Ok(()),
+                Settlement::Approved | Settlement::Replied(_) | Settlement::Lapsed => Ok(()),
             }
         };
         track(PAUSE, &why, wait, |result| (result.is_ok(), String::new())).await
     }
 
+    /// Returns once the human has answered each question of the interview.
+    pub async fn await_answers(&self) -> Result<()> {
+        if !self.waits {
+            return Err(Error::pause("The Planner has questions for you."));
+        }
+        self.journal
+            .until(|history| history.open_questions().next().is_none().then_some(()))
+            .await;
+        Ok(())
+    }
+
     /// Takes back what an earlier process asked, now that there is no need of an answer.
-    pub fn withdraw(&self, is_moot: impl Fn(&Ask) -> bool) -> Result<()> {
+    pub fn withdraw(&self) -> Result<()> {
         let moot: Vec<AskId> = self.journal.read(|history| {
-            let moot = history.open_asks().filter(|state| is_moot(&state.ask));
+            let moot = history
+                .open_asks()
+                .filter(|state| state.question().is_none());
             moot.map(|state| state.id).collect()
         });
         moot.into_iter().try_for_each(|id| self.lapse(id))
@@ -74,7 +90,7 @@ impl Asker<'_> {
         if let Some(id) = find() {
             return Ok(id);
         }
-        self.withdraw(|_| true)?;
+        self.withdraw()?;
         let entry = Entry::Asked {
             task: self.task.clone(),
             role: self.role,

@@ -33,12 +33,18 @@ impl Budget {
 
     /// Call it before anything that spends. It says whether it had to wait for the human.
     pub async fn admit(&self, task: &TaskId, role: Role) -> Result<bool> {
-        let mut waited = false;
+        let mut waited = self
+            .journal
+            .read(|history| history.open_questions().next().is_some());
+        if waited {
+            self.stop_clock()?;
+            self.asker(task, role).await_answers().await?;
+        }
         while let Some(ask) = self.reached() {
             self.pause(task, role, ask).await?;
             waited = true;
         }
-        self.asker(task, role).withdraw(|_| true)?;
+        self.asker(task, role).withdraw()?;
         if self.unrecorded() >= PIECE {
             self.stop_clock()?;
         }

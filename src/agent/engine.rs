@@ -1,12 +1,13 @@
 //! The built-in loop: ask the model, run its calls, and go on until it hands off.
 
-use super::{Budget, Conversation, repeats, standing, steering};
-use crate::activity::{MODEL, track};
+use super::calling::Reply;
+use super::{Caller, Conversation, repeats, standing, steering};
+use crate::activity::track;
 use crate::error::{Error, Result};
 use crate::guard::Tool;
 use crate::handoff::{Block, CommitId, said};
-use crate::journal::{Ask, Entry};
-use crate::model::{Event, Failure, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
+
+use crate::model::{Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
 use crate::text::headline;
 use crate::tools::{Denial, Toolbox, arguments, gist, spec_of};
 
@@ -69,15 +70,25 @@ pub enum Ending<T> {
     Unavailable(Error),
 }
 
+impl<T> Ending<T> {
+    pub fn map<U>(self, wrap: impl FnOnce(T) -> U) -> Ending<U> {
+        match self {
+            Self::HandedOff(hand_off) => Ending::HandedOff(wrap(hand_off)),
+            Self::Blocked(block) => Ending::Blocked(block),
+            Self::NoHandOff(why) => Ending::NoHandOff(why),
+            Self::Looping => Ending::Looping,
+            Self::Unavailable(error) => Ending::Unavailable(error),
+        }
+    }
+}
+
 pub struct Assignment<'a, D> {
     /// Its draft is the first thing to say.
     pub conversation: Conversation,
     pub toolbox: Toolbox<'a>,
     pub desk: D,
     pub steps: u32,
-    pub budget: &'a Budget,
-    /// Tells the human of something that decides nothing.
-    pub warn: &'a (dyn Fn(String) + Send + Sync),
+    pub caller: Caller<'a>,
 }
 
 impl<D: Desk> Assignment<'_, D> {
@@ -168,59 +179,24 @@ impl<D: Desk> Assignment<'_, D> {
         hand_off: &str,
     ) -> Result<Result<Turn, Ending<D::HandOff>>> {
         let (seat, conversation) = (self.toolbox.seat, &mut self.conversation);
-        let events = |event: Event| (self.warn)(event.to_string());
+
         loop {
             let words = steering::hear(seat, &mut conversation.draft.heard)?;
             conversation.draft.said += &words;
             let standing =
                 standing::block(seat, hand_off, self.steps - conversation.turns() as u32);
             conversation.send(&standing, &self.toolbox.runs, &self.toolbox.screenshots)?;
-            if self.budget.admit(&seat.task, seat.role).await? {
-                continue;
-            }
+
             let request = Request {
                 system: &conversation.system,
                 messages: conversation.messages(),
                 tools,
             };
             let is_outdated = || steering::is_waiting(seat, conversation.draft.heard);
-            let reply = seat.model.complete(&request, &events, &is_outdated);
-            let shown = |reply: &Result<Turn, Failure>| {
-                (
-                    reply.is_ok(),
-                    reply
-                        .as_ref()
-                        .map(|turn| turn.text.clone())
-                        .unwrap_or_default(),
-                )
-            };
-            match track(MODEL, seat.model.name(), reply, shown).await {
-                Ok(turn) => {
-                    seat.journal.record(Entry::Spent {
-                        task: seat.task.clone(),
-                        role: seat.role,
-                        model: seat.model.name().to_owned(),
-                        usage: turn.usage,
-                        dollars: seat.model.tariff.dollars(&turn.usage),
-                    })?;
-                    conversation.receive(turn.clone())?;
-                    return Ok(Ok(turn));
-                }
-                Err(Failure::Outdated) => {}
-                Err(Failure::Limited { error, until }) => {
-                    let ask = Ask::Limit {
-                        reason: error.message,
-                        fix: error.hint,
-                        retry_secs: until.map(|wait| wait.as_secs()),
-                    };
-                    self.budget.pause(&seat.task, seat.role, ask).await?;
-                }
-                Err(Failure::Unavailable(error)) => return Ok(Err(Ending::Unavailable(error))),
-                Err(Failure::TooLong(why)) => {
-                    return Ok(Err(Ending::NoHandOff(format!(
-                        "its conversation outgrew the model's window ({why})"
-                    ))));
-                }
+            match self.caller.call(&request, &is_outdated).await? {
+                Reply::Turn(turn) => return conversation.receive(turn.clone()).map(|()| Ok(turn)),
+                Reply::Again => {}
+                Reply::Ended(ending) => return Ok(Err(ending)),
             }
         }
     }
@@ -231,7 +207,7 @@ impl<D: Desk> Assignment<'_, D> {
             "Warning: your last {count} calls repeat themselves. Do something else, or call {REPORT_BLOCKED}. At {at} in a row, the task is blocked."
         );
         if is_news {
-            (self.warn)(format!(
+            (self.caller.warn)(format!(
                 "it is repeating the same calls, and has been warned. At {at} in a row, the task is blocked."
             ));
         }

@@ -3,6 +3,7 @@
 mod asking;
 mod briefing;
 mod budget;
+mod calling;
 mod conversation;
 mod engine;
 mod prompts;
@@ -12,6 +13,7 @@ mod steering;
 
 pub use briefing::Briefing;
 pub use budget::Budget;
+pub use calling::Caller;
 pub use conversation::Conversation;
 pub use engine::{Assignment, Desk, Ending, Refusal};
 pub use prompts::Prompts;

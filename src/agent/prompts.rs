@@ -15,6 +15,13 @@ pub struct Prompts {
     /// The Evaluator's, for when it writes hidden probes.
     pub probes: String,
     pub lead: String,
+    pub planner: String,
+    pub critic: String,
+    /// For the fresh reader of a spec.
+    pub read_back: String,
+    /// The Evaluator's, for after the last task.
+    pub walk: String,
+    pub plan_rubric: Rubric,
     pub rubric: Rubric,
     /// The project's files that replaced built-in ones.
     pub overridden: Vec<String>,
@@ -63,7 +70,23 @@ impl Prompts {
         )?;
         let probes = read("roles/probes.md", include_str!("../../roles/probes.md"))?;
         let lead = read("roles/lead.md", include_str!("../../roles/lead.md"))?;
+        let plan_rubric = Rubric::parse(
+            &read("rubrics/plan.md", include_str!("../../rubrics/plan.md"))?,
+            ".autobots/rubrics/plan.md",
+        )?;
+        let critic = read("roles/critic.md", include_str!("../../roles/critic.md"))?;
         Ok(Self {
+            planner: read("roles/planner.md", include_str!("../../roles/planner.md"))?,
+            critic: format!("{critic}\n{}", plan_rubric.text),
+            read_back: read(
+                "roles/read-back.md",
+                include_str!("../../roles/read-back.md"),
+            )?,
+            walk: read(
+                "roles/walk-through.md",
+                include_str!("../../roles/walk-through.md"),
+            )?,
+            plan_rubric,
             generator,
             evaluator: format!("{evaluator}\n{}", rubric.text),
             probes,

@@ -14,7 +14,12 @@ pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
             .all()
             .iter()
             .filter(|finding| matches!(finding.standing, Standing::Open | Standing::Disputed));
-        let goal = match history.charter.plan.goal.trim_start_matches('#').trim() {
+        let goal = history
+            .charter
+            .wish
+            .as_ref()
+            .map_or(&history.charter.plan.goal, |wish| &wish.words);
+        let goal = match goal.trim_start_matches('#').trim() {
             "" => "carry out the plan",
             goal => goal,
         };

@@ -1,17 +1,19 @@
 //! `autobots demo`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Exit, Session};
 use crate::config::{Folders, ModelChoices, Notify, Provider, ProviderKind, Settings, Watch};
 use crate::demo;
 use crate::error::{Context, Error, Result};
-use crate::journal::Store;
+use crate::inbox::{self, Item, Kind};
+use crate::journal::{History, Store, Wish};
 use crate::scripted::Server;
-use crate::team::{Audience, Launch, News};
+use crate::team::{self, Answer, Audience, Brief, Launch, News, Order};
 use crate::text::shell_word;
 
-pub async fn run(session: &Session) -> Result<Exit> {
+pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
     let (console, folders) = (&session.console, Folders::find()?);
     which::which("python3").map_err(|_| {
         Error::environment("the demo's sample project needs Python").hint("Install python3.")
@@ -26,7 +28,7 @@ pub async fn run(session: &Session) -> Result<Exit> {
         .tempdir()
         .or_could_not("make the demo's folder")?
         .keep();
-    let repo = demo::lay_out(&scratch.join("shop")).await?;
+    let repo = demo::lay_out(&scratch.join("shop"), !autonomous).await?;
     super::session::start_log(&Store::of(&repo.git_dir))?;
     let server = Server::start(demo::play).or_could_not("start the scripted model")?;
 
@@ -60,7 +62,6 @@ pub async fn run(session: &Session) -> Result<Exit> {
         ..Settings::default()
     };
     let source = repo.root.join(demo::PLAN);
-    let (plan, bytes) = super::plan::read(&source)?;
     let place = shell_word(&repo.root.to_string_lossy());
     let folders = Folders {
         cache: scratch.join("cache"),
@@ -71,10 +72,26 @@ pub async fn run(session: &Session) -> Result<Exit> {
         folders,
         settings,
         config: None,
-        waits: false,
+        waits: autonomous,
+        yes: false,
+        plan_only: false,
         audience: Arc::new(console.clone()),
     };
-    let history = launch.start(plan, &source, &bytes, false).await?;
+    let history = if autonomous {
+        from_a_goal(&launch).await?
+    } else {
+        let (plan, bytes) = super::plan::read(&source)?;
+        launch
+            .start(
+                Brief::Plan {
+                    plan,
+                    source,
+                    bytes,
+                },
+                false,
+            )
+            .await?
+    };
     if let Some(refusal) = server.refusals().first() {
         return Err(Error::environment(format!(
             "the scripted model refused a request: {refusal}"
@@ -83,4 +100,62 @@ pub async fn run(session: &Session) -> Result<Exit> {
     let exit = super::team::conclude(console, &history);
     console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  git log --stat\n  autobots trail show 1"));
     Ok(exit)
+}
+
+async fn from_a_goal(launch: &Launch) -> Result<History> {
+    let (store, script) = (Store::of(&launch.repo.git_dir), &*demo::PLANNING);
+    let wish = |words: &str| Wish {
+        words: words.into(),
+        skips_interview: false,
+        approves: false,
+    };
+    let types = |command: String| {
+        launch.audience.tell(News::Info(format!(
+            "The SCRIPTED user types: autobots team {command}"
+        )))
+    };
+    let team = async {
+        types(format!("start {}", shell_word(&script.goal)));
+        launch
+            .start(
+                Brief::Goal {
+                    wish: wish(&script.goal),
+                    source: None,
+                },
+                false,
+            )
+            .await?;
+        types(format!("replan {}", shell_word(&script.feedback)));
+        team::deliver(&store, Order::Replan(wish(&script.feedback))).await?;
+        launch.resume().await
+    };
+    let user = async {
+        loop {
+            let history = store.current().map(|folder| folder.history()).transpose()?;
+            let item = history.and_then(|history| inbox::questions(&history).next());
+            // Time for the question to be shown first.
+            tokio::time::sleep(Duration::from_millis(600)).await;
+            let Some(Item { id, kind, text, .. }) = item else {
+                continue;
+            };
+            let (command, answer) = match kind {
+                Kind::Question => (
+                    format!("reply {id} {}", script.answer),
+                    Answer::Reply(script.answer.clone()),
+                ),
+                Kind::Plan => (format!("approve {id}"), Answer::Approve),
+                _ => {
+                    return Err(Error::environment(format!(
+                        "the demo's script has no answer to this:\n{text}"
+                    )));
+                }
+            };
+            types(command);
+            team::deliver(&store, Order::Answer { id, answer }).await?;
+        }
+    };
+    tokio::select! {
+        history = Box::pin(team) => history,
+        failed = user => failed,
+    }
 }

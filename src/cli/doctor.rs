@@ -97,7 +97,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         &rows,
         "MISSING",
         [
-            "All set. Next, run `autobots team start --plan FILE`.",
+            "All set. Next, run `autobots team start \"GOAL\"`, or `autobots team start --plan FILE`.",
             "Fix what is missing, then run this again.",
         ],
     ))
@@ -188,7 +188,8 @@ async fn image(
 async fn models(settings: &Settings) -> Result<Vec<String>> {
     let models = Models::resolve(settings).await?;
     models.reach().await?;
-    Ok(models.chosen())
+    models.require_planning()?;
+    Ok(models.chosen(true))
 }
 
 fn project(repo: &Repo, settings: &Settings, launcher: &Launcher) -> Result<Vec<String>> {

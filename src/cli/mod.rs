@@ -36,7 +36,11 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Watch a whole run on a sample project, with a scripted model, no key and no network
-    Demo,
+    Demo {
+        /// Start from a goal: an interview, a plan and its review, an approval, and a second version
+        #[arg(long)]
+        autonomous: bool,
+    },
     /// Write a commented autobots.toml
     Init,
     /// Say what is missing on this machine or in this repo, and how to fix it
@@ -108,7 +112,7 @@ pub fn main() -> ExitCode {
 async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
     let session = Session::new(console, arguments.config)?;
     match arguments.command {
-        Command::Demo => demo::run(&session).await,
+        Command::Demo { autonomous } => demo::run(&session, autonomous).await,
         Command::Init => init::run(&session).await,
         Command::Doctor(options) => doctor::run(&session, &options).await,
         Command::Team(command) => team::run(&session, command).await,

@@ -56,7 +56,7 @@ pub async fn run(session: &Session, Command::Show { task }: Command) -> Result<E
 }
 
 fn live(history: &History, redactor: &Redactor) -> Vec<Trail> {
-    let begun = history.run.tasks().iter().filter(|state| {
+    let begun = history.run.everything().iter().filter(|state| {
         state.commit.is_some() || history.lines_of(&state.task.id).next().is_some()
     });
     begun

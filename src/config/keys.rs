@@ -152,12 +152,7 @@ pub const ROOT: Takes = Table(&[
 ]);
 
 /// Keys that are accepted, though this version lacks their feature.
-pub const IDLE: [[&str; 2]; 4] = [
-    ["models", "planner"],
-    ["models", "critic"],
-    ["models", "guard"],
-    ["guard", "judge"],
-];
+pub const IDLE: [[&str; 2]; 2] = [["models", "guard"], ["guard", "judge"]];
 
 /// What is wrong at one key.
 pub struct Problem {

@@ -128,7 +128,10 @@ fn check_providers(merged: &Table) -> Result<(), Problem> {
         }
         known.push(name);
     }
-    for (role, model) in entries(merged, "models") {
+    // A run from a plan file does not need the planning roles, so theirs are checked when they are needed.
+    for (role, model) in entries(merged, "models")
+        .filter(|(role, _)| !["planner", "critic"].contains(&role.as_str()))
+    {
         let (provider, _) = model
             .as_str()
             .and_then(|model| model.split_once('/'))

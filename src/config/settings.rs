@@ -45,6 +45,8 @@ pub struct ModelChoices {
     pub generator: Option<String>,
     pub evaluator: Option<String>,
     pub lead: Option<String>,
+    pub planner: Option<String>,
+    pub critic: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -228,7 +228,7 @@ fn a_key_pasted_in_the_wrong_place_is_not_repeated() {
 
 #[test]
 fn keys_of_missing_features_are_accepted_with_a_notice() {
-    let machine = Machine::with(&[(REPO, "models.planner = 'a/b'\nguard.judge = true")]);
+    let machine = Machine::with(&[(REPO, "models.guard = 'a/b'\nguard.judge = true")]);
     let notice = |line, key| {
         let file = machine.project.join("autobots.toml");
         format!(
@@ -236,7 +236,7 @@ fn keys_of_missing_features_are_accepted_with_a_notice() {
             file.display()
         )
     };
-    let planner = notice(1, "models.planner");
+    let planner = notice(1, "models.guard");
     assert_eq!(
         machine.load().notices,
         [planner.clone(), notice(2, "guard.judge")]

@@ -4,7 +4,7 @@ mod script;
 
 use std::path::Path;
 
-pub use script::play;
+pub use script::{PLANNING, play};
 
 use crate::error::{Context, Result};
 use crate::repo::Repo;
@@ -21,9 +21,12 @@ const SHOP: [(&str, &str); 4] = [
     ),
 ];
 
-pub async fn lay_out(dir: &Path) -> Result<Repo> {
+pub async fn lay_out(dir: &Path, with_plan: bool) -> Result<Repo> {
     std::fs::create_dir_all(dir.join("tests")).or_could_not("write the sample project")?;
-    for (path, text) in SHOP {
+    for (path, text) in SHOP
+        .into_iter()
+        .filter(|(path, _)| with_plan || *path != PLAN)
+    {
         std::fs::write(dir.join(path), text).or_could_not("write the sample project")?;
     }
     Repo::create_sample(dir, "shipping", "Start the shop").await

@@ -1,4 +1,4 @@
-//! Answers each request with its line from `script.toml`.
+//! Answers each request with its line from `script.toml` or `planning.toml`.
 
 use std::sync::LazyLock;
 
@@ -10,6 +10,21 @@ use crate::scripted::{Reply, Seen};
 #[derive(Deserialize)]
 struct Script {
     part: Vec<Part>,
+}
+
+#[derive(Deserialize)]
+pub struct Planning {
+    pub goal: String,
+    pub answer: String,
+    pub feedback: String,
+    read_back: Vec<ReadBack>,
+    part: Vec<Part>,
+}
+
+#[derive(Deserialize)]
+struct ReadBack {
+    spec_holds: String,
+    text: String,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +45,17 @@ struct Call {
 static SCRIPT: LazyLock<Script> =
     LazyLock::new(|| toml::from_str(include_str!("script.toml")).expect("valid"));
 
+pub static PLANNING: LazyLock<Planning> =
+    LazyLock::new(|| toml::from_str(include_str!("planning.toml")).expect("valid"));
+
 pub fn play(seen: &Seen) -> Reply {
+    if seen.tools.is_empty() {
+        let fitting = PLANNING
+            .read_back
+            .iter()
+            .find(|line| seen.texts.concat().contains(&line.spec_holds));
+        return Reply::text(fitting.map_or("", |line| &line.text));
+    }
     let first_word = |key: &str| {
         seen.standing(key)
             .split(' ')
@@ -38,7 +63,7 @@ pub fn play(seen: &Seen) -> Reply {
             .unwrap_or_default()
             .to_owned()
     };
-    let part = SCRIPT.part.iter().find(|part| {
+    let part = SCRIPT.part.iter().chain(&PLANNING.part).find(|part| {
         seen.offers(&part.hands_off)
             && part.task == first_word("task")
             && part.round.to_string() == first_word("round")

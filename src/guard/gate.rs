@@ -13,11 +13,12 @@ pub enum Tool {
     Browser,
     InstallDependencies,
     GetItems,
+    Interview,
     MessageHuman,
     Note,
 }
 
-const NAMES: [(Tool, &str); 11] = [
+const NAMES: [(Tool, &str); 12] = [
     (Tool::ReadFile, "read_file"),
     (Tool::Grep, "grep"),
     (Tool::Glob, "glob"),
@@ -27,6 +28,7 @@ const NAMES: [(Tool, &str); 11] = [
     (Tool::Browser, "browser"),
     (Tool::InstallDependencies, "install_dependencies"),
     (Tool::GetItems, "get_items"),
+    (Tool::Interview, "interview"),
     (Tool::MessageHuman, "message_human"),
     (Tool::Note, "note"),
 ];
@@ -38,6 +40,7 @@ impl Tool {
                 matches!(role, Role::Generator | Role::Evaluator)
             }
             Self::InstallDependencies | Self::GetItems => role == Role::Generator,
+            Self::Interview => role == Role::Planner,
             Self::ReadFile
             | Self::Grep
             | Self::Glob

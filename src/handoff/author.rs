@@ -110,6 +110,11 @@ impl Candidate {
         self.completion.check_command.trim()
     }
 
+    /// Whether evidence on one is evidence on the other.
+    pub fn is_same_claim(&self, other: &Self) -> bool {
+        (&self.tree, &self.base, self.check()) == (&other.tree, &other.base, other.check())
+    }
+
     pub fn covers(&self) -> &[TaskId] {
         self.completion.covers.as_deref().unwrap_or_default()
     }

@@ -11,11 +11,37 @@ pub enum Role {
     Generator,
     Evaluator,
     Verifier,
+    Planner,
+    Critic,
 }
 
 impl Role {
-    pub const ALL: [Self; 4] = [Self::Generator, Self::Verifier, Self::Evaluator, Self::Lead];
-    pub const WITH_MODELS: [Self; 3] = [Self::Generator, Self::Evaluator, Self::Lead];
+    pub const ALL: [Self; 6] = [
+        Self::Planner,
+        Self::Critic,
+        Self::Generator,
+        Self::Verifier,
+        Self::Evaluator,
+        Self::Lead,
+    ];
+    pub const WITH_MODELS: [Self; 5] = [
+        Self::Planner,
+        Self::Critic,
+        Self::Generator,
+        Self::Evaluator,
+        Self::Lead,
+    ];
+
+    /// The role that a person means, by its key or its name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| {
+            role.key().eq_ignore_ascii_case(name) || role.to_string().eq_ignore_ascii_case(name)
+        })
+    }
+
+    pub fn plans(self) -> bool {
+        matches!(self, Self::Planner | Self::Critic)
+    }
 
     /// The name in settings, file names and JSON.
     pub fn key(self) -> &'static str {
@@ -24,12 +50,17 @@ impl Role {
             Self::Generator => "generator",
             Self::Evaluator => "evaluator",
             Self::Verifier => "verifier",
+            Self::Planner => "planner",
+            Self::Critic => "critic",
         }
     }
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
+        match self {
+            Self::Critic => f.pad("Plan-Critic"),
+            _ => f.pad(&format!("{self:?}")),
+        }
     }
 }

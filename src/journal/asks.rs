@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Meter;
-use crate::handoff::Role;
+use crate::handoff::{Question, Role};
 use crate::plan::TaskId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,11 +24,14 @@ pub enum Ask {
         fix: Option<String>,
         retry_secs: Option<u64>,
     },
+    /// One of the Planner's interview.
+    Question(Question),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Settlement {
+    Replied(String),
     Approved,
     Denied,
     /// It no longer needs an answer.
@@ -66,6 +69,43 @@ impl Ask {
     }
 }
 
+impl AskState {
+    pub fn question(&self) -> Option<&Question> {
+        match &self.ask {
+            Ask::Question(question) => Some(question),
+            _ => None,
+        }
+    }
+
+    /// The human's own answer to a question, with a number's option spelt out. `None` leaves it to the Planner.
+    pub fn choice(&self) -> Option<String> {
+        let Some(Settlement::Replied(text)) = &self.settlement else {
+            return None;
+        };
+        let (options, bare) = (
+            &self.question()?.options,
+            text.trim().trim_end_matches(['.', ')']),
+        );
+        match bare.parse::<usize>().map(|number| number.wrapping_sub(1)) {
+            Ok(at) if at < options.len() => Some(format!("{text} ({})", options[at])),
+            Ok(at) if at == options.len() => None,
+            _ => (!bare.eq_ignore_ascii_case("you decide")).then(|| text.clone()),
+        }
+    }
+
+    /// A question with its answer, once it has one.
+    pub fn exchange(&self) -> Option<String> {
+        let asked = self.question().filter(|_| self.settlement.is_some())?;
+        let answer = self.choice().unwrap_or_else(|| {
+            format!(
+                "You decide. (The Planner recommended: {})",
+                asked.recommendation
+            )
+        });
+        Some(format!("Asked: {}\nAnswered: {answer}", asked.question))
+    }
+}
+
 impl AskId {
     pub fn of_line(seq: u64) -> Self {
         Self(seq)
@@ -90,6 +130,7 @@ impl fmt::Display for Ask {
                 meter.show(*cap)
             ),
             Self::Limit { reason, .. } => f.write_str(reason),
+            Self::Question(asked) => f.write_str(&asked.question),
         }
     }
 }

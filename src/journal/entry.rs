@@ -7,7 +7,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Ask, AskId, Baseline, Measurement, Settlement};
-use crate::handoff::{Candidate, CommitId, Role, Transcript};
+use crate::handoff::{CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
 use crate::repo::LoggedCommit;
@@ -104,6 +104,11 @@ pub enum Entry {
         /// How the project's checks stand with them, if they changed any code.
         baseline: Option<Box<Baseline>>,
     },
+    /// The human asks for the planning cycle `task`.
+    Wished {
+        task: TaskId,
+        wish: Wish,
+    },
 }
 
 impl Entry {
@@ -115,7 +120,7 @@ impl Entry {
         }
     }
 
-    pub fn stepped(task: &TaskId, turn: u32, model: Option<&str>, step: Step<Candidate>) -> Self {
+    pub fn stepped(task: &TaskId, turn: u32, model: Option<&str>, step: Step) -> Self {
         let event = Event::Stepped {
             turn,
             step: Box::new(step),
@@ -124,6 +129,16 @@ impl Entry {
             task: task.clone(),
             model: model.map(str::to_owned),
             event,
+        }
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        match self {
+            Self::Decided {
+                event: Event::Stepped { step, .. },
+                ..
+            } => Some(step),
+            _ => None,
         }
     }
 
@@ -138,6 +153,7 @@ impl Entry {
             | Self::Settled { task, .. }
             | Self::Steered { task, .. }
             | Self::Heard { task, .. }
+            | Self::Wished { task, .. }
             | Self::Spent { task, .. } => Some(task),
         }
     }
@@ -169,6 +185,18 @@ pub struct Charter {
     pub start: CommitId,
     /// The `--config` file, which a resume reads again unless it is given another.
     pub config: Option<PathBuf>,
+    /// The goal, if the team is to write the plan. `plan` then has no tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wish: Option<Wish>,
+}
+
+/// A goal, or the feedback that asks for the next plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wish {
+    pub words: String,
+    pub skips_interview: bool,
+    /// The plan that the Plan-Critic accepts is built without being shown first.
+    pub approves: bool,
 }
 
 impl Charter {

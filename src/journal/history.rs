@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Ask, AskId, AskState, Baseline, Charter, Entry, Measurement, Meter, Record, Remark, Settlement,
-    Spending,
+    Spending, Wish,
 };
 use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
@@ -34,6 +34,8 @@ pub struct History {
     /// By the number of the line that holds the words.
     pub steering: BTreeMap<u64, Steering>,
     asks: BTreeMap<AskId, AskState>,
+    /// The latest for each planning cycle.
+    pub wishes: BTreeMap<TaskId, Wish>,
     lines: Vec<Line>,
 }
 
@@ -52,8 +54,18 @@ impl History {
         let Entry::Begun { charter, baseline } = &record.entry else {
             return Err(Refused("it does not begin a run"));
         };
+        let (mut run, mut wishes) = (
+            Run::new(&charter.plan.tasks, charter.rules),
+            BTreeMap::new(),
+        );
+        if let Some(wish) = &charter.wish {
+            let cycle = run.cycle_for_wish()?;
+            run.wish(&cycle, &wish.words)?;
+            wishes.insert(cycle, wish.clone());
+        }
         Ok(Self {
-            run: Run::new(&charter.plan.tasks, charter.rules),
+            run,
+            wishes,
             charter: (**charter).clone(),
             baseline: (**baseline).clone(),
             landed: Vec::new(),
@@ -121,8 +133,24 @@ impl History {
                     .asks
                     .get_mut(ask)
                     .filter(|ask| ask.settlement.is_none());
-                open.ok_or(Refused("it has been answered already"))?
-                    .settlement = Some(*settlement);
+                let state = open.ok_or(Refused("it has been answered already"))?;
+                state.settlement = Some(settlement.clone());
+                // An answer reaches the Planner as any other words of the human's do.
+                if let Some(text) = state.exchange() {
+                    self.steering.insert(
+                        record.seq,
+                        Steering {
+                            role: state.role,
+                            text,
+                            said_on: state.task.clone(),
+                            heard_on: None,
+                        },
+                    );
+                }
+            }
+            Entry::Wished { task, wish } => {
+                self.run.wish(task, &wish.words)?;
+                self.wishes.insert(task.clone(), wish.clone());
             }
             Entry::Steered { task, role, text } => {
                 self.steering.insert(
@@ -169,6 +197,16 @@ impl History {
 
     pub fn open_asks(&self) -> impl DoubleEndedIterator<Item = &AskState> {
         self.asks.values().filter(|ask| ask.settlement.is_none())
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &AskState> {
+        self.open_asks().filter(|state| state.question().is_some())
+    }
+
+    pub fn interview<'a>(&'a self, cycle: &'a TaskId) -> impl Iterator<Item = &'a AskState> {
+        self.asks
+            .values()
+            .filter(move |state| state.task == *cycle && state.question().is_some())
     }
 
     /// The cap from the settings, unless the human has approved more.
@@ -221,7 +259,7 @@ impl History {
     pub fn find(&self, id: &str) -> Option<&TaskState> {
         let loosely = || {
             self.run
-                .tasks()
+                .everything()
                 .iter()
                 .find(|state| state.task.id.as_str().eq_ignore_ascii_case(id))
         };

@@ -5,6 +5,8 @@ mod baseline;
 mod entry;
 mod file;
 mod history;
+mod intent;
+mod memory;
 mod spending;
 mod store;
 
@@ -14,9 +16,10 @@ use tokio::sync::Notify;
 
 pub use asks::{Ask, AskId, AskState, Settlement};
 pub use baseline::{Baseline, Failure, Measure, Measurement, Source};
-pub use entry::{Charter, Entry, PlanPlace, Record, Remark, RunId};
+pub use entry::{Charter, Entry, PlanPlace, Record, Remark, RunId, Wish};
 pub use file::Reader;
 pub use history::{History, Line};
+pub use memory::Memory;
 pub use spending::{Meter, Spending};
 pub use store::{Lock, RunFolder, Store};
 

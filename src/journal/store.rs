@@ -114,7 +114,7 @@ impl Store {
     pub fn require_current(&self) -> Result<RunFolder> {
         self.current().ok_or_else(|| {
             Error::input("no team has run in this worktree")
-                .hint("Start one with `autobots team start --plan FILE`.")
+                .hint("Start one with `autobots team start \"GOAL\"`, or `autobots team start --plan FILE`.")
         })
     }
 

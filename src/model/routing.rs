@@ -12,9 +12,9 @@ use crate::text::headline;
 
 #[derive(Clone)]
 pub struct Models {
-    lead: Choice,
-    generator: Choice,
-    evaluator: Choice,
+    choices: BTreeMap<Role, Choice>,
+    /// Why a planning role's own model cannot be had. That matters only once there is something to plan.
+    cannot_plan: Option<Error>,
     secrets: Vec<String>,
 }
 
@@ -63,41 +63,62 @@ impl Models {
                 }
             }
         };
-        let mut choose = |role: Role| match named.remove(role.key()) {
-            Some(model) => Choice {
-                model,
-                because: None,
-            },
-            None => fallback.clone(),
+        let mut cannot_plan = None;
+        for (role, name) in [
+            (Role::Planner, &choices.planner),
+            (Role::Critic, &choices.critic),
+        ] {
+            match name
+                .as_ref()
+                .map(|name| named_model(machine, settings, role.key(), name))
+            {
+                Some(Ok(model)) => drop(named.insert(role.key(), model)),
+                Some(Err(error)) => cannot_plan = Some(error),
+                None => {}
+            }
+        }
+        let choose = |role: Role| match named.remove(role.key()) {
+            Some(model) => (
+                role,
+                Choice {
+                    model,
+                    because: None,
+                },
+            ),
+            None => (role, fallback.clone()),
         };
         Ok(Self {
-            lead: choose(Role::Lead),
-            generator: choose(Role::Generator),
-            evaluator: choose(Role::Evaluator),
+            choices: Role::WITH_MODELS.map(choose).into(),
+            cannot_plan,
             secrets: machine.keys(settings),
         })
     }
 
+    /// The Verifier has none, and is given the Generator's.
     pub fn for_role(&self, role: Role) -> &Model {
-        match role {
-            Role::Lead => &self.lead.model,
-            Role::Evaluator => &self.evaluator.model,
-            _ => &self.generator.model,
-        }
+        &self
+            .choices
+            .get(&role)
+            .unwrap_or(&self.choices[&Role::Generator])
+            .model
     }
 
-    fn choices(&self) -> [(Role, &Choice); 3] {
-        [
-            (Role::Generator, &self.generator),
-            (Role::Evaluator, &self.evaluator),
-            (Role::Lead, &self.lead),
-        ]
+    pub fn require_planning(&self) -> Result<()> {
+        self.cannot_plan.clone().map_or(Ok(()), Err)
+    }
+
+    /// The roles that a run calls, with or without planning.
+    pub fn roles(plans: bool) -> impl Iterator<Item = Role> {
+        Role::WITH_MODELS
+            .into_iter()
+            .filter(move |role| plans || !role.plans())
     }
 
     /// Lines for a person. Roles that share a model for the same reason share a line.
-    pub fn chosen(&self) -> Vec<String> {
+    pub fn chosen(&self, plans: bool) -> Vec<String> {
         let mut lines: Vec<(Vec<String>, String)> = Vec::new();
-        for (role, choice) in self.choices() {
+        for role in Self::roles(plans) {
+            let choice = &self.choices[&role];
             let name = headline(choice.model.name(), 200);
             let what = match &choice.because {
                 Some(because) => format!("{name}, because {because}"),
@@ -120,7 +141,7 @@ impl Models {
     /// Checks that each provider in use answers and takes its key. It costs no tokens.
     pub async fn reach(&self) -> Result<()> {
         let mut asked = BTreeSet::new();
-        for (_, choice) in self.choices() {
+        for choice in self.choices.values() {
             let endpoint = &choice.model.endpoint;
             if !asked.insert(&endpoint.name) {
                 continue;

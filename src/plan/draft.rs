@@ -29,6 +29,15 @@ pub struct Draft {
     pub declared: Vec<usize>,
     /// Positions of the tasks that only the plan's layout puts before this one.
     pub implied: Vec<usize>,
+    pub extras: Extras,
+}
+
+/// What only a plan that the team wrote says of a task.
+#[derive(Default)]
+pub struct Extras {
+    pub examples: Vec<String>,
+    pub unprovable: Option<String>,
+    pub checkpoint: Option<String>,
 }
 
 #[derive(Clone)]
@@ -128,6 +137,9 @@ impl Outline {
                 .join(" "),
             description: plain(&task.description),
             done: task.done,
+            examples: task.extras.examples,
+            unprovable: task.extras.unprovable,
+            checkpoint: task.extras.checkpoint,
             depends_on: needs.into_iter().map(|need| ids[need].clone()).collect(),
         });
         Ok(Plan {

@@ -172,6 +172,7 @@ fn draft(value: &Value, position: usize, path: String) -> Result<Draft, Fault> {
         open_boxes: Vec::new(),
         declared: Vec::new(),
         implied: Vec::new(),
+        extras: Default::default(),
     })
 }
 

@@ -88,6 +88,7 @@ pub fn read(text: &str) -> Result<Outline, Fault> {
                 .collect(),
             declared: Vec::new(),
             implied: Vec::new(),
+            extras: Default::default(),
         });
     }
     let mut ids = Ids::new(&tasks, positions(&tasks)?);

@@ -10,6 +10,7 @@ mod json;
 mod label;
 mod lines;
 mod markdown;
+mod native;
 mod order;
 mod sections;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::text;
+pub use native::{bullets_under, render};
 
 /// The size of the largest plan that is read.
 pub const MAX_BYTES: u64 = 10 * 1024 * 1024;
@@ -74,9 +76,33 @@ pub struct Task {
     pub description: String,
     pub done: bool,
     pub depends_on: Vec<TaskId>,
+    /// What the user approved. Only a plan that the team wrote has this and the next two.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<String>,
+    /// Why no test can prove it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unprovable: Option<String>,
+    /// How the user can try it once it is accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+impl Task {
+    pub fn titled(id: TaskId, title: String) -> Self {
+        Self {
+            id,
+            title,
+            description: String::new(),
+            done: false,
+            depends_on: Vec::new(),
+            examples: Vec::new(),
+            unprovable: None,
+            checkpoint: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
     pub dialect: String,
     /// The plan's title and what it says outside its tasks about the aim.
@@ -113,6 +139,9 @@ fn read(text: &str, name: &str) -> Result<draft::Outline, draft::Fault> {
             "no tasks were found: the file is empty",
             "Write one line for each task, such as `- [ ] Add a login page`.",
         ));
+    }
+    if native::is_native(text) {
+        return native::read(text);
     }
     match json::source(text, name) {
         Some(source) => json::read(&source),

@@ -3,8 +3,11 @@
 use super::finding::Findings;
 use super::probes::Hidden;
 use super::weighing::UNPROVEN;
-use super::{Acceptance, Effect, Origin, Outcome, Refused, Rules, Standing, Step, Work};
-use crate::handoff::{Block, Decision, Evidence, Proof, Role, Ruling, Side, TreeId, Verdict};
+use super::{Acceptance, Approval, Effect, Kind, Origin, Outcome, Refused, Rules, Standing, Step};
+use crate::handoff::{
+    Block, Candidate, Decision, Evidence, Proof, Proposal, Role, Ruling, Side, TreeId, Verdict,
+    WalkThrough,
+};
 use crate::text::counted;
 
 /// Interruptions in a row, or rebases in all, before the task is blocked.
@@ -23,6 +26,9 @@ pub enum Phase {
     },
     /// Accepted work was rebased, and needs new evidence but no new review.
     Reverifying,
+    /// A fresh reader says what the spec will build.
+    ReadingBack,
+    Walking,
     Closed(Outcome),
 }
 
@@ -36,8 +42,9 @@ pub struct Exchange {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Review<W> {
-    rules: Rules,
+pub struct Review {
+    pub kind: Kind,
+    pub(super) rules: Rules,
     pub phase: Phase,
     /// Counts steps, so that the result of an earlier assignment can be told from the current one's.
     pub turn: u32,
@@ -47,7 +54,12 @@ pub struct Review<W> {
     mismatches: u32,
     interruptions: u32,
     rebases: u32,
-    pub work: Option<W>,
+    pub work: Option<Candidate>,
+    pub proposal: Option<Proposal>,
+    /// Of the latest proposal's spec.
+    pub read_back: Option<String>,
+    pub approval: Option<Approval>,
+    pub walk: Option<WalkThrough>,
     /// The latest evidence, which may be on earlier work.
     pub evidence: Option<Evidence>,
     pub findings: Findings,
@@ -62,11 +74,16 @@ pub struct Review<W> {
     pub(super) let_go: Vec<TreeId>,
 }
 
-impl<W: Work> Review<W> {
-    pub fn new(rules: Rules) -> Self {
+impl Review {
+    pub fn new(kind: Kind, rules: Rules) -> Self {
         Self {
+            kind,
             rules,
-            phase: Phase::Authoring,
+            phase: first_phase(kind),
+            proposal: None,
+            read_back: None,
+            approval: None,
+            walk: None,
             turn: 0,
             rounds: 0,
             last_round: rules.rounds,
@@ -88,10 +105,14 @@ impl<W: Work> Review<W> {
     /// Whose turn it is.
     pub fn next(&self) -> Option<Role> {
         match self.phase {
-            Phase::Authoring => Some(W::AUTHOR),
+            Phase::Authoring => Some(self.kind.author()),
             Phase::Verifying | Phase::Reverifying => Some(Role::Verifier),
             Phase::Ruling => Some(Role::Lead),
-            Phase::Probing | Phase::Reviewing | Phase::ReviewingSkip { .. } => Some(W::REVIEWER),
+            Phase::Probing
+            | Phase::Reviewing
+            | Phase::ReviewingSkip { .. }
+            | Phase::ReadingBack
+            | Phase::Walking => Some(self.kind.reviewer()),
             Phase::Closed(_) => None,
         }
     }
@@ -103,17 +124,30 @@ impl<W: Work> Review<W> {
         }
     }
 
-    pub fn apply(&mut self, step: &Step<W>) -> Result<Vec<Effect>, Refused> {
+    /// Whether the author has handed anything off.
+    pub fn has_work(&self) -> bool {
+        self.work.is_some() || self.proposal.is_some()
+    }
+
+    /// Why it is blocked, if any role may read that.
+    pub fn public_block(&self) -> Option<&Block> {
+        match self.outcome() {
+            Some(Outcome::Blocked(block)) if !self.block_is_sealed => Some(block),
+            _ => None,
+        }
+    }
+
+    pub fn apply(&mut self, step: &Step) -> Result<Vec<Effect>, Refused> {
         let mut effects = Vec::new();
         let blocked = matches!(self.outcome(), Some(Outcome::Blocked(_)));
-        let sealed = self.is_sealed();
+        let (sealed, builds) = (self.is_sealed(), self.kind == Kind::Build);
         let phase = match (self.phase.clone(), step) {
-            (Phase::Authoring, Step::HandedOff { work }) => {
+            (Phase::Authoring, Step::HandedOff { work }) if builds => {
                 self.count_round(&mut effects);
-                self.findings.answer(work.responses());
+                self.findings.answer(&work.completion.responses);
                 let before = self.work.replace(work.clone());
                 self.evidence_is_current &= before.is_some_and(|before| before.is_same_claim(work));
-                if W::HAS_PROBES && self.probes.is_none() {
+                if self.probes.is_none() {
                     Phase::Probing
                 } else {
                     Phase::Verifying
@@ -127,7 +161,7 @@ impl<W: Work> Review<W> {
                 self.probes = Some(Vec::new());
                 Phase::Verifying
             }
-            (Phase::Authoring, Step::SkipProposed { reason }) => {
+            (Phase::Authoring, Step::SkipProposed { reason }) if builds => {
                 self.count_round(&mut effects);
                 Phase::ReviewingSkip {
                     reason: reason.clone(),
@@ -140,6 +174,55 @@ impl<W: Work> Review<W> {
             }
             (Phase::Ruling, Step::Ruled { rulings }) => self.rule(rulings, &mut effects),
             (Phase::Ruling, Step::NoRuling { .. }) => self.rule(&[], &mut effects),
+            (Phase::Authoring, Step::Proposed { proposal }) if !builds => {
+                self.count_round(&mut effects);
+                self.findings.answer(&proposal.submission.responses);
+                let before = self.proposal.replace((**proposal).clone());
+                if before.is_none_or(|before| {
+                    before.submission.whole_spec() != proposal.submission.whole_spec()
+                }) {
+                    self.read_back = None;
+                }
+                self.after_evidence()
+            }
+            (Phase::ReadingBack, Step::ReadBack { text }) => {
+                self.read_back = Some(text.clone());
+                Phase::Reviewing
+            }
+            (
+                Phase::Reviewing,
+                Step::Reviewed {
+                    tree: None,
+                    verdict,
+                    ..
+                },
+            ) if !builds => self.review(
+                verdict,
+                |_| Phase::Closed(Outcome::Proposed { waived: false }),
+                &mut effects,
+            )?,
+            (Phase::Closed(Outcome::Proposed { waived }), Step::Approved { approval })
+                if !(waived && approval.unseen) =>
+            {
+                self.approval = Some(approval.clone());
+                Phase::Closed(Outcome::Approved)
+            }
+            (Phase::Closed(Outcome::Proposed { .. }), Step::Answered { text }) => self.take_answer(
+                Block::new(
+                    "The plan was shown for approval.",
+                    "What is wrong with the plan that you were shown?",
+                ),
+                text,
+            ),
+            (Phase::Closed(Outcome::Proposed { .. }), Step::SkippedByHuman) => {
+                Phase::Closed(Outcome::Skipped {
+                    reason: "The human turned this plan down.".into(),
+                })
+            }
+            (Phase::Walking, Step::Walked { walk }) => {
+                self.walk = Some(walk.clone());
+                Phase::Closed(Outcome::Walked)
+            }
             (Phase::Reviewing, Step::Reviewed { tree, verdict, .. }) => {
                 self.is_current(tree.as_ref())?;
                 self.review(verdict, Self::acceptance, &mut effects)?
@@ -173,18 +256,10 @@ impl<W: Work> Review<W> {
                 self.rebase(work, acceptance)
             }
             (Phase::Closed(Outcome::Blocked(block)), Step::Answered { text }) => {
-                self.answers.push(Exchange {
-                    block,
-                    sealed: self.block_is_sealed,
-                    answer: text.clone(),
-                });
-                // The human may have mended the machine, so the same tree could now fare better.
-                self.evidence_is_current = false;
-                self.sent_back.clear();
-                self.findings.reopen_disputes();
-                self.last_round = self.rounds.saturating_add(self.rules.rounds);
-                (self.mismatches, self.rebases) = (0, 0);
-                Phase::Authoring
+                self.take_answer(block, text)
+            }
+            (_, Step::Waived) if blocked && self.proposal.is_some() => {
+                Phase::Closed(Outcome::Proposed { waived: true })
             }
             (_, Step::Waived) if blocked && self.work.is_some() => {
                 self.rebases = 0;
@@ -204,9 +279,24 @@ impl<W: Work> Review<W> {
         Ok(effects)
     }
 
+    fn take_answer(&mut self, block: Block, text: &str) -> Phase {
+        self.answers.push(Exchange {
+            block,
+            sealed: self.block_is_sealed,
+            answer: text.to_owned(),
+        });
+        // The human may have mended the machine, so the same tree could now fare better.
+        self.evidence_is_current = false;
+        self.sent_back.clear();
+        self.findings.reopen_disputes();
+        self.last_round = self.rounds.saturating_add(self.rules.rounds);
+        (self.mismatches, self.rebases) = (0, 0);
+        first_phase(self.kind)
+    }
+
     fn is_current(&self, tree: Option<&TreeId>) -> Result<(), Refused> {
         match (&self.work, tree) {
-            (Some(work), Some(tree)) if work.tree() == tree => Ok(()),
+            (Some(work), Some(tree)) if work.tree == *tree => Ok(()),
             _ => Err(Refused("it names another tree")),
         }
     }
@@ -222,7 +312,13 @@ impl<W: Work> Review<W> {
         self.take_findings_from(evidence, effects);
         self.refer_repeated_failures(evidence, effects);
         // The author claimed nothing about a base that it never saw.
-        if evidence.check_failed && !rebased && self.work.as_ref().is_some_and(W::claims_to_pass) {
+        if evidence.check_failed
+            && !rebased
+            && self
+                .work
+                .as_ref()
+                .is_some_and(|work| work.completion.check_passed)
+        {
             self.mismatches += 1;
             effects.push(Effect::Mismatch);
             if self.mismatches >= self.rules.mismatches {
@@ -230,7 +326,7 @@ impl<W: Work> Review<W> {
                     format!(
                         "The {} said that its check passed, but it failed in a fresh clone ({} in all). \
                          The work may rely on something that is not in the repo, or the claim was untrue.",
-                        W::AUTHOR,
+                        Role::Generator,
                         counted(self.mismatches as usize, "time"),
                     ),
                     "Does this task need something that a fresh clone lacks, such as an ignored file or a service?",
@@ -273,7 +369,7 @@ impl<W: Work> Review<W> {
         self.findings.rule(rulings, self.is_sealed(), effects);
         if let_go(self) > before {
             self.let_go
-                .extend(self.work.as_ref().map(|work| work.tree().clone()));
+                .extend(self.work.as_ref().map(|work| work.tree.clone()));
         }
         self.give_back_rounds(effects);
         for_human.unwrap_or_else(|| self.after_evidence())
@@ -287,6 +383,8 @@ impl<W: Work> Review<W> {
             Phase::Verifying
         } else if self.findings.any(Standing::Open) {
             self.another_round()
+        } else if self.kind == Kind::Plan && self.read_back.is_none() {
+            Phase::ReadingBack
         } else {
             Phase::Reviewing
         }
@@ -340,10 +438,10 @@ impl<W: Work> Review<W> {
         )
     }
 
-    fn rebase(&mut self, work: &W, acceptance: Acceptance) -> Phase {
+    fn rebase(&mut self, work: &Candidate, acceptance: Acceptance) -> Phase {
         // A clean rebase brings no new code of the author's.
         if self.is_let_go() {
-            self.let_go.push(work.tree().clone());
+            self.let_go.push(work.tree.clone());
         }
         self.evidence_is_current &= acceptance == Acceptance::Waived;
         self.work = Some(work.clone());
@@ -359,6 +457,14 @@ impl<W: Work> Review<W> {
             Acceptance::Waived => Phase::Closed(Outcome::Accepted(acceptance)),
             Acceptance::OnEvidence(_) => Phase::Reverifying,
         }
+    }
+}
+
+fn first_phase(kind: Kind) -> Phase {
+    if kind == Kind::Walk {
+        Phase::Walking
+    } else {
+        Phase::Authoring
     }
 }
 

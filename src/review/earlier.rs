@@ -105,7 +105,7 @@ impl Run {
 
     /// Takes in a task whose acceptance has landed: what it retired goes, and what it passed stays.
     pub(super) fn inherit_from(&mut self, at: usize) {
-        let state = self.tasks()[at].clone();
+        let state = self.tasks[at].clone();
         for retired in self.earlier_checks() {
             if state.review.findings.set_aside(retired.subject) {
                 let same = |check: &&mut EarlierCheck| check.command == retired.command;

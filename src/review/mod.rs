@@ -5,6 +5,7 @@
 mod cycle;
 mod earlier;
 mod finding;
+mod planning;
 mod probes;
 mod run;
 mod step;
@@ -17,4 +18,4 @@ pub use earlier::{EarlierCheck, FinalCheck};
 pub use finding::{Finding, Origin, Standing};
 pub use probes::WITHHELD;
 pub use run::{Action, Event, Run, Status, TaskState};
-pub use step::{Acceptance, Effect, Outcome, Refused, Rules, Step, Work};
+pub use step::{Acceptance, Approval, Effect, Kind, Outcome, Refused, Rules, Step};

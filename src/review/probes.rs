@@ -1,6 +1,6 @@
 //! A task's hidden probes: who may see them, when one goes to the Lead, and the rounds that it cost.
 
-use super::{Effect, Origin, Phase, Review, Standing, Work};
+use super::{Effect, Origin, Phase, Review, Standing};
 use crate::handoff::{Evidence, Probe, Subject, Transcript};
 
 /// Stands in for the words of a role that has seen a probe.
@@ -25,7 +25,7 @@ impl From<&Probe> for Hidden {
     }
 }
 
-impl<W: Work> Review<W> {
+impl Review {
     /// Withdrawn ones too.
     pub fn all_probes(&self) -> impl Iterator<Item = (Subject, &Hidden)> {
         (0..).map(Subject::Probe).zip(self.probes.iter().flatten())

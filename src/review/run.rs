@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{EarlierCheck, Effect, FinalCheck, Outcome, Refused, Review, Rules, Step};
+use super::{EarlierCheck, Effect, FinalCheck, Kind, Outcome, Refused, Review, Rules, Step};
 use crate::handoff::{Candidate, CommitId, Role};
 use crate::plan::{Task, TaskId};
 
@@ -16,7 +16,7 @@ pub enum Event {
     },
     Stepped {
         turn: u32,
-        step: Box<Step<Candidate>>,
+        step: Box<Step>,
     },
     /// The commit exists, and the branch may or may not have moved to it.
     CommitMade {
@@ -49,7 +49,7 @@ pub enum Status {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Progress {
+pub(super) enum Progress {
     Pending,
     Active,
     Made {
@@ -58,29 +58,51 @@ enum Progress {
     },
     Landed,
     /// It was accepted as part of another task.
-    Covered(usize),
+    Covered(TaskId),
     /// It was ticked before the run began.
     Ticked,
+    /// A later plan does without it.
+    Dropped,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TaskState {
     pub task: Task,
-    pub review: Review<Candidate>,
+    pub review: Review,
     /// The latest commit that carries this task's trail.
     pub commit: Option<CommitId>,
-    progress: Progress,
+    pub(super) progress: Progress,
 }
 
 impl TaskState {
+    pub(super) fn new(task: Task, kind: Kind, rules: Rules) -> Self {
+        Self {
+            progress: if task.done {
+                Progress::Ticked
+            } else {
+                Progress::Pending
+            },
+            task,
+            review: Review::new(kind, rules),
+            commit: None,
+        }
+    }
+
     /// An outcome counts only once it is on the branch.
     pub fn status(&self) -> Status {
         match (&self.progress, self.review.outcome()) {
             (Progress::Pending, _) => Status::Pending,
             (Progress::Covered(_) | Progress::Ticked, _)
-            | (Progress::Landed, Some(Outcome::Accepted(_))) => Status::Accepted,
-            (Progress::Landed, Some(Outcome::Blocked(_))) => Status::Blocked,
-            (Progress::Landed, Some(Outcome::Skipped { .. })) => Status::Skipped,
+            | (
+                Progress::Landed,
+                Some(Outcome::Accepted(_) | Outcome::Approved | Outcome::Walked),
+            ) => Status::Accepted,
+            (Progress::Landed, Some(Outcome::Blocked(_) | Outcome::Proposed { .. })) => {
+                Status::Blocked
+            }
+            (Progress::Dropped, _) | (Progress::Landed, Some(Outcome::Skipped { .. })) => {
+                Status::Skipped
+            }
             _ => Status::Active,
         }
     }
@@ -92,8 +114,14 @@ impl TaskState {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Run {
-    tasks: Vec<TaskState>,
+    /// First the plan's tasks, then planning cycles, walk-throughs and dropped tasks.
+    pub(super) tasks: Vec<TaskState>,
+    /// How many of them are the plan's.
+    pub(super) planned: usize,
     index: BTreeMap<TaskId, usize>,
+    pub(super) rules: Rules,
+    /// The number of the latest planning cycle. A plan of the user's own is the first.
+    pub(super) version: u32,
     /// The team stays on one task until its outcome has landed.
     current: Option<usize>,
     /// In the order of acceptance. Retired ones keep their places.
@@ -103,30 +131,39 @@ pub struct Run {
 
 impl Run {
     pub fn new(tasks: &[Task], rules: Rules) -> Self {
-        let state = |task: &Task| TaskState {
-            task: task.clone(),
-            review: Review::new(rules),
-            commit: None,
-            progress: if task.done {
-                Progress::Ticked
-            } else {
-                Progress::Pending
-            },
-        };
-        Self {
-            tasks: tasks.iter().map(state).collect(),
-            index: tasks
+        let mut run = Self {
+            tasks: tasks
                 .iter()
-                .enumerate()
-                .map(|(at, task)| (task.id.clone(), at))
+                .map(|task| TaskState::new(task.clone(), Kind::Build, rules))
                 .collect(),
+            planned: tasks.len(),
+            index: BTreeMap::new(),
+            rules,
+            version: u32::from(!tasks.is_empty()),
             current: None,
             earlier: Vec::new(),
             final_check: None,
-        }
+        };
+        run.reindex();
+        run
     }
 
+    pub(super) fn reindex(&mut self) {
+        self.index = self
+            .tasks
+            .iter()
+            .map(|state| state.task.id.clone())
+            .zip(0..)
+            .collect();
+    }
+
+    /// The tasks of the plan that is in force.
     pub fn tasks(&self) -> &[TaskState] {
+        &self.tasks[..self.planned]
+    }
+
+    /// All that has a trail: also planning cycles, walk-throughs and dropped tasks.
+    pub fn everything(&self) -> &[TaskState] {
         &self.tasks
     }
 
@@ -136,8 +173,8 @@ impl Run {
 
     /// The task whose review decided this one: itself, or the one that covered it.
     pub fn decider<'a>(&'a self, state: &'a TaskState) -> &'a TaskState {
-        match state.progress {
-            Progress::Covered(at) => &self.tasks[at],
+        match &state.progress {
+            Progress::Covered(by) => self.get(by).unwrap_or(state),
             _ => state,
         }
     }
@@ -147,7 +184,7 @@ impl Run {
         let named = state.review.work.iter().flat_map(Candidate::covers);
         named
             .filter_map(|id| self.get(id))
-            .filter(|other| other.progress == Progress::Pending)
+            .filter(|other| other.progress == Progress::Pending && other.review.kind == Kind::Build)
             .collect()
     }
 
@@ -219,9 +256,16 @@ impl Run {
             .current
             .or_else(|| all().find(|at| self.tasks[*at].status() == Status::Active))
             .or_else(|| {
-                all().find(|at| {
-                    self.tasks[*at].progress == Progress::Pending
-                        && self.is_ready(*at, &mut cleared)
+                let is_pending = |at: &usize| self.tasks[*at].progress == Progress::Pending;
+                // No task starts on a plan that is being replaced.
+                if let Some(cycle) = self.open_cycle() {
+                    return Some(self.index[&cycle.task.id]).filter(is_pending);
+                }
+                let task =
+                    (0..self.planned).find(|at| is_pending(at) && self.is_ready(*at, &mut cleared));
+                let is_built = self.tasks().iter().all(TaskState::is_finished);
+                task.or_else(|| {
+                    (self.planned..self.tasks.len()).find(|at| is_built && is_pending(at))
                 })
             })?;
         let state = &self.tasks[at];
@@ -249,11 +293,15 @@ impl Run {
             (Event::Stepped { turn, step }, progress) => {
                 let from_human = matches!(
                     **step,
-                    Step::Answered { .. } | Step::Waived | Step::SkippedByHuman
+                    Step::Answered { .. }
+                        | Step::Waived
+                        | Step::SkippedByHuman
+                        | Step::Approved { .. }
                 );
+                let in_advance = matches!(&**step, Step::Approved { approval } if approval.unseen);
                 let in_place = match progress {
                     Progress::Landed => from_human,
-                    Progress::Active => !from_human && free,
+                    Progress::Active => (!from_human || in_advance) && free,
                     _ => false,
                 };
                 if !in_place || *turn != state.review.turn {
@@ -290,7 +338,9 @@ impl Run {
     fn land(&mut self, at: usize, commit: &CommitId) {
         (self.tasks[at].progress, self.current) = (Progress::Landed, None);
         self.tasks[at].commit = Some(commit.clone());
-        if self.tasks[at].status() == Status::Accepted {
+        if self.tasks[at].review.outcome() == Some(&Outcome::Approved) {
+            self.adopt_plan_of(at);
+        } else if self.tasks[at].status() == Status::Accepted {
             self.inherit_from(at);
             let covered = self.covered_by(&self.tasks[at]);
             for other in covered
@@ -298,7 +348,7 @@ impl Run {
                 .map(|state| self.index[&state.task.id])
                 .collect::<Vec<_>>()
             {
-                self.tasks[other].progress = Progress::Covered(at);
+                self.tasks[other].progress = Progress::Covered(self.tasks[at].task.id.clone());
                 self.tasks[other].commit = Some(commit.clone());
             }
         }

@@ -4,45 +4,48 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::handoff::{
-    Block, Candidate, Evidence, FindingId, Probe, Proof, Response, Role, Ruling, Side, TreeId,
-    Verdict,
+    Block, Candidate, Evidence, FindingId, Probe, Proof, Proposal, Role, Ruling, Side, TreeId,
+    Verdict, WalkThrough,
 };
+use crate::plan::Plan;
 
-/// Something that one role writes and another reviews.
-pub trait Work: Clone {
-    const AUTHOR: Role;
-    const REVIEWER: Role;
-    /// Whether the reviewer writes hidden probes before it sees the work.
-    const HAS_PROBES: bool;
-
-    /// The content that evidence and a verdict must name.
-    fn tree(&self) -> &TreeId;
-    /// Whether evidence on one is evidence on the other.
-    fn is_same_claim(&self, other: &Self) -> bool;
-    fn claims_to_pass(&self) -> bool;
-    fn responses(&self) -> &[Response];
+/// What a review is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A task's code.
+    Build,
+    /// A spec and its plan, which the human then approves.
+    Plan,
+    /// The whole product, after the last task. It has a reviewer and no author.
+    Walk,
 }
 
-impl Work for Candidate {
-    const AUTHOR: Role = Role::Generator;
-    const REVIEWER: Role = Role::Evaluator;
-    const HAS_PROBES: bool = true;
-
-    fn tree(&self) -> &TreeId {
-        &self.tree
+impl Kind {
+    pub fn author(self) -> Role {
+        if self == Self::Plan {
+            Role::Planner
+        } else {
+            Role::Generator
+        }
     }
 
-    fn is_same_claim(&self, other: &Self) -> bool {
-        (&self.tree, &self.base, self.check()) == (&other.tree, &other.base, other.check())
+    pub fn reviewer(self) -> Role {
+        if self == Self::Plan {
+            Role::Critic
+        } else {
+            Role::Evaluator
+        }
     }
+}
 
-    fn claims_to_pass(&self) -> bool {
-        self.completion.check_passed
-    }
-
-    fn responses(&self) -> &[Response] {
-        &self.completion.responses
-    }
+/// The plan that is to be built, as the human left it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub plan: Plan,
+    /// The file's text, if the human changed it.
+    pub edited: Option<String>,
+    /// It was given in advance, with `--yes`.
+    pub unseen: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,9 +56,9 @@ pub struct Rules {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
-pub enum Step<W> {
+pub enum Step {
     HandedOff {
-        work: W,
+        work: Candidate,
     },
     SkipProposed {
         reason: String,
@@ -75,7 +78,7 @@ pub enum Step<W> {
     NoRuling {
         reason: String,
     },
-    /// `tree` is absent when the verdict is on a proposed skip. `ran` is what the reviewer ran.
+    /// `tree` is absent when the verdict is on a plan or a proposed skip. `ran` is what the reviewer ran.
     Reviewed {
         tree: Option<TreeId>,
         verdict: Verdict,
@@ -94,16 +97,29 @@ pub enum Step<W> {
     },
     /// Accepted work was replayed, without conflict, on a base that had moved.
     Rebased {
-        work: W,
+        work: Candidate,
     },
     Answered {
         text: String,
     },
     Waived,
     SkippedByHuman,
+    Proposed {
+        proposal: Box<Proposal>,
+    },
+    /// What a reader who saw only the spec says will be built.
+    ReadBack {
+        text: String,
+    },
+    Approved {
+        approval: Approval,
+    },
+    Walked {
+        walk: WalkThrough,
+    },
 }
 
-impl<W> Step<W> {
+impl Step {
     /// Whether a block that follows from this step quotes whoever took it.
     pub fn words_its_block(&self) -> bool {
         match self {
@@ -117,8 +133,16 @@ impl<W> Step<W> {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Outcome {
     Accepted(Acceptance),
-    Skipped { reason: String },
+    Skipped {
+        reason: String,
+    },
     Blocked(Block),
+    /// The plan awaits the human's approval. It is `waived` if the Plan-Critic never accepted it.
+    Proposed {
+        waived: bool,
+    },
+    Approved,
+    Walked,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

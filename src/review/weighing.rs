@@ -1,11 +1,11 @@
 //! What a review asks of the Verifier, and which findings its evidence makes.
 
-use super::{Effect, Origin, Refused, Review, Standing, Work};
+use super::{Effect, Origin, Refused, Review, Standing};
 use crate::handoff::{Check, Evidence, Objection, Proof, Severity, Subject, Trial, TrialResult};
 
 pub(super) const UNPROVEN: Origin = Origin::Evidence(Proof::Unproven);
 
-impl<W: Work> Review<W> {
+impl Review {
     /// Whether the work could be accepted even if it is `unproven`.
     pub fn may_go_unproven(&self) -> bool {
         self.is_let_go() || self.findings.has(UNPROVEN, Standing::Disputed)
@@ -25,7 +25,7 @@ impl<W: Work> Review<W> {
     pub(super) fn is_let_go(&self) -> bool {
         self.work
             .as_ref()
-            .is_some_and(|work| self.let_go.contains(work.tree()))
+            .is_some_and(|work| self.let_go.contains(&work.tree))
     }
 
     /// Evidence that could lead to an acceptance must have skipped nothing.

@@ -12,6 +12,8 @@ const CALLS: [(Role, u64); 3] = [
     (Role::Evaluator, 25),
     (Role::Lead, 2),
 ];
+/// Likewise, on one plan.
+const PLANNING: [(Role, u64); 2] = [(Role::Planner, 25), (Role::Critic, 15)];
 /// Likewise, one call.
 const CALL: Usage = Usage {
     input: 500,
@@ -24,9 +26,9 @@ const CALL: Usage = Usage {
 const SPREAD: u64 = 3;
 
 /// One line for each model: who pays, and at what price.
-pub fn billing(models: &Models) -> Vec<String> {
+pub fn billing(models: &Models, plans: bool) -> Vec<String> {
     let mut lines = Vec::new();
-    for (role, _) in CALLS {
+    for role in Models::roles(plans) {
         let model = models.for_role(role);
         let price = match &model.tariff {
             Tariff::Known(price) => format!("A million tokens cost {} in and {} out.", money(price.input), money(price.output)),
@@ -47,16 +49,29 @@ pub fn billing(models: &Models) -> Vec<String> {
 }
 
 pub fn estimate(models: &Models, tasks: usize) -> String {
-    let calls = |count: u64| count * tasks as u64;
-    let tokens: u64 = CALLS
+    let calls = CALLS.map(|(role, count)| (role, count * tasks as u64));
+    format!(
+        "A rough estimate for {}: {}.",
+        counted(tasks, "task"),
+        range(models, &calls)
+    )
+}
+
+pub fn estimate_of_planning(models: &Models) -> String {
+    format!(
+        "A rough estimate for the planning: {}. The plan will give one for the building.",
+        range(models, &PLANNING)
+    )
+}
+
+fn range(models: &Models, calls: &[(Role, u64)]) -> String {
+    let tokens: u64 = calls
         .iter()
-        .map(|(_, count)| calls(*count) * (CALL.prompt() + CALL.output))
+        .map(|(_, count)| count * (CALL.prompt() + CALL.output))
         .sum();
-    let dollars: Option<f64> = CALLS
+    let dollars: Option<f64> = calls
         .iter()
-        .map(|(role, count)| {
-            Some(models.for_role(*role).tariff.dollars(&CALL)? * calls(*count) as f64)
-        })
+        .map(|(role, count)| Some(models.for_role(*role).tariff.dollars(&CALL)? * *count as f64))
         .sum();
     let price = dollars.filter(|dollars| *dollars > 0.0).map(|dollars| {
         format!(
@@ -66,8 +81,7 @@ pub fn estimate(models: &Models, tasks: usize) -> String {
         )
     });
     format!(
-        "A rough estimate for {}: {} to {} tokens{}.",
-        counted(tasks, "task"),
+        "{} to {} tokens{}",
         rounded(tokens / SPREAD),
         rounded(tokens * SPREAD),
         price.unwrap_or_default()

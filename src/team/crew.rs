@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use super::job::Ticket;
 use crate::activity::{Activity, Stream};
-use crate::agent::{Assignment, Budget, Conversation, Desk, Ending, Prompts};
+use crate::agent::{Assignment, Budget, Caller, Conversation, Desk, Ending, Prompts};
 use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{Candidate, CommitId, TreeId};
-use crate::journal::{Baseline, Charter, History, Journal, Line};
+use crate::journal::{Baseline, Charter, History, Journal, Line, Memory};
 use crate::model::Models;
 use crate::notice::Notice;
+use crate::plan::TaskId;
 use crate::repo::{Hooks, Repo};
+use crate::review::TaskState;
 use crate::sandbox::Backend;
 use crate::text::counted;
 use crate::tools::{Seat, Toolbox};
@@ -53,6 +55,9 @@ pub struct Crew {
     pub budget: Budget,
     pub stream: Stream,
     pub waits: bool,
+    /// The planning cycle that `--yes` was given for. A later one is shown first.
+    pub yes_to: Option<TaskId>,
+    pub plan_only: bool,
     pub audience: Arc<dyn Audience>,
 }
 
@@ -65,6 +70,7 @@ impl Crew {
             role: ticket.role,
             model: self.models.for_role(ticket.role).clone(),
             since: self.journal.read(|history| history.lines().len() as u64),
+            may_interview: false,
         }
     }
 
@@ -123,6 +129,55 @@ impl Crew {
         self.converse(seat, workspace, conversation, desk).await
     }
 
+    /// For a role that may only look at `commit`.
+    pub async fn assign_read_only<D: Desk>(
+        &self,
+        seat: &Seat,
+        commit: &CommitId,
+        system: &str,
+        opening: String,
+        desk: D,
+    ) -> Result<Ending<D::HandOff>> {
+        let workspace = self
+            .verifier
+            .workspaces
+            .open_read_only(seat.role, commit, &self.baseline().project)
+            .await?;
+        let ending = self.assign(seat, &workspace, system, opening, desk).await;
+        workspace.close().await;
+        ending
+    }
+
+    pub fn warner(&self, seat: &Seat) -> impl Fn(String) + Send + Sync {
+        let role = seat.role;
+        move |text| {
+            self.audience.tell(News::Warning(format!(
+                "{role}: {}",
+                self.journal.redactor().redact(&text)
+            )))
+        }
+    }
+
+    pub fn caller<'a>(
+        &'a self,
+        seat: &'a Seat,
+        warn: &'a (dyn Fn(String) + Send + Sync),
+    ) -> Caller<'a> {
+        Caller {
+            seat,
+            budget: &self.budget,
+            warn,
+        }
+    }
+
+    pub fn approves(&self, cycle: &TaskState) -> bool {
+        self.yes_to.as_ref() == Some(&cycle.task.id)
+    }
+
+    pub fn memory(&self) -> Memory {
+        Memory::of(&self.repo.common_dir)
+    }
+
     pub async fn converse<D: Desk>(
         &self,
         seat: &Seat,
@@ -133,18 +188,13 @@ impl Crew {
         let deadline = self
             .baseline()
             .deadline(Duration::from_secs(self.limits.command_secs));
-        let warn = |text: String| {
-            let text = self.journal.redactor().redact(&text);
-            self.audience
-                .tell(News::Warning(format!("{}: {text}", seat.role)));
-        };
+        let warn = self.warner(seat);
         let assignment = Assignment {
             conversation,
             toolbox: Toolbox::new(seat, workspace, &self.territory.protected, deadline),
             desk,
             steps: self.limits.steps,
-            budget: &self.budget,
-            warn: &warn,
+            caller: self.caller(seat, &warn),
         };
         tokio::select! {
             ending = assignment.run() => ending,

@@ -3,17 +3,14 @@
 use super::crew::Crew;
 use super::job::{Report, Ticket};
 use super::worker::Duty;
-use super::{probing, screenshots};
+use super::{probing, screenshots, walk};
 use crate::agent::{Briefing, Desk, Refusal};
 use crate::error::Result;
-use crate::handoff::{Candidate, Role, Rubric, Severity, TreeId};
+use crate::handoff::{Role, Rubric, Severity, TreeId};
 use crate::model::{ToolCall, ToolSpec};
 use crate::review::{Phase, Step};
-use crate::text::{clip, headline};
-use crate::tools::{Toolbox, spec};
 
-/// How many of the Evaluator's last commands go into the trail with their output.
-const OUTPUTS_KEPT: usize = 8;
+use crate::tools::{Toolbox, spec};
 
 pub struct Evaluator;
 
@@ -22,6 +19,7 @@ impl Duty for Evaluator {
         let seat = crew.seat(ticket);
         let (commit, tree, opening) = match seat.view(|_, state| state.review.phase.clone()) {
             Phase::Probing => return probing::write_probes(crew, ticket).await,
+            Phase::Walking => return walk::walk_through(crew, ticket).await,
             Phase::ReviewingSkip { reason } => (
                 crew.tip()?,
                 None,
@@ -58,17 +56,13 @@ struct VerdictDesk<'a> {
 }
 
 impl Desk for VerdictDesk<'_> {
-    type HandOff = Step<Candidate>;
+    type HandOff = Step;
 
     fn tools(&self) -> Vec<ToolSpec> {
         vec![spec("submit_verdict", self.rubric.schema())]
     }
 
-    async fn take(
-        &mut self,
-        call: &ToolCall,
-        toolbox: &Toolbox<'_>,
-    ) -> Result<Step<Candidate>, Refusal> {
+    async fn take(&mut self, call: &ToolCall, toolbox: &Toolbox<'_>) -> Result<Step, Refusal> {
         let verdict = self.rubric.read_verdict(&call.arguments)?;
         let lets_through = verdict
             .findings
@@ -81,28 +75,11 @@ impl Desk for VerdictDesk<'_> {
                     .into(),
             );
         }
-        let brief_until = toolbox.runs.len().saturating_sub(OUTPUTS_KEPT);
-        let ran = toolbox
-            .runs
-            .iter()
-            .enumerate()
-            .map(|(at, run)| match at < brief_until {
-                true => format!("$ {} [{}]", headline(&run.command, 300), run.exit),
-                false => clip(&run.to_string(), 1200),
-            })
-            .collect();
-        let (seat, journal) = (toolbox.seat, &toolbox.seat.journal);
-        let folder = journal.folder().screenshots(&seat.task);
         Ok(Step::Reviewed {
             tree: self.tree.clone(),
             verdict,
-            ran,
-            screenshots: screenshots::keep(
-                &folder,
-                seat.turn,
-                &toolbox.screenshots,
-                journal.redactor(),
-            )?,
+            ran: toolbox.ran(),
+            screenshots: screenshots::of(toolbox)?,
         })
     }
 }

@@ -226,7 +226,7 @@ impl Sweep<'_> {
 
     async fn kept_work(&mut self, run: &History, later: &[History]) -> Result<()> {
         let repo = self.repo;
-        for state in run.run.tasks() {
+        for state in run.run.everything() {
             let (id, name) = (&state.task.id, run.charter.work_ref(&state.task.id));
             if repo.kept(&name)?.is_none() {
                 continue;

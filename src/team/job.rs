@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 
 use crate::agent::{Ending, REPEATS};
 use crate::error::Error;
-use crate::handoff::{Block, Candidate, Role};
+use crate::handoff::{Block, Role};
 use crate::journal::Entry;
 use crate::plan::TaskId;
 use crate::review::Step;
@@ -28,7 +28,7 @@ pub enum Report {
 }
 
 impl Ticket {
-    pub fn entry(&self, step: Step<Candidate>) -> Entry {
+    pub fn entry(&self, step: Step) -> Entry {
         Entry::stepped(&self.task, self.turn, None, step)
     }
 
@@ -41,7 +41,7 @@ impl Ticket {
 }
 
 impl Report {
-    pub fn of(seat: &Seat, ending: Ending<Step<Candidate>>) -> Self {
+    pub fn of(seat: &Seat, ending: Ending<Step>) -> Self {
         let role = seat.role;
         let step = match ending {
             Ending::HandedOff(step) => step,

@@ -2,7 +2,7 @@
 
 use super::crew::{Crew, News};
 use super::job::Ticket;
-use super::{failpoint, placing, screenshots};
+use super::{approval, failpoint, placing, screenshots};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{Block, Candidate, CommitId, Role};
 use crate::journal::Entry;
@@ -48,13 +48,29 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
             format!("docs: record why task {} is blocked", ticket.task),
             Vec::new(),
         ),
+        Outcome::Proposed { .. } => (
+            tip_tree,
+            format!("docs: propose {}", ticket.task),
+            Vec::new(),
+        ),
+        Outcome::Approved => (
+            tip_tree,
+            format!("docs: record the approval of {}", ticket.task),
+            Vec::new(),
+        ),
+        Outcome::Walked => (
+            tip_tree,
+            "docs: record the walk-through of the product".into(),
+            Vec::new(),
+        ),
     };
     let mut files = trails(crew, ticket, &tip, &accepted)?;
     files.extend(
         crew.journal
             .read(|history| screenshots::files(history, crew.journal.folder(), &ticket.task))?,
     );
-    files.extend(ticked_plan(crew, &tip, &accepted)?);
+    files.extend(approval::versions(crew, &ticket.task, &tip)?);
+    files.extend(ticked_plans(crew, &tip, &accepted)?);
 
     let mut trailers: Vec<String> = accepted
         .iter()
@@ -107,7 +123,8 @@ pub async fn land(
             if accepted {
                 crew.repo.keep(&crew.charter.work_ref(&ticket.task), None).await?;
             }
-            failpoint::pass("work-dropped");
+            approval::restore_typed_over(crew, &ticket.task, commit)?;
+ failpoint::pass("work-dropped");
             return Ok(vec![Entry::decided(&ticket.task, Event::Landed { commit: commit.clone() })]);
         }
         Landing::BranchMoved => ticket.interrupted("the branch moved just as the commit was to land".into()),
@@ -135,19 +152,14 @@ fn outcome_of(crew: &Crew, ticket: &Ticket) -> Result<Outcome> {
         .ok_or_else(|| Error::environment(format!("task {} has no outcome to commit", ticket.task)))
 }
 
-fn blocked(reason: String, question: &str, advice: &str) -> Step<Candidate> {
+fn blocked(reason: String, question: &str, advice: &str) -> Step {
     Step::Blocked {
         role: Role::Lead,
         block: Block::new(reason, question).recommending(advice),
     }
 }
 
-async fn rebase(
-    crew: &Crew,
-    ticket: &Ticket,
-    work: Candidate,
-    tip: CommitId,
-) -> Result<Step<Candidate>> {
+async fn rebase(crew: &Crew, ticket: &Ticket, work: Candidate, tip: CommitId) -> Result<Step> {
     let trees = &crew.verifier.trees;
     let Some(tree) = trees
         .rebase(&work.base, &work.commit, &crew.repo.tree_of(&tip)?)
@@ -207,13 +219,40 @@ fn trails(
     Ok(files)
 }
 
-fn ticked_plan(
-    crew: &Crew,
-    tip: &CommitId,
-    accepted: &[Task],
-) -> Result<Option<(String, Vec<u8>)>> {
+/// The user's own plan, if they gave one, and the team's plan that is in force.
+fn ticked_plans(crew: &Crew, tip: &CommitId, accepted: &[Task]) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut plans = Vec::from_iter(users_plan(crew, tip)?);
+    if let Some(path) = crew.journal.read(approval::in_force) {
+        plans.extend(crew.repo.file(tip, &path)?.map(|bytes| (path, bytes)));
+    }
+    let redactor = crew.journal.redactor();
+    for (path, bytes) in &mut plans {
+        // The user may have edited the plan since the start and shifted its ids, so titles must agree.
+        let now = plan::parse(bytes, path)
+            .map(|plan| plan.tasks)
+            .unwrap_or_default();
+        for task in accepted {
+            let namesakes = now.iter().filter(|other| {
+                !other.done
+                    && (other.title == task.title || other.title == redactor.redact(&task.title))
+            });
+            if let Some(ticked) = namesakes
+                .min_by_key(|other| other.id != task.id)
+                .and_then(|found| plan::tick(bytes, &found.id))
+            {
+                *bytes = ticked;
+            }
+        }
+    }
+    Ok(plans)
+}
+
+fn users_plan(crew: &Crew, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> {
     let (place, redactor) = (&crew.charter.place, crew.journal.redactor());
-    let mut bytes = match crew.repo.file(tip, &place.on_branch)? {
+    if crew.charter.wish.is_some() {
+        return Ok(None);
+    }
+    let bytes = match crew.repo.file(tip, &place.on_branch)? {
         Some(bytes) => bytes,
         // The user has since removed their own plan from the branch, and it stays removed.
         None if place.in_repo.as_ref() == Some(&place.on_branch) => return Ok(None),
@@ -228,19 +267,6 @@ fn ticked_plan(
             }
         }
     };
-    // The user may have edited the plan since the start and shifted its ids, so titles must agree.
-    let now = plan::parse(&bytes, &place.on_branch)
-        .map(|plan| plan.tasks)
-        .unwrap_or_default();
-    for task in accepted {
-        let namesakes = now.iter().filter(|other| {
-            !other.done
-                && (other.title == task.title || other.title == redactor.redact(&task.title))
-        });
-        if let Some(found) = namesakes.min_by_key(|other| other.id != task.id) {
-            bytes = plan::tick(&bytes, &found.id).unwrap_or(bytes);
-        }
-    }
     Ok(Some((place.on_branch.clone(), bytes)))
 }
 

@@ -1,14 +1,14 @@
 //! Starts or resumes a run, sees it to its end, and cleans up once.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ractor::Actor;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+use super::Brief;
 use super::crew::{Audience, Crew};
-use super::placing::Placing;
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
@@ -18,12 +18,14 @@ use crate::config::{Folders, Settings};
 use crate::error::{Cause, Context, Error, Result};
 use crate::guard::Territory;
 use crate::handoff::Role;
-use crate::journal::{Charter, History, Journal, Lock, RunFolder, RunId, Store};
+use crate::journal::{
+    AskState, Entry, History, Journal, Lock, RunFolder, RunId, Settlement, Store,
+};
 use crate::notice;
-use crate::plan::Plan;
+
 use crate::repo::Repo;
-use crate::review::Rules;
-use crate::text::{Redactor, counted};
+
+use crate::text::Redactor;
 
 pub struct Launch {
     /// Where the user stands.
@@ -33,42 +35,35 @@ pub struct Launch {
     pub config: Option<PathBuf>,
     /// Whether the team waits for the human when nothing else can be done.
     pub waits: bool,
+    /// No interview, and a plan that the Plan-Critic accepts is approved.
+    pub yes: bool,
+    /// Nothing is built: the run ends when a plan is ready.
+    pub plan_only: bool,
     pub audience: Arc<dyn Audience>,
 }
 
-struct NewRun<'a> {
-    plan: Plan,
-    source: &'a Path,
-    bytes: &'a [u8],
-    own_worktree: bool,
-}
-
 impl Launch {
-    /// `source` is the plan's canonical path, and `bytes` its content.
-    pub async fn start(
-        &self,
-        plan: Plan,
-        source: &Path,
-        bytes: &[u8],
-        own_worktree: bool,
-    ) -> Result<History> {
+    pub async fn start(&self, brief: Brief, own_worktree: bool) -> Result<History> {
         let store = Store::of(&self.repo.git_dir);
         let lock = store.lock()?;
         placing::recover(&self.repo, &store, &self.folders).await?;
         if let Some(folder) = store.current()
-            && self.carries_on(&folder.history()?, &plan, source).await?
+            && self.carries_on(&folder.history()?, &brief).await?
         {
-            self.say("This plan already has a run here, so the team carries on with it.".into());
+            self.say(format!(
+                "This {} already has a run here, so the team carries on with it.",
+                brief.noun()
+            ));
             return self.carry_on(&store, lock, folder).await;
         }
-        let run = RunId::generate();
-        let new = NewRun {
-            plan,
-            source,
-            bytes,
-            own_worktree,
-        };
-        self.see_through(&store, lock, run, Some(new)).await
+        self.see_through(
+            &store,
+            lock,
+            RunId::generate(),
+            Some((brief, own_worktree)),
+            false,
+        )
+        .await
     }
 
     pub async fn resume(&self) -> Result<History> {
@@ -108,109 +103,14 @@ impl Launch {
             charter.run, charter.branch
         ));
         self.say(costing::caps(&self.settings.limits, Some(&history)));
-        self.see_through(store, lock, charter.run.clone(), None)
-            .await
-    }
-
-    /// Whether the last run was of this very plan, and its work is still where the user would look for it.
-    async fn carries_on(&self, last: &History, plan: &Plan, source: &Path) -> Result<bool> {
-        let charter = &last.charter;
-        let same_tasks = plan.tasks.len() == last.run.tasks().len()
-            && plan.tasks.iter().zip(last.run.tasks()).all(|(now, then)| {
-                let unchanged =
-                    now.description == then.task.description && now.done == then.task.done;
-                now.id == then.task.id
-                    && now.title == then.task.title
-                    && (unchanged || (now.done && then.status() != crate::review::Status::Pending))
-            });
-        let in_place = charter.worktree != self.repo.root
-            || self.repo.branch().await.as_ref() == Some(&charter.branch);
-        let Some(tip) = self.repo.tip(&charter.branch)?.filter(|_| in_place) else {
-            return Ok(false);
-        };
-        Ok(same_tasks
-            && charter.place.source == source
-            && self
-                .repo
-                .contains(&tip, last.landed.last().unwrap_or(&charter.start))?)
-    }
-
-    async fn begin(
-        &self,
-        store: &Store,
-        lock: &Lock,
-        equipment: &Equipment,
-        run: RunId,
-        new: NewRun<'_>,
-    ) -> Result<RunFolder> {
-        let (
-            NewRun {
-                plan,
-                source,
-                own_worktree,
-                ..
-            },
-            verifier,
-        ) = (new, &equipment.verifier);
-        let placing = Placing::survey(
-            &self.repo,
-            &verifier.trees,
-            &run,
-            source,
-            self.config.as_deref(),
+        self.see_through(
+            store,
+            lock,
+            charter.run.clone(),
+            None,
+            history.run.open_cycle().is_some(),
         )
-        .await?;
-        let ticked = plan.tasks.iter().filter(|task| task.done).count();
-        self.say(format!(
-            "The plan has {}, with {ticked} already done.",
-            counted(plan.tasks.len(), "task")
-        ));
-        self.say(costing::estimate(
-            &equipment.models,
-            plan.tasks.len() - ticked,
-        ));
-        self.say(costing::caps(&self.settings.limits, None));
-        placing
-            .unseen_warning()
-            .into_iter()
-            .for_each(|warning| self.warn(warning));
-        if !self.repo.has_identity().await {
-            self.warn(
-                "Git does not know your name and email, so the commits will be by Autobots.".into(),
-            );
-        }
-        let baseline = self
-            .measure(verifier, &placing.start, &plan.validation)
-            .await?;
-
-        let (worktree, branch, why) = placing
-            .settle(&self.repo, store, &self.folders, &run, own_worktree)
-            .await?;
-        self.say(match why {
-            Some(why) => format!(
-                "{why}, so the team works on a new branch, {branch}, in {}",
-                worktree.root.display()
-            ),
-            None => format!("The team commits to your branch, {branch}."),
-        });
-
-        let limits = &self.settings.limits;
-        let charter = Charter {
-            run,
-            plan,
-            place: placing.plan,
-            rules: Rules {
-                rounds: limits.rounds,
-                mismatches: limits.mismatches,
-            },
-            checkout: self.repo.root.clone(),
-            branch,
-            worktree: worktree.root,
-            worktree_git_dir: worktree.git_dir,
-            start: placing.start,
-            config: self.config.clone(),
-        };
-        Journal::begin(store, lock, charter, baseline)
+        .await
     }
 
     async fn drive(
@@ -241,6 +141,17 @@ impl Launch {
         rebuilt.into_iter().for_each(|warning| self.warn(warning));
         vigil.watch(&self.repo, &charter);
         let journal = Arc::new(journal);
+        let yes_to = journal.read(|history| {
+            Some(
+                history
+                    .run
+                    .open_cycle()
+                    .filter(|_| self.yes)?
+                    .task
+                    .id
+                    .clone(),
+            )
+        });
         let crew = Arc::new(Crew {
             budget: Budget::new(journal.clone(), self.settings.limits.clone(), self.waits),
             stream: vigil.stream.clone(),
@@ -258,8 +169,25 @@ impl Launch {
             prompts,
             limits: self.settings.limits.clone(),
             waits: self.waits,
+            yes_to,
+            plan_only: self.plan_only,
             audience: self.audience.clone(),
         });
+
+        let questions: Vec<_> = crew.journal.read(|history| {
+            history
+                .open_questions()
+                .filter(|_| self.yes)
+                .cloned()
+                .collect()
+        });
+        for AskState { task, id, .. } in questions {
+            crew.journal.record(Entry::Settled {
+                task,
+                ask: id,
+                settlement: Settlement::Lapsed,
+            })?;
+        }
 
         let (roster, (ended, mut ending)) = (Roster::default(), mpsc::unbounded_channel());
         let _ = team.set((crew.journal.clone(), roster.clone()));
@@ -297,10 +225,13 @@ impl Launch {
         store: &Store,
         lock: Lock,
         run: RunId,
-        new: Option<NewRun<'_>>,
+        new: Option<(Brief, bool)>,
+        replans: bool,
     ) -> Result<History> {
         let listen = |kind| signal(kind).or_could_not("listen for signals");
-        let equipment = self.equip().await?;
+        let equipment = self
+            .equip(replans || matches!(new, Some((Brief::Goal { .. }, _))))
+            .await?;
         let (mut int, mut term, mut hup) = (
             listen(SignalKind::interrupt())?,
             listen(SignalKind::terminate())?,
@@ -310,13 +241,15 @@ impl Launch {
             equipment.verifier.workspaces.clones.clone(),
             store.folder(&run),
         );
-        new.iter().try_for_each(|new| folder.create(new.bytes))?;
+        new.iter()
+            .try_for_each(|(brief, _)| folder.create(brief.bytes()))?;
         let mut vigil = Vigil::begin(self, &folder, &run, &equipment.redactor).await?;
         let team = control::Team::new();
         let told_to_stop = control::listen(store, &team)?;
         let work = async {
-            if let Some(new) = new {
-                let begin = Box::pin(self.begin(store, &lock, &equipment, run, new));
+            if let Some((brief, own_worktree)) = new {
+                let begin =
+                    Box::pin(self.begin(store, &lock, &equipment, run, brief, own_worktree));
                 vigil.stream.scope(Role::Verifier, None, begin).await?;
             }
             self.drive(

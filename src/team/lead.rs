@@ -9,7 +9,7 @@ use super::crew::{Crew, News};
 use super::job::{Report, Slot, Ticket};
 use super::supervisor::Roster;
 use super::worker::WorkerMessage;
-use super::{adoption, failpoint, landing, ruling};
+use super::{adoption, approval, failpoint, landing, ruling};
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::Entry;
@@ -120,7 +120,15 @@ impl Lead {
 
     fn advance(&self, myself: &ActorRef<LeadMessage>, state: &mut LeadState) -> Result<()> {
         while state.awaited.is_none() {
-            let Some((ticket, action)) = self.next() else {
+            approval::in_advance(&self.crew)?;
+            let is_planned = || {
+                self.crew.plan_only
+                    && self
+                        .crew
+                        .journal
+                        .read(|history| history.run.open_cycle().is_none())
+            };
+            let Some((ticket, action)) = self.next().filter(|_| !is_planned()) else {
                 return self.rest();
             };
             let builds_on_tip = matches!(
@@ -189,7 +197,9 @@ impl Lead {
     fn rest(&self) -> Result<()> {
         self.crew.budget.stop_clock()?;
         self.crew.journal.read(|history| {
-            if self.crew.waits && !history.run.is_finished() {
+            let is_planned = self.crew.plan_only
+                && (history.run.open_cycle().is_none() || history.run.proposed().is_some());
+            if self.crew.waits && !history.run.is_finished() && !is_planned {
                 self.crew.audience.tell(News::Waiting(history));
             } else {
                 let _ = self.ended.send(Ok(()));

@@ -1,9 +1,12 @@
 //! The supervision tree: the Lead drives the rules, and the Generator, Evaluator and Verifier do the work.
 
 mod adoption;
+mod approval;
+mod beginning;
 mod control;
 mod costing;
 mod crew;
+mod critic;
 mod evaluator;
 mod failpoint;
 mod final_check;
@@ -15,15 +18,19 @@ mod launch;
 mod lead;
 mod orders;
 mod placing;
+mod planner;
 mod preflight;
 mod probing;
+mod responses;
 mod ruling;
 mod screenshots;
 mod supervisor;
 mod verifier;
 mod vigil;
+mod walk;
 mod worker;
 
+pub use beginning::Brief;
 pub use control::{Delivery, deliver, is_under_way, stop};
 pub use crew::{Audience, News};
 pub use launch::Launch;

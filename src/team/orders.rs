@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::approval;
 use crate::error::{Error, Result};
-use crate::handoff::{Candidate, Role};
-use crate::journal::{Entry, History, Journal, Settlement};
-use crate::review::{Status, Step, TaskState};
+use crate::handoff::Role;
+use crate::journal::{Entry, History, Journal, Memory, Settlement, Wish};
+use crate::review::{Kind, Outcome, Status, Step, TaskState};
 use crate::text::listed;
 
 const LONGEST_WORDS: usize = 32 * 1024;
@@ -21,6 +22,7 @@ pub enum Order {
         role: Role,
         text: String,
     },
+    Replan(Wish),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,34 +38,99 @@ impl Order {
     pub(super) fn record(self, journal: &Journal) -> Result<()> {
         let entry = journal.read(|history| match self {
             Self::Say { role, text } => steering(history, role, text),
-            Self::Answer {
-                id,
-                answer: Answer::Approve,
-            } => settling(history, &id, Settlement::Approved),
-            Self::Answer {
-                id,
-                answer: Answer::Deny,
-            } => settling(history, &id, Settlement::Denied),
-            Self::Answer {
-                id,
-                answer: Answer::Reply(text),
-            } => unblocking(
-                history,
-                &id,
-                Step::Answered {
-                    text: words(text, "reply")?,
-                },
-            ),
-            Self::Answer {
-                id,
-                answer: Answer::Waive,
-            } => unblocking(history, &id, Step::Waived),
-            Self::Answer {
-                id,
-                answer: Answer::Skip,
-            } => unblocking(history, &id, Step::SkippedByHuman),
+            Self::Answer { id, answer } => answering(history, &id, answer),
+            Self::Replan(wish) => wishing(history, wish),
         })?;
-        journal.record(entry)
+        let seq = journal.record_numbered(entry)?;
+        let (correction, git_dir) = journal.read(|history| {
+            (
+                correction(history, &history.lines()[seq as usize].record.entry),
+                journal.folder().store().dir().join(".."),
+            )
+        });
+        if let Some(Err(error)) = correction.map(|text| Memory::of(&git_dir).add(&text)) {
+            tracing::warn!(%error, "the answer is recorded, but later runs will not know of it");
+        }
+        Ok(())
+    }
+}
+
+fn answering(history: &History, id: &str, answer: Answer) -> Result<Entry> {
+    let is_question = history
+        .open_ask(id)
+        .is_some_and(|state| state.question().is_some())
+        && blocked(history, id).is_none();
+    let proposed = blocked(history, id)
+        .filter(|state| matches!(state.review.outcome(), Some(Outcome::Proposed { .. })));
+    match (answer, proposed) {
+        (Answer::Approve, Some(cycle)) => approval::approving(history, cycle, true, false),
+        (Answer::Deny, Some(_)) => unblocking(history, id, Step::SkippedByHuman),
+        (Answer::Waive, Some(_)) => Err(Error::input(format!(
+            "{id} is a plan, and has nothing to waive"
+        ))
+        .hint(format!("To build it, run `autobots team approve {id}`."))),
+        (Answer::Reply(text), _) if is_question => {
+            settling(history, id, Settlement::Replied(words(text, "reply")?))
+        }
+        (Answer::Approve | Answer::Skip, _) if is_question => {
+            settling(history, id, Settlement::Approved)
+        }
+        (Answer::Deny, _) if is_question => Err(Error::input(format!(
+            "{id} is a question, and takes no yes or no"
+        ))
+        .hint(format!(
+            "Answer with `autobots team reply {id} \"your answer\"`."
+        ))),
+        (Answer::Approve, _) => settling(history, id, Settlement::Approved),
+        (Answer::Deny, _) => settling(history, id, Settlement::Denied),
+        (Answer::Reply(text), _) => unblocking(
+            history,
+            id,
+            Step::Answered {
+                text: words(text, "reply")?,
+            },
+        ),
+        (Answer::Waive, _) => unblocking(history, id, Step::Waived),
+        (Answer::Skip, _) => unblocking(history, id, Step::SkippedByHuman),
+    }
+}
+
+/// Feedback on a plan that waits for the human asks for its revision, and not for another cycle.
+fn wishing(history: &History, wish: Wish) -> Result<Entry> {
+    let wish = Wish {
+        words: words(wish.words, "feedback")?,
+        ..wish
+    };
+    match (history.run.open_cycle(), history.run.cycle_for_wish()) {
+        (_, Ok(task)) => Ok(Entry::Wished { task, wish }),
+        (Some(cycle), _) if cycle.status() == Status::Blocked => unblocking(history, cycle.task.id.as_str(), Step::Answered { text: wish.words }),
+        _ => Err(Error::input("the team has not finished its last plan yet")
+            .hint("Tell the Planner now with `autobots team say planner \"…\"`, or wait for the plan and reply to it. If the team is stopped, run `autobots team resume`.")),
+    }
+}
+
+/// What later plans should know of an entry, if it corrects the Planner.
+fn correction(history: &History, entry: &Entry) -> Option<String> {
+    let cycle = history
+        .run
+        .get(entry.task()?)
+        .filter(|state| state.review.kind == Kind::Plan)?;
+    match (entry, entry.step()) {
+        (Entry::Wished { wish, .. }, _) => Some(format!(
+            "After seeing the work, the user said: {}",
+            wish.words
+        )),
+        (Entry::Settled { ask, .. }, _) => {
+            let state = history.ask(*ask)?;
+            Some(format!(
+                "Asked \"{}\", the user said: {}",
+                state.ask,
+                state.choice()?
+            ))
+        }
+        (_, Some(Step::Answered { text })) => Some(format!("Of a plan, the user said: {text}")),
+        (_, Some(Step::Approved { approval })) => approval::edit_in_brief(cycle, approval),
+        _ => None,
     }
 }
 
@@ -83,11 +150,11 @@ fn blocked<'a>(history: &'a History, id: &str) -> Option<&'a TaskState> {
         .filter(|state| state.status() == Status::Blocked)
 }
 
-fn unblocking(history: &History, id: &str, step: Step<Candidate>) -> Result<Entry> {
+fn unblocking(history: &History, id: &str, step: Step) -> Result<Entry> {
     let Some(state) = blocked(history, id) else {
         let all = history
             .run
-            .tasks()
+            .everything()
             .iter()
             .filter(|state| state.status() == Status::Blocked);
         let hint = match history.open_ask(id) {
@@ -102,7 +169,7 @@ fn unblocking(history: &History, id: &str, step: Step<Candidate>) -> Result<Entr
         };
         return Err(Error::input(format!("`{id}` is not a blocked task")).hint(hint));
     };
-    if step == Step::Waived && state.review.work.is_none() {
+    if step == Step::Waived && !state.review.has_work() {
         return Err(Error::input(format!(
             "task {id} has handed off no work, so there is nothing to accept"
         ))
@@ -140,7 +207,7 @@ fn settling(history: &History, id: &str, settlement: Settlement) -> Result<Entry
 fn steering(history: &History, role: Role, text: String) -> Result<Entry> {
     let open = history
         .run
-        .tasks()
+        .everything()
         .iter()
         .filter(|state| match state.status() {
             Status::Active => state.review.outcome().is_none(),
@@ -155,7 +222,7 @@ fn steering(history: &History, role: Role, text: String) -> Result<Entry> {
     });
     let state = state.ok_or_else(|| {
         Error::input("every task is decided, so nobody is left to tell")
-            .hint("Put it in a new plan, and start that.")
+            .hint("For more work, run `autobots team replan \"what you want\"`.")
     })?;
     Ok(Entry::Steered {
         task: state.task.id.clone(),

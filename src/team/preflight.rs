@@ -66,18 +66,21 @@ pub async fn consented_sandbox(
 }
 
 impl Launch {
-    pub(super) async fn equip(&self) -> Result<Equipment> {
+    pub(super) async fn equip(&self, plans: bool) -> Result<Equipment> {
         let (repo, settings) = (&self.repo, &self.settings);
         check_repo(repo).await?;
         let prompts = Prompts::load(&repo.root)?;
         notice::check(&settings.notify)?;
         let models = Models::resolve(settings).await?;
+        if plans {
+            models.require_planning()?;
+        }
         let launcher = consented_sandbox(settings, &self.folders, &*self.audience).await?;
         match (launcher.backend(), launcher.backend().gaps().join(" ")) {
             (backend, gaps) if gaps.is_empty() => self.say(format!("Sandbox: {backend}.")),
             (backend, gaps) => self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}")),
         }
-        [models.chosen(), costing::billing(&models)]
+        [models.chosen(plans), costing::billing(&models, plans)]
             .concat()
             .into_iter()
             .for_each(|line| self.say(line));

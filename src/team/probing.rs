@@ -4,7 +4,7 @@ use super::crew::Crew;
 use super::job::{Report, Ticket};
 use crate::agent::{Briefing, Desk, Ending, Refusal};
 use crate::error::Result;
-use crate::handoff::{Candidate, Probe, Probes, Role};
+use crate::handoff::{Probe, Probes, Role};
 use crate::model::{ToolCall, ToolSpec};
 use crate::review::Step;
 use crate::text::headline;
@@ -34,17 +34,13 @@ pub async fn write_probes(crew: &Crew, ticket: &Ticket) -> Result<Report> {
 struct ProbeDesk;
 
 impl Desk for ProbeDesk {
-    type HandOff = Step<Candidate>;
+    type HandOff = Step;
 
     fn tools(&self) -> Vec<ToolSpec> {
         vec![spec_of::<Probes>("submit_probes")]
     }
 
-    async fn take(
-        &mut self,
-        call: &ToolCall,
-        toolbox: &Toolbox<'_>,
-    ) -> Result<Step<Candidate>, Refusal> {
+    async fn take(&mut self, call: &ToolCall, toolbox: &Toolbox<'_>) -> Result<Step, Refusal> {
         let given: Probes = arguments(call)?;
         given.vet()?;
         let mut probes: Vec<Probe> = Vec::new();

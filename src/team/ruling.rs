@@ -4,9 +4,9 @@ use super::crew::Crew;
 use super::job::{Report, Ticket};
 use crate::agent::{Briefing, Desk, Ending, Refusal};
 use crate::error::Result;
-use crate::handoff::{Candidate, FindingId, Role, Rulings, said};
+use crate::handoff::{FindingId, Rulings, said};
 use crate::model::{ToolCall, ToolSpec};
-use crate::review::{Standing, Step};
+use crate::review::{Kind, Standing, Step};
 use crate::text::listed;
 use crate::tools::{Seat, Toolbox, arguments, spec_of};
 
@@ -24,34 +24,37 @@ pub async fn rule(crew: &Crew, ticket: &Ticket) -> Report {
     Report::of(&seat, Ending::HandedOff(Step::NoRuling { reason }))
 }
 
-async fn ask(crew: &Crew, ticket: &Ticket, seat: &Seat) -> Result<Ending<Step<Candidate>>> {
-    let work = crew.work_on(ticket)?;
-    let diff = crew.verifier.trees.diff(&work.base, &work.commit).await?;
-    let (opening, disputed) = seat.view(|history, state| {
-        let disputed = state
+async fn ask(crew: &Crew, ticket: &Ticket, seat: &Seat) -> Result<Ending<Step>> {
+    let (commit, opening) = if seat.view(|_, state| state.review.kind == Kind::Plan) {
+        let memory = crew.memory().read();
+        (
+            crew.tip()?,
+            seat.view(|history, state| Briefing::for_lead_on_a_plan(history, state, &memory)),
+        )
+    } else {
+        let work = crew.work_on(ticket)?;
+        let diff = crew.verifier.trees.diff(&work.base, &work.commit).await?;
+        (
+            work.commit.clone(),
+            seat.view(|history, state| Briefing::for_lead(history, state, &work, &diff)),
+        )
+    };
+    let disputed = seat.view(|_, state| {
+        state
             .review
             .findings
             .that_are(Standing::Disputed)
             .map(|finding| finding.id.clone())
-            .collect();
-        (Briefing::for_lead(history, state, &work, &diff), disputed)
+            .collect()
     });
-    let workspace = crew
-        .verifier
-        .workspaces
-        .open_read_only(Role::Lead, &work.commit, &crew.baseline().project)
-        .await?;
-    let ending = crew
-        .assign(
-            seat,
-            &workspace,
-            &crew.prompts.lead,
-            opening,
-            RulingDesk { disputed },
-        )
-        .await;
-    workspace.close().await;
-    ending
+    crew.assign_read_only(
+        seat,
+        &commit,
+        &crew.prompts.lead,
+        opening,
+        RulingDesk { disputed },
+    )
+    .await
 }
 
 struct RulingDesk {
@@ -59,13 +62,13 @@ struct RulingDesk {
 }
 
 impl Desk for RulingDesk {
-    type HandOff = Step<Candidate>;
+    type HandOff = Step;
 
     fn tools(&self) -> Vec<ToolSpec> {
         vec![spec_of::<Rulings>("submit_ruling")]
     }
 
-    async fn take(&mut self, call: &ToolCall, _: &Toolbox<'_>) -> Result<Step<Candidate>, Refusal> {
+    async fn take(&mut self, call: &ToolCall, _: &Toolbox<'_>) -> Result<Step, Refusal> {
         let Rulings { rulings } = arguments(call)?;
         let each_once = rulings.len() == self.disputed.len()
             && self

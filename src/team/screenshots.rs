@@ -4,17 +4,29 @@ use std::fs;
 use std::path::Path;
 
 use crate::error::{Context, Result};
+use crate::handoff::WalkThrough;
 use crate::journal::{Entry, History, RunFolder};
 use crate::plan::TaskId;
 use crate::review::{Event, Step};
 use crate::text::Redactor;
-use crate::tools::Screenshot;
+use crate::tools::{Screenshot, Toolbox};
 use crate::trail;
 
 const KEPT: usize = 3;
 
+/// Keeps a reviewer's last screenshots, and gives their names.
+pub fn of(toolbox: &Toolbox<'_>) -> Result<Vec<String>> {
+    let (seat, journal) = (toolbox.seat, &toolbox.seat.journal);
+    keep(
+        &journal.folder().screenshots(&seat.task),
+        seat.turn,
+        &toolbox.screenshots,
+        journal.redactor(),
+    )
+}
+
 /// Stores the last few, and returns their names: the turn, a number, and the caption's first words.
-pub fn keep(
+fn keep(
     folder: &Path,
     turn: u32,
     taken: &[Screenshot],
@@ -51,7 +63,10 @@ pub fn files(
             event: Event::Stepped { step, .. },
             ..
         } = &line.record.entry
-            && let Step::Reviewed { screenshots, .. } = &**step
+            && let Step::Reviewed { screenshots, .. }
+            | Step::Walked {
+                walk: WalkThrough { screenshots, .. },
+            } = &**step
         {
             for name in screenshots {
                 let path = folder.screenshots(task).join(name);

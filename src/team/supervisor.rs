@@ -8,9 +8,11 @@ use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::crew::{Crew, News};
+use super::critic::Critic;
 use super::evaluator::Evaluator;
 use super::generator::Generator;
 use super::lead::{Lead, LeadMessage};
+use super::planner::Planner;
 use super::verifier::Verifier;
 use super::worker::{Duty, Worker, WorkerMessage};
 use crate::error::{Error, Result};
@@ -83,6 +85,8 @@ impl Supervisor {
             Role::Generator => self.spawn_worker::<Generator>(role, myself).await?,
             Role::Evaluator => self.spawn_worker::<Evaluator>(role, myself).await?,
             Role::Verifier => self.spawn_worker::<Verifier>(role, myself).await?,
+            Role::Planner => self.spawn_worker::<Planner>(role, myself).await?,
+            Role::Critic => self.spawn_worker::<Critic>(role, myself).await?,
             Role::Lead => {
                 let lead = Lead {
                     crew: self.crew.clone(),
@@ -123,7 +127,7 @@ impl Actor for Supervisor {
         (): (),
     ) -> Result<Children, ActorProcessingErr> {
         let mut children = Children::default();
-        for role in [Role::Generator, Role::Evaluator, Role::Verifier, Role::Lead] {
+        for role in Role::ALL {
             self.spawn(role, &myself, &mut children).await?;
         }
         self.roster.tell_lead(LeadMessage::Look);

@@ -2,6 +2,7 @@
 
 mod clip;
 mod decode;
+pub mod markdown;
 mod plain;
 mod redact;
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Seat;
 use crate::plan::{Task, TaskId};
-use crate::review::{Run, Standing};
+use crate::review::{Kind, Run, Standing};
 use crate::text::{clip, headline, listed};
 
 /// Read the plan: your task in full, and the tasks around it with their status.
@@ -21,7 +21,7 @@ pub struct GetItems {
 pub fn get(seat: &Seat, arguments: &GetItems) -> Result<String, String> {
     seat.view(|history, own| {
         let state = match arguments.id.as_deref().filter(|id| !id.trim().is_empty()) {
-            Some(id) => history.find(id).ok_or("The plan has no task with that id. Call get_items with no id to see them.")?,
+            Some(id) => history.find(id).filter(|state| state.review.kind == Kind::Build).ok_or("The plan has no task with that id. Call get_items with no id to see them.")?,
             None => own,
         };
         let open = listed(own.review.findings.that_are(Standing::Open).map(|finding| &finding.id));
@@ -36,14 +36,25 @@ pub fn get(seat: &Seat, arguments: &GetItems) -> Result<String, String> {
 }
 
 pub fn task_text(task: &Task) -> String {
-    format!(
+    let text = format!(
         "Task {}: {}\n\n{}",
         task.id,
         clip(&task.title, 4096),
         clip(&task.description, 24 * 1024)
-    )
-    .trim_end()
-    .to_owned()
+    );
+    let mut text = text.trim_end().to_owned();
+    if !task.examples.is_empty() {
+        text += &format!(
+            "\n\nAcceptance examples, each of which must hold:\n- {}",
+            task.examples.join("\n- ")
+        );
+    }
+    text.extend(
+        task.unprovable
+            .iter()
+            .map(|why| format!("\nThe plan says that no test can prove it: {why}")),
+    );
+    text
 }
 
 /// One line for each task within `reach` of `around`.

@@ -3,6 +3,7 @@
 mod bash;
 mod browser;
 pub mod files;
+mod interview;
 mod items;
 mod remarks;
 mod seat;
@@ -22,10 +23,12 @@ use crate::guard::Tool;
 use crate::handoff::{Schema, Transcript, from_value, object_from};
 use crate::model::{Image, ToolCall, ToolSpec};
 use crate::sandbox::Command;
-use crate::text::shell_word;
+use crate::text::{clip, headline, shell_word};
 use crate::workspace::Workspace;
 use files::{Call, Job};
 
+/// How many of a reviewer's last commands go into the trail with their output.
+const OUTPUTS_KEPT: usize = 8;
 const FILE_DEADLINE: Duration = Duration::from_secs(120);
 
 /// Why a call gave no result.
@@ -123,21 +126,31 @@ impl<'a> Toolbox<'a> {
             Tool::Bash => spec_of::<bash::Bash>(name),
             Tool::Browser => spec_of::<browser::Browser>(name),
             Tool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
+            Tool::Interview => spec_of::<interview::Interview>(name),
             Tool::GetItems => spec_of::<items::GetItems>(name),
             Tool::MessageHuman => spec_of::<remarks::MessageHuman>(name),
             Tool::Note => spec_of::<remarks::Note>(name),
         };
-        Tool::granted_to(self.seat.role).map(spec).collect()
+        Tool::granted_to(self.seat.role)
+            .filter(|(tool, _)| self.may_use(*tool))
+            .map(spec)
+            .collect()
+    }
+
+    fn may_use(&self, tool: Tool) -> bool {
+        tool != Tool::Interview || self.seat.may_interview
     }
 
     pub async fn call(&mut self, call: &ToolCall) -> Result<String, Denial> {
         let role = self.seat.role;
-        let tool = Tool::admit(role, &call.name).ok_or_else(|| {
-            format!(
-                "The {role} has no tool `{}`. Use one of those offered.",
-                crate::text::headline(&call.name, 80)
-            )
-        })?;
+        let tool = Tool::admit(role, &call.name)
+            .filter(|tool| self.may_use(*tool))
+            .ok_or_else(|| {
+                format!(
+                    "The {role} has no tool `{}`. Use one of those offered.",
+                    headline(&call.name, 80)
+                )
+            })?;
         match tool {
             Tool::ReadFile => self.on_files(Call::Read(arguments(call)?), false).await,
             Tool::Grep => self.on_files(Call::Grep(arguments(call)?), false).await,
@@ -147,10 +160,24 @@ impl<'a> Toolbox<'a> {
             Tool::Bash => bash::run(self, arguments(call)?).await,
             Tool::Browser => browser::run(self, arguments(call)?).await,
             Tool::InstallDependencies => bash::install(self, arguments(call)?).await,
+            Tool::Interview => interview::ask(self.seat, arguments(call)?),
             Tool::GetItems => Ok(items::get(self.seat, &arguments(call)?)?),
             Tool::MessageHuman => remarks::message_human(self.seat, arguments(call)?),
             Tool::Note => remarks::note(self.seat, arguments(call)?),
         }
+    }
+
+    /// What a reviewer ran, for the trail.
+    pub fn ran(&self) -> Vec<String> {
+        let brief_until = self.runs.len().saturating_sub(OUTPUTS_KEPT);
+        self.runs
+            .iter()
+            .enumerate()
+            .map(|(at, run)| match at < brief_until {
+                true => format!("$ {} [{}]", headline(&run.command, 300), run.exit),
+                false => clip(&run.to_string(), 1200),
+            })
+            .collect()
     }
 
     /// Takes over what an assignment had gathered before it was interrupted.

@@ -17,6 +17,7 @@ pub struct Seat {
     pub model: Model,
     /// How many lines the journal had when the seat was taken.
     pub since: u64,
+    pub may_interview: bool,
 }
 
 impl Seat {

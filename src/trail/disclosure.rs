@@ -1,11 +1,11 @@
 //! What a trail kept back while its task was open: the hidden probes, and the words of those who saw them.
 
 use super::entries::{Post, post, posts, signed};
-use super::markdown::{quote, verbatim};
 use crate::handoff::Role;
 use crate::journal::History;
 use crate::review::TaskState;
 use crate::text::Redactor;
+use crate::text::markdown::{quote, verbatim};
 
 pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post> {
     let mut body = Vec::new();

@@ -1,11 +1,12 @@
 //! The words of each trail entry.
 
 use super::evidence::checks;
-use super::markdown::{inline, quote, verbatim};
-use crate::handoff::{Candidate, Role, Ruling, Side, Stance, TreeId, Verdict};
+use super::planning;
+use crate::handoff::{Candidate, Response, Role, Ruling, Side, Stance, TreeId, Verdict};
 use crate::journal::{Entry, History, Line, Remark};
 use crate::plan::TaskId;
-use crate::review::{Effect, Event, Finding, Origin, Outcome, Standing, Step, WITHHELD};
+use crate::review::{Effect, Event, Finding, Kind, Origin, Outcome, Standing, Step, WITHHELD};
+use crate::text::markdown::{inline, quote, verbatim};
 use crate::text::{Redactor, counted, listed};
 
 #[derive(PartialEq)]
@@ -47,9 +48,15 @@ pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) 
             event: Event::Stepped { step, .. },
             ..
         } => {
-            let mut posts =
-                step_posts(task, step, model.as_deref(), &line.effects, words, redactor);
-            posts.extend(outcome(line).map(|outcome| closing(outcome, step, words)));
+            let mut posts = step_posts(
+                (history, task),
+                step,
+                model.as_deref(),
+                &line.effects,
+                words,
+                redactor,
+            );
+            posts.extend(outcome(line).and_then(|outcome| closing(outcome, step, words)));
             posts
         }
         Entry::Remarked {
@@ -91,14 +98,18 @@ pub fn outcome(line: &Line) -> Option<&Outcome> {
 }
 
 fn step_posts(
-    task: &TaskId,
-    step: &Step<Candidate>,
+    (history, task): (&History, &TaskId),
+    step: &Step,
     model: Option<&str>,
     effects: &[Effect],
     words: Words,
     redactor: &Redactor,
 ) -> Vec<Post> {
     let by = |role| signed(role, model);
+    let kind = history
+        .run
+        .get(task)
+        .map_or(Kind::Build, |state| state.review.kind);
     let round = effects.iter().find_map(|effect| match effect {
         Effect::Round(round) => Some(*round),
         _ => None,
@@ -106,6 +117,13 @@ fn step_posts(
     let round = round.unwrap_or_default();
     let mut own = match step {
         Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator), redactor),
+        Step::Proposed { proposal } => {
+            let author = by(Role::Planner);
+            return [planning::proposed(&history.charter.run, proposal, round, &author)].into_iter().chain(answers(&proposal.submission.responses, &author)).collect();
+        }
+        Step::ReadBack { text } => post("Read-back", by(Role::Critic), vec!["A fresh reader, who saw only the spec, says what will be built:".into(), quote(text)]),
+        Step::Approved { approval } => planning::approved(approval),
+        Step::Walked { walk } => planning::walked(task, walk, by(Role::Evaluator)),
         Step::SkipProposed { reason } => post(
             format!("Skip proposed, round {round}"),
             by(Role::Generator),
@@ -137,7 +155,7 @@ fn step_posts(
         Step::Ruled { rulings } => post(
             "Ruling",
             by(Role::Lead),
-            rulings.iter().flat_map(|each| ruling(each, words)).collect(),
+            rulings.iter().flat_map(|each| ruling(each, kind.author(), words)).collect(),
         ),
         Step::NoRuling { reason } => post(
             "No ruling could be had",
@@ -148,8 +166,7 @@ fn step_posts(
             let decision = verdict.decision;
             post(
                 format!("Verdict: {decision}"),
-                by(Role::Evaluator),
-                review(tree.as_ref(), verdict, ran).into_iter().chain(screenshots.iter().map(|name| image(task, name))).collect(),
+                by(kind.reviewer()), review(kind, tree.as_ref(), verdict, ran).into_iter().chain(screenshots.iter().map(|name| image(task, name))).collect(),
             )
         }
         Step::Blocked { role, block } => {
@@ -222,24 +239,30 @@ fn hand_off(work: &Candidate, round: u32, author: &str, redactor: &Redactor) -> 
         Some(run) => body.extend(["Its own last run of it:".into(), verbatim(&run.to_string())]),
         None => body.push("It did not run that command.".into()),
     }
-    let answers = completion.responses.iter().map(|response| {
+    [post(format!("Hand-off, round {round}"), author, body)]
+        .into_iter()
+        .chain(answers(&completion.responses, author))
+        .collect()
+}
+
+fn answers(responses: &[Response], author: &str) -> impl Iterator<Item = Post> {
+    responses.iter().map(move |response| {
         let id = inline(&response.finding.to_string());
         let heading = match response.stance {
             Stance::Fixed => format!("Answer to {id}: fixed"),
             Stance::Pushback => format!("Pushback on {id}"),
         };
         post(heading, author, vec![quote(&response.reason)])
-    });
-    [post(format!("Hand-off, round {round}"), author, body)]
-        .into_iter()
-        .chain(answers)
-        .collect()
+    })
 }
 
-fn review(tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<String> {
-    let subject = tree.map_or("On the proposed skip:".into(), |tree| {
-        format!("On tree `{tree}`:")
-    });
+fn review(kind: Kind, tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<String> {
+    let treeless = if kind == Kind::Plan {
+        "On the spec and the plan above:"
+    } else {
+        "On the proposed skip:"
+    };
+    let subject = tree.map_or(treeless.into(), |tree| format!("On tree `{tree}`:"));
     let grades = verdict
         .criteria
         .iter()
@@ -250,13 +273,16 @@ fn review(tree: Option<&TreeId>, verdict: &Verdict, ran: &[String]) -> Vec<Strin
         grades.collect::<Vec<_>>().join("\n"),
     ];
     if !ran.is_empty() {
-        body.extend(["The Evaluator ran:".into(), verbatim(&ran.join("\n"))]);
+        body.extend([
+            format!("The {} ran:", kind.reviewer()),
+            verbatim(&ran.join("\n")),
+        ]);
     }
     body
 }
 
 /// Autobots made `name`, of letters, digits and dashes.
-fn image(task: &TaskId, name: &str) -> String {
+pub fn image(task: &TaskId, name: &str) -> String {
     let caption = name.trim_end_matches(".jpg").split('-').skip(2);
     format!(
         "![Screenshot: {}]({}/{name})",
@@ -265,12 +291,12 @@ fn image(task: &TaskId, name: &str) -> String {
     )
 }
 
-fn ruling(ruling: &Ruling, words: Words) -> [String; 2] {
+fn ruling(ruling: &Ruling, author: Role, words: Words) -> [String; 2] {
     let side = match ruling.side {
-        Side::Author => "for the Generator",
-        Side::Reviewer => "against the Generator",
-        Side::Tie => "a tie, which goes against the Generator",
-        Side::Human => "only the human can decide",
+        Side::Author => format!("for the {author}"),
+        Side::Reviewer => format!("against the {author}"),
+        Side::Tie => format!("a tie, which goes against the {author}"),
+        Side::Human => "only the human can decide".into(),
     };
     [
         format!("On {}: {side}.", inline(&ruling.finding.to_string())),
@@ -299,9 +325,15 @@ fn finding_post(finding: &Finding, author: &str) -> Post {
     )
 }
 
-fn closing(outcome: &Outcome, cause: &Step<Candidate>, words: Words) -> Post {
+fn closing(outcome: &Outcome, cause: &Step, words: Words) -> Option<Post> {
     let author = signed(Role::Lead, None);
-    match outcome {
+    Some(match outcome {
+        Outcome::Approved | Outcome::Walked => return None,
+        Outcome::Proposed { .. } => post(
+            "Ready for approval",
+            author,
+            vec!["Nothing is built until the human approves.".into()],
+        ),
         Outcome::Accepted(acceptance) => {
             let grounds = match cause {
                 Step::Reviewed {
@@ -336,7 +368,7 @@ fn closing(outcome: &Outcome, cause: &Step<Candidate>, words: Words) -> Post {
             }
             post("Blocked", author, body)
         }
-    }
+    })
 }
 
 fn remark_post(remark: &Remark, author: String, words: Words) -> Option<Post> {

@@ -1,8 +1,8 @@
 //! The body of an entry of evidence. It never holds a hidden probe's command or output.
 
-use super::markdown::{inline, quote, verbatim};
 use crate::handoff::{CheckResult, Evidence, Subject};
 use crate::text::clip;
+use crate::text::markdown::{inline, quote, verbatim};
 
 /// A pass has little to say beyond its summary, and is repeated each round.
 const PASSING_OUTPUT: usize = 800;

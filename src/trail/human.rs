@@ -1,9 +1,9 @@
 //! The entries for what the human does beside the review: steering, approvals and commits.
 
 use super::entries::{HUMAN, Post, post, signed};
-use super::markdown::{inline, quote, verbatim};
 use crate::handoff::Role;
 use crate::journal::{Ask, Entry, History, Settlement};
+use crate::text::markdown::{inline, quote, verbatim};
 use crate::text::{Redactor, headline};
 
 pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<Post> {
@@ -31,6 +31,24 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
                 vec![when, words(&said.text)],
             )
         }
+        Entry::Asked {
+            role,
+            ask: Ask::Question(asked),
+            ..
+        } => {
+            let text = format!(
+                "{}\n\n- {}\n\nRecommended: {}",
+                asked.question,
+                asked.options.join("\n- "),
+                asked.recommendation
+            );
+            post("Question", role.to_string(), vec![words(&text)])
+        }
+        Entry::Settled { ask, .. } if history.ask(*ask)?.question().is_some() => post(
+            "Answer",
+            HUMAN,
+            vec![words(&history.ask(*ask)?.exchange()?)],
+        ),
         Entry::Asked { ask, .. } => post(
             "Paused",
             signed(Role::Lead, None),
@@ -46,7 +64,7 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
             ),
             (Settlement::Approved, _) => post("Approval", HUMAN, vec!["Go on.".into()]),
             (Settlement::Denied, _) => post("Denial", HUMAN, vec!["Stop here.".into()]),
-            (Settlement::Lapsed, _) => return None,
+            (Settlement::Lapsed | Settlement::Replied(_), _) => return None,
         },
         Entry::Adopted { commits, .. } => {
             let lines = commits.iter().map(|commit| {

@@ -4,16 +4,17 @@ mod disclosure;
 mod entries;
 mod evidence;
 mod human;
-mod markdown;
+
+mod planning;
 
 use std::fmt::Write;
 
 use crate::journal::{History, Line, RunId};
 use crate::plan::TaskId;
-use crate::review::{Outcome, TaskState};
+use crate::review::{Kind, Outcome, TaskState};
+use crate::text::markdown::{inline, quote};
 use crate::text::{Redactor, digest};
 use entries::Post;
-use markdown::{inline, quote};
 
 pub const DOCS: &str = ".agent-docs";
 const FORMAT: &str = "<!-- autobots trail, format 1 -->";
@@ -21,6 +22,14 @@ const MARK: &str = "<!-- entry ";
 
 pub fn path(run: &RunId, task: &TaskId) -> String {
     format!("{DOCS}/review/{run}/{}.md", task.file_name())
+}
+
+pub fn plan_path(run: &RunId, version: &str) -> String {
+    format!("{DOCS}/plans/{run}-{version}-plan.md")
+}
+
+pub fn spec_path(run: &RunId, version: &str) -> String {
+    format!("{DOCS}/plans/{run}-{version}-spec.md")
 }
 
 pub fn screenshot_path(run: &RunId, task: &TaskId, name: &str) -> String {
@@ -87,8 +96,21 @@ fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {
     if !task.description.trim().is_empty() {
         let _ = write!(
             text,
-            "\nThe plan asks:\n\n{}\n",
+            "\nThe {} asks:\n\n{}\n",
+            if state.review.kind == Kind::Plan {
+                "user"
+            } else {
+                "plan"
+            },
             quote(&redactor.redact(&task.description))
+        );
+    }
+    if !task.examples.is_empty() {
+        let examples = format!("- {}", task.examples.join("\n- "));
+        let _ = write!(
+            text,
+            "\nThese examples must hold:\n\n{}\n",
+            quote(&redactor.redact(&examples))
         );
     }
     text

@@ -35,6 +35,10 @@ impl Console {
         }
     }
 
+    pub fn can_ask(&self) -> bool {
+        !self.json && std::io::stdin().is_terminal()
+    }
+
     pub fn has_reader(&self) -> bool {
         output::has_reader()
     }
@@ -161,7 +165,7 @@ impl Audience for Console {
     }
 
     fn consents_to(&self, weaker: Backend) -> bool {
-        if self.json || !std::io::stdin().is_terminal() {
+        if !self.can_ask() {
             return false;
         }
         let list = |lines: Vec<&str>| {

@@ -1,9 +1,9 @@
 //! A journal line as progress lines: what happened, for someone who does not read code.
 
-use crate::handoff::{Candidate, Role, Side, Stance, TrialResult};
+use crate::handoff::{Candidate, Response, Role, Side, Stance, TrialResult};
 use crate::inbox;
 use crate::journal::{Entry, History, Line, Remark, Settlement};
-use crate::review::{Effect, Event, Origin, Outcome, Step, TaskState};
+use crate::review::{Effect, Event, Kind, Origin, Outcome, Step, TaskState};
 use crate::text::{counted, headline, listed};
 
 /// Each has a `kind` for scripts, and its text.
@@ -50,10 +50,12 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             event: Event::Started { .. },
             ..
         } => {
-            vec![(
-                "task_started",
-                format!("Building: {}", headline(&state.task.title, WIDTH)),
-            )]
+            let title = headline(&state.task.title, WIDTH);
+            vec![match state.review.kind {
+                Kind::Build => ("task_started", format!("Building: {title}")),
+                Kind::Plan => ("planning_started", format!("Planning: {title}")),
+                Kind::Walk => ("walk_started", title),
+            }]
         }
         Entry::Decided {
             event: Event::Stepped { step, .. },
@@ -93,9 +95,23 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             Some(Outcome::Blocked(block)) => {
                 vec![("blocked", inbox::question(history, state, block))]
             }
-            None => Vec::new(),
+            Some(Outcome::Proposed { .. } | Outcome::Approved | Outcome::Walked) | None => {
+                Vec::new()
+            }
         },
         Entry::Remarked { role, remark, .. } => remarked(*role, remark).into_iter().collect(),
+        Entry::Wished { .. } => vec![(
+            "replan",
+            "The Planner will take up your feedback at the next task boundary.".into(),
+        )],
+        Entry::Heard { steered, .. }
+            if matches!(
+                history.lines()[*steered as usize].record.entry,
+                Entry::Settled { .. }
+            ) =>
+        {
+            Vec::new()
+        }
         Entry::Heard { role, .. } => {
             vec![("heard", format!("The {role} has been given your message."))]
         }
@@ -103,6 +119,7 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             ask, settlement, ..
         } => {
             let what = match settlement {
+                Settlement::Replied(_) => "is answered",
                 Settlement::Approved => "is approved",
                 Settlement::Denied => "is denied",
                 Settlement::Lapsed => "no longer needs your answer",
@@ -113,8 +130,8 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
     }
 }
 
-fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
-    let round = state.review.rounds;
+fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
+    let (round, kind) = (state.review.rounds, state.review.kind);
     let said = match step {
         Step::HandedOff { work } => {
             let own = (
@@ -124,30 +141,51 @@ fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
                     headline(&work.completion.summary, WIDTH)
                 ),
             );
-            let disputes = work
-                .completion
-                .responses
-                .iter()
-                .filter(|response| response.stance == Stance::Pushback);
-            let disputes = disputes.map(|response| {
-                (
-                    "pushback",
-                    format!(
-                        "Pushback on {}: {}",
-                        response.finding,
-                        headline(&response.reason, WIDTH)
-                    ),
-                )
-            });
-            return [own].into_iter().chain(disputes).collect();
+            return [own]
+                .into_iter()
+                .chain(disputes(&work.completion.responses))
+                .collect();
         }
+        Step::Proposed { proposal } => {
+            let (version, tasks) = (
+                &proposal.version,
+                counted(proposal.submission.tasks.len(), "task"),
+            );
+            let own = (
+                "plan_proposed",
+                format!("Planner, round {round}: plan {version}, of {tasks}."),
+            );
+            return [own]
+                .into_iter()
+                .chain(disputes(&proposal.submission.responses))
+                .collect();
+        }
+        Step::ReadBack { text } => (
+            "read_back",
+            format!("A fresh reader of the spec says: {}", headline(text, WIDTH)),
+        ),
+        Step::Approved { approval } => match (inbox::page(state), &approval.edited) {
+            (_, Some(_)) => (
+                "plan_approved",
+                "The plan is approved, with your edits.".into(),
+            ),
+            (Some(page), _) if approval.unseen => (
+                "plan_approved",
+                format!("{page}\n\nIt is approved, because of --yes."),
+            ),
+            _ => ("plan_approved", "The plan is approved.".into()),
+        },
+        Step::Walked { walk } => (
+            "walk_through",
+            format!("Evaluator: {}", headline(&walk.summary, WIDTH)),
+        ),
         Step::Ruled { rulings } => {
             let said = rulings.iter().map(|ruling| {
                 let side = match ruling.side {
-                    Side::Author => "for the Generator",
-                    Side::Reviewer => "against the Generator",
-                    Side::Tie => "a tie",
-                    Side::Human => "for you to decide",
+                    Side::Author => format!("for the {}", kind.author()),
+                    Side::Reviewer => format!("against the {}", kind.author()),
+                    Side::Tie => "a tie".into(),
+                    Side::Human => "for you to decide".into(),
                 };
                 (
                     "ruling",
@@ -203,7 +241,8 @@ fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
         Step::Reviewed { verdict, .. } => (
             "verdict",
             format!(
-                "Evaluator says {}: {}",
+                "{} says {}: {}",
+                kind.reviewer(),
                 verdict.decision,
                 headline(&verdict.summary, WIDTH)
             ),
@@ -222,6 +261,22 @@ fn stepped(step: &Step<Candidate>, state: &TaskState) -> Vec<Said> {
         Step::Blocked { .. } => return Vec::new(),
     };
     vec![said]
+}
+
+fn disputes(responses: &[Response]) -> impl Iterator<Item = Said> {
+    let disputes = responses
+        .iter()
+        .filter(|response| response.stance == Stance::Pushback);
+    disputes.map(|response| {
+        (
+            "pushback",
+            format!(
+                "Pushback on {}: {}",
+                response.finding,
+                headline(&response.reason, WIDTH)
+            ),
+        )
+    })
 }
 
 fn effect(effect: &Effect) -> Option<Said> {

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::handoff::{CommitId, Evidence, Proof};
+use crate::handoff::{CommitId, Evidence, Proof, Showing, Shown};
 use crate::inbox;
 use crate::journal::{History, RunId, Spending};
 use crate::plan::TaskId;
 use crate::repo::LoggedCommit;
-use crate::review::{Outcome, Status, TaskState};
+use crate::review::{Kind, Outcome, Status, TaskState};
 use crate::text::{counted, duration, headline};
 
 #[derive(Serialize)]
@@ -20,6 +20,13 @@ pub struct Snapshot {
     pub(super) branch: String,
     worktree: PathBuf,
     pub(super) tasks: Vec<Row>,
+    /// Each planning cycle and walk-through.
+    planning: Vec<Row>,
+    /// What the walk-through of the plan in force found.
+    walk_through: Option<Vec<Shown>>,
+    /// The tasks, between the latest planning cycle and the walk-through.
+    #[serde(skip)]
+    pub(super) rows: Vec<Row>,
     /// Null until every task is finished.
     final_check: Option<Final>,
     spending: Spending,
@@ -47,7 +54,7 @@ enum Final {
     Failed,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Row {
     pub(super) id: TaskId,
     pub(super) title: String,
@@ -77,22 +84,36 @@ impl Snapshot {
             (_, true, false) => State::Stopped,
             (_, false, false) => State::Blocked,
         };
-        let charter = &history.charter;
+        let (charter, row) = (&history.charter, |state| Row::of(state, run.decider(state)));
+        let walk = run.walk().and_then(|walk| walk.review.walk.as_ref());
+        let beside = run
+            .everything()
+            .iter()
+            .filter(|state| state.review.kind != Kind::Build);
+        let rows = run
+            .cycles()
+            .next_back()
+            .into_iter()
+            .chain(run.tasks())
+            .chain(run.walk());
         Self {
             state,
             run: charter.run.clone(),
             branch: charter.branch.clone(),
             worktree: charter.worktree.clone(),
-            tasks: history
-                .run
-                .tasks()
-                .iter()
-                .map(|state| Row::of(state, history.run.decider(state)))
-                .collect(),
+            tasks: run.tasks().iter().map(row).collect(),
+            planning: beside.map(row).collect(),
+            walk_through: walk.map(|walk| walk.requests.clone()),
+            rows: rows.map(row).collect(),
             final_check,
             spending: history.spending.clone(),
             unreviewed: history.adopted.clone(),
-            questions: inbox::questions(history).map(|item| item.text).collect(),
+            questions: walk
+                .filter(|_| run.open_cycle().is_none())
+                .map(inbox::walked)
+                .into_iter()
+                .chain(inbox::questions(history).map(|item| item.text))
+                .collect(),
         }
     }
 }
@@ -104,6 +125,12 @@ impl Row {
             (Status::Accepted, Some(Outcome::Accepted(acceptance)), _) => {
                 acceptance.label().to_owned()
             }
+            (Status::Accepted, Some(Outcome::Approved), _) => "approved".to_owned(),
+            (Status::Accepted, Some(Outcome::Walked), _) => "done".to_owned(),
+            (Status::Blocked, Some(Outcome::Proposed { .. }), _) => {
+                "awaits your approval".to_owned()
+            }
+            (Status::Skipped, ..) if review.kind == Kind::Plan => "turned down".to_owned(),
             (Status::Accepted, ..) => "ticked before this run".to_owned(),
             (Status::Active, _, Some(role)) => format!("with the {role}"),
             (status, ..) => status.to_string(),
@@ -134,6 +161,18 @@ impl fmt::Display for Snapshot {
             }
             State::Running => "The team is working.",
             State::Waiting => "The team is waiting for you.",
+            State::Done if self.tasks.is_empty() => {
+                "The plan was turned down, and nothing was built. For another, run `autobots team replan \"what you want\"`."
+            }
+            State::Done
+                if self
+                    .walk_through
+                    .iter()
+                    .flatten()
+                    .any(|request| request.result == Showing::Missing) =>
+            {
+                "Every task is accepted or skipped, but something that you asked for is missing."
+            }
             State::Done => "Every task is accepted or skipped.",
             State::Blocked => {
                 "The team needs you. Use one of the commands below, then run `autobots team resume`."
@@ -146,12 +185,12 @@ impl fmt::Display for Snapshot {
             self.branch,
             self.worktree.display()
         )?;
-        let widest = |width: fn(&Row) -> usize| self.tasks.iter().map(width).max().unwrap_or(0);
+        let widest = |width: fn(&Row) -> usize| self.rows.iter().map(width).max().unwrap_or(0);
         let (ids, labels) = (
             widest(|row| row.id.as_str().chars().count()),
             widest(|row| row.label.len()),
         );
-        for row in &self.tasks {
+        for row in &self.rows {
             let spent = self.spending.by_task.get(&row.id).map(ToString::to_string);
             let notes: Vec<_> = (row.rounds > 0)
                 .then(|| counted(row.rounds as usize, "round"))
@@ -179,7 +218,7 @@ impl fmt::Display for Snapshot {
             duration(spending.worked_millis / 1000)
         )?;
         for (role, tally) in &spending.by_role {
-            writeln!(f, "  {:10} {tally}", role.to_string())?;
+            writeln!(f, "  {role:11} {tally}")?;
         }
         if !self.unreviewed.is_empty() {
             writeln!(

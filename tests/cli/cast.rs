@@ -12,6 +12,9 @@ pub const GENERATOR: &str = "complete_task";
 pub const EVALUATOR: &str = "submit_verdict";
 pub const PROBER: &str = "submit_probes";
 pub const LEAD: &str = "submit_ruling";
+pub const PLANNER: &str = "submit_plan";
+/// The same tool as the Evaluator's, on a task such as `plan-v1`.
+pub const CRITIC: &str = EVALUATOR;
 
 type Rule = Arc<dyn Fn(&Seen) -> Option<Reply> + Send + Sync>;
 
@@ -47,6 +50,14 @@ impl Cast {
                 );
                 let replies = if seen.offers(GENERATOR) {
                     building(&task_of(seen), &fixed_all(seen))
+                } else if seen.tools.is_empty() {
+                    vec![Reply::text("It will double numbers.")]
+                } else if seen.offers(PLANNER) {
+                    vec![plan(&["1"], &fixed_all(seen))]
+                } else if task_of(seen).starts_with("plan-v") {
+                    vec![critique(&[])]
+                } else if task_of(seen).starts_with("walk-v") {
+                    walking(&json!({"requests": [{"request": 1, "result": "shown", "evidence": "I saw it"}]}))
                 } else if seen.offers(PROBER) {
                     probing(&[])
                 } else {
@@ -230,4 +241,54 @@ impl Hold {
 
 pub fn tell(text: &str) -> Reply {
     Reply::call("message_human", json!({"text": text}))
+}
+
+pub fn planned(id: &str) -> Value {
+    json!({"id": id, "title": format!("Double with m{id}"), "description": format!("Add `double` to m{id}.py."),
+        "acceptance": [format!("In m{id}, 21 gives 42")], "depends_on": []})
+}
+
+pub fn plan(ids: &[&str], more: &Value) -> Reply {
+    let tasks: Vec<_> = ids.iter().map(|id| planned(id)).collect();
+    Reply::call(
+        PLANNER,
+        merged(
+            json!({"spec": "# Doubling\n\nA number is doubled.", "tasks": tasks, "responses": []}),
+            more,
+        ),
+    )
+}
+
+/// Accepts, unless there are faults.
+pub fn critique(faults: &[&str]) -> Reply {
+    let findings: Vec<_> = faults
+        .iter()
+        .map(|text| json!({"severity": "major", "text": text, "evidence": "their words"}))
+        .collect();
+    let decision = if faults.is_empty() {
+        "accept"
+    } else {
+        "revise"
+    };
+    Reply::call(
+        CRITIC,
+        json!({"decision": decision, "summary": "I read it.", "findings": findings,
+        "faithful": faults.is_empty(), "nothing_added": true, "feasible": true, "testable": true, "right_sized": true}),
+    )
+}
+
+pub fn walking(more: &Value) -> Vec<Reply> {
+    vec![
+        bash("ls"),
+        Reply::call(
+            EVALUATOR,
+            merged(json!({"decision": "accept", "summary": "I used it."}), more),
+        ),
+    ]
+}
+
+/// One question for each, with the options Euros and Dollars.
+pub fn interview(questions: &[&str]) -> Reply {
+    let questions: Vec<_> = questions.iter().map(|text| json!({"question": text, "options": ["Euros", "Dollars"], "recommendation": "Euros, as in the README"})).collect();
+    Reply::call("interview", json!({"questions": questions}))
 }

@@ -9,14 +9,20 @@ use crate::scripted::{Reply, Seen};
 use crate::world::*;
 
 /// The dashboard at 80×24, in a tmux server of its own.
-struct Terminal<'a>(&'a World);
+pub struct Terminal<'a>(&'a World);
 
 impl<'a> Terminal<'a> {
-    fn watch(world: &'a World, env: &str) -> Self {
+    pub fn watch(world: &'a World, env: &str) -> Self {
+        let terminal = Self::running(world, env, "team watch");
+        terminal.shows("q quit");
+        terminal
+    }
+
+    pub fn running(world: &'a World, env: &str, command: &str) -> Self {
         require("tmux");
         let script = format!(
             "until [ -e ~/go ]; do sleep 0.05; done; before=$(stty -g)
-             {env} sh -c 'echo $$ >~/pid; exec \"$0\" team watch' '{}'
+             {env} sh -c 'echo $$ >~/pid; exec \"$0\" {command}'  '{}'
              echo \"exit $?\"; [ $before = $(stty -g) ] && echo 'modes restored'; read line",
             env!("CARGO_BIN_EXE_autobots")
         );
@@ -25,7 +31,6 @@ impl<'a> Terminal<'a> {
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh ~/watch.sh"]);
         terminal.tmux(&["pipe-pane", "cat >\"$HOME/bytes\""]);
         put(&world.home.join("go"), "");
-        terminal.shows("q quit");
         terminal
     }
 
@@ -41,7 +46,7 @@ impl<'a> Terminal<'a> {
     }
 
     /// Each is the name of a key, or else text to type.
-    fn press(&self, keys: &[&str]) -> &Self {
+    pub fn press(&self, keys: &[&str]) -> &Self {
         self.tmux(&[&["send-keys"], keys].concat());
         self
     }
@@ -51,7 +56,7 @@ impl<'a> Terminal<'a> {
         self
     }
 
-    fn resize(&self, columns: u16, rows: u16) {
+    pub fn resize(&self, columns: u16, rows: u16) {
         self.tmux(&[
             "resize-window",
             "-x",
@@ -63,7 +68,7 @@ impl<'a> Terminal<'a> {
 
     /// The screen, once it has this text. A run of spaces counts as one.
     #[track_caller]
-    fn shows(&self, text: &str) -> String {
+    pub fn shows(&self, text: &str) -> String {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
             let screen = self.tmux(&["capture-pane", "-p"]);

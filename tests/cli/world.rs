@@ -14,6 +14,7 @@ use crate::scripted::{Seen, Server};
 
 pub const ONE_TASK: &str = "# Numbers\n\n- [ ] Double a number\n";
 pub const TWO_TASKS: &str = "# Numbers\n\n- [ ] Double a number\n- [ ] Double another\n";
+pub const GOAL: &str = "Twice *any* number, <please>";
 pub const KEY: &str = "dummy-key-4f9a81c2";
 
 /// All that is taken from the machine: where its toolchains are, and whom its package clients trust.
@@ -191,6 +192,33 @@ impl World {
 
     pub fn resume(&self) -> Ran {
         self.run(&["team", "resume", "--no-wait"])
+    }
+
+    /// Starts from the goal, and does not wait for the human.
+    pub fn wish(&self, flags: &[&str]) -> Ran {
+        self.run(&[&["team", "start", GOAL, "--no-wait"], flags].concat())
+    }
+
+    /// The end of the name of each file in `.agent-docs/plans`, and its path.
+    pub fn versions(&self) -> Vec<(String, String)> {
+        let paths = self.sh("git ls-files .agent-docs/plans");
+        paths
+            .lines()
+            .map(|path| {
+                (
+                    path[path.rfind("-v").unwrap() + 1..].to_owned(),
+                    path.to_owned(),
+                )
+            })
+            .collect()
+    }
+
+    pub fn version(&self, name: &str) -> String {
+        self.versions()
+            .into_iter()
+            .find(|(end, _)| end == name)
+            .unwrap()
+            .1
     }
 
     /// Starts a team that waits for the human, and prints JSON.

@@ -1,9 +1,10 @@
 //! `--detach`: runs the same command in a session of its own, and shows its start.
 
 use std::fs::File;
+use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use chrono::Utc;
@@ -13,7 +14,8 @@ use crate::error::{Context, Result};
 use crate::follow::Follower;
 use crate::team;
 
-pub async fn run(session: &Session) -> Result<Exit> {
+/// `input` is what this process has already read from its standard input, if the command asks for that.
+pub async fn run(session: &Session, input: &str) -> Result<Exit> {
     let (store, console) = (session.store().await?, &session.console);
     // The output of a live team must not be overwritten.
     drop(store.lock()?);
@@ -21,7 +23,7 @@ pub async fn run(session: &Session) -> Result<Exit> {
         store.dir().join("detached.out"),
         store.dir().join("detached.err"),
     );
-    let mut child = spawn(&out, &err).or_could_not("start the team in the background")?;
+    let mut child = spawn(input, &out, &err).or_could_not("start the team in the background")?;
     let starting =
         "The team is starting in the background. Closing this terminal will not stop it.";
     console.event(Utc::now(), "info", None, starting);
@@ -50,7 +52,10 @@ pub async fn run(session: &Session) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn spawn(out: &Path, err: &Path) -> std::io::Result<Child> {
+fn spawn(input: &str, out: &Path, err: &Path) -> std::io::Result<Child> {
+    let mut given = tempfile::tempfile()?;
+    given.write_all(input.as_bytes())?;
+    given.rewind()?;
     let mut command = Command::new(std::env::current_exe()?);
     command
         .args(
@@ -58,7 +63,7 @@ fn spawn(out: &Path, err: &Path) -> std::io::Result<Child> {
                 .skip(1)
                 .filter(|word| word != "--detach"),
         )
-        .stdin(Stdio::null())
+        .stdin(given)
         .stdout(File::create(out)?)
         .stderr(File::create(err)?);
     // SAFETY: setsid is async-signal-safe.

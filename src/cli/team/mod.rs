@@ -1,13 +1,13 @@
 //! `autobots team`.
 
+mod answering;
 mod detach;
 mod gc;
+mod goal;
 mod orders;
 mod start;
 mod tail;
 mod watch;
-
-use std::path::PathBuf;
 
 use clap::Subcommand;
 
@@ -21,17 +21,10 @@ pub use start::conclude;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Build a plan, one verified and reviewed commit for each task
-    Start {
-        /// The plan: a markdown checklist, or the tasks file of a planning tool
-        #[arg(long, value_name = "FILE")]
-        plan: PathBuf,
-        /// Work on a new branch in a separate worktree, even if this one would do
-        #[arg(long)]
-        worktree: bool,
-        #[command(flatten)]
-        options: Options,
-    },
+    /// Build a goal or a plan, one verified and reviewed commit for each task
+    Start(start::Start),
+    /// Say what should be different, and get the next version of the plan
+    Replan(start::Replan),
     /// Carry on with the last run, however it ended
     Resume(Options),
     /// Show where each task stands
@@ -42,7 +35,7 @@ pub enum Command {
     Tail(tail::Options),
     /// Show the team's questions and messages
     Inbox,
-    /// Answer a blocked task's question, which gives the task new rounds
+    /// Answer a question or a blocked task, or say what is wrong with a plan
     Reply {
         id: String,
         #[arg(allow_hyphen_values = true)]
@@ -52,13 +45,13 @@ pub enum Command {
     Waive { id: String },
     /// Go on without a blocked task
     Skip { id: String },
-    /// Say yes to what the team asks, such as going past a cap
+    /// Say yes to a plan, or to going on after a pause
     Approve { id: String },
     /// Say no to it
     Deny { id: String },
     /// Steer a role: your words are in its very next request
     Say {
-        /// generator, evaluator or lead
+        /// planner, critic, generator, evaluator or lead
         role: String,
         #[arg(allow_hyphen_values = true)]
         text: String,
@@ -71,12 +64,9 @@ pub enum Command {
 
 pub async fn run(session: &Session, command: Command) -> Result<Exit> {
     match command {
-        Command::Start {
-            plan,
-            worktree,
-            options,
-        } => start::start(session, plan, worktree, &options).await,
-        Command::Resume(options) => start::resume(session, &options).await,
+        Command::Start(what) => start::start(session, what).await,
+        Command::Replan(what) => start::replan(session, what).await,
+        Command::Resume(options) => start::resume(session, &options, false).await,
         Command::Status => status(session).await,
         Command::Watch => watch::run(session).await,
         Command::Tail(options) => tail::run(session, options).await,

@@ -24,9 +24,8 @@ pub async fn answer(session: &Session, id: String, answer: Answer) -> Result<Exi
 }
 
 pub async fn say(session: &Session, name: &str, text: String) -> Result<Exit> {
-    let role = Role::WITH_MODELS
-        .into_iter()
-        .find(|role| role.key().eq_ignore_ascii_case(name))
+    let role = Role::named(name)
+        .filter(|role| Role::WITH_MODELS.contains(role))
         .ok_or_else(|| {
             Error::input(format!(
                 "`{}` is not a role that can be told anything",

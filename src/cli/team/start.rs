@@ -1,30 +1,64 @@
-//! `autobots team start` and `resume`.
+//! `autobots team start`, `resume` and `replan`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::Utc;
-use clap::Args;
+use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::detach;
+use super::{answering, detach, goal};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
 use crate::config::Folders;
 use crate::error::Result;
-use crate::journal::{History, Store};
+use crate::journal::{History, Store, Wish};
 use crate::repo::Repo;
-use crate::team::Launch;
+use crate::team::{self, Brief, Delivery, Launch, Order};
 use crate::ui::{Console, Snapshot};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true))]
+pub struct Start {
+    /// What you want, in your own words; or a file that says it; or - for standard input
+    #[arg(group = "what")]
+    goal: Option<String>,
+    /// A file that holds the goal
+    #[arg(long, value_name = "FILE", group = "what")]
+    goal_file: Option<PathBuf>,
+    /// Your own plan: a markdown checklist, or the tasks file of a planning tool
+    #[arg(long, value_name = "FILE", group = "what")]
+    plan: Option<PathBuf>,
+    /// Stop when the plan is ready for your approval
+    #[arg(long, conflicts_with = "plan")]
+    plan_only: bool,
+    /// Work on a new branch in a separate worktree, even if this one would do
+    #[arg(long)]
+    worktree: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+pub struct Replan {
+    /// What is wrong or missing; or - for standard input
+    #[arg(allow_hyphen_values = true)]
+    feedback: String,
+    /// Stop when the plan is ready for your approval
+    #[arg(long)]
+    plan_only: bool,
+    #[command(flatten)]
+    options: Options,
+}
 
 #[derive(Args)]
 pub struct Options {
     /// Never wait for an answer: do all that can be done, then exit
     #[arg(long)]
     no_wait: bool,
-    /// Changes nothing with a plan file, which needs no approval. It waives no check
-    #[arg(long = "yes")]
-    _yes: bool,
+    /// Skip the interview, and approve the plan that the Plan-Critic accepts. It waives no check
+    #[arg(long)]
+    yes: bool,
     /// Run in the background, and return once the team is under way
     #[arg(long)]
     detach: bool,
@@ -33,34 +67,63 @@ pub struct Options {
     tail: bool,
 }
 
-pub async fn start(
-    session: &Session,
-    file: PathBuf,
-    worktree: bool,
-    options: &Options,
-) -> Result<Exit> {
-    let (plan, bytes) = plan::read(&file)?;
+impl Options {
+    fn wish(&self, words: String, plan_only: bool) -> Wish {
+        Wish {
+            words,
+            skips_interview: self.yes,
+            approves: self.yes && !plan_only,
+        }
+    }
+}
+
+pub async fn start(session: &Session, what: Start) -> Result<Exit> {
+    let (options, plan_only) = (&what.options, what.plan_only);
+    let brief = match what.plan {
+        Some(file) => {
+            let (plan, bytes) = plan::read(&file)?;
+            Brief::Plan {
+                plan,
+                bytes,
+                source: file.canonicalize().unwrap_or(file),
+            }
+        }
+        None => {
+            let (words, source) = goal::read(what.goal, what.goal_file)?;
+            source.iter().for_each(|file| {
+                session
+                    .console
+                    .aside(&format!("note: the goal is read from {}", file.display()))
+            });
+            Brief::Goal {
+                wish: options.wish(words, plan_only),
+                source,
+            }
+        }
+    };
     if options.detach {
-        return detach::run(session).await;
+        let input = if let Brief::Goal { wish, .. } = &brief {
+            wish.words.as_str()
+        } else {
+            ""
+        };
+        return detach::run(session, input).await;
     }
     let launch = launch(
         session,
         session.repo().await?,
         session.config.clone(),
         options,
+        plan_only,
     )
     .await?;
-    let source = file.canonicalize().unwrap_or(file);
-    Ok(conclude(
-        &session.console,
-        &launch.start(plan, &source, &bytes, worktree).await?,
-    ))
+    attend(session, options, launch.start(brief, what.worktree)).await
 }
 
-pub async fn resume(session: &Session, options: &Options) -> Result<Exit> {
+pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
     let charter = session.store().await?.require_current()?.history()?.charter;
     if options.detach {
-        return detach::run(session).await;
+        return detach::run(session, "").await;
     }
     let repo = if charter.checkout.is_dir() {
         Repo::discover(&charter.checkout).await?
@@ -72,9 +135,49 @@ pub async fn resume(session: &Session, options: &Options) -> Result<Exit> {
         repo,
         session.config.clone().or(charter.config),
         options,
+        plan_only,
     )
     .await?;
-    Ok(conclude(&session.console, &launch.resume().await?))
+    attend(session, options, launch.resume()).await
+}
+
+pub async fn replan(
+    session: &Session,
+    Replan {
+        feedback,
+        plan_only,
+        options,
+    }: Replan,
+) -> Result<Exit> {
+    let (store, words) = (session.store().await?, goal::words_or_input(feedback)?);
+    if options.detach && !store.is_live() {
+        return detach::run(session, &words).await;
+    }
+    match team::deliver(&store, Order::Replan(options.wish(words, plan_only))).await? {
+        Delivery::Stored => resume(session, &options, plan_only).await.map_err(|error| {
+            let hint = error.hint.clone().unwrap_or_default();
+            error.hint(format!("{hint} Your feedback is recorded, so do not give it again: `autobots team resume` takes it up."))
+        }),
+        Delivery::ToLiveTeam => {
+            let text = "The team has your feedback, and plans again once its present task has ended. The new plan will be in `autobots team inbox`.";
+            session.console.event(Utc::now(), "replan", None, text);
+            Ok(Exit::Done)
+        }
+    }
+}
+
+/// Sees the run to its end, and takes answers at the terminal meanwhile.
+async fn attend(
+    session: &Session,
+    options: &Options,
+    run: impl Future<Output = Result<History>>,
+) -> Result<Exit> {
+    let (store, console) = (session.store().await?, &session.console);
+    let history = tokio::select! {
+        history = Box::pin(run) => history?,
+        never = answering::at_terminal(&store, console), if !options.no_wait && console.can_ask() => match never {},
+    };
+    Ok(conclude(console, &history))
 }
 
 async fn launch(
@@ -82,6 +185,7 @@ async fn launch(
     repo: Repo,
     config: Option<PathBuf>,
     options: &Options,
+    plan_only: bool,
 ) -> Result<Launch> {
     start_log(&Store::of(&repo.git_dir))?;
     let folders = Folders::find()?;
@@ -96,6 +200,8 @@ async fn launch(
         settings,
         config,
         waits: !options.no_wait,
+        yes: options.yes,
+        plan_only,
         audience: Arc::new(console),
     })
 }

@@ -40,10 +40,7 @@ pub struct Options {
 }
 
 fn role(name: &str) -> Result<Role, String> {
-    let known = Role::ALL
-        .into_iter()
-        .find(|role| role.key().eq_ignore_ascii_case(name));
-    known.ok_or_else(|| format!("use one of: {}", listed(Role::ALL.map(Role::key))))
+    Role::named(name).ok_or_else(|| format!("use one of: {}", listed(Role::ALL.map(Role::key))))
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {

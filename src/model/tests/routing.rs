@@ -42,7 +42,7 @@ async fn a_role_gets_its_own_model_or_else_the_default() {
         ["anthropic/a", "anthropic/a", "openai/org/b", "anthropic/a"]
     );
     assert_eq!(
-        models.chosen(),
+        models.chosen(false),
         ["Generator, Lead: anthropic/a", "Evaluator: openai/org/b"]
     );
     assert_eq!(models.secrets(), ["key-a", "key-o"]);
@@ -74,7 +74,7 @@ async fn with_no_settings_a_key_is_preferred_to_a_local_server() {
         let models = resolve("", &variables[skipped..], &local).await.unwrap();
         assert_eq!(echoed(&models).await, sent);
         assert_says(
-            &models.chosen()[0],
+            &models.chosen(false)[0],
             &["Generator, Evaluator, Lead", because],
         );
     }

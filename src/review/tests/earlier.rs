@@ -6,13 +6,13 @@ use crate::plan::TaskId;
 use Subject::{Earlier, Probe as P};
 use TrialResult::{FailedBefore, Fails, Holds, NotReached};
 
-fn checked_by(command: &str, number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
+fn checked_by(command: &str, number: u8, responses: &[(usize, Stance)]) -> Step {
     let mut work = candidate(number, responses);
     work.completion.check_command = command.into();
     Step::HandedOff { work }
 }
 
-fn blocked() -> Step<Candidate> {
+fn blocked() -> Step {
     Step::Blocked {
         role: Role::Evaluator,
         block: Block::new("why", "what"),
@@ -20,7 +20,7 @@ fn blocked() -> Step<Candidate> {
 }
 
 /// Starts the task if need be, takes the steps, and lands their outcome.
-fn land(run: &mut Run, id: &str, steps: impl IntoIterator<Item = Step<Candidate>>) {
+fn land(run: &mut Run, id: &str, steps: impl IntoIterator<Item = Step>) {
     let (id, commit) = (TaskId::new(id), CommitId::new("c"));
     if run.get(&id).unwrap().status() == Status::Pending {
         run.apply(

@@ -1,6 +1,7 @@
 //! The rules, tested with no I/O.
 
 mod earlier;
+mod planning;
 mod probes;
 mod properties;
 mod stories;
@@ -40,7 +41,7 @@ fn candidate(number: u8, responses: &[(usize, Stance)]) -> Candidate {
     }
 }
 
-fn verified<W>(number: u8, proof: Proof) -> Step<W> {
+fn verified(number: u8, proof: Proof) -> Step {
     let evidence = evidence(number, proof, &[]);
     Step::Verified { evidence }
 }
@@ -77,12 +78,12 @@ fn evidence(number: u8, own: Proof, trials: &[(Subject, TrialResult)]) -> Eviden
     }
 }
 
-fn tried<W>(number: u8, trials: &[(Subject, TrialResult)]) -> Step<W> {
+fn tried(number: u8, trials: &[(Subject, TrialResult)]) -> Step {
     let evidence = evidence(number, Proof::Proven, trials);
     Step::Verified { evidence }
 }
 
-fn probed<W>(count: usize) -> Step<W> {
+fn probed(count: usize) -> Step {
     let probe = |at| Probe {
         name: format!("behaviour {at}"),
         command: format!("SECRET {at}"),
@@ -92,7 +93,7 @@ fn probed<W>(count: usize) -> Step<W> {
     }
 }
 
-fn reviewed<W>(number: Option<u8>, decision: Decision, findings: &[(Severity, &str)]) -> Step<W> {
+fn reviewed(number: Option<u8>, decision: Decision, findings: &[(Severity, &str)]) -> Step {
     let objection = |(severity, text): &(Severity, &str)| Objection {
         severity: *severity,
         text: (*text).into(),
@@ -112,7 +113,7 @@ fn reviewed<W>(number: Option<u8>, decision: Decision, findings: &[(Severity, &s
     }
 }
 
-fn ruled<W>(sides: &[(usize, Side)]) -> Step<W> {
+fn ruled(sides: &[(usize, Side)]) -> Step {
     let ruling = |(finding, side): &(usize, Side)| Ruling {
         finding: FindingId::numbered(*finding),
         side: *side,

@@ -18,40 +18,14 @@ const PROOFS: [Proof; 5] = [
     Proof::Failed,
 ];
 
-/// Another kind of work on the same loop, with other roles.
-#[derive(Debug, Clone, PartialEq)]
-struct Draft(Candidate);
-
-impl Work for Draft {
-    const AUTHOR: Role = Role::Evaluator;
-    const REVIEWER: Role = Role::Generator;
-    const HAS_PROBES: bool = false;
-
-    fn is_same_claim(&self, other: &Self) -> bool {
-        self.0.tree == other.0.tree
-    }
-
-    fn tree(&self) -> &TreeId {
-        &self.0.tree
-    }
-
-    fn claims_to_pass(&self) -> bool {
-        false
-    }
-
-    fn responses(&self) -> &[Response] {
-        &self.0.completion.responses
-    }
-}
-
-struct Dice(TestRng);
+pub struct Dice(TestRng);
 
 impl Dice {
-    fn seeded(seed: u8) -> Self {
+    pub fn seeded(seed: u8) -> Self {
         Self(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
     }
 
-    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.0.next_u32() as usize % options.len()].clone()
     }
 
@@ -97,7 +71,7 @@ impl Dice {
         evidence
     }
 
-    fn step<W>(&mut self, wrap: fn(Candidate) -> W, with_human: bool) -> Step<W> {
+    pub fn step(&mut self, with_human: bool) -> Step {
         let number = self.pick(&[1, 2]);
         let findings = [
             (Severity::Major, "x"),
@@ -113,9 +87,7 @@ impl Dice {
             Side::Human,
         ];
         match self.0.next_u32() % if with_human { 100 } else { 94 } {
-            0..20 => Step::HandedOff {
-                work: wrap(self.work()),
-            },
+            0..20 => Step::HandedOff { work: self.work() },
             20..48 => Step::Verified {
                 evidence: self.evidence(number),
             },
@@ -143,9 +115,7 @@ impl Dice {
                 role: Role::Verifier,
                 reason: "panic".into(),
             },
-            90..94 => Step::Rebased {
-                work: wrap(self.work()),
-            },
+            90..94 => Step::Rebased { work: self.work() },
             94..98 => Step::Answered {
                 text: "go on".into(),
             },
@@ -156,7 +126,7 @@ impl Dice {
 }
 
 /// Judges an acceptance from the steps alone, and names the grounds that make it lawful.
-fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
+fn grounds(steps: &[Step], acceptance: Acceptance) -> &'static str {
     let since = steps
         .iter()
         .rposition(|step| matches!(step, Step::HandedOff { .. }))
@@ -185,7 +155,7 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
     });
     let evidence = evidence.expect("evidence since the work was handed off");
     assert!(
-        evidence.tree == *work.tree() && evidence.proof() == proof && evidence.own != Proof::Failed,
+        evidence.tree == work.tree && evidence.proof() == proof && evidence.own != Proof::Failed,
         "no passing evidence on the accepted tree"
     );
     let gates = evidence.gates.as_ref().expect("the gates ran");
@@ -195,7 +165,7 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
         "a gate, a probe or an earlier check fails"
     );
     let verdict = recent.iter().rev().find_map(|step| match step {
-        Step::Reviewed { tree, verdict, .. } if tree.as_ref() == Some(reviewed.tree()) => {
+        Step::Reviewed { tree, verdict, .. } if tree.as_ref() == Some(&reviewed.tree) => {
             Some(verdict)
         }
         _ => None,
@@ -215,11 +185,7 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
         Step::NoProbes { .. } => Some(0),
         _ => None,
     });
-    assert_eq!(
-        probes.is_some(),
-        W::HAS_PROBES,
-        "probes come before any acceptance"
-    );
+    assert!(probes.is_some(), "probes come before any acceptance");
     let withdrawn =
         probes == Some(1) && evidence.result_of(Subject::Probe(0)) != Some(TrialResult::Holds);
     assert!(
@@ -234,15 +200,16 @@ fn grounds<W: Work>(steps: &[Step<W>], acceptance: Acceptance) -> &'static str {
     }
 }
 
-fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
-    wrap: fn(Candidate) -> W,
-) -> BTreeSet<&'static str> {
+fn acceptances() -> BTreeSet<&'static str> {
     let mut seen = BTreeSet::new();
     for seed in 0..CASES {
-        let (mut dice, mut review, mut steps) =
-            (Dice::seeded(seed), Review::new(RULES), Vec::new());
+        let (mut dice, mut review, mut steps) = (
+            Dice::seeded(seed),
+            Review::new(Kind::Build, RULES),
+            Vec::new(),
+        );
         for _ in 0..400 {
-            let (step, before) = (dice.step(wrap, true), review.clone());
+            let (step, before) = (dice.step(true), review.clone());
             if review.apply(&step).is_err() {
                 assert_eq!(
                     review, before,
@@ -275,11 +242,9 @@ fn acceptances<W: Work + PartialEq + std::fmt::Debug>(
 
 #[test]
 fn nothing_is_accepted_without_evidence_and_a_verdict_on_the_same_tree() {
-    let every_kind = BTreeSet::from(["let go", "plain", "rebase", "waiver"]);
-    assert_eq!(acceptances(Draft), every_kind);
     assert_eq!(
-        acceptances(|work| work),
-        &every_kind | &["withdrawal"].into()
+        acceptances(),
+        BTreeSet::from(["let go", "plain", "rebase", "waiver", "withdrawal"])
     );
 }
 
@@ -320,7 +285,7 @@ fn play(seed: u8, run: &mut Run) -> Vec<(TaskId, Event)> {
             },
             _ => Event::Stepped {
                 turn: dice.pick(&[turn, turn, turn, turn.wrapping_sub(1)]),
-                step: Box::new(dice.step(|work| work, false)),
+                step: Box::new(dice.step(false)),
             },
         };
         let stale = matches!(event, Event::Stepped { turn: given, .. } if given != turn);

@@ -3,20 +3,20 @@
 use super::*;
 use crate::plan::{Task, TaskId};
 
-pub type Code = Review<Candidate>;
+pub type Code = Review;
 
-pub fn handed(number: u8, responses: &[(usize, Stance)]) -> Step<Candidate> {
+pub fn handed(number: u8, responses: &[(usize, Stance)]) -> Step {
     Step::HandedOff {
         work: candidate(number, responses),
     }
 }
 
-pub fn after(steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
-    then(Review::new(RULES), steps)
+pub fn after(steps: impl IntoIterator<Item = Step>) -> Code {
+    then(Review::new(Kind::Build, RULES), steps)
 }
 
 /// Unless a story has probes of its own, the Evaluator writes none.
-pub fn then(mut review: Code, steps: impl IntoIterator<Item = Step<Candidate>>) -> Code {
+pub fn then(mut review: Code, steps: impl IntoIterator<Item = Step>) -> Code {
     for step in steps {
         if review.phase == Phase::Probing && !matches!(step, Step::Probed { .. }) {
             review.apply(&probed(0)).unwrap();
@@ -26,7 +26,7 @@ pub fn then(mut review: Code, steps: impl IntoIterator<Item = Step<Candidate>>) 
     review
 }
 
-fn faulted(number: u8) -> [Step<Candidate>; 2] {
+fn faulted(number: u8) -> [Step; 2] {
     [
         verified(number, Proof::Proven),
         reviewed(
@@ -37,7 +37,7 @@ fn faulted(number: u8) -> [Step<Candidate>; 2] {
     ]
 }
 
-fn approved(number: u8) -> [Step<Candidate>; 2] {
+fn approved(number: u8) -> [Step; 2] {
     [
         verified(number, Proof::Proven),
         reviewed(Some(number), Decision::Accept, &[]),
@@ -335,11 +335,9 @@ fn a_clean_rebase_needs_new_evidence_and_no_new_review() {
 pub fn task(id: &str, done: bool, depends_on: &[&str]) -> Task {
     let depends_on = depends_on.iter().copied().map(TaskId::new).collect();
     Task {
-        id: TaskId::new(id),
-        title: id.into(),
-        description: String::new(),
         done,
         depends_on,
+        ..Task::titled(TaskId::new(id), id.into())
     }
 }
 

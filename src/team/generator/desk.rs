@@ -5,9 +5,10 @@ use crate::error::Error;
 use crate::handoff::{Block, Candidate, CommitId, Completion, SkipProposal, TreeId, said};
 use crate::journal::{History, Remark};
 use crate::model::{ToolCall, ToolSpec};
-use crate::review::{Standing, Status, Step, TaskState};
+use crate::review::{Kind, Status, Step, TaskState};
 use crate::team::crew::Crew;
-use crate::text::{headline, listed};
+use crate::team::responses;
+use crate::text::headline;
 use crate::tools::{Toolbox, arguments, spec_of};
 use crate::verify::Hooked;
 
@@ -22,7 +23,7 @@ pub struct CompletionDesk<'a> {
 }
 
 impl Desk for CompletionDesk<'_> {
-    type HandOff = Step<Candidate>;
+    type HandOff = Step;
 
     fn tools(&self) -> Vec<ToolSpec> {
         vec![
@@ -36,11 +37,7 @@ impl Desk for CompletionDesk<'_> {
         super::keep_unfinished(self.crew, toolbox.workspace, &kept, self.base).await
     }
 
-    async fn take(
-        &mut self,
-        call: &ToolCall,
-        toolbox: &Toolbox<'_>,
-    ) -> Result<Step<Candidate>, Refusal> {
+    async fn take(&mut self, call: &ToolCall, toolbox: &Toolbox<'_>) -> Result<Step, Refusal> {
         if call.name != COMPLETE_TASK {
             let SkipProposal { reason } = arguments(call)?;
             said("reason", &reason)?;
@@ -190,45 +187,7 @@ fn vetted(
 ) -> Result<Completion, String> {
     said("summary", &completion.summary)?;
     said("check_command", &completion.check_command)?;
-    let findings = &state.review.findings;
-    let open: Vec<_> = findings
-        .that_are(Standing::Open)
-        .map(|finding| &finding.id)
-        .collect();
-    for response in &completion.responses {
-        said("reason", &response.reason)?;
-        if findings
-            .all()
-            .iter()
-            .all(|finding| finding.id != response.finding)
-        {
-            return Err(format!(
-                "There is no finding `{}`. Open findings: {}.",
-                response.finding,
-                listed(&open)
-            ));
-        }
-    }
-    completion
-        .responses
-        .retain(|response| open.contains(&&response.finding));
-    let answers = |id| {
-        completion
-            .responses
-            .iter()
-            .filter(|response| response.finding == id)
-            .count()
-    };
-    let amiss: Vec<_> = open
-        .iter()
-        .filter(|id| answers((**id).clone()) != 1)
-        .collect();
-    if !amiss.is_empty() {
-        return Err(format!(
-            "`responses` needs exactly one answer, fixed or pushback, for each of: {}.",
-            listed(amiss)
-        ));
-    }
+    responses::vet(&mut completion.responses, state)?;
 
     // Tasks stay covered from round to round unless the Generator says otherwise.
     let earlier = || {
@@ -243,6 +202,7 @@ fn vetted(
     for id in completion.covers.take().unwrap_or_else(earlier) {
         let other = history
             .find(id.as_str())
+            .filter(|other| other.review.kind == Kind::Build)
             .ok_or_else(|| format!("`covers` names `{id}`, which is not in the plan."))?;
         match other.status() {
             Status::Pending if !covers.contains(&other.task.id) => {

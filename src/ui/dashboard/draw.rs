@@ -68,7 +68,7 @@ pub fn draw(frame: &mut Frame, dashboard: &mut Dashboard) {
 
 fn overview(frame: &mut Frame, area: Rect, dashboard: &mut Dashboard) {
     let (scene, columns) = (&dashboard.scene, usize::from(area.width));
-    let (tasks, items) = (scene.snapshot.tasks.len(), scene.inbox.len());
+    let (tasks, items) = (scene.snapshot.rows.len(), scene.inbox.len());
     let room = usize::from(area.height).saturating_sub(4);
     let inbox_rows = items.clamp(1, (room / 5).max(1));
     let has_room = room >= tasks + Role::ALL.len() + inbox_rows + 5;

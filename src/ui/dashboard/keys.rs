@@ -32,6 +32,23 @@ fn offers(kind: Kind) -> Vec<(&'static str, &'static str, Action)> {
             ("a", "approve", Action::Send(Answer::Approve)),
             ("d", "deny", Action::Send(Answer::Deny)),
         ],
+        Kind::Question => vec![
+            ("r", "reply", Action::Reply),
+            ("a", "you decide", Action::Send(Answer::Approve)),
+        ],
+        Kind::Plan => vec![
+            (
+                "a",
+                "approve",
+                Action::Confirm(Answer::Approve, "Build this plan?"),
+            ),
+            ("r", "revise", Action::Reply),
+            (
+                "d",
+                "deny",
+                Action::Confirm(Answer::Deny, "Turn this plan down?"),
+            ),
+        ],
         Kind::Failure | Kind::Message => Vec::new(),
     }
 }

@@ -67,7 +67,7 @@ pub fn headline(scene: &Scene, columns: usize) -> Rows {
 
 /// The one to keep in view.
 pub fn current_task(scene: &Scene) -> usize {
-    let rows = &scene.snapshot.tasks;
+    let rows = &scene.snapshot.rows;
     let first = |status| rows.iter().position(|row| row.status == status);
     let wanted = [Status::Active, Status::Blocked, Status::Pending];
     wanted.into_iter().find_map(first).unwrap_or(rows.len())
@@ -75,7 +75,7 @@ pub fn current_task(scene: &Scene) -> usize {
 
 pub fn tasks(scene: &Scene, shown: Range<usize>, columns: usize) -> Rows {
     const ROUNDS: usize = 10;
-    let rows = &scene.snapshot.tasks[shown];
+    let rows = &scene.snapshot.rows[shown];
     let widest = |of: fn(&Row) -> &str| rows.iter().map(|row| width(of(row))).max().unwrap_or(0);
     let ids = widest(|row| row.id.as_str()).min(columns / 5);
     let labels = widest(|row| &row.label).max(18).min(columns / 3);
@@ -111,11 +111,11 @@ pub fn spent(scene: &Scene) -> String {
 
 /// If they do not all fit in `most` rows, the busy ones stay.
 pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> Rows {
-    const NAME: usize = 11;
+    const NAME: usize = 13;
     const TIME: usize = 12;
     let call_of = |role: Role| scene.calls.iter().rfind(|call| call.role == role);
     let mut roles = Role::ALL.to_vec();
-    roles.retain(|role| with_unused || scene.worked.contains(role));
+    roles.retain(|role| (with_unused && !role.plans()) || scene.worked.contains(role));
     if roles.len() > most {
         roles.sort_by_key(|role| call_of(*role).is_none());
         roles.truncate(most);
@@ -188,6 +188,7 @@ fn gist(item: &Item) -> String {
     let labelled = |label| item.text.lines().find_map(|line| line.strip_prefix(label));
     match labelled("Question: ").or_else(|| labelled("What happened: ")) {
         Some(point) => format!("{}. {point}", item.title),
+        None if item.kind == Kind::Plan => format!("{}. Press Enter to read it.", item.title),
         None => item.text.lines().next().unwrap_or(&item.title).into(),
     }
 }

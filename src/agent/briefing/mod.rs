@@ -1,8 +1,10 @@
 //! The first message of an assignment, drawn from the journal. No role's conversation is in it.
 
+mod planning;
+
 use crate::handoff::{Candidate, Evidence, Role, Side, Stance, Subject, TrialResult};
 use crate::journal::{Entry, History, Remark};
-use crate::review::{Finding, Origin, Standing, Status, TaskState, WITHHELD};
+use crate::review::{Finding, Kind, Origin, Standing, Status, TaskState, WITHHELD};
 use crate::text::{clip, headline, listed};
 use crate::tools::{outline, task_text};
 
@@ -128,26 +130,35 @@ impl<'a> Briefing<'a> {
             sections: Vec::new(),
         };
         briefing.add("Goal", clip(&history.charter.plan.goal, 6 * 1024));
-        briefing.add("The task", task_text(&state.task));
+        briefing.add_intent();
+        if state.review.kind == Kind::Build {
+            briefing.add("The task", task_text(&state.task));
+        }
         let sealed = state.review.is_sealed();
-        let answers = state.review.answers.iter().map(|exchange| {
-            let (block, answer) = (&exchange.block, &exchange.answer);
-            if exchange.sealed && !sealed {
-                return format!(
-                    "The task was blocked.\nAsked: {WITHHELD}\nThe human answered: {answer}"
-                );
-            }
-            format!(
-                "The task was blocked: {}\nAsked: {}{}\nThe human answered: {answer}",
-                clip(&block.reason, 1024),
-                block.question,
-                block
-                    .recommendation
-                    .iter()
-                    .map(|advice| format!("\nRecommended: {advice}"))
-                    .collect::<String>()
-            )
-        });
+        // A planning cycle's answers are among the user's words.
+        let answers = state
+            .review
+            .answers
+            .iter()
+            .filter(|_| state.review.kind != Kind::Plan)
+            .map(|exchange| {
+                let (block, answer) = (&exchange.block, &exchange.answer);
+                if exchange.sealed && !sealed {
+                    return format!(
+                        "The task was blocked.\nAsked: {WITHHELD}\nThe human answered: {answer}"
+                    );
+                }
+                format!(
+                    "The task was blocked: {}\nAsked: {}{}\nThe human answered: {answer}",
+                    clip(&block.reason, 1024),
+                    block.question,
+                    block
+                        .recommendation
+                        .iter()
+                        .map(|advice| format!("\nRecommended: {advice}"))
+                        .collect::<String>()
+                )
+            });
         briefing.add(
             "What the human has said",
             answers.collect::<Vec<_>>().join("\n\n"),
@@ -220,7 +231,10 @@ impl<'a> Briefing<'a> {
             .filter(|finding| standings.contains(&finding.standing));
         self.add(
             heading,
-            findings.map(finding).collect::<Vec<_>>().join("\n\n"),
+            findings
+                .map(|each| finding(each, self.state.review.kind))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
         );
     }
 
@@ -294,10 +308,10 @@ fn evidence(evidence: &Evidence) -> String {
     lines.join("\n")
 }
 
-fn finding(finding: &Finding) -> String {
-    let objection = &finding.objection;
+fn finding(finding: &Finding, kind: Kind) -> String {
+    let (objection, author) = (&finding.objection, kind.author());
     let from = if finding.origin == Origin::Reviewer {
-        Role::Evaluator
+        kind.reviewer()
     } else {
         Role::Verifier
     };
@@ -320,13 +334,13 @@ fn finding(finding: &Finding) -> String {
             "pushed back"
         };
         lines.push(format!(
-            "The Generator {stance}: {}",
+            "The {author} {stance}: {}",
             clip(&response.reason, 4096)
         ));
     }
     if let Some(ruling) = &finding.ruling {
         let side = match ruling.side {
-            Side::Author => "sided with the Generator",
+            Side::Author => "sided with the author",
             Side::Reviewer | Side::Tie => "let the finding stand",
             Side::Human => "asked the human",
         };

@@ -1,6 +1,8 @@
 //! Puts other people's text into markdown so that it can never pass for the trail's own.
 
-use crate::text::{headline, plain};
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::{headline, plain};
 
 /// Prose, in a quote, with nothing in it that markdown would act on.
 pub fn quote(text: &str) -> String {
@@ -23,6 +25,61 @@ pub fn verbatim(text: &str) -> String {
 /// A short piece of text within one of the trail's own lines.
 pub fn inline(text: &str) -> String {
     escape(&headline(text, 400))
+}
+
+/// Prose as one item of a list.
+pub fn bullet(text: &str) -> String {
+    let text = plain(text);
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(escape)
+        .collect();
+    format!("- {}", lines.join("\n  "))
+}
+
+/// Markdown that keeps its form, but can run no HTML and load no image.
+pub fn inert(markdown: &str) -> String {
+    let mut text = plain(markdown);
+    // Each pass can uncover more, as when a block of HTML turns into prose that holds an image.
+    for _ in 0..8 {
+        let mut starts: Vec<usize> = Vec::new();
+        for (event, range) in Parser::new(&text).into_offset_iter() {
+            match event {
+                Event::Html(_) | Event::InlineHtml(_) => starts.extend(
+                    text[range.clone()]
+                        .match_indices('<')
+                        .map(|(at, _)| range.start + at),
+                ),
+                Event::Start(Tag::Image { .. }) => starts.push(range.start + 1),
+                _ => {}
+            }
+        }
+        if starts.is_empty() {
+            return text;
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        for at in starts.into_iter().rev() {
+            let safe = if text[at..].starts_with('<') {
+                "&lt;"
+            } else {
+                "\\["
+            };
+            text.replace_range(at..=at, safe);
+        }
+    }
+    quote(markdown)
+}
+
+/// Undoes what `quote`, `inline` and `bullet` do to one line.
+pub fn unescape(line: &str) -> String {
+    let pattern = super::pattern!(r"\\([`\[\\*~&_#>=-])|&lt;");
+    pattern
+        .replace_all(line, |found: &regex::Captures<'_>| {
+            found.get(1).map_or("<", |mark| mark.as_str()).to_owned()
+        })
+        .into_owned()
 }
 
 fn quoted(lines: impl Iterator<Item = String>) -> String {
@@ -94,7 +151,6 @@ fn escape(line: &str) -> String {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
-    use pulldown_cmark::{Event, Parser, Tag};
 
     use super::*;
 
@@ -144,6 +200,16 @@ mod tests {
                 )).collect();
                 prop_assert_eq!(active.len(), 1, "{}", page);
             }
+        }
+
+        #[test]
+        fn escaping_can_be_undone_and_inert_markdown_has_no_html_or_image(text in hostile()) {
+            for line in text.lines() {
+                prop_assert_eq!(unescape(&escape(line)), line.trim());
+            }
+            let page = inert(&text);
+            let is_active = |event: Event<'_>| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
+            prop_assert!(!Parser::new(&page).any(is_active), "{}", page);
         }
     }
 

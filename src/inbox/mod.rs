@@ -1,11 +1,15 @@
 //! What the team has for the human, drawn from the journal: what needs an answer, then its messages.
 
+mod planning;
+
 use serde::Serialize;
+
+pub use planning::{page, walked};
 
 use crate::handoff::Block;
 use crate::journal::{Ask, AskId, AskState, Entry, History, Line, Remark};
 use crate::plan::TaskId;
-use crate::review::{Effect, Event, Outcome, Status, TaskState};
+use crate::review::{self, Effect, Event, Outcome, Status, TaskState};
 use crate::text::{clip, duration, headline, listed, plain, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -27,6 +31,10 @@ pub enum Kind {
     Approval,
     /// Answered by a fix on the branch.
     Failure,
+    /// The Planner's. Answered by `reply`; `approve` leaves it to the Planner.
+    Question,
+    /// Answered by `approve`, `deny`, or a `reply` that asks for a revision.
+    Plan,
     Message,
 }
 
@@ -90,19 +98,40 @@ pub fn item_of(history: &History, line: &Line) -> Option<Item> {
             },
             _,
         ) => {
-            let state = history.run.get(task).filter(|state| {
-                state.status() == Status::Blocked && state.commit.as_ref() == Some(commit)
-            })?;
-            let Some(Outcome::Blocked(block)) = state.review.outcome() else {
-                return None;
-            };
-            Some(Item {
+            let state = history
+                .run
+                .get(task)
+                .filter(|state| state.commit.as_ref() == Some(commit))?;
+            let asking = |kind, title, text| Item {
                 id: task.to_string(),
-                kind: Kind::Blocked,
+                kind,
                 task: Some(task.clone()),
-                title: format!("Task {task} is blocked"),
-                text: question(history, state, block),
-            })
+                title,
+                text,
+            };
+            match (state.status(), state.review.outcome()?) {
+                (Status::Blocked, Outcome::Blocked(block)) => Some(asking(
+                    Kind::Blocked,
+                    format!("Task {task} is blocked"),
+                    question(history, state, block),
+                )),
+                (Status::Blocked, Outcome::Proposed { .. }) => Some(asking(
+                    Kind::Plan,
+                    "A plan awaits your approval".into(),
+                    planning::for_approval(history, state)?,
+                )),
+                (Status::Accepted, Outcome::Walked) => Some(message(
+                    task,
+                    "The walk-through is done".into(),
+                    walked(state.review.walk.as_ref()?),
+                )),
+                (Status::Accepted, Outcome::Accepted(_)) => Some(message(
+                    task,
+                    "There is something for you to try".into(),
+                    planning::checkpoint(history, state)?,
+                )),
+                _ => None,
+            }
         }
         (Entry::Asked { .. }, _) => {
             let state = history.ask(AskId::of_line(line.record.seq))?;
@@ -121,6 +150,7 @@ pub fn item_of(history: &History, line: &Line) -> Option<Item> {
 
 fn approval(AskState { id, task, ask, .. }: &AskState) -> Item {
     let (title, advice, yes) = match ask {
+        Ask::Question(asked) => return planning::question(*id, task, asked),
         Ask::Cap { meter, more, .. } => (
             "a cap is reached",
             format!(
@@ -178,7 +208,7 @@ pub fn final_failure(history: &History) -> Option<Item> {
         lines.extend(run.map(|run| format!("  | {}", indented(&clip(&run.to_string(), 1000)))));
     }
     lines.push(format!(
-        "Do not ship {} as it is. Commit a fix there and run `autobots team resume`, or start a new plan that asks for the fix.",
+        "Do not ship {} as it is. Commit a fix there and run `autobots team resume`, or ask for the fix with `autobots team replan`.",
         history.charter.branch
     ));
     Some(Item {
@@ -191,7 +221,17 @@ pub fn final_failure(history: &History) -> Option<Item> {
 }
 
 pub fn question(history: &History, state: &TaskState, block: &Block) -> String {
-    let (task, held) = (&state.task, history.run.held_by(&state.task.id));
+    let task = &state.task;
+    let held = match state.review.kind {
+        review::Kind::Plan => history
+            .run
+            .tasks()
+            .iter()
+            .filter(|state| !state.is_finished())
+            .map(|state| &state.task.id)
+            .collect(),
+        _ => history.run.held_by(&task.id),
+    };
     let id = shell_word(task.id.as_str());
     let advice = block
         .recommendation
@@ -229,8 +269,7 @@ pub fn question(history: &History, state: &TaskState, block: &Block) -> String {
     choices.extend(
         state
             .review
-            .work
-            .is_some()
+            .has_work()
             .then(|| ("To take it as it is".into(), format!("waive {id}"))),
     );
     lines.extend(commands(choices));
@@ -251,7 +290,7 @@ fn commands(choices: Vec<(String, String)>) -> impl Iterator<Item = String> {
 
 pub fn waiting(history: &History) -> String {
     format!(
-        "Nothing more can be done until you answer (blocked: {}). Answer from another terminal, or press Ctrl-C and answer later.",
+        "Nothing more can be done until you answer (open: {}). Answer from another terminal, or press Ctrl-C and answer later.",
         listed(questions(history).map(|item| item.id))
     )
 }

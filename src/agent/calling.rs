@@ -1,0 +1,103 @@
+//! One request to a role's model: within the caps, in the stream, and on the bill.
+
+use super::{Budget, Ending};
+use crate::activity::{MODEL, track};
+use crate::error::Result;
+use crate::journal::{Ask, Entry};
+use crate::model::{Event, Failure, Message, Request, Stop, Turn};
+use crate::tools::Seat;
+
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub seat: &'a Seat,
+    pub budget: &'a Budget,
+    /// Tells the human of something that decides nothing.
+    pub warn: &'a (dyn Fn(String) + Send + Sync),
+}
+
+pub enum Reply<T> {
+    Turn(Turn),
+    /// There was a wait, so the request is to be made anew.
+    Again,
+    Ended(Ending<T>),
+}
+
+/// Replies with no prose, before that ends the assignment.
+const TRIES: u32 = 3;
+
+impl Caller<'_> {
+    pub async fn call<T>(
+        self,
+        request: &Request<'_>,
+        is_outdated: &(dyn Fn() -> bool + Send + Sync),
+    ) -> Result<Reply<T>> {
+        let seat = self.seat;
+        if self.budget.admit(&seat.task, seat.role).await? {
+            return Ok(Reply::Again);
+        }
+        let events = |event: Event| (self.warn)(event.to_string());
+        let reply = seat.model.complete(request, &events, is_outdated);
+        let shown = |reply: &Result<Turn, Failure>| {
+            (
+                reply.is_ok(),
+                reply
+                    .as_ref()
+                    .map(|turn| turn.text.clone())
+                    .unwrap_or_default(),
+            )
+        };
+        Ok(match track(MODEL, seat.model.name(), reply, shown).await {
+            Ok(turn) => {
+                seat.journal.record(Entry::Spent {
+                    task: seat.task.clone(),
+                    role: seat.role,
+                    model: seat.model.name().to_owned(),
+                    usage: turn.usage,
+                    dollars: seat.model.tariff.dollars(&turn.usage),
+                })?;
+                Reply::Turn(turn)
+            }
+            Err(Failure::Outdated) => Reply::Again,
+            Err(Failure::Limited { error, until }) => {
+                let ask = Ask::Limit {
+                    reason: error.message,
+                    fix: error.hint,
+                    retry_secs: until.map(|wait| wait.as_secs()),
+                };
+                self.budget.pause(&seat.task, seat.role, ask).await?;
+                Reply::Again
+            }
+            Err(Failure::Unavailable(error)) => Reply::Ended(Ending::Unavailable(error)),
+            Err(Failure::TooLong(why)) => Reply::Ended(Ending::NoHandOff(format!(
+                "its conversation outgrew the model's window ({why})"
+            ))),
+        })
+    }
+
+    /// Asks with no tools and no standing state, so the model knows nothing but `text`.
+    pub async fn prose(self, system: &str, text: String) -> Result<Ending<String>> {
+        let messages = [Message::User {
+            results: Vec::new(),
+            text,
+        }];
+        let request = Request {
+            system,
+            messages: &messages,
+            tools: &[],
+        };
+        let mut tries = 0;
+        while tries < TRIES {
+            match self.call(&request, &|| false).await? {
+                Reply::Turn(turn) if turn.stop == Stop::Done && !turn.text.trim().is_empty() => {
+                    return Ok(Ending::HandedOff(turn.text));
+                }
+                Reply::Turn(_) => tries += 1,
+                Reply::Again => {}
+                Reply::Ended(ending) => return Ok(ending),
+            }
+        }
+        Ok(Ending::NoHandOff(format!(
+            "{TRIES} times, it gave no whole answer in prose"
+        )))
+    }
+}

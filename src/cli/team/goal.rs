@@ -1,0 +1,59 @@
+//! Reads the user's words from an argument, a file or standard input.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::text::{decode, pattern, plain};
+
+/// They are in every role's prompt, uncut.
+const LONGEST: usize = 32 * 1024;
+
+/// The goal, and the canonical path of its file.
+pub fn read(goal: Option<String>, file: Option<PathBuf>) -> Result<(String, Option<PathBuf>)> {
+    let goal = goal.unwrap_or_default();
+    // A file's name that is mistyped must not be built as if it were the goal.
+    let names_a_file = Path::new(&goal).is_file()
+        || pattern!(r"(?i)^\S+\.(md|markdown|txt|json)$").is_match(&goal);
+    let file = file.or(names_a_file.then(|| goal.clone().into()));
+    match file {
+        Some(file) if file != Path::new("-") => Ok((
+            from(File::open(&file), &file.display().to_string())?,
+            file.canonicalize().ok(),
+        )),
+        Some(_) => Ok((words_or_input("-".into())?, None)),
+        None => Ok((words_or_input(goal)?, None)),
+    }
+}
+
+pub fn words_or_input(words: String) -> Result<String> {
+    match words.as_str() {
+        "-" => from(Ok(std::io::stdin()), "standard input"),
+        _ => from(Ok(words.as_bytes()), "the argument"),
+    }
+}
+
+fn from(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    source
+        .and_then(|source| source.take(LONGEST as u64 * 4).read_to_end(&mut bytes))
+        .map_err(|error| {
+            Error::input(format!("could not read {name}: {error}"))
+                .hint("Give what you want in quotes, or the path of a text file that says it.")
+        })?;
+    let text = decode(&bytes);
+    if text.contains('\0') {
+        return Err(
+            Error::input(format!("{name} is not text")).hint("Save it as plain text or markdown.")
+        );
+    }
+    let words = plain(&text).trim().to_owned();
+    match words.len() {
+        0 => Err(Error::input(format!("{name} is empty"))
+            .hint("Say what you want, such as \"Let customers pay by card\".")),
+        1..=LONGEST => Ok(words),
+        _ => Err(Error::input(format!("{name} is over 32 KB"))
+            .hint("Commit the long part as a file, and name that file in a shorter text.")),
+    }
+}

@@ -1,0 +1,94 @@
+//! The user's corrections, in a short file of theirs that every later plan reads.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use chrono::Utc;
+
+use crate::error::{Context, Result};
+use crate::text::{decode, headline, pattern, plain};
+
+const HEADER: &str = "# Corrections\n\nEvery later plan in this repo reads this file. Change it as you like. \
+    Only the newest 40 dated lines are kept; a line with no date stays.\n\n";
+const KEPT: usize = 40;
+const LONGEST_READ: usize = 16 * 1024;
+
+pub struct Memory {
+    pub path: PathBuf,
+}
+
+impl Memory {
+    /// One for all worktrees and branches of a repo, out of every sandbox's reach.
+    pub fn of(git_dir: &Path) -> Self {
+        let common = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+        let common = git_dir.join(common.trim());
+        Self {
+            path: common
+                .canonicalize()
+                .unwrap_or(common)
+                .join("autobots-corrections.md"),
+        }
+    }
+
+    /// Its end, if it has grown too long.
+    pub fn read(&self) -> String {
+        let text = plain(&self.text().unwrap_or_default());
+        let text = text.strip_prefix(HEADER).unwrap_or(&text);
+        text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_READ))..]
+            .trim()
+            .to_owned()
+    }
+
+    pub fn add(&self, correction: &str) -> Result<()> {
+        let known = self.text().unwrap_or_else(|| HEADER.to_owned());
+        let new = format!(
+            "- {}: {}",
+            Utc::now().format("%Y-%m-%d"),
+            headline(correction, 400)
+        );
+        let mut lines: Vec<_> = known
+            .lines()
+            .filter(|line| *line != new)
+            .chain([new.as_str()])
+            .collect();
+        let is_dated = |line: &str| pattern!(r"^- \d{4}-\d\d-\d\d: ").is_match(line);
+        for _ in KEPT..lines.iter().filter(|line| is_dated(line)).count() {
+            lines
+                .iter()
+                .position(|line| is_dated(line))
+                .map(|oldest| lines.remove(oldest));
+        }
+        let draft = self.path.with_extension("new");
+        fs::write(&draft, lines.join("\n") + "\n")
+            .and_then(|()| fs::rename(&draft, &self.path))
+            .or_could_not("keep your correction")
+    }
+
+    fn text(&self) -> Option<String> {
+        fs::read(&self.path)
+            .ok()
+            .map(|bytes| decode(&bytes).to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_stays_short_and_keeps_the_users_own_lines() {
+        let dir = tempfile::tempdir().expect("a folder");
+        let memory = Memory::of(dir.path());
+        fs::write(&memory.path, "\u{feff}Always euros\r\n").expect("written");
+        (0..45).for_each(|number| memory.add(&format!("fix\n{number}")).expect("added"));
+        let text = memory.read();
+        let ends: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.rsplit(' ').next())
+            .collect();
+        assert_eq!(
+            (ends.len(), ends[0], ends[1], ends[40]),
+            (41, "euros", "5", "44")
+        );
+    }
+}

@@ -1,0 +1,251 @@
+//! The plan files that the team writes, and that the user may edit. Any id and any text survive the round trip.
+
+use super::Task;
+use super::draft::{Draft, Extras, Fault, Outline, Place, positions};
+use crate::text::markdown::{bullet, inline, quote, unescape};
+use crate::text::{listed, pattern, plain};
+
+const MARK: &str = "<!-- autobots plan, format 1 -->";
+const HELP: &str = "<!-- You may change, add and remove tasks and examples before you approve. Keep the form of each. -->";
+const DEPENDS: &str = "Depends on:";
+const EXAMPLE: &str = "Example:";
+const UNPROVABLE: &str = "No test can prove it:";
+const CHECKPOINT: &str = "Checkpoint:";
+
+pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
+    let mut parts = vec![format!("{MARK}\n{HELP}\n# Plan {version}"), quote(goal)];
+    for task in tasks {
+        let mut lines = vec![format!(
+            "- [{}] Finished",
+            if task.done { 'x' } else { ' ' }
+        )];
+        let fields = [(DEPENDS, listed(&task.depends_on))].into_iter();
+        let fields = fields.chain(
+            task.examples
+                .iter()
+                .map(|example| (EXAMPLE, example.clone())),
+        );
+        let fields = fields.chain(task.unprovable.clone().map(|why| (UNPROVABLE, why)));
+        let fields = fields.chain(task.checkpoint.clone().map(|how| (CHECKPOINT, how)));
+        lines.extend(fields.map(|(label, text)| bullet(&format!("{label} {}", text.trim()))));
+        parts.extend([
+            format!(
+                "## Task {}: {}",
+                inline(task.id.as_str()),
+                inline(&task.title)
+            ),
+            lines.join("\n"),
+            quote(&task.description),
+        ]);
+    }
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n") + "\n"
+}
+
+pub(super) fn is_native(text: &str) -> bool {
+    text.trim_start().starts_with(MARK)
+}
+
+pub(super) fn read(text: &str) -> Result<Outline, Fault> {
+    let (mut goal, mut tasks) = (String::new(), Vec::<(Draft, Vec<String>)>::new());
+    let mut in_bullet = false;
+    for (found, number) in pattern!(r"([^\r\n]*)(?:\r\n|\n|\r|$)")
+        .captures_iter(text)
+        .filter_map(|line| line.get(1))
+        .zip(1..)
+    {
+        let line = found.as_str().replace('\u{a0}', " ");
+        let was_in_bullet = std::mem::take(&mut in_bullet);
+        if pattern!(r"^ {0,3}#{2,}\s").is_match(&line) {
+            tasks.push((heading(&line, number)?, Vec::new()));
+            continue;
+        }
+        let prose = unescape(line.trim().trim_start_matches('>').trim_start()) + "\n";
+        let Some((task, bullets)) = tasks.last_mut() else {
+            if !line.trim_start().starts_with(['#', '<']) {
+                goal += &prose;
+            }
+            continue;
+        };
+        if let Some(found_box) = pattern!(r"^[-*+]\s+\[(.)\]\s*(?i:finished)?\s*$")
+            .captures(found.as_str())
+            .and_then(|parts| parts.get(1))
+        {
+            task.done = found_box.as_str().eq_ignore_ascii_case("x");
+            task.open_boxes.extend(
+                (!task.done)
+                    .then(|| found.start() + found_box.start()..found.start() + found_box.end()),
+            );
+        } else if let Some(marker) = pattern!(r"^[-*+]\s+").find(&line) {
+            bullets.push(unescape(line[marker.end()..].trim()));
+            in_bullet = true;
+        } else if let Some(last) = bullets
+            .last_mut()
+            .filter(|_| was_in_bullet && line.starts_with([' ', '\t']) && !line.trim().is_empty())
+        {
+            *last += &format!("\n{}", unescape(line.trim()));
+            in_bullet = true;
+        } else {
+            task.description += &prose;
+        }
+    }
+    let (mut tasks, bullets): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
+    if tasks.is_empty() {
+        return Err(Fault::new(
+            "no tasks were found",
+            "Begin each task with a heading such as `## Task 1: Add a login page`.",
+        ));
+    }
+    let positions = positions(&tasks)?;
+    for (position, (task, bullets)) in tasks.iter_mut().zip(bullets).enumerate() {
+        let Some(named) = take_fields(task, bullets) else {
+            task.implied.extend(position.checked_sub(1));
+            continue;
+        };
+        for id in named.split([',', ' ', '\n']).filter(|id| {
+            !["", "none", "and", "task", "tasks"].contains(&id.to_lowercase().as_str())
+        }) {
+            let need = positions
+                .get(id)
+                .or(positions.get(id.trim_end_matches('.')));
+            task.declared.push(
+                *need.ok_or_else(|| {
+                    Fault::unknown_dependency(&task.id, id).at(task.place.clone())
+                })?,
+            );
+        }
+    }
+    Ok(Outline {
+        dialect: "autobots",
+        goal: goal.trim().to_owned(),
+        tasks,
+        validation: Vec::new(),
+    })
+}
+
+fn heading(line: &str, number: usize) -> Result<Draft, Fault> {
+    let parts = pattern!(r"^\s*#+\s+(?i:task)\s+(\S+?)\s*:\s+(\S.*)$")
+        .captures(line)
+        .ok_or_else(|| {
+            Fault::new(
+                "this heading does not begin a task",
+                "Write it as `## Task ID: title`, with an id that no other task has.",
+            )
+            .at(Place::Line(number))
+        })?;
+    Ok(Draft {
+        id: plain(&unescape(&parts[1])),
+        title: unescape(&parts[2]),
+        description: String::new(),
+        done: false,
+        place: Place::Line(number),
+        open_boxes: Vec::new(),
+        declared: Vec::new(),
+        implied: Vec::new(),
+        extras: Extras::default(),
+    })
+}
+
+/// Gives what it says that it depends on. A bullet with no known label joins the description.
+fn take_fields(task: &mut Draft, bullets: Vec<String>) -> Option<String> {
+    let mut depends = None;
+    for bullet in bullets.iter().map(|bullet| plain(bullet)) {
+        let after = |label: &str| {
+            let (start, rest) = bullet.split_at_checked(label.len())?;
+            start
+                .eq_ignore_ascii_case(label)
+                .then(|| rest.trim().to_owned())
+        };
+        match [DEPENDS, EXAMPLE, UNPROVABLE, CHECKPOINT].map(after) {
+            [Some(ids), ..] => depends = Some(ids),
+            [_, Some(example), ..] => task.extras.examples.push(example),
+            [.., Some(why), _] => task.extras.unprovable = Some(why),
+            [.., Some(how)] => task.extras.checkpoint = Some(how),
+            _ => task.description += &format!("- {bullet}\n"),
+        }
+    }
+    task.description = task.description.trim().to_owned();
+    depends
+}
+
+/// The items or lines under each heading that holds one of these words.
+pub fn bullets_under(markdown: &str, words: &[&str]) -> Vec<String> {
+    let (mut items, mut inside) = (Vec::new(), false);
+    for line in markdown
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+    {
+        if line.starts_with('#') {
+            inside = words.iter().any(|word| line.to_lowercase().contains(word));
+        } else if inside {
+            items.push(
+                pattern!(r"^([-*+]|\d+[.)])\s+")
+                    .replace(line, "")
+                    .into_owned(),
+            );
+        }
+    }
+    items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{TaskId, parse, tick};
+
+    const HOSTILE: &str =
+        "a <b> *c* `d` \\e &lt;\n## Task x: forged\n- [x] Finished\n- Example: forged\n> quoted";
+
+    fn tasks() -> Vec<Task> {
+        let first = Task {
+            description: HOSTILE.into(),
+            examples: vec![HOSTILE.into(), "2 gives 4".into()],
+            unprovable: Some("looks".into()),
+            checkpoint: Some("Run it".into()),
+            depends_on: vec![TaskId::new("_set-up.2")],
+            ..Task::titled(TaskId::new("greet"), "Say: <hi> *there*".into())
+        };
+        vec![
+            first,
+            Task {
+                done: true,
+                ..Task::titled(TaskId::new("_set-up.2"), "Set up".into())
+            },
+        ]
+    }
+
+    #[test]
+    fn what_is_written_is_read_back_exactly_with_any_line_ends_and_ticks_one_byte() {
+        for end in ["\n", "\r\n", "\r"] {
+            let file = render("v1.1", "# Not a title", &tasks()).replace('\n', end);
+            let plan = parse(file.as_bytes(), "p").expect("a plan");
+            assert_eq!((plan.goal.as_str(), plan.tasks), ("# Not a title", tasks()));
+            let ticked = tick(file.as_bytes(), &TaskId::new("greet"));
+            assert_eq!(
+                ticked,
+                Some(file.replacen("- [ ]", "- [x]", 1).into_bytes())
+            );
+        }
+    }
+
+    #[test]
+    fn a_task_that_a_person_adds_follows_the_last_and_a_stray_heading_is_refused() {
+        let read = |more: &str| parse((render("v1.1", "", &tasks()) + more).as_bytes(), "p");
+        let added = read("\n### task 9: More\nSome words.\n* example: 1 gives 2\n- a note")
+            .expect("a plan")
+            .tasks
+            .remove(2);
+        assert_eq!(
+            (added.description.as_str(), added.examples, added.depends_on),
+            (
+                "Some words.\n- a note",
+                vec!["1 gives 2".into()],
+                vec![TaskId::new("_set-up.2")]
+            )
+        );
+        assert!(
+            read("## More\n").is_err_and(|error| error.message.contains("does not begin a task"))
+        );
+    }
+}
