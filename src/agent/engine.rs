@@ -1,10 +1,10 @@
 //! The built-in loop: ask the model, run its calls, and go on until it hands off.
 
 use super::calling::Reply;
-use super::{Caller, Conversation, repeats, standing, steering};
+use super::{Conversation, Rail, repeats, standing, steering};
 use crate::activity::track;
 use crate::error::{Error, Result};
-use crate::guard::Tool;
+use crate::guard::Need;
 use crate::handoff::{Block, CommitId, said};
 
 use crate::model::{Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
@@ -88,7 +88,7 @@ pub struct Assignment<'a, D> {
     pub toolbox: Toolbox<'a>,
     pub desk: D,
     pub steps: u32,
-    pub caller: Caller<'a>,
+    pub rail: Rail<'a>,
 }
 
 impl<D: Desk> Assignment<'_, D> {
@@ -157,12 +157,12 @@ impl<D: Desk> Assignment<'_, D> {
                     "its hand-off was refused {TRIES} times. The last reason: {last}"
                 )));
             }
-            let role = self.toolbox.seat.role;
-            if turn
-                .calls
-                .iter()
-                .any(|call| Tool::admit(role, &call.name).is_some_and(Tool::may_change_files))
-            {
+
+            if turn.calls.iter().any(|call| {
+                self.toolbox
+                    .need_of(call)
+                    .is_some_and(|need| need != Need::Read)
+            }) {
                 self.conversation.draft.files = self.desk.keep(&self.toolbox).await?;
             }
         }
@@ -193,7 +193,7 @@ impl<D: Desk> Assignment<'_, D> {
                 tools,
             };
             let is_outdated = || steering::is_waiting(seat, conversation.draft.heard);
-            match self.caller.call(&request, &is_outdated).await? {
+            match self.rail.caller.call(&request, &is_outdated).await? {
                 Reply::Turn(turn) => return conversation.receive(turn.clone()).map(|()| Ok(turn)),
                 Reply::Again => {}
                 Reply::Ended(ending) => return Ok(Err(ending)),
@@ -207,7 +207,7 @@ impl<D: Desk> Assignment<'_, D> {
             "Warning: your last {count} calls repeat themselves. Do something else, or call {REPORT_BLOCKED}. At {at} in a row, the task is blocked."
         );
         if is_news {
-            (self.caller.warn)(format!(
+            (self.rail.caller.warn)(format!(
                 "it is repeating the same calls, and has been warned. At {at} in a row, the task is blocked."
             ));
         }
@@ -223,14 +223,17 @@ impl<D: Desk> Assignment<'_, D> {
             if hand_offs.iter().any(|tool| tool.name == call.name) {
                 return self.hand_off(call).await.map(Answer::HandOff);
             }
-            self.toolbox
-                .call(call)
-                .await
-                .map(Answer::Text)
-                .map_err(|denial| match denial {
-                    Denial::Told(reason) => Refusal::NotYet(reason),
-                    Denial::Fault(error) => Refusal::Fault(error),
-                })
+            let call = self
+                .rail
+                .before_tool(&mut self.toolbox, call.clone())
+                .await?;
+            let told = match self.toolbox.call(&call).await {
+                Ok(text) => Ok(text),
+                Err(Denial::Told(reason)) => Err(reason),
+                Err(Denial::Fault(error)) => return Err(error.into()),
+            };
+            let told = self.rail.after_tool(&mut self.toolbox, &call, told).await?;
+            told.map(Answer::Text).map_err(Refusal::NotYet)
         };
         let shown = |answer: &Result<Answer<D::HandOff>, Refusal>| match answer {
             Ok(Answer::Text(text)) if call.name == "bash" => {

@@ -149,6 +149,7 @@ pub const ROOT: Takes = Table(&[
         ])),
     ),
     ("hooks", Unsupported("running hooks")),
+    ("plugins", Folders),
 ]);
 
 /// Keys that are accepted, though this version lacks their feature.

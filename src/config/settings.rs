@@ -17,6 +17,8 @@ pub struct Settings {
     pub notify: Notify,
     pub verify: Verify,
     pub sandbox: SandboxSettings,
+    /// Folders in the layout of a Claude Code plugin.
+    pub plugins: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -18,7 +18,20 @@ pub enum Tool {
     Note,
 }
 
-const NAMES: [(Tool, &str); 12] = [
+/// What a tool must be allowed to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It looks, or puts words on the record.
+    Read,
+    /// It changes the role's clone, and nothing else.
+    Write,
+    /// That depends on its command.
+    Shell,
+    /// It reaches outside the clone.
+    Outside,
+}
+
+const NAMES: &[(Tool, &str)] = &[
     (Tool::ReadFile, "read_file"),
     (Tool::Grep, "grep"),
     (Tool::Glob, "glob"),
@@ -35,7 +48,7 @@ const NAMES: [(Tool, &str); 12] = [
 
 impl Tool {
     pub fn granted_to(role: Role) -> impl Iterator<Item = (Self, &'static str)> {
-        NAMES.into_iter().filter(move |(tool, _)| match tool {
+        NAMES.iter().copied().filter(move |(tool, _)| match tool {
             Self::WriteFile | Self::EditFile | Self::Browser => {
                 matches!(role, Role::Generator | Role::Evaluator)
             }
@@ -50,15 +63,19 @@ impl Tool {
         })
     }
 
-    pub fn may_change_files(self) -> bool {
-        matches!(
-            self,
-            Self::WriteFile
-                | Self::EditFile
-                | Self::Bash
-                | Self::Browser
-                | Self::InstallDependencies
-        )
+    pub fn need(self) -> Need {
+        match self {
+            Self::WriteFile | Self::EditFile | Self::Browser => Need::Write,
+            Self::Bash => Need::Shell,
+            Self::InstallDependencies => Need::Outside,
+            Self::ReadFile
+            | Self::Grep
+            | Self::Glob
+            | Self::GetItems
+            | Self::Interview
+            | Self::MessageHuman
+            | Self::Note => Need::Read,
+        }
     }
 
     pub fn admit(role: Role, name: &str) -> Option<Self> {

@@ -3,5 +3,5 @@
 mod gate;
 mod territory;
 
-pub use gate::Tool;
+pub use gate::{Need, Tool};
 pub use territory::Territory;

@@ -111,7 +111,7 @@ impl Launch {
         brief: Brief,
         own_worktree: bool,
     ) -> Result<RunFolder> {
-        let (verifier, models) = (&equipment.verifier, &equipment.models);
+        let (verifier, models) = (&equipment.verifier, &equipment.kit.models);
         let placing = Placing::survey(
             &self.repo,
             &verifier.trees,

@@ -6,20 +6,20 @@ use std::time::Duration;
 
 use super::job::Ticket;
 use crate::activity::{Activity, Stream};
-use crate::agent::{Assignment, Budget, Caller, Conversation, Desk, Ending, Prompts};
+use crate::agent::{Assignment, Budget, Caller, Conversation, Desk, Ending, Prompts, Rail};
 use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{Candidate, CommitId, TreeId};
 use crate::journal::{Baseline, Charter, History, Journal, Line, Memory};
-use crate::model::Models;
+
 use crate::notice::Notice;
 use crate::plan::TaskId;
 use crate::repo::{Hooks, Repo};
 use crate::review::TaskState;
 use crate::sandbox::Backend;
 use crate::text::counted;
-use crate::tools::{Seat, Toolbox};
+use crate::tools::{Kit, Rights, Seat, Toolbox};
 use crate::verify::Verifier;
 use crate::workspace::Workspace;
 
@@ -49,7 +49,7 @@ pub struct Crew {
     pub territory: Territory,
     pub hooks: Option<Hooks>,
     pub verifier: Verifier,
-    pub models: Models,
+    pub kit: Arc<Kit>,
     pub prompts: Prompts,
     pub limits: Limits,
     pub budget: Budget,
@@ -68,9 +68,11 @@ impl Crew {
             task: ticket.task.clone(),
             turn: ticket.turn,
             role: ticket.role,
-            model: self.models.for_role(ticket.role).clone(),
+            model: self.kit.models.for_role(ticket.role).clone(),
             since: self.journal.read(|history| history.lines().len() as u64),
             may_interview: false,
+            rights: Rights::All,
+            kit: self.kit.clone(),
         }
     }
 
@@ -194,7 +196,7 @@ impl Crew {
             toolbox: Toolbox::new(seat, workspace, &self.territory.protected, deadline),
             desk,
             steps: self.limits.steps,
-            caller: self.caller(seat, &warn),
+            rail: Rail::new(self.caller(seat, &warn)),
         };
         tokio::select! {
             ending = assignment.run() => ending,

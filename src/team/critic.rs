@@ -15,7 +15,7 @@ pub struct Critic;
 
 impl Duty for Critic {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
-        if let Err(error) = crew.models.require_planning() {
+        if let Err(error) = crew.kit.models.require_planning() {
             return Ok(Report::Halt(error));
         }
         let seat = crew.seat(ticket);

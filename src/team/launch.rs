@@ -123,7 +123,7 @@ impl Launch {
         team: &control::Team,
     ) -> Result<History> {
         let Equipment {
-            models,
+            kit,
             prompts,
             verifier,
             redactor,
@@ -165,7 +165,7 @@ impl Launch {
             hooks: self.hooks(&charter.start).await?,
             charter,
             verifier,
-            models,
+            kit,
             prompts,
             limits: self.settings.limits.clone(),
             waits: self.waits,

@@ -1,5 +1,7 @@
 //! Everything that is gathered and tried before any model is called.
 
+use std::sync::Arc;
+
 use super::costing;
 use super::crew::{Audience, News};
 use super::launch::Launch;
@@ -13,11 +15,12 @@ use crate::notice;
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::Launcher;
 use crate::text::{Redactor, counted, listed};
+use crate::tools::Kit;
 use crate::trail::DOCS;
 use crate::verify::{Cache, Hooked, Verifier};
 
 pub struct Equipment {
-    pub models: Models,
+    pub kit: Arc<Kit>,
     pub prompts: Prompts,
     pub verifier: Verifier,
     pub redactor: Redactor,
@@ -111,8 +114,10 @@ impl Launch {
             ]
             .concat(),
         );
+        let (kit, told) = Kit::gather(settings, &self.folders, repo.root.clone(), models).await?;
+        told.into_iter().for_each(|line| self.say(line));
         Ok(Equipment {
-            models,
+            kit: Arc::new(kit),
             prompts,
             verifier,
             redactor,

@@ -5,6 +5,7 @@ mod browser;
 pub mod files;
 mod interview;
 mod items;
+mod kit;
 mod remarks;
 mod seat;
 
@@ -16,10 +17,11 @@ use serde::de::DeserializeOwned;
 
 pub use browser::Screenshot;
 pub use items::{outline, task_text};
-pub use seat::Seat;
+pub use kit::Kit;
+pub use seat::{Rights, Seat};
 
 use crate::error::{Context, Error};
-use crate::guard::Tool;
+use crate::guard::{Need, Tool};
 use crate::handoff::{Schema, Transcript, from_value, object_from};
 use crate::model::{Image, ToolCall, ToolSpec};
 use crate::sandbox::Command;
@@ -138,7 +140,18 @@ impl<'a> Toolbox<'a> {
     }
 
     fn may_use(&self, tool: Tool) -> bool {
-        tool != Tool::Interview || self.seat.may_interview
+        match tool {
+            Tool::Interview => self.seat.may_interview,
+            Tool::MessageHuman | Tool::Note => !self.seat.is_subagent(),
+            _ => self.seat.rights != Rights::Looking || tool.need() != Need::Write,
+        }
+    }
+
+    /// `None` if this seat has no such tool.
+    pub fn need_of(&self, call: &ToolCall) -> Option<Need> {
+        Tool::admit(self.seat.role, &call.name)
+            .filter(|tool| self.may_use(*tool))
+            .map(Tool::need)
     }
 
     pub async fn call(&mut self, call: &ToolCall) -> Result<String, Denial> {

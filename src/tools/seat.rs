@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Kit;
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::{Entry, History, Journal, Remark};
@@ -9,6 +10,17 @@ use crate::model::Model;
 use crate::plan::TaskId;
 use crate::review::TaskState;
 
+/// How much of its role's rights a seat has. A subagent never reaches the human.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rights {
+    All,
+    /// A subagent's.
+    Working,
+    /// Those of a subagent that may change nothing.
+    Looking,
+}
+
+#[derive(Clone)]
 pub struct Seat {
     pub journal: Arc<Journal>,
     pub task: TaskId,
@@ -18,9 +30,15 @@ pub struct Seat {
     /// How many lines the journal had when the seat was taken.
     pub since: u64,
     pub may_interview: bool,
+    pub rights: Rights,
+    pub kit: Arc<Kit>,
 }
 
 impl Seat {
+    pub fn is_subagent(&self) -> bool {
+        self.rights != Rights::All
+    }
+
     /// Looks at the live run and at this seat's task.
     pub fn view<T>(&self, view: impl FnOnce(&History, &TaskState) -> T) -> T {
         self.journal.read(|history| {

@@ -18,7 +18,7 @@ pub struct Planner;
 
 impl Duty for Planner {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
-        if let Err(error) = crew.models.require_planning() {
+        if let Err(error) = crew.kit.models.require_planning() {
             return Ok(Report::Halt(error));
         }
         let mut seat = crew.seat(ticket);
@@ -67,7 +67,7 @@ impl Desk for PlanDesk<'_> {
             let file = structure::check(&mut submission, &version, history, state)?;
             let proposal = Proposal {
                 changes: changes::since_last_shown(&submission, history, state),
-                cost: costing::estimate(&self.crew.models, submission.tasks.len()),
+                cost: costing::estimate(&self.crew.kit.models, submission.tasks.len()),
                 submission,
                 version,
                 file,
