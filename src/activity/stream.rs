@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use chrono::{SubsecRound, Utc};
@@ -28,7 +28,10 @@ struct Shared {
     /// The file may end in half a line.
     torn: AtomicBool,
     pace: Duration,
+    listener: OnceLock<Listener>,
 }
+
+type Listener = Box<dyn Fn(&Activity) + Send + Sync>;
 
 /// A role at work.
 #[derive(Clone)]
@@ -55,9 +58,15 @@ impl Stream {
             calls: AtomicU64::new(length),
             torn: AtomicBool::new(length > 0),
             pace,
+            listener: OnceLock::new(),
         }));
         stream.write(Act::Started, None, None, "");
         Ok(stream)
+    }
+
+    /// For whoever must have each line in its exact order with other output.
+    pub fn listen(&self, listener: impl Fn(&Activity) + Send + Sync + 'static) {
+        let _ = self.0.listener.set(Box::new(listener));
     }
 
     /// Every call that `work` makes is put down to this role and task.
@@ -80,6 +89,10 @@ impl Stream {
             task,
             text: clip(&plain(&self.0.redactor.redact(text)), LONGEST_TEXT),
         };
+        self.0
+            .listener
+            .get()
+            .inspect(|listener| listener(&activity));
         let Ok(json) = serde_json::to_string(&activity) else {
             return;
         };

@@ -2,7 +2,7 @@
 
 use super::{Budget, Ending};
 use crate::activity::{MODEL, track};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::{Ask, Entry};
 use crate::model::{Event, Failure, Message, Request, Stop, Turn};
 use crate::tools::Seat;
@@ -15,22 +15,23 @@ pub struct Caller<'a> {
     pub warn: &'a (dyn Fn(String) + Send + Sync),
 }
 
-pub enum Reply<T> {
+pub enum Reply {
     Turn(Turn),
     /// There was a wait, so the request is to be made anew.
     Again,
-    Ended(Ending<T>),
+    TooLong(String),
+    Unavailable(Error),
 }
 
 /// Replies with no prose, before that ends the assignment.
 const TRIES: u32 = 3;
 
 impl Caller<'_> {
-    pub async fn call<T>(
+    pub async fn call(
         self,
         request: &Request<'_>,
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
-    ) -> Result<Reply<T>> {
+    ) -> Result<Reply> {
         let seat = self.seat;
         if self.budget.admit(&seat.task, seat.role).await? {
             return Ok(Reply::Again);
@@ -67,10 +68,8 @@ impl Caller<'_> {
                 self.budget.pause(&seat.task, seat.role, ask).await?;
                 Reply::Again
             }
-            Err(Failure::Unavailable(error)) => Reply::Ended(Ending::Unavailable(error)),
-            Err(Failure::TooLong(why)) => Reply::Ended(Ending::NoHandOff(format!(
-                "its conversation outgrew the model's window ({why})"
-            ))),
+            Err(Failure::Unavailable(error)) => Reply::Unavailable(error),
+            Err(Failure::TooLong(why)) => Reply::TooLong(why),
         })
     }
 
@@ -93,7 +92,12 @@ impl Caller<'_> {
                 }
                 Reply::Turn(_) => tries += 1,
                 Reply::Again => {}
-                Reply::Ended(ending) => return Ok(ending),
+                Reply::TooLong(why) => {
+                    return Ok(Ending::NoHandOff(format!(
+                        "its request outgrew the model's window ({why})"
+                    )));
+                }
+                Reply::Unavailable(error) => return Ok(Ending::Unavailable(error)),
             }
         }
         Ok(Ending::NoHandOff(format!(

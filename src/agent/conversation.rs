@@ -40,6 +40,12 @@ pub struct Draft {
     pub said: String,
     /// The last journal line whose steering is in the conversation.
     pub heard: u64,
+    /// Likewise, the last with a subagent's report.
+    #[serde(default)]
+    pub reported: u64,
+    /// How many turns a digest stands for.
+    #[serde(default)]
+    digested: usize,
     /// The role's work up to here.
     pub files: Option<CommitId>,
     /// Its work when the assignment began.
@@ -78,9 +84,12 @@ impl Conversation {
             decision.map_or(0, |line| line.record.seq)
         });
         let name = format!(
-            "{decision:06}-{}-{}.jsonl",
+            "{decision:06}-{}-{}{}.jsonl",
             seat.task.file_name(),
-            seat.role.key()
+            seat.role.key(),
+            seat.subagent
+                .map(|number| format!("-S{number}"))
+                .unwrap_or_default()
         );
         let path = seat.journal.folder().conversations().join(name);
         let file = File::options().create(true).append(true).open(&path);
@@ -115,6 +124,10 @@ impl Conversation {
                     .iter()
                     .all(|key| line[key] == header[key]);
                 self.forget();
+            } else if let Some(Ok((messages, draft))) =
+                line.get("compacted").map(Deserialize::deserialize)
+            {
+                self.restart(messages, draft);
             } else if let Ok(Line { message, place }) = serde_json::from_value(line) {
                 if let (Some(place), Message::User { results, .. }) = (place, &message) {
                     is_ours &= place.at <= self.messages.len();
@@ -129,8 +142,10 @@ impl Conversation {
                 self.messages.push(message);
             }
         }
-        if matches!(self.messages.last(), Some(Message::Assistant(_))) {
-            self.messages.pop();
+        match self.messages.last() {
+            Some(Message::Assistant(turn)) if turn.calls.is_empty() => self.clear_draft(),
+            Some(Message::Assistant(_)) => drop(self.messages.pop()),
+            _ => {}
         }
         self.stored = (self.gathered.runs.len(), self.gathered.screenshots.len());
         is_ours && self.turns() > 0
@@ -156,7 +171,32 @@ impl Conversation {
 
     /// How many replies the model has given.
     pub fn turns(&self) -> usize {
-        self.messages.len() / 2
+        self.draft.digested + self.messages.len() / 2
+    }
+
+    /// Puts shorter messages in the place of all. They end in the draft, and the human's words are given again.
+    pub fn replace(&mut self, messages: Vec<Message>) -> Result<()> {
+        let digested = self.turns() - messages.len() / 2;
+        let draft = Draft {
+            digested,
+            heard: 0,
+            ..self.draft.clone()
+        };
+        self.store(&json!({"compacted": [messages, draft]}))?;
+        self.restart(messages, draft);
+        Ok(())
+    }
+
+    fn restart(&mut self, messages: Vec<Message>, mut draft: Draft) {
+        if let Some(Message::User { results, .. }) = messages.last() {
+            draft.results.clone_from(results);
+        }
+        (self.messages, self.draft) = (messages, draft);
+    }
+
+    fn clear_draft(&mut self) {
+        self.draft.results.clear();
+        self.draft.said.clear();
     }
 
     /// Makes the draft the last message, in place of any earlier form of it.
@@ -166,7 +206,7 @@ impl Conversation {
         runs: &[Transcript],
         screenshots: &[Screenshot],
     ) -> Result<()> {
-        self.messages.truncate(self.turns() * 2);
+        self.messages.truncate(self.messages.len() / 2 * 2);
         let message = Message::User {
             results: self.draft.results.clone(),
             text: format!("{}\n\n{standing}", self.draft.said)
@@ -191,8 +231,7 @@ impl Conversation {
 
     /// Adds the model's reply, and begins the next draft.
     pub fn receive(&mut self, turn: Turn) -> Result<()> {
-        self.draft.results.clear();
-        self.draft.said.clear();
+        self.clear_draft();
         self.push(Line {
             message: Message::Assistant(turn),
             place: None,

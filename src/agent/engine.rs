@@ -1,57 +1,28 @@
-//! The built-in loop: ask the model, run its calls, and go on until it hands off.
+//! The acting rail: ask the model, run its calls, and go on until it hands off. All else is on the control rail.
 
 use super::calling::Reply;
-use super::{Conversation, Rail, repeats, standing, steering};
+use super::desk::REPORT_BLOCKED;
+use super::rail::Told;
+use super::{Conversation, Desk, Ending, Rail, Refusal, subagents};
 use crate::activity::track;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::guard::Need;
-use crate::handoff::{Block, CommitId, said};
-
+use crate::handoff::{Block, said};
 use crate::model::{Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
 use crate::text::headline;
 use crate::tools::{Denial, Toolbox, arguments, gist, spec_of};
 
 /// Malformed hand-offs, or replies in a row with no usable call, before the assignment ends.
-const TRIES: u32 = 4;
-const REPORT_BLOCKED: &str = "report_blocked";
+const TRIES: usize = 4;
 
-/// Where a role hands off.
-pub trait Desk: Send {
-    type HandOff: Send;
-
-    /// The first is the one that the role is reminded of.
-    fn tools(&self) -> Vec<ToolSpec>;
-    fn take(
-        &mut self,
-        call: &ToolCall,
-        toolbox: &Toolbox<'_>,
-    ) -> impl Future<Output = Result<Self::HandOff, Refusal>> + Send;
-
-    /// Saves the role's files after a turn that may have changed them, if they are worth a resume.
-    fn keep(&mut self, _: &Toolbox<'_>) -> impl Future<Output = Result<Option<CommitId>>> + Send {
-        async { Ok(None) }
-    }
-}
-
-pub enum Refusal {
-    /// The call is wrong, and uses up a try.
-    Malformed(String),
-    /// The model is told, and it uses up no try. A desk keeps its own count of these.
-    NotYet(String),
-    Blocked(Block),
-    Fault(Error),
-}
-
-impl From<String> for Refusal {
-    fn from(reason: String) -> Self {
-        Self::Malformed(reason)
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Fault(error)
-    }
+pub struct Assignment<'a, D> {
+    /// Its draft is the first thing to say.
+    pub conversation: Conversation,
+    pub toolbox: Toolbox<'a>,
+    pub desk: D,
+    /// The most turns that the conversation may have.
+    pub steps: usize,
+    pub rail: Rail<'a>,
 }
 
 enum Answer<T> {
@@ -59,53 +30,46 @@ enum Answer<T> {
     HandOff(T),
 }
 
-pub enum Ending<T> {
-    HandedOff(T),
-    Blocked(Block),
-    /// The model never made a usable hand-off. This says why.
-    NoHandOff(String),
-    /// It went round in circles, which blocks the task whatever the role.
-    Looping,
-    /// The model could not be reached, which is no fault of the task.
-    Unavailable(Error),
-}
-
-impl<T> Ending<T> {
-    pub fn map<U>(self, wrap: impl FnOnce(T) -> U) -> Ending<U> {
-        match self {
-            Self::HandedOff(hand_off) => Ending::HandedOff(wrap(hand_off)),
-            Self::Blocked(block) => Ending::Blocked(block),
-            Self::NoHandOff(why) => Ending::NoHandOff(why),
-            Self::Looping => Ending::Looping,
-            Self::Unavailable(error) => Ending::Unavailable(error),
+impl<D: Desk> Assignment<'_, D> {
+    /// Its subagents work beside it, and end with it.
+    pub async fn run(self) -> Result<Ending<D::HandOff>> {
+        let subagents = subagents::serve(
+            self.toolbox.blank(),
+            self.rail.caller,
+            self.conversation.system.clone(),
+        );
+        tokio::select! {
+            biased;
+            fault = Box::pin(subagents) => Err(fault),
+            ending = self.act() => ending,
         }
     }
-}
 
-pub struct Assignment<'a, D> {
-    /// Its draft is the first thing to say.
-    pub conversation: Conversation,
-    pub toolbox: Toolbox<'a>,
-    pub desk: D,
-    pub steps: u32,
-    pub rail: Rail<'a>,
-}
-
-impl<D: Desk> Assignment<'_, D> {
-    pub async fn run(mut self) -> Result<Ending<D::HandOff>> {
+    pub(super) async fn act(mut self) -> Result<Ending<D::HandOff>> {
         let mut hand_offs = self.desk.tools();
-        hand_offs.push(spec_of::<Block>(REPORT_BLOCKED));
+        hand_offs.extend((!hand_offs.is_empty()).then(|| spec_of::<Block>(REPORT_BLOCKED)));
         let tools = [self.toolbox.specs(), hand_offs.clone()].concat();
+        let hand_off = hand_offs.first().map_or("prose", |tool| &tool.name);
         let gathered = std::mem::take(&mut self.conversation.gathered);
         self.toolbox.restore(gathered.runs, gathered.screenshots);
-        let (mut idle, mut malformed, mut repeated) = (0, Vec::new(), 0);
+        let (mut idle, mut malformed) = (0, Vec::new());
 
-        while self.conversation.turns() < self.steps as usize {
-            let turn = match self.next_turn(&tools, &hand_offs[0].name).await? {
+        while self.conversation.turns() < self.steps {
+            let turn = match self.next_turn(&tools, hand_off).await? {
                 Ok(turn) => turn,
                 Err(ending) => return Ok(ending),
             };
-            if let Some((fault, advice)) = unusable(&turn, &hand_offs[0].name) {
+            if turn.stop == Stop::Done
+                && turn.calls.is_empty()
+                && let Some(hand_off) = self.desk.prose(&turn.text)
+            {
+                match self.rail.before_hand_off(&self.toolbox, &self.conversation) {
+                    Ok(()) => return Ok(Ending::HandedOff(hand_off)),
+                    Err(reason) => self.conversation.draft.said = reason,
+                }
+                continue;
+            }
+            if let Some((fault, advice)) = unusable(&turn, hand_off) {
                 idle += 1;
                 if idle == TRIES {
                     return Ok(Ending::NoHandOff(format!(
@@ -122,18 +86,11 @@ impl<D: Desk> Assignment<'_, D> {
                 continue;
             }
             idle = 0;
-            let before = std::mem::replace(
-                &mut repeated,
-                repeats::in_a_row(self.conversation.messages()),
-            );
-            match repeated {
-                0 => {}
-                repeats::BLOCK_AT.. => return Ok(Ending::Looping),
-                count => self.warn_of_repeats(count, before == 0),
+            if let Some(ending) = self.rail.after_reply(&mut self.conversation, &turn) {
+                return Ok(ending);
             }
-
             for call in &turn.calls {
-                let answer = match self.answer(call, &hand_offs).await {
+                let told = match self.answer(call, &hand_offs).await {
                     Ok(Answer::HandOff(hand_off)) => return Ok(Ending::HandedOff(hand_off)),
                     Ok(Answer::Text(text)) => Ok(text),
                     Err(Refusal::Blocked(block)) => return Ok(Ending::Blocked(block)),
@@ -149,20 +106,22 @@ impl<D: Desk> Assignment<'_, D> {
                 let images = self.toolbox.new_images();
                 self.conversation.draft.results.push(ToolResult {
                     images,
-                    ..result(call, answer)
+                    ..result(call, told)
                 });
             }
-            if let Some(last) = malformed.get(TRIES as usize - 1) {
+            if let Some(last) = malformed.get(TRIES - 1) {
                 return Ok(Ending::NoHandOff(format!(
                     "its hand-off was refused {TRIES} times. The last reason: {last}"
                 )));
             }
-
-            if turn.calls.iter().any(|call| {
-                self.toolbox
-                    .need_of(call)
-                    .is_some_and(|need| need != Need::Read)
-            }) {
+            let may_write = |call: &ToolCall| {
+                call.name == "await_subagents"
+                    || self
+                        .toolbox
+                        .need_of(call)
+                        .is_some_and(|need| need != Need::Read)
+            };
+            if turn.calls.iter().any(may_write) {
                 self.conversation.draft.files = self.desk.keep(&self.toolbox).await?;
             }
         }
@@ -172,44 +131,34 @@ impl<D: Desk> Assignment<'_, D> {
         )))
     }
 
-    /// Sends the draft until a reply comes. After any wait, it is sent with what the human has said since.
+    /// Sends the draft until a reply comes. After any wait, the control rail has it again first.
     async fn next_turn(
         &mut self,
         tools: &[ToolSpec],
         hand_off: &str,
     ) -> Result<Result<Turn, Ending<D::HandOff>>> {
-        let (seat, conversation) = (self.toolbox.seat, &mut self.conversation);
-
+        let (conversation, toolbox) = (&mut self.conversation, &mut self.toolbox);
         loop {
-            let words = steering::hear(seat, &mut conversation.draft.heard)?;
-            conversation.draft.said += &words;
-            let standing =
-                standing::block(seat, hand_off, self.steps - conversation.turns() as u32);
-            conversation.send(&standing, &self.toolbox.runs, &self.toolbox.screenshots)?;
-
+            let left = self.steps - conversation.turns();
+            if let Some(ending) = self
+                .rail
+                .before_request(toolbox, conversation, tools, (hand_off, left))
+                .await?
+            {
+                return Ok(Err(ending));
+            }
             let request = Request {
                 system: &conversation.system,
                 messages: conversation.messages(),
                 tools,
             };
-            let is_outdated = || steering::is_waiting(seat, conversation.draft.heard);
+            let is_outdated = || Rail::is_outdated(toolbox.seat, conversation);
             match self.rail.caller.call(&request, &is_outdated).await? {
                 Reply::Turn(turn) => return conversation.receive(turn.clone()).map(|()| Ok(turn)),
                 Reply::Again => {}
-                Reply::Ended(ending) => return Ok(Err(ending)),
+                Reply::TooLong(why) => self.rail.was_too_long(why),
+                Reply::Unavailable(error) => return Ok(Err(Ending::Unavailable(error))),
             }
-        }
-    }
-
-    fn warn_of_repeats(&mut self, count: usize, is_news: bool) {
-        let at = repeats::BLOCK_AT;
-        self.conversation.draft.said = format!(
-            "Warning: your last {count} calls repeat themselves. Do something else, or call {REPORT_BLOCKED}. At {at} in a row, the task is blocked."
-        );
-        if is_news {
-            (self.rail.caller.warn)(format!(
-                "it is repeating the same calls, and has been warned. At {at} in a row, the task is blocked."
-            ));
         }
     }
 
@@ -236,10 +185,10 @@ impl<D: Desk> Assignment<'_, D> {
             told.map(Answer::Text).map_err(Refusal::NotYet)
         };
         let shown = |answer: &Result<Answer<D::HandOff>, Refusal>| match answer {
-            Ok(Answer::Text(text)) if call.name == "bash" => {
-                (text.ends_with("[exit code 0]"), text.clone())
-            }
-            Ok(Answer::Text(text)) => (true, text.clone()),
+            Ok(Answer::Text(text)) => (
+                call.name != "bash" || text.contains("[exit code 0]"),
+                text.clone(),
+            ),
             Ok(Answer::HandOff(_)) | Err(Refusal::Blocked(_)) => (true, String::new()),
             Err(Refusal::Malformed(reason) | Refusal::NotYet(reason)) => (false, reason.clone()),
             Err(Refusal::Fault(error)) => (false, error.message.clone()),
@@ -248,9 +197,9 @@ impl<D: Desk> Assignment<'_, D> {
     }
 
     async fn hand_off(&mut self, call: &ToolCall) -> Result<D::HandOff, Refusal> {
-        if steering::is_waiting(self.toolbox.seat, self.conversation.draft.heard) {
-            return Err(Refusal::NotYet("Not handed off: the human has just told you something. Heed it, then hand off again.".into()));
-        }
+        self.rail
+            .before_hand_off(&self.toolbox, &self.conversation)
+            .map_err(Refusal::NotYet)?;
         if call.name != REPORT_BLOCKED {
             return self.desk.take(call, &self.toolbox).await;
         }
@@ -272,6 +221,7 @@ fn unusable(turn: &Turn, hand_off: &str) -> Option<(&'static str, String)> {
             "refused to answer",
             format!("Your reply was refused, so nothing ran. If you cannot do this task, call {REPORT_BLOCKED}."),
         )),
+        Stop::Done if turn.calls.is_empty() && hand_off == "prose" => Some(("said nothing", "Your reply was empty. Carry on, or answer.".into())),
         Stop::Done if turn.calls.is_empty() => Some((
             "answered in prose and called no tool",
             format!(
@@ -283,7 +233,7 @@ fn unusable(turn: &Turn, hand_off: &str) -> Option<(&'static str, String)> {
     }
 }
 
-fn result(call: &ToolCall, answer: Result<String, String>) -> ToolResult {
+fn result(call: &ToolCall, answer: Told) -> ToolResult {
     ToolResult {
         id: call.id.clone(),
         is_error: answer.is_err(),

@@ -1,5 +1,6 @@
 //! Parses arguments, and turns a command's result into an exit code.
 
+mod agent;
 mod demo;
 mod doctor;
 mod init;
@@ -48,6 +49,8 @@ enum Command {
     /// Run the team, see how it is doing, and answer its questions
     #[command(subcommand)]
     Team(team::Command),
+    /// One agent with no team, for a one-off edit in your checkout. Nobody reviews its work
+    Agent(agent::Options),
     /// Find out, with no model, whether tests would notice if a change were missing or wrong
     Verify(verify::Options),
     /// Look at a plan file
@@ -116,6 +119,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Init => init::run(&session).await,
         Command::Doctor(options) => doctor::run(&session, &options).await,
         Command::Team(command) => team::run(&session, command).await,
+        Command::Agent(options) => agent::run(&session, options).await,
         Command::Verify(options) => verify::run(&session, &options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,

@@ -10,6 +10,9 @@ pub enum Tool {
     WriteFile,
     EditFile,
     Bash,
+    Subagent,
+    AwaitSubagents,
+    Compact,
     Browser,
     InstallDependencies,
     GetItems,
@@ -38,6 +41,9 @@ const NAMES: &[(Tool, &str)] = &[
     (Tool::WriteFile, "write_file"),
     (Tool::EditFile, "edit_file"),
     (Tool::Bash, "bash"),
+    (Tool::Subagent, "subagent"),
+    (Tool::AwaitSubagents, "await_subagents"),
+    (Tool::Compact, "compact"),
     (Tool::Browser, "browser"),
     (Tool::InstallDependencies, "install_dependencies"),
     (Tool::GetItems, "get_items"),
@@ -53,6 +59,7 @@ impl Tool {
                 matches!(role, Role::Generator | Role::Evaluator)
             }
             Self::InstallDependencies | Self::GetItems => role == Role::Generator,
+            Self::Subagent | Self::AwaitSubagents | Self::Compact => true,
             Self::Interview => role == Role::Planner,
             Self::ReadFile
             | Self::Grep
@@ -66,6 +73,8 @@ impl Tool {
     pub fn need(self) -> Need {
         match self {
             Self::WriteFile | Self::EditFile | Self::Browser => Need::Write,
+            // Each call of a subagent's passes the gate itself.
+            Self::Subagent | Self::AwaitSubagents | Self::Compact => Need::Read,
             Self::Bash => Need::Shell,
             Self::InstallDependencies => Need::Outside,
             Self::ReadFile

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, AskId, Baseline, Measurement, Settlement};
+use super::{Ask, AskId, Baseline, Measurement, Settlement, SubagentKind, SubagentStatus};
 use crate::handoff::{CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
@@ -69,6 +69,19 @@ pub enum Entry {
         /// At the price that held then. `None` if there was none.
         #[serde(default)]
         dollars: Option<f64>,
+    },
+    Delegated {
+        task: TaskId,
+        role: Role,
+        kind: SubagentKind,
+        brief: String,
+    },
+    /// `subagent` is the number of the line that started it.
+    Returned {
+        task: TaskId,
+        subagent: u64,
+        status: SubagentStatus,
+        report: String,
     },
     /// Time at work since the last such line.
     Worked {
@@ -149,6 +162,8 @@ impl Entry {
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
             | Self::Measured { task, .. }
+            | Self::Delegated { task, .. }
+            | Self::Returned { task, .. }
             | Self::Asked { task, .. }
             | Self::Settled { task, .. }
             | Self::Steered { task, .. }

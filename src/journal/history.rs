@@ -175,7 +175,7 @@ impl History {
                     self.baseline = (**baseline).clone();
                 }
             }
-            Entry::Remarked { .. } => {}
+            Entry::Remarked { .. } | Entry::Delegated { .. } | Entry::Returned { .. } => {}
         }
         self.lines.push(Line {
             record,

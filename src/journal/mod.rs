@@ -9,6 +9,7 @@ mod intent;
 mod memory;
 mod spending;
 mod store;
+mod subagents;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -22,6 +23,7 @@ pub use history::{History, Line};
 pub use memory::Memory;
 pub use spending::{Meter, Spending};
 pub use store::{Lock, RunFolder, Store};
+pub use subagents::{Subagent, SubagentKind, SubagentStatus};
 
 use crate::error::{Context, Error, Result};
 use crate::review::Refused;

@@ -35,6 +35,13 @@ impl Store {
         }
     }
 
+    /// The conversations of `autobots agent` are apart from the team's runs, and have a lock of their own.
+    pub fn of_agent(git_dir: &Path) -> Self {
+        Self {
+            dir: Self::of(git_dir).dir.join("agent"),
+        }
+    }
+
     pub fn share_with(&self, git_dir: &Path) -> Result<()> {
         std::os::unix::fs::symlink(&self.dir, git_dir.join("autobots"))
             .or_could_not("link the new worktree to its run")

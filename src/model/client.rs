@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
-use super::{Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
+use super::{Echo, Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
 use crate::activity::{Pulse, Wait};
 use crate::config::Settings;
 use crate::error::Error;
@@ -71,6 +71,7 @@ pub struct Model {
     id: String,
     pub(super) endpoint: Endpoint,
     pub tariff: Tariff,
+    echo: Option<Echo>,
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
@@ -89,12 +90,25 @@ impl Model {
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
             refused_images: images::Refused::default(),
+            echo: None,
         }
     }
 
     /// `provider/model`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn echoing(&self, echo: Option<Echo>) -> Self {
+        Self {
+            echo,
+            ..self.clone()
+        }
+    }
+
+    // TEMP
+    pub fn window(&self) -> Option<u64> {
+        self.endpoint.provider.context_window
     }
 
     pub fn payer(&self) -> String {
@@ -153,7 +167,7 @@ impl Model {
         loop {
             let post = self.endpoint.post(format.path, &body);
             let answer = tokio::select! {
-                answer = stream::turn(post, (format.reader)(), self.stall) => answer,
+                answer = stream::turn(post, (format.reader)(), self.stall, self.echo.as_ref()) => answer,
                 // No connection outlives a sleep, and its deadline would take minutes to say so.
                 () = power::woke() => {
                     retried = 0;

@@ -12,7 +12,7 @@ mod routing;
 mod stream;
 #[cfg(test)]
 mod tests;
-mod tokens;
+pub mod tokens;
 mod wire;
 
 pub use client::{Event, Failure, Model};
@@ -20,3 +20,4 @@ pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, T
 pub use images::Image;
 pub use prices::Tariff;
 pub use routing::Models;
+pub use stream::Echo;

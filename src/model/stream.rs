@@ -1,6 +1,8 @@
 //! Reads one answer off the network, within a deadline and a size.
 
+use std::fmt;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use eventsource_stream::Eventsource;
@@ -20,11 +22,31 @@ const LARGEST_ERROR: usize = 64 << 10;
 /// How many deadlines a model gets for work that its provider is known to hide.
 const HIDDEN_WORK: u32 = 4;
 
+/// Takes a reply's prose as it comes, which may be prose of a reply that is then cut off.
+#[derive(Clone)]
+pub struct Echo(pub Arc<dyn Fn(&str) + Send + Sync>);
+
+impl fmt::Debug for Echo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Echo")
+    }
+}
+
+/// The prose that one event adds, in any of the three formats.
+fn prose_in(event: &Value) -> Option<&str> {
+    match event["type"].as_str() {
+        Some("content_block_delta") => event["delta"]["text"].as_str(),
+        Some("response.output_text.delta") => event["delta"].as_str(),
+        _ => event["choices"][0]["delta"]["content"].as_str(),
+    }
+}
+
 /// Sends `request` and reads the turn, streamed or not.
 pub async fn turn(
     request: RequestBuilder,
     mut reader: Box<dyn Reader>,
     stall: Duration,
+    echo: Option<&Echo>,
 ) -> Result<Turn, Fault> {
     let deadline = Instant::now() + stall;
     let stalled = |_| Fault::stalled(stall);
@@ -40,9 +62,11 @@ pub async fn turn(
     if !fields.iter().any(|field| opening.starts_with(field)) {
         let rest = timeout_at(deadline, body.rest()).await.map_err(stalled)??;
         reader.whole(&parse(&format!("{opening}{rest}"))?)?;
-        return reader.finish();
+        return reader
+            .finish()
+            .inspect(|turn| echo.iter().for_each(|echo| echo.0(&turn.text)));
     }
-    match follow(opening, body, reader.as_mut(), deadline, stall).await {
+    match follow(opening, body, reader.as_mut(), deadline, stall, echo).await {
         Ok(()) => reader.finish(),
         // What comes after the reason for stopping is only figures, and not worth a second call.
         Err(Interrupted::Line(fault)) => reader.finish().or(Err(fault)),
@@ -70,6 +94,7 @@ async fn follow(
     reader: &mut dyn Reader,
     mut deadline: Instant,
     stall: Duration,
+    echo: Option<&Echo>,
 ) -> Result<(), Interrupted> {
     let rest = stream::try_unfold(body, async |mut body| {
         Ok::<_, Fault>(body.lines().await?.map(|lines| (lines, body)))
@@ -97,7 +122,14 @@ async fn follow(
             }
             data if data.is_empty() || event.event == "ping" => {}
             data => {
-                let pace = parse(data).and_then(|json| reader.event(&json));
+                let pace = parse(data).and_then(|json| {
+                    if let Some(echo) = echo
+                        && let Some(prose) = prose_in(&json)
+                    {
+                        echo.0(prose);
+                    }
+                    reader.event(&json)
+                });
                 allowed = match pace.map_err(Interrupted::Said)? {
                     Pace::Idle => continue,
                     Pace::Writing => stall,

@@ -24,16 +24,20 @@ fn in_result(result: &ToolResult) -> u64 {
     in_text(&result.text) + IMAGE * result.images.len() as u64
 }
 
+pub fn in_message(message: &Message) -> u64 {
+    match message {
+        Message::Assistant(turn) => in_turn(turn),
+        Message::User { results, text } => {
+            in_text(text) + results.iter().map(in_result).sum::<u64>()
+        }
+    }
+}
+
 pub fn in_request(request: &Request<'_>) -> u64 {
     let tools = request
         .tools
         .iter()
         .map(|tool| in_text(&tool.description) + in_text(&tool.schema.to_string()));
-    let messages = request.messages.iter().map(|message| match message {
-        Message::Assistant(turn) => in_turn(turn),
-        Message::User { results, text } => {
-            in_text(text) + results.iter().map(in_result).sum::<u64>()
-        }
-    });
+    let messages = request.messages.iter().map(in_message);
     in_text(request.system) + tools.chain(messages).sum::<u64>()
 }

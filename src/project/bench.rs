@@ -42,14 +42,46 @@ impl Bench {
         files.place(&setup.site.dir, &winners)?;
         let from_files = files.variables();
 
-        let mut policy = setup.policy(layered(&from_files, &survey.env, &winners));
+        Self::furnish(setup, services, [from_files, survey.env, winners]).await
+    }
+
+    /// With no set-up, and no env file put in place.
+    pub(super) async fn bare(
+        workshop: Workshop,
+        site: Site,
+        project: Project,
+        env: Env,
+    ) -> Result<Self, Unready> {
+        let services = Services::new(&workshop)?;
+        let winners = workshop
+            .verify
+            .env
+            .clone()
+            .into_iter()
+            .chain(services.env())
+            .collect();
+        Self::furnish(
+            Setup::new(workshop, site, project).await?,
+            services,
+            [Env::new(), env, winners],
+        )
+        .await
+    }
+
+    async fn furnish(
+        setup: Setup,
+        services: Services,
+        [from_files, installed, winners]: [Env; 3],
+    ) -> Result<Self, Unready> {
+        let workshop = &setup.workshop;
+        let mut policy = setup.policy(layered(&from_files, &installed, &winners));
         policy.writable.extend(services.folder());
         policy
             .frozen
             .extend(setup.site.read_only.then(|| setup.site.dir.clone()));
         let bench = Self {
             sandbox: workshop.launcher.open(policy).await?,
-            installed: Mutex::new(survey.env),
+            installed: Mutex::new(installed),
             setup,
             services,
             from_files,

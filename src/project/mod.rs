@@ -6,6 +6,7 @@ mod env_file;
 mod environment;
 mod go;
 mod healing;
+mod in_place;
 mod node;
 mod package;
 mod put;

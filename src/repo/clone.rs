@@ -92,6 +92,26 @@ impl Clones {
         roll
     }
 
+    /// The user's own checkout, in the place of a clone. Its files are never taken.
+    pub fn in_place(&self) -> Result<RoleClone> {
+        let dir = self.repo.root.clone();
+        let folder = Arc::new(fs::File::open(&dir).or_could_not("open the checkout")?);
+        let mut borrowed = borrowed_stores(&self.trees.objects);
+        borrowed.push(self.repo.common_dir.clone());
+        let made = Made {
+            dir: dir.clone(),
+            folder,
+            index: self.repo.git_dir.join("HEAD"),
+        };
+        Ok(RoleClone {
+            dir,
+            borrowed,
+            submodules: Vec::new(),
+            made,
+            trees: self.trees.clone(),
+        })
+    }
+
     /// Replaces the clone of that name.
     pub async fn fresh(&self, name: &str, commit: &CommitId) -> Result<RoleClone> {
         let dir = self.dir.join(name);

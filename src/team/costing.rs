@@ -3,7 +3,7 @@
 use crate::config::Limits;
 use crate::handoff::Role;
 use crate::journal::{History, Meter};
-use crate::model::{Models, Tariff, Usage};
+use crate::model::{Model, Models, Tariff, Usage};
 use crate::text::{counted, listed, money, rounded};
 
 /// An assumption, not a measurement: the model calls of each role on an ordinary task.
@@ -30,7 +30,16 @@ pub fn billing(models: &Models, plans: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for role in Models::roles(plans) {
         let model = models.for_role(role);
-        let price = match &model.tariff {
+        let line = bill_of(model);
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+pub fn bill_of(model: &Model) -> String {
+    let price = match &model.tariff {
             Tariff::Known(price) => format!("A million tokens cost {} in and {} out.", money(price.input), money(price.output)),
             Tariff::Assumed(price, like) => format!(
                 "Its price is not listed, so it is counted as {like}: {} in and {} out for a million tokens. [prices] corrects that.",
@@ -40,12 +49,7 @@ pub fn billing(models: &Models, plans: bool) -> Vec<String> {
             Tariff::Free => "It is counted as free.".into(),
             Tariff::Unknown => "Its price is unknown, so the cap on money cannot stop it until you add it under [prices].".into(),
         };
-        let line = format!("{} is billed to {}. {price}", model.name(), model.payer());
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
-    lines
+    format!("{} is billed to {}. {price}", model.name(), model.payer())
 }
 
 pub fn estimate(models: &Models, tasks: usize) -> String {

@@ -72,6 +72,7 @@ impl Crew {
             since: self.journal.read(|history| history.lines().len() as u64),
             may_interview: false,
             rights: Rights::All,
+            subagent: None,
             kit: self.kit.clone(),
         }
     }
@@ -195,7 +196,7 @@ impl Crew {
             conversation,
             toolbox: Toolbox::new(seat, workspace, &self.territory.protected, deadline),
             desk,
-            steps: self.limits.steps,
+            steps: self.limits.steps as usize,
             rail: Rail::new(self.caller(seat, &warn)),
         };
         tokio::select! {

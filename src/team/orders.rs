@@ -35,7 +35,7 @@ pub enum Answer {
 }
 
 impl Order {
-    pub(super) fn record(self, journal: &Journal) -> Result<()> {
+    pub fn record(self, journal: &Journal) -> Result<()> {
         let entry = journal.read(|history| match self {
             Self::Say { role, text } => steering(history, role, text),
             Self::Answer { id, answer } => answering(history, &id, answer),

@@ -2,6 +2,7 @@
 
 mod bash;
 mod browser;
+mod delegate;
 pub mod files;
 mod interview;
 mod items;
@@ -74,7 +75,7 @@ pub fn gist(call: &ToolCall) -> String {
     let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let keys = [
         "command", "action", "url", "target", "pattern", "path", "decision", "summary", "reason",
-        "text",
+        "text", "kind", "brief",
     ];
     let parts = keys.iter().filter_map(|key| arguments[key].as_str());
     parts
@@ -95,6 +96,7 @@ pub struct Toolbox<'a> {
     pub screenshots: Vec<Screenshot>,
     /// How many of them the model has been given.
     shown: usize,
+    pub wants_compaction: bool,
 }
 
 impl<'a> Toolbox<'a> {
@@ -115,6 +117,22 @@ impl<'a> Toolbox<'a> {
             runs: Vec::new(),
             screenshots: Vec::new(),
             shown: 0,
+            wants_compaction: false,
+        }
+    }
+
+    /// The same workspace, with nothing gathered.
+    pub fn blank(&self) -> Self {
+        self.blank_for(self.seat)
+    }
+
+    pub fn blank_for<'b>(&self, seat: &'b Seat) -> Toolbox<'b>
+    where
+        'a: 'b,
+    {
+        Toolbox {
+            protected: self.protected.clone(),
+            ..Toolbox::new(seat, self.workspace, &[], self.deadline)
         }
     }
 
@@ -126,6 +144,9 @@ impl<'a> Toolbox<'a> {
             Tool::WriteFile => spec_of::<files::WriteFile>(name),
             Tool::EditFile => spec_of::<files::EditFile>(name),
             Tool::Bash => spec_of::<bash::Bash>(name),
+            Tool::Subagent => spec_of::<delegate::Subagent>(name),
+            Tool::AwaitSubagents => spec_of::<delegate::AwaitSubagents>(name),
+            Tool::Compact => spec_of::<delegate::Compact>(name),
             Tool::Browser => spec_of::<browser::Browser>(name),
             Tool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
             Tool::Interview => spec_of::<interview::Interview>(name),
@@ -142,8 +163,14 @@ impl<'a> Toolbox<'a> {
     fn may_use(&self, tool: Tool) -> bool {
         match tool {
             Tool::Interview => self.seat.may_interview,
-            Tool::MessageHuman | Tool::Note => !self.seat.is_subagent(),
-            _ => self.seat.rights != Rights::Looking || tool.need() != Need::Write,
+            Tool::Note | Tool::Subagent | Tool::AwaitSubagents => !self.seat.is_subagent(),
+            Tool::MessageHuman | Tool::GetItems | Tool::InstallDependencies => {
+                self.seat.rights == Rights::All
+            }
+            _ => {
+                !matches!(self.seat.rights, Rights::Looking | Rights::Trying)
+                    || tool.need() != Need::Write
+            }
         }
     }
 
@@ -171,6 +198,13 @@ impl<'a> Toolbox<'a> {
             Tool::WriteFile => self.on_files(Call::Write(arguments(call)?), true).await,
             Tool::EditFile => self.on_files(Call::Edit(arguments(call)?), true).await,
             Tool::Bash => bash::run(self, arguments(call)?).await,
+            Tool::Subagent => delegate::start(self.seat, arguments(call)?),
+            Tool::AwaitSubagents => delegate::wait(self.seat, arguments(call)?).await,
+            Tool::Compact => {
+                let delegate::Compact {} = arguments(call)?;
+                self.wants_compaction = true;
+                Ok("Done, if there was anything to gain. Carry on with your task.".into())
+            }
             Tool::Browser => browser::run(self, arguments(call)?).await,
             Tool::InstallDependencies => bash::install(self, arguments(call)?).await,
             Tool::Interview => interview::ask(self.seat, arguments(call)?),

@@ -14,8 +14,12 @@ use crate::review::TaskState;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rights {
     All,
+    /// Those of `autobots agent`, which has no team, no plan and no clone.
+    Alone,
     /// A subagent's.
     Working,
+    /// Those of a subagent that may run commands, and has no tool to edit.
+    Trying,
     /// Those of a subagent that may change nothing.
     Looking,
 }
@@ -31,12 +35,13 @@ pub struct Seat {
     pub since: u64,
     pub may_interview: bool,
     pub rights: Rights,
+    pub subagent: Option<u64>,
     pub kit: Arc<Kit>,
 }
 
 impl Seat {
     pub fn is_subagent(&self) -> bool {
-        self.rights != Rights::All
+        self.subagent.is_some()
     }
 
     /// Looks at the live run and at this seat's task.

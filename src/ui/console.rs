@@ -98,6 +98,14 @@ impl Console {
         }
     }
 
+    /// A piece of a model's prose, as it comes.
+    pub fn prose(&self, text: &str) {
+        match self.json {
+            true => self.event(Utc::now(), "text", None, text),
+            false => output::stream(plain(&self.redactor.redact(text))),
+        }
+    }
+
     /// A line that another process's console has already made safe.
     pub fn relay(&self, line: &str) {
         print(line);

@@ -5,6 +5,7 @@ mod console;
 pub mod dashboard;
 mod evidence;
 
+mod keyboard;
 mod output;
 mod progress;
 mod status;
@@ -13,4 +14,5 @@ pub use activity::describe as describe_activity;
 pub use console::Console;
 pub use evidence::evidence;
 
+pub use keyboard::Keyboard;
 pub use status::Snapshot;

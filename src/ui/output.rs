@@ -13,6 +13,8 @@ enum Piece {
 
 static UNREAD: AtomicBool = AtomicBool::new(false);
 
+static MID_LINE: AtomicBool = AtomicBool::new(false);
+
 static QUEUE: LazyLock<Sender<Piece>> = LazyLock::new(|| {
     let (queue, pieces) = channel();
     std::thread::spawn(move || pieces.into_iter().for_each(write));
@@ -38,10 +40,26 @@ fn write(piece: Piece) {
 }
 
 pub fn print(line: &str) {
+    end_line();
     let _ = QUEUE.send(Piece::Out(format!("{}\n", line.trim_end())));
 }
 
+/// Part of a line, which the next whole line ends.
+pub fn stream(text: String) {
+    if !text.is_empty() {
+        MID_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);
+        let _ = QUEUE.send(Piece::Out(text));
+    }
+}
+
+fn end_line() {
+    if MID_LINE.swap(false, Ordering::Relaxed) {
+        let _ = QUEUE.send(Piece::Out("\n".into()));
+    }
+}
+
 pub fn to_stderr(text: String) {
+    end_line();
     let _ = QUEUE.send(Piece::Err(text));
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::handoff::{CommitId, Evidence, Proof, Showing, Shown};
 use crate::inbox;
-use crate::journal::{History, RunId, Spending};
+use crate::journal::{History, RunId, Spending, Subagent};
 use crate::plan::TaskId;
 use crate::repo::LoggedCommit;
 use crate::review::{Kind, Outcome, Status, TaskState};
@@ -30,6 +30,7 @@ pub struct Snapshot {
     /// Null until every task is finished.
     final_check: Option<Final>,
     spending: Spending,
+    subagents: Vec<Subagent>,
     /// Commits on the branch that the team neither made nor reviewed.
     unreviewed: Vec<LoggedCommit>,
     #[serde(skip)]
@@ -107,6 +108,7 @@ impl Snapshot {
             rows: rows.map(row).collect(),
             final_check,
             spending: history.spending.clone(),
+            subagents: history.subagents(),
             unreviewed: history.adopted.clone(),
             questions: walk
                 .filter(|_| run.open_cycle().is_none())

@@ -76,7 +76,7 @@ fn first_open(reader: &Reader) -> Option<Item> {
     inbox::questions(&reader.history).find(|item| item.kind != Kind::Failure)
 }
 
-fn prompt(item: &Item) -> String {
+pub fn prompt(item: &Item) -> String {
     let how = match item.kind {
         Kind::Question => "Type a number, your own words, or: you decide",
         Kind::Plan => "Type yes to build it, no to turn it down, or what is wrong with it",
@@ -90,7 +90,7 @@ fn prompt(item: &Item) -> String {
 }
 
 /// Only a plain yes approves.
-fn answer(kind: Kind, line: String) -> Option<Answer> {
+pub fn answer(kind: Kind, line: String) -> Option<Answer> {
     match (kind, line.to_lowercase().trim_end_matches(['.', '!'])) {
         (Kind::Plan | Kind::Approval, "y" | "yes" | "approve") => Some(Answer::Approve),
         (Kind::Plan | Kind::Approval, "n" | "no" | "deny") => Some(Answer::Deny),

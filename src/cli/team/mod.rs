@@ -1,9 +1,9 @@
 //! `autobots team`.
 
-mod answering;
+pub(super) mod answering;
 mod detach;
 mod gc;
-mod goal;
+pub(super) mod goal;
 mod orders;
 mod start;
 mod tail;

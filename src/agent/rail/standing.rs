@@ -6,7 +6,7 @@ use crate::review::{Standing, Status};
 use crate::text::{headline, listed};
 use crate::tools::Seat;
 
-pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
+pub fn block(seat: &Seat, hand_off: &str, calls_left: usize) -> String {
     seat.view(|history, state| {
         let (review, tasks) = (&state.review, history.run.tasks());
         let awaited = review
@@ -53,7 +53,12 @@ pub fn block(seat: &Seat, hand_off: &str, calls_left: u32) -> String {
                 tasks.iter().filter(|other| other.is_finished()).count(),
                 tasks.len()
             ),
-            format!("next: hand off with {hand_off} within {calls_left} replies{then}"),
+            match hand_off {
+                "prose" => {
+                    format!("next: answer in prose when you are done, within {calls_left} replies")
+                }
+                _ => format!("next: hand off with {hand_off} within {calls_left} replies{then}"),
+            },
             format!(
                 "time: {}",
                 Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)

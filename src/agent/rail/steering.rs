@@ -32,7 +32,9 @@ fn unheard(history: &History, seat: &Seat, heard: u64) -> Vec<(u64, String, bool
     let later = history.steering.range(heard + 1..);
     later
         .filter(|(_, said)| {
-            said.role == seat.role && said.heard_on.as_ref().is_none_or(|task| *task == seat.task)
+            said.role == seat.role
+                && !seat.is_subagent()
+                && said.heard_on.as_ref().is_none_or(|task| *task == seat.task)
         })
         .map(|(seq, said)| (*seq, said.text.clone(), said.heard_on.is_none()))
         .collect()

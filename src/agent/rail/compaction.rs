@@ -1,0 +1,293 @@
+//! Near the end of the model's window, turns the older turns into a digest.
+//!
+//! The opening, which holds the task and its findings, stays whole. So do the last turns, each with its results.
+
+use crate::agent::{Caller, Conversation, Ending};
+use crate::error::Result;
+use crate::model::{Message, Request, ToolSpec, Turn, tokens};
+use crate::text::{clip, counted, headline};
+use crate::tools::{Seat, gist};
+
+const DIGEST: &str = "\n\n# Your work so far, in a digest\n\n";
+const STANDING: &str = "<standing-state>";
+const LAST_TURNS: usize = 4;
+const LONGEST_DIGEST: usize = 12 * 1024;
+/// Where no window is known, and none has been run into.
+const USUAL_WINDOW: u64 = 128_000;
+
+#[derive(Default)]
+pub struct Window {
+    /// The size of the smallest request that the server has refused.
+    refused_at: Option<u64>,
+    /// Why it refused the last one.
+    pub refusal: Option<String>,
+    /// Nothing is compacted unasked until the conversation has had another turn.
+    compacted_at: Option<usize>,
+}
+
+impl Window {
+    pub fn is_due(
+        &mut self,
+        seat: &Seat,
+        conversation: &Conversation,
+        tools: &[ToolSpec],
+        is_asked: bool,
+    ) -> bool {
+        let (messages, size) = (
+            conversation.messages(),
+            size_of(conversation, conversation.messages(), tools),
+        );
+        if self.refusal.is_some() {
+            self.refused_at = Some(self.refused_at.map_or(size, |known| known.min(size)));
+            return true;
+        }
+        let Some(window) = self.size(seat).filter(|_| !is_asked) else {
+            return is_asked && messages.len() > 3;
+        };
+        // The estimate errs on the low side, so the server's own count of the last request corrects it.
+        let counted = match messages {
+            [.., Message::Assistant(last), draft] if self.refused_at.is_none() => {
+                last.usage.prompt() + last.usage.output + tokens::in_message(draft)
+            }
+            _ => 0,
+        };
+        let can_be_freed = size.saturating_sub(size_of(conversation, &messages[..1], tools));
+        size.max(counted) > window / 5 * 4
+            && can_be_freed > window / 4
+            && self.compacted_at != Some(conversation.turns())
+    }
+
+    fn size(&self, seat: &Seat) -> Option<u64> {
+        [seat.model.window(), self.refused_at]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// Gives an ending only if the conversation cannot go on.
+    pub async fn compact<T>(
+        &mut self,
+        caller: Caller<'_>,
+        conversation: &mut Conversation,
+        tools: &[ToolSpec],
+    ) -> Result<Option<Ending<T>>> {
+        let (messages, refusal) = (conversation.messages(), self.refusal.take());
+        self.compacted_at = Some(conversation.turns());
+        let (opening, earlier_digest) = opening_of(messages);
+        let before = size_of(conversation, messages, tools);
+        let bare = size_of(conversation, &[said(opening.to_owned())], tools);
+        let room = self
+            .size(caller.seat)
+            .unwrap_or(USUAL_WINDOW)
+            .saturating_sub(bare);
+        let (older, last) = messages[1..]
+            .split_at(messages.len() - 1 - 2 * turns_that_fit(&messages[1..], room / 4));
+
+        // A token is at least three bytes, and the digest gets a quarter of the room.
+        let longest = LONGEST_DIGEST.min(room as usize * 3 / 4);
+        let digest = match older.is_empty() {
+            true => earlier_digest.to_owned(),
+            false => match digest(
+                caller,
+                (opening, earlier_digest),
+                older,
+                (room + bare) as usize * 2,
+            )
+            .await?
+            {
+                Ok(digest) => digest,
+                Err(ending) => return Ok(Some(ending)),
+            },
+        };
+        let first = said(format!(
+            "{opening}{DIGEST}{}{}",
+            clip(&digest, longest),
+            notes(caller.seat, longest / 2)
+        ));
+        let kept: Vec<_> = [first]
+            .into_iter()
+            .chain(
+                last.iter()
+                    .map(|message| shortened(message, last, room / 4)),
+            )
+            .collect();
+        let after = size_of(conversation, &kept, tools);
+        if after > before / 20 * 19 || last.is_empty() {
+            return Ok(refusal.map(|why| {
+                Ending::NoHandOff(format!("its conversation outgrew the model's window, and nothing more could be freed ({why}). Use a model with a larger window, or split the task"))
+            }));
+        }
+        (caller.warn)(format!(
+            "its conversation was compacted: {} became a digest, and about {before} tokens became {after}.",
+            counted(older.len() / 2, "turn")
+        ));
+        conversation.replace(kept).map(|()| None)
+    }
+}
+
+fn said(text: String) -> Message {
+    Message::User {
+        results: Vec::new(),
+        text,
+    }
+}
+
+fn size_of(conversation: &Conversation, messages: &[Message], tools: &[ToolSpec]) -> u64 {
+    tokens::in_request(&Request {
+        system: &conversation.system,
+        messages,
+        tools,
+    })
+}
+
+/// The first message without its standing state, and apart from it, any digest that it holds.
+fn opening_of(messages: &[Message]) -> (&str, &str) {
+    let text = match messages.first() {
+        Some(Message::User { text, .. }) => text.as_str(),
+        _ => "",
+    };
+    text.split_once(DIGEST).unwrap_or_else(|| {
+        (
+            text.rsplit_once(STANDING)
+                .map_or(text, |(opening, _)| opening)
+                .trim_end(),
+            "",
+        )
+    })
+}
+
+/// Each turn is a reply and its results. The very last is always kept, and one is always given up if there are more.
+fn turns_that_fit(turns: &[Message], room: u64) -> usize {
+    let mut total = 0;
+    let sizes = turns
+        .rchunks(2)
+        .map(|turn| turn.iter().map(tokens::in_message).sum::<u64>());
+    let fitting = sizes.take(LAST_TURNS).take_while(|size| {
+        total += size;
+        total <= room
+    });
+    let all = turns.len() / 2;
+    fitting.count().min(all.saturating_sub(1)).max(1).min(all)
+}
+
+/// Without signed reasoning, which holds only in its old place. It is cut only if `all` alone are over `room`.
+fn shortened(message: &Message, all: &[Message], room: u64) -> Message {
+    let is_too_long = all.iter().map(tokens::in_message).sum::<u64>() > room;
+    match message.clone() {
+        Message::Assistant(mut turn) => {
+            let share = (room as usize / turn.calls.len().max(1)).max(200);
+            for call in turn
+                .calls
+                .iter_mut()
+                .filter(|call| is_too_long && call.arguments.len() > share)
+            {
+                call.arguments =
+                    serde_json::json!({"shortened": clip(&call.arguments, share)}).to_string();
+            }
+            let text = if is_too_long {
+                clip(&turn.text, share)
+            } else {
+                turn.text
+            };
+            Message::Assistant(Turn {
+                text,
+                calls: turn.calls,
+                ..Turn::default()
+            })
+        }
+        Message::User { mut results, text } => {
+            let share = (room as usize * 2 / results.len().max(1)).max(200);
+            for result in results.iter_mut().filter(|_| is_too_long) {
+                (result.text, result.images) = (clip(&result.text, share), Vec::new());
+            }
+            Message::User { results, text }
+        }
+    }
+}
+
+/// The model's own, from a request of at most about `bytes`. If it cannot write one, a list of its calls serves.
+async fn digest<T>(
+    caller: Caller<'_>,
+    (opening, earlier): (&str, &str),
+    older: &[Message],
+    mut bytes: usize,
+) -> Result<Result<String, Ending<T>>> {
+    let seat = Seat {
+        model: caller.seat.model.echoing(None),
+        ..caller.seat.clone()
+    };
+    for _ in 0..3 {
+        let each = (bytes / 2 / older.len()).clamp(120, 4000);
+        let text = format!(
+            "# The assignment\n\n{}\n\n# The last digest\n\n{}\n\n# The turns since\n\n{}",
+            clip(opening, bytes / 4),
+            clip(earlier, bytes / 4),
+            clip(&transcript(older, each), bytes / 2)
+        );
+        match (Caller {
+            seat: &seat,
+            ..caller
+        })
+        .prose(include_str!("../../../roles/digest.md"), text)
+        .await?
+        {
+            Ending::HandedOff(digest) => return Ok(Ok(digest)),
+            Ending::Unavailable(error) => return Ok(Err(Ending::Unavailable(error))),
+            _ => bytes /= 3,
+        }
+    }
+    Ok(Ok(format!(
+        "{earlier}\nNo digest could be written. These were your calls:\n{}",
+        transcript(older, 80)
+    )))
+}
+
+fn transcript(messages: &[Message], each: usize) -> String {
+    let mut lines = Vec::new();
+    for message in messages {
+        match message {
+            Message::Assistant(turn) => {
+                lines.extend(
+                    (!turn.text.trim().is_empty())
+                        .then(|| format!("You said: {}", clip(&turn.text, each))),
+                );
+                lines.extend(
+                    turn.calls.iter().map(|call| {
+                        format!("You called {}: {}", call.name, clip(&gist(call), each))
+                    }),
+                );
+            }
+            Message::User { results, text } => {
+                lines.extend(
+                    results
+                        .iter()
+                        .map(|result| format!("Result: {}", clip(&result.text, each))),
+                );
+                let told = text
+                    .rsplit_once(STANDING)
+                    .map_or(text.as_str(), |(told, _)| told)
+                    .trim();
+                lines.extend(
+                    (!told.is_empty()).then(|| format!("You were told: {}", clip(told, each))),
+                );
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+/// Word for word, because a digest may drop them.
+fn notes(seat: &Seat, longest: usize) -> String {
+    let notes = seat.view(|history, state| {
+        let own = history.notes(seat.role, state.review.is_sealed()).take(20);
+        own.map(|note| format!("\n- {}", headline(note, 1024)))
+            .collect::<String>()
+    });
+    match notes.is_empty() {
+        true => notes,
+        false => format!(
+            "\n\n# Your notes, the newest first\n{}",
+            clip(&notes, longest)
+        ),
+    }
+}

@@ -1,0 +1,251 @@
+//! `autobots agent`.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use chrono::Utc;
+use clap::Args;
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::team::{answering, goal};
+use super::{Exit, Session};
+use crate::activity::{Act, MODEL};
+use crate::agent::{Ending, REPEATS};
+use crate::config::Folders;
+use crate::error::{Cause, Context, Error, Result};
+use crate::inbox;
+use crate::journal::{Journal, RunFolder, Store};
+use crate::model::Echo;
+use crate::team::{Launch, Order, Solo};
+use crate::text::{headline, shell_word};
+use crate::ui::{Console, Keyboard};
+
+#[derive(Args)]
+pub struct Options {
+    /// What to do; or - for standard input
+    #[arg(required_unless_present_any = ["resume", "last", "list"])]
+    prompt: Option<String>,
+    /// Carry on a stored conversation
+    #[arg(long, value_name = "ID", conflicts_with = "last")]
+    resume: Option<String>,
+    /// Carry on the last conversation
+    #[arg(long = "continue")]
+    last: bool,
+    /// List the stored conversations
+    #[arg(long, conflicts_with_all = ["prompt", "resume", "last"])]
+    list: bool,
+    /// Ask nothing: deny each approval, and exit after the answer
+    #[arg(long)]
+    no_wait: bool,
+}
+
+pub async fn run(session: &Session, options: Options) -> Result<Exit> {
+    let (console, repo, folders) = (&session.console, session.repo().await?, Folders::find()?);
+    let store = Store::of_agent(&repo.git_dir);
+    if options.list {
+        return list(&store, console);
+    }
+    let prompt = options
+        .prompt
+        .map(goal::words_or_input)
+        .transpose()?
+        .unwrap_or_default();
+    let stored = (options.last || options.resume.is_some())
+        .then(|| find(&store, options.resume.as_deref()))
+        .transpose()?;
+    let lock = store.try_lock()?.ok_or_else(|| {
+        Error::input("another agent is at work in this checkout")
+            .hint("Wait for it to end, or use another worktree.")
+    })?;
+    super::session::start_log(&store)?;
+    let launch = Launch {
+        settings: session
+            .settings(&folders, Some(&repo), session.config.as_deref())
+            .await?,
+        repo,
+        folders,
+        config: session.config.clone(),
+        waits: !options.no_wait && console.can_ask(),
+        yes: false,
+        plan_only: false,
+        audience: Arc::new(console.clone()),
+    };
+    let listen = |kind| signal(kind).or_could_not("listen for signals");
+    let (mut int, mut term, mut hup) = (
+        listen(SignalKind::interrupt())?,
+        listen(SignalKind::terminate())?,
+        listen(SignalKind::hangup())?,
+    );
+    let (echoed, shown) = (console.clone(), console.clone());
+    let solo = Solo::open(
+        &launch,
+        lock,
+        stored,
+        &prompt,
+        Echo(Arc::new(move |text| echoed.prose(text))),
+    )
+    .await?;
+    solo.stream.listen(move |activity| {
+        if !matches!(&activity.act, Act::Result { tool, .. } if tool == MODEL) {
+            shown.activity(activity);
+        }
+    });
+    let mut answer = None;
+    let stopped = || Err(Error::environment("the agent was stopped"));
+    let result = tokio::select! {
+        result = converse(&solo, console, prompt, launch.waits, &mut answer) => result,
+        _ = int.recv() => stopped(),
+        _ = term.recv() => stopped(),
+        _ = hup.recv() => stopped(),
+    };
+    let journal = solo.seat.journal.clone();
+    solo.close().await;
+    take_leave(&journal, console, answer);
+    result.map(|()| Exit::Done)
+}
+
+/// `answer` is kept up to date, since a signal may end this at any point.
+async fn converse(
+    solo: &Solo<'_>,
+    console: &Console,
+    mut words: String,
+    asks: bool,
+    answer: &mut Option<String>,
+) -> Result<()> {
+    let mut keyboard = Keyboard::default();
+    loop {
+        let ending = tokio::select! {
+            ending = solo.turn(&words) => ending?,
+            never = approve(&solo.seat.journal, console, &mut keyboard), if asks => match never {},
+        };
+        let trouble = match ending {
+            Ending::HandedOff(text) => {
+                *answer = Some(text);
+                None
+            }
+            Ending::Blocked(block) => {
+                Some(Error::pause(format!("{} {}", block.reason, block.question)))
+            }
+            Ending::NoHandOff(why) => {
+                Some(Error::pause(format!("the agent did not finish: {why}")))
+            }
+            Ending::Looping => Some(Error::pause(format!(
+                "the agent repeated the same calls {REPEATS} times"
+            ))),
+            Ending::Unavailable(error) => Some(error),
+        };
+        match trouble {
+            Some(error) if asks && error.cause == Cause::Pause => console.error(&error),
+            Some(error) => return Err(error),
+            None if !asks => return Ok(()),
+            None => {}
+        }
+        console.aside("\n? Type a follow-up, or only press Enter to finish.");
+        match keyboard.line().await.filter(|line| !line.is_empty()) {
+            Some(line) => words = line,
+            None => return Ok(()),
+        }
+    }
+}
+
+/// Puts each of the journal's asks to the terminal, until it is answered or lapses.
+async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) -> Infallible {
+    loop {
+        let item = journal
+            .until(|history| inbox::questions(history).next())
+            .await;
+        keyboard.forget();
+        let told = item
+            .text
+            .lines()
+            .filter(|line| !line.contains("autobots team "));
+        console.aside(&format!(
+            "\n{}{}",
+            told.collect::<Vec<_>>().join("\n"),
+            answering::prompt(&item)
+        ));
+        let lapsed = journal.until(|history| {
+            inbox::questions(history)
+                .all(|open| open.id != item.id)
+                .then_some(())
+        });
+        let line = tokio::select! {
+            line = keyboard.line() => line.unwrap_or("no".into()),
+            () = lapsed => continue,
+        };
+        if let Some(answer) = answering::answer(item.kind, line)
+            && let Err(error) = (Order::Answer {
+                id: item.id,
+                answer,
+            })
+            .record(journal)
+        {
+            console.error(&error);
+        }
+    }
+}
+
+fn take_leave(journal: &Journal, console: &Console, answer: Option<String>) {
+    journal.read(|history| {
+        let (id, start) = (&history.charter.run, history.charter.start.short());
+        let check = history.baseline.measures.first().map_or("'YOUR TEST COMMAND'".into(), |gate| shell_word(&gate.command));
+        let verify = format!("autobots verify --base {} --check {check}", if start.is_empty() { "HEAD~1" } else { start });
+        let value = json!({"at": Utc::now(), "kind": "agent_ended", "conversation": id, "answer": answer.map(|text| journal.redactor().redact(&text)),
+            "reviewed": false, "verify": verify, "spending": history.spending.total});
+        console.show(&value, || {
+            format!(
+                "\nThis work was NOT reviewed or verified, and is not committed. Spent: {}.\n\
+                 To see whether its tests prove it, commit it and run: {verify}\n\
+                 To carry on: autobots agent --resume {id} \"what next\"",
+                history.spending.total
+            )
+        });
+    });
+}
+
+fn find(store: &Store, id: Option<&str>) -> Result<RunFolder> {
+    let is_wanted = |folder: &RunFolder| {
+        !folder.is_half_made() && id.is_none_or(|id| folder.path().ends_with(id))
+    };
+    let last = store
+        .current()
+        .filter(is_wanted)
+        .or_else(|| store.runs().into_iter().rfind(is_wanted));
+    last.ok_or_else(|| {
+        Error::input("there is no such conversation in this checkout")
+            .hint("`autobots agent --list` shows those that there are.")
+    })
+}
+
+fn list(store: &Store, console: &Console) -> Result<Exit> {
+    let histories = store
+        .runs()
+        .into_iter()
+        .filter(|folder| !folder.is_half_made())
+        .map(|folder| folder.history());
+    let histories = histories.collect::<Result<Vec<_>>>()?;
+    let each = histories.iter().flat_map(|history| {
+        history
+            .charter
+            .plan
+            .tasks
+            .iter()
+            .map(|task| (&history.charter.run, &task.description))
+    });
+    let values: Vec<_> = each
+        .clone()
+        .map(|(id, prompt)| json!({"id": id, "prompt": prompt}))
+        .collect();
+    let lines: Vec<_> = each
+        .map(|(id, prompt)| format!("{id}  {}", headline(prompt, 70)))
+        .collect();
+    console.show(&values, || {
+        if lines.is_empty() {
+            "There is no stored conversation here.".into()
+        } else {
+            lines.join("\n")
+        }
+    });
+    Ok(Exit::Done)
+}

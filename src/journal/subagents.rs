@@ -1,0 +1,99 @@
+//! The subagents that roles have started, and what each came back with.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, History, Line};
+use crate::handoff::Role;
+use crate::plan::TaskId;
+
+/// explore: reads, and changes nothing. general: works in your clone, with your tools. verification: runs commands to try something, and has no tool to edit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SubagentKind {
+    Explore,
+    General,
+    Verification,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubagentStatus {
+    Running,
+    Done,
+    Failed,
+    Interrupted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Subagent {
+    /// That of the journal line that started it.
+    pub number: u64,
+    pub task: TaskId,
+    pub role: Role,
+    pub kind: SubagentKind,
+    pub brief: String,
+    pub status: SubagentStatus,
+    pub report: String,
+    /// The line of its report.
+    #[serde(skip)]
+    pub returned: Option<u64>,
+}
+
+impl History {
+    pub fn subagents(&self) -> Vec<Subagent> {
+        gather(self.lines().iter())
+    }
+
+    /// Those of the assignment that is under way.
+    pub fn subagents_on(&self, task: &TaskId) -> Vec<Subagent> {
+        gather(
+            self.since_decision(task)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev(),
+        )
+    }
+}
+
+fn gather<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<Subagent> {
+    let mut all: Vec<Subagent> = Vec::new();
+    for line in lines {
+        match &line.record.entry {
+            Entry::Delegated {
+                task,
+                role,
+                kind,
+                brief,
+            } => all.push(Subagent {
+                number: line.record.seq,
+                task: task.clone(),
+                role: *role,
+                kind: *kind,
+                brief: brief.clone(),
+                status: SubagentStatus::Running,
+                report: String::new(),
+                returned: None,
+            }),
+            Entry::Returned {
+                subagent,
+                status,
+                report,
+                ..
+            } => {
+                if let Some(own) = all.iter_mut().rfind(|each| each.number == *subagent) {
+                    (own.status, own.report, own.returned) =
+                        (*status, report.clone(), Some(line.record.seq));
+                }
+            }
+            // None outlives its parent's assignment.
+            Entry::Decided { task, .. } => {
+                let open = all
+                    .iter_mut()
+                    .filter(|each| each.task == *task && each.status == SubagentStatus::Running);
+                open.for_each(|each| each.status = SubagentStatus::Interrupted);
+            }
+            _ => {}
+        }
+    }
+    all
+}

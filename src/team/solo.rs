@@ -1,0 +1,298 @@
+//! One agent with no team, in the user's own checkout. It has a journal of one task, so the whole harness serves it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::crew::News;
+use super::launch::Launch;
+use super::{consented_sandbox, costing};
+use crate::activity::Stream;
+use crate::agent::{Assignment, Budget, Caller, Conversation, Ending, InProse, Rail};
+use crate::config::BackendChoice;
+use crate::error::{Error, Result};
+use crate::guard::Territory;
+use crate::handoff::{CommitId, Role};
+use crate::journal::{
+    Baseline, Charter, Entry, Journal, Lock, Measure, PlanPlace, RunFolder, RunId, Source, Store,
+};
+use crate::model::{Echo, Models};
+use crate::plan::{Plan, Task, TaskId};
+use crate::project::{Project, Site};
+use crate::review::{Event, Rules};
+use crate::sandbox::Backend;
+use crate::text::{Redactor, headline};
+use crate::tools::{Kit, Rights, Seat, Toolbox};
+use crate::trail::DOCS;
+use crate::verify::{Cache, Verifier};
+use crate::workspace::Workspace;
+
+const TASK: &str = "agent";
+const INTERRUPTED: &str = "You were stopped here. Calls that you made after these results may have run in part, so look before you go on.";
+
+pub struct Solo<'a> {
+    launch: &'a Launch,
+    pub seat: Seat,
+    pub stream: Stream,
+    budget: Budget,
+    workspace: Workspace,
+    protected: Vec<String>,
+    _placeholders: Placeholders,
+    _cache: Cache,
+}
+
+/// A sandbox can freeze only what exists, and settings that a model wrote would be trusted as the user's own.
+struct Placeholders(Vec<PathBuf>);
+
+impl<'a> Solo<'a> {
+    /// `stored` is a conversation to carry on. Otherwise `prompt` begins one.
+    pub async fn open(
+        launch: &'a Launch,
+        lock: Lock,
+        stored: Option<RunFolder>,
+        prompt: &str,
+        echo: Echo,
+    ) -> Result<Self> {
+        let Launch {
+            repo,
+            settings,
+            folders,
+            ..
+        } = launch;
+        let models = Models::resolve(settings).await?;
+        let launcher = consented_sandbox(settings, folders, &*launch.audience).await?;
+        if launcher.backend() == Backend::Landlock
+            && settings.sandbox.backend == BackendChoice::Auto
+        {
+            return Err(Error::environment("Landlock cannot keep an agent in your checkout from writing to .git, where a hook would run outside the sandbox")
+                .hint("Install bubblewrap, or use `autobots team start`, which works in a clone."));
+        }
+        let worktrees = std::fs::read_dir(repo.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let private = worktrees
+            .map(|entry| entry.path())
+            .chain([repo.common_dir.clone()])
+            .map(|dir| dir.join("autobots"));
+        let cache = Cache::beside_any_team(folders, repo)?;
+        let verifier = Verifier::new(
+            repo,
+            settings,
+            folders,
+            launcher.hiding(private.collect()),
+            &cache,
+        )
+        .await?;
+        launch.say(costing::bill_of(models.for_role(Role::Generator)));
+        let secrets = [
+            models.secrets(),
+            verifier.workspaces.workshop.secrets(),
+            Redactor::secrets_in_environment(),
+        ]
+        .concat();
+        let (kit, told) = Kit::gather(settings, folders, repo.root.clone(), models).await?;
+        told.into_iter().for_each(|line| launch.say(line));
+
+        let project = Project::detect(&repo.root);
+        let folder = match stored {
+            Some(folder) => folder,
+            None => begin(launch, &lock, prompt, &project).await?,
+        };
+        let stream = Stream::open(
+            &folder.stream(),
+            Redactor::new(secrets.clone()),
+            Duration::from_secs(1),
+        )?;
+        let journal =
+            Arc::new(Journal::open(folder, lock, Redactor::new(secrets), Box::new(|_, _| {}))?.0);
+        let (task, charter) = (
+            TaskId::new(TASK),
+            journal.read(|history| history.charter.clone()),
+        );
+        // The rules refuse this on a resume, when the task has begun already.
+        let _ = journal.offer(Entry::decided(
+            &task,
+            Event::Started {
+                base: charter.start,
+            },
+        ))?;
+
+        let mut protected = Territory::around(&charter.place).protected;
+        protected.retain(|path| !path.starts_with(DOCS) || repo.root.join(DOCS).exists());
+        protected.push(".git".into());
+        let placeholders = Placeholders::make(&repo.root);
+        let clone = verifier.workspaces.clones.in_place()?;
+        let site = Site {
+            dir: clone.dir.clone(),
+            owner: Role::Generator,
+            readable: clone.borrowed.clone(),
+            frozen: protected
+                .iter()
+                .map(|path| clone.dir.join(path.trim_end_matches('/')))
+                .collect(),
+            read_only: false,
+        };
+        let bench = verifier
+            .workspaces
+            .workshop
+            .open_in_place(site, &project, &folders.home)
+            .await?;
+        let seat = Seat {
+            since: journal.read(|history| history.lines().len() as u64),
+            journal: journal.clone(),
+            task,
+            turn: 0,
+            role: Role::Generator,
+            model: kit.models.for_role(Role::Generator).echoing(Some(echo)),
+            may_interview: false,
+            rights: Rights::Alone,
+            subagent: None,
+            kit: Arc::new(kit),
+        };
+        Ok(Self {
+            launch,
+            seat,
+            stream,
+            budget: Budget::new(journal, settings.limits.clone(), launch.waits),
+            workspace: Workspace {
+                clone,
+                bench,
+                project,
+            },
+            protected,
+            _placeholders: placeholders,
+            _cache: cache,
+        })
+    }
+
+    /// Works on the user's words until the model answers in prose.
+    pub async fn turn(&self, words: &str) -> Result<Ending<String>> {
+        let (seat, limits) = (&self.seat, &self.launch.settings.limits);
+        let mut conversation = Conversation::open(seat, include_str!("../../roles/agent.md"))?;
+        let first = seat.view(|_, state| state.task.description.clone());
+        let is_first = conversation.turns() == 0 && seat.journal.redactor().redact(words) == first;
+        if conversation.turns() == 0 {
+            conversation.begin(first, "");
+        } else if !conversation.draft.results.is_empty() {
+            conversation.draft.said += &format!("\n\n{INTERRUPTED}");
+        }
+        // On the record, a follow-up outlasts a compaction, and the guard knows of it.
+        if !is_first && !words.is_empty() {
+            seat.journal.record(Entry::Steered {
+                task: seat.task.clone(),
+                role: seat.role,
+                text: words.into(),
+            })?;
+        }
+        let warn = |text: String| self.launch.audience.tell(News::Warning(text));
+        let assignment = Assignment {
+            steps: conversation.turns() + limits.steps as usize,
+            conversation,
+            toolbox: Toolbox::new(
+                seat,
+                &self.workspace,
+                &self.protected,
+                Duration::from_secs(limits.command_secs),
+            ),
+            desk: InProse,
+            rail: Rail::new(Caller {
+                seat,
+                budget: &self.budget,
+                warn: &warn,
+            }),
+        };
+        let ending = self
+            .stream
+            .scope(seat.role, None, Box::pin(assignment.run()))
+            .await;
+        self.budget.stop_clock()?;
+        ending
+    }
+
+    pub async fn close(self) {
+        self.workspace.close().await;
+    }
+}
+
+async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) -> Result<RunFolder> {
+    let (repo, run, store) = (
+        &launch.repo,
+        RunId::generate(),
+        Store::of_agent(&launch.repo.git_dir),
+    );
+    store.folder(&run).create(&[])?;
+    let task = Task {
+        description: prompt.into(),
+        ..Task::titled(TaskId::new(TASK), headline(prompt, 200))
+    };
+    let charter = Charter {
+        run,
+        plan: Plan {
+            goal: "Do what the user asks".into(),
+            tasks: vec![task],
+            ..Plan::default()
+        },
+        place: PlanPlace {
+            source: PathBuf::new(),
+            in_repo: None,
+            on_branch: DOCS.into(),
+        },
+        rules: Rules {
+            rounds: 1,
+            mismatches: 1,
+        },
+        checkout: repo.root.clone(),
+        branch: String::new(),
+        worktree: repo.root.clone(),
+        worktree_git_dir: repo.git_dir.clone(),
+        start: repo.head().await.unwrap_or(CommitId::new("")),
+        config: launch.config.clone(),
+        wish: None,
+    };
+    // They are not run. The guard lets them through, and `verify` is offered with the first.
+    let known = project.gates(&launch.settings.verify).into_iter();
+    let measures = known.map(|gate| Measure {
+        name: gate.name,
+        command: gate.command,
+        source: Source::Project,
+        millis: 0,
+        passed: 0,
+        failure: None,
+    });
+    Journal::begin(
+        &store,
+        lock,
+        charter,
+        Baseline {
+            project: project.clone(),
+            measures: measures.collect(),
+        },
+    )
+}
+
+impl Placeholders {
+    fn make(root: &Path) -> Self {
+        let (file, folder) = (root.join("autobots.local.toml"), root.join(".autobots"));
+        let made = [
+            std::fs::File::create_new(&file).is_ok().then_some(file),
+            std::fs::create_dir(&folder).is_ok().then_some(folder),
+        ];
+        Self(made.into_iter().flatten().collect())
+    }
+}
+
+impl Drop for Placeholders {
+    fn drop(&mut self) {
+        for path in &self.0 {
+            let is_empty_file = path
+                .metadata()
+                .is_ok_and(|about| about.is_file() && about.len() == 0);
+            let _ = if is_empty_file {
+                std::fs::remove_file(path)
+            } else {
+                std::fs::remove_dir(path)
+            };
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The tools that start subagents and wait for them, and the one that asks for a compaction.
+//! Doc comments on the argument types are written for the model.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Denial, Seat};
+use crate::activity::Pulse;
+use crate::handoff::said;
+use crate::journal::{Entry, History, SubagentKind, SubagentStatus};
+use crate::text::clip;
+
+const AT_ONCE: usize = 3;
+const IN_ALL: usize = 12;
+
+/// Start a subagent in the background, for a search or a side job that would crowd your own conversation. It knows only what you tell it. Its report comes in a later message.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Subagent {
+    kind: SubagentKind,
+    /// All that it must know, and what to report.
+    #[schemars(length(min = 1))]
+    brief: String,
+}
+
+/// Wait until all of your subagents have reported.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AwaitSubagents {}
+
+/// Replace your older turns with a digest, as when one part of the work is done. This also happens by itself.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Compact {}
+
+pub fn start(seat: &Seat, Subagent { kind, brief }: Subagent) -> Result<String, Denial> {
+    said("brief", &brief)?;
+    let (all, running) = seat.journal.read(|history| {
+        (
+            history.subagents_on(&seat.task).len(),
+            running(history, seat),
+        )
+    });
+    if all >= IN_ALL || running >= AT_ONCE {
+        return Err(format!(
+            "Not started: you may have {AT_ONCE} subagents at once, and {IN_ALL} in all."
+        )
+        .into());
+    }
+    let entry = Entry::Delegated {
+        task: seat.task.clone(),
+        role: seat.role,
+        kind,
+        brief: clip(&brief, 16 * 1024),
+    };
+    Ok(format!(
+        "Subagent S{} is at work. Carry on, or call await_subagents.",
+        seat.journal.record_numbered(entry)?
+    ))
+}
+
+/// Their own calls are watched, so this one is alive for as long as it waits.
+pub async fn wait(seat: &Seat, _: AwaitSubagents) -> Result<String, Denial> {
+    let done = || {
+        seat.journal
+            .until(|history| (running(history, seat) == 0).then_some(()))
+    };
+    while tokio::time::timeout(std::time::Duration::from_millis(500), done())
+        .await
+        .is_err()
+    {
+        Pulse::current().alive();
+    }
+    Ok("None is still at work. Any new report follows.".into())
+}
+
+fn running(history: &History, seat: &Seat) -> usize {
+    history
+        .subagents_on(&seat.task)
+        .iter()
+        .filter(|each| each.status == SubagentStatus::Running)
+        .count()
+}

@@ -1,0 +1,183 @@
+//! `autobots agent`: the same harness with no team, in the user's checkout.
+
+use nix::sys::signal::Signal;
+
+use crate::cast::*;
+use crate::dashboard::Terminal;
+use crate::scripted::Reply;
+use crate::world::*;
+
+fn saying(replies: Vec<Reply>) -> Cast {
+    Cast::default().rule(move |seen| (!seen.offers("submit_scores")).then(|| nth(&replies, seen)))
+}
+
+#[test]
+fn it_edits_the_checkout_says_that_nobody_reviewed_it_and_offers_a_verify_that_works() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = format!("[verify]\ncheck = '{}'", check_of("1"));
+    world.put("mine.txt", "uncommitted");
+    world.cast(saying(vec![
+        bash("git status --short"),
+        feature("1"),
+        Reply::text("It \x1b[2Jdoubles now."),
+    ]));
+    let out = world
+        .run(&["agent", "Add double"])
+        .exits(0)
+        .says("> bash git status")
+        .says("doubles now.\n")
+        .says("NOT reviewed")
+        .out;
+    lacks(&out, "\x1b");
+    has(&world.seen()[1].results[0], "?? mine.txt");
+    assert!(
+        !["complete_task", "report_blocked", "install_dependencies"]
+            .iter()
+            .any(|tool| world.seen()[0].offers(tool))
+    );
+    assert_eq!(
+        world.sh("git status --short; git log --oneline | wc -l; ls -A | grep -c autobots || true"),
+        "?? m1.py\n?? mine.txt\n?? test_m1.py\n1\n0"
+    );
+
+    let offered = out
+        .lines()
+        .find_map(|line| line.split_once("commit it and run: autobots"))
+        .unwrap()
+        .1;
+    has(
+        &world.sh(&format!(
+            "git add -A; git commit -qm x; '{}' {offered}",
+            env!("CARGO_BIN_EXE_autobots")
+        )),
+        "proven",
+    );
+    world.run(&["team", "status"]).exits(2);
+}
+
+#[test]
+fn it_cannot_reach_git_the_teams_folder_or_the_settings() {
+    let world = World::with_plan(ONE_TASK);
+    world.sh("mkdir -p .git/autobots; echo TOKEN > .git/autobots/control.token");
+    let tries = "for path in .git/hooks/pre-commit .git/config autobots.local.toml .autobots/x; do echo x >> $path; done; mv .git gone; cat .git/autobots/control.token";
+    world.cast(saying(vec![
+        bash(tries),
+        write("autobots.local.toml", "x"),
+        write(".git/hooks/pre-push", "x"),
+        Reply::text("No."),
+    ]));
+    let config = world.read(".git/config");
+    world.run(&["agent", "Try"]).exits(0);
+    let results = world.seen().pop().unwrap().results;
+    assert_eq!(
+        results[0].matches("Read-only file system").count(),
+        4,
+        "{results:?}"
+    );
+    lacks(&results[0], "TOKEN\n");
+    assert_eq!(
+        (
+            world.sh("ls -A; ls .git/hooks | grep -vc sample || true"),
+            world.read(".git/config")
+        ),
+        (".git\nplan.md\n0".into(), config)
+    );
+}
+
+#[test]
+fn with_json_prose_is_streamed_in_each_format_and_a_stored_conversation_carries_on() {
+    for kind in ["anthropic", "openai", "openai-responses"] {
+        let mut world = World::empty();
+        world.kind = kind;
+        world
+            .run(&["agent", "--continue"])
+            .exits(2)
+            .says("no such conversation");
+        world.cast(saying(vec![
+            bash("echo one"),
+            Reply::text("The first answer, in several pieces."),
+            Reply::text("The second."),
+        ]));
+        let lines = world.run(&["agent", "First", "--json"]).exits(0).lines();
+        let pieces: Vec<_> = lines
+            .iter()
+            .filter(|line| line["kind"] == "text")
+            .map(|line| line["text"].as_str().unwrap())
+            .collect();
+        let end = lines.last().unwrap();
+        assert!(
+            pieces.len() > 1 && pieces.concat() == end["answer"] && end["reviewed"] == false,
+            "{lines:?}"
+        );
+
+        let id = end["conversation"].as_str().unwrap();
+        world
+            .run(&["agent", "--list"])
+            .exits(0)
+            .says(&format!("{id}  First"));
+        world
+            .run(&["agent", "--resume", id, "And then?"])
+            .exits(0)
+            .says("The second.");
+        let last = world.seen().pop().unwrap();
+        assert_eq!((last.turn, last.results.len()), (2, 1));
+        has(&last.texts[2], "And then?");
+    }
+}
+
+#[test]
+fn a_stopped_agent_leaves_nothing_behind_and_is_told_on_its_return() {
+    let world = World::with_plan(ONE_TASK);
+    world.cast(saying(vec![
+        bash("echo one"),
+        bash("touch begun; sleep 600"),
+    ]));
+    let running = world.spawn(&["agent", "Work"]);
+    until("the command", || world.repo.join("begun").exists());
+    world
+        .run(&["agent", "Other"])
+        .exits(2)
+        .says("another agent");
+    running.signal(Signal::SIGINT);
+    running.wait().exits(1).says("--resume");
+    assert_eq!(world.sh("ls -A"), ".git\nbegun\nplan.md");
+    world
+        .cast(saying(vec![Reply::text("Done.")]))
+        .run(&["agent", "--continue"])
+        .exits(0);
+    has(
+        &world.seen().pop().unwrap().texts[1],
+        "may have run in part",
+    );
+}
+
+#[test]
+fn approvals_and_follow_ups_are_typed_at_the_terminal() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[permissions]\nask = ['bash(touch *)']".into();
+    world.cast(saying(vec![
+        bash("touch no"),
+        bash("touch yes"),
+        Reply::text("Touched."),
+        Reply::text("You are welcome."),
+    ]));
+    world.run(&["agent", "Touch"]).exits(0);
+    assert_eq!(world.sh("ls"), "plan.md");
+
+    let terminal = Terminal::running(&world, "", "agent Touch --config \"$HOME/test.toml\"");
+    terminal.resize(200, 80);
+    let asks = |times| {
+        until("the question", || {
+            terminal.shows("").matches("Then press Enter").count() == times
+        })
+    };
+    asks(1);
+    terminal.press(&["no", "Enter"]);
+    asks(2);
+    terminal.press(&["yes", "Enter"]).shows("Type a follow-up");
+    terminal
+        .press(&["Thanks", "Enter"])
+        .shows("You are welcome.\n\n? Type a follow-up");
+    terminal.press(&["Enter"]).shows("exit 0");
+    assert_eq!(world.sh("ls"), "plan.md\nyes");
+}
