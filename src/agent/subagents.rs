@@ -8,6 +8,7 @@ use futures::stream::FuturesUnordered;
 use super::{Assignment, Caller, Conversation, Ending, InProse, Rail};
 use crate::error::{Error, Result};
 use crate::journal::{Entry, Subagent, SubagentKind, SubagentStatus};
+use crate::model::Class;
 use crate::text::clip;
 use crate::tools::{Rights, Seat, Toolbox};
 
@@ -87,11 +88,13 @@ async fn work(
             "Do the job. Your parent works in the same clone, so change only the files that the job needs.",
         ),
     };
+    let (models, own) = (&parent.seat.kit.models, &parent.seat.model);
+    let model = if subagent.kind == SubagentKind::Explore { models.beside(own, parent.seat.role, Class::Fast) } else { own };
     let seat = Seat {
         rights,
         subagent: Some(subagent.number),
         may_interview: false,
-        model: parent.seat.model.echoing(None),
+        model: model.echoing(None),
         ..parent.seat.clone()
     };
     let mut conversation = Conversation::open(

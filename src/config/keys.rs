@@ -68,6 +68,7 @@ pub const ROOT: Takes = Table(&[
             ("guard", Model),
         ]),
     ),
+    ("router", super::router::KEYS),
     (
         "limits",
         Table(&[

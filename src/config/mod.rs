@@ -5,6 +5,7 @@ mod folders;
 mod keys;
 mod layer;
 mod merge;
+mod router;
 mod sensitive;
 mod settings;
 mod sinks;

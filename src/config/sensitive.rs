@@ -39,6 +39,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
         ("sandbox", "backend"),
         ("sandbox", "read"),
         ("sandbox", "network"),
+        super::router::NEEDS_TRUST,
     ] {
         let own = get(&users, table, key);
         let Some(value) = get(&all, table, key).filter(|&value| Some(value) != own) else {

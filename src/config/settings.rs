@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     pub providers: BTreeMap<String, Provider>,
     pub models: ModelChoices,
+    pub router: super::router::RouterSettings,
     pub limits: Limits,
     /// By `provider/model`, or by the model's id alone.
     pub prices: BTreeMap<String, Price>,

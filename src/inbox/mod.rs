@@ -290,7 +290,7 @@ fn commands(choices: Vec<(String, String)>) -> impl Iterator<Item = String> {
 
 pub fn waiting(history: &History) -> String {
     format!(
-        "Nothing more can be done until you answer (open: {}). Answer from another terminal, or press Ctrl-C and answer later.",
+        "Nothing more can be done until you answer (open: {}). Answer now, or press Ctrl-C and answer later.",
         listed(questions(history).map(|item| item.id))
     )
 }

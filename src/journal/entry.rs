@@ -183,6 +183,8 @@ pub enum Remark {
     Dropped(Vec<String>),
     HooksRejected(Transcript),
     HooksChanged(Vec<String>),
+    /// Why the role has another model than its usual one, in Autobots' own words.
+    Routed(String),
 }
 
 /// What a run was asked to do, fixed at its start.

@@ -106,11 +106,6 @@ impl Model {
         }
     }
 
-    // TEMP
-    pub fn window(&self) -> Option<u64> {
-        self.endpoint.provider.context_window
-    }
-
     pub fn payer(&self) -> String {
         self.endpoint.payer()
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::Class;
 use super::endpoint::{Address, Endpoint, Key};
 use crate::config::{Provider, ProviderKind, Settings};
 use crate::error::{Error, Result};
@@ -20,11 +21,13 @@ const LLAMA_CPP_PORT: u16 = 8080;
 const PROBE_PATIENCE: Duration = Duration::from_secs(3);
 pub const LIST_PATIENCE: Duration = Duration::from_secs(15);
 
-static DEFAULTS: LazyLock<Defaults> =
+pub(super) static DEFAULTS: LazyLock<Defaults> =
     LazyLock::new(|| toml::from_str(include_str!("defaults.toml")).expect("valid"));
 
 #[derive(Deserialize)]
-struct Defaults {
+pub(super) struct Defaults {
+    pub families: Vec<String>,
+    pub windows: BTreeMap<String, u64>,
     prefer: Vec<String>,
     avoid: Vec<String>,
     anthropic: Vendor,
@@ -34,6 +37,8 @@ struct Defaults {
 #[derive(Deserialize)]
 struct Vendor {
     model: String,
+    strong: String,
+    cheap: String,
     base_url: String,
     base_url_env: String,
     api_key_env: String,
@@ -58,6 +63,21 @@ pub struct Found {
     pub endpoint: Endpoint,
     pub model: String,
     pub because: String,
+}
+
+impl Found {
+    /// The vendor's other models. Any other address may not serve them.
+    pub fn classes(&self) -> Vec<(Class, &'static str)> {
+        let vendor = vendor(self.endpoint.provider.kind);
+        if self.endpoint.shown() != vendor.base_url {
+            return Vec::new();
+        }
+        vec![
+            (Class::Planner, vendor.strong.as_str()),
+            (Class::Reasoning, vendor.strong.as_str()),
+            (Class::Fast, vendor.cheap.as_str()),
+        ]
+    }
 }
 
 impl Machine {
@@ -234,7 +254,7 @@ fn unknown_provider(settings: &Settings, name: &str) -> Error {
     known.sort_unstable();
     known.dedup();
     Error::input(format!("there is no provider called \"{name}\"")).hint(format!(
-        "Under [models], use one of {}, or add a [providers.{name}] table.",
+        "Under [models] and [router], use one of {}, or add a [providers.{name}] table.",
         known.join(", ")
     ))
 }

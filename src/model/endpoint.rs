@@ -89,6 +89,11 @@ impl Endpoint {
         is_loopback(&self.base) && self.key.is_none()
     }
 
+    /// On this machine or its private network.
+    pub fn is_local(&self) -> bool {
+        is_loopback(&self.base) || is_private(&self.base)
+    }
+
     /// Who pays for what is sent here.
     pub fn payer(&self) -> String {
         match (&self.key, self.base.host_str().unwrap_or_default()) {
@@ -200,6 +205,21 @@ fn is_loopback(url: &Url) -> bool {
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(ip) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
         Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+/// By the address as it is written: no name is looked up.
+fn is_private(url: &Url) -> bool {
+    const ENDINGS: [&str; 4] = [".local", ".lan", ".internal", ".home.arpa"];
+    let host = url.host_str().unwrap_or_default();
+    match host
+        .trim_matches(['[', ']'])
+        .parse::<IpAddr>()
+        .map(|ip| ip.to_canonical())
+    {
+        Ok(IpAddr::V4(ip)) => ip.is_private() || ip.is_link_local(),
+        Ok(IpAddr::V6(ip)) => ip.is_unique_local() || ip.is_unicast_link_local(),
+        Err(_) => !host.contains('.') || ENDINGS.iter().any(|end| host.ends_with(end)),
     }
 }
 

@@ -7,7 +7,10 @@ mod endpoint;
 mod fault;
 mod history;
 mod images;
+mod lineage;
 mod prices;
+mod roster;
+mod router;
 mod routing;
 mod stream;
 #[cfg(test)]
@@ -19,5 +22,6 @@ pub use client::{Event, Failure, Model};
 pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
 pub use images::Image;
 pub use prices::Tariff;
+pub use router::{Class, Size, Work};
 pub use routing::Models;
 pub use stream::Echo;

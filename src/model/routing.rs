@@ -1,28 +1,41 @@
-//! Decides which model each role talks to.
+//! Decides which model each role talks to, for each piece of work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::Model;
-use super::discovery::{LIST_PATIENCE, Machine};
-use super::fault::Kind;
-use crate::config::{ProviderKind, Settings};
+use super::discovery::Machine;
+use super::lineage::family;
+use super::router::Reason;
+use super::{Class, Model, Size, Work};
+use crate::config::{ModelChoices, Settings};
 use crate::error::{Error, Result};
 use crate::handoff::Role;
-use crate::text::headline;
 
 #[derive(Clone)]
 pub struct Models {
-    choices: BTreeMap<Role, Choice>,
+    /// These are never rerouted.
+    named: BTreeMap<Role, Choice>,
+    pub(super) classes: BTreeMap<Class, Choice>,
+    /// For a class that has no model of its own.
+    fallback: Choice,
+    allows_remote: bool,
+    /// Remote models that go unused, because the code is with a local one.
+    pub(super) barred: Vec<(Class, Model)>,
     /// Why a planning role's own model cannot be had. That matters only once there is something to plan.
     cannot_plan: Option<Error>,
     secrets: Vec<String>,
 }
 
 #[derive(Clone)]
-struct Choice {
-    model: Model,
-    /// Why, when the settings did not say.
-    because: Option<String>,
+pub(super) struct Choice {
+    pub model: Model,
+    /// Why, when [models] did not say.
+    pub because: Option<String>,
+}
+
+impl Choice {
+    fn new(model: Model, because: Option<String>) -> Self {
+        Self { model, because }
+    }
 }
 
 impl Models {
@@ -31,76 +44,202 @@ impl Models {
     }
 
     pub(super) async fn resolve_on(machine: &Machine, settings: &Settings) -> Result<Self> {
-        let choices = &settings.models;
-        let written = [
-            ("default", &choices.default),
-            (Role::Generator.key(), &choices.generator),
-            (Role::Evaluator.key(), &choices.evaluator),
-            (Role::Lead.key(), &choices.lead),
-        ];
-        let mut named = BTreeMap::new();
+        let (choices, router) = (&settings.models, &settings.router);
+        // Uses of one model share what is learnt about it.
         let mut by_name = BTreeMap::new();
+        let mut model_at = |key: String, name: &str| -> Result<Model> {
+            let model = named_model(machine, settings, &key, name)?;
+            Ok(by_name.entry(name.to_owned()).or_insert(model).clone())
+        };
         // One named model is enough to stop discovery, which could send code to another company.
         let mut fallback = None;
-        for (key, name) in written {
-            let Some(name) = name else { continue };
-            let model = named_model(machine, settings, key, name)?;
-            let model: &Model = by_name.entry(name).or_insert(model);
-            fallback.get_or_insert_with(|| Choice {
-                model: model.clone(),
-                because: (key != "default")
-                    .then(|| format!("it is models.{key}, and models.default is not set")),
-            });
-            named.insert(key, model.clone());
+        if let Some(name) = &choices.default {
+            fallback = Some(Choice::new(model_at("models.default".into(), name)?, None));
         }
-        let fallback = match fallback {
-            Some(choice) => choice,
-            None => {
-                let found = machine.discover(settings).await?;
-                Choice {
-                    model: Model::new(found.endpoint, &found.model, settings),
-                    because: Some(found.because),
-                }
-            }
+        let stand_in = |model: &Model, key: &str| {
+            let because = format!("it is {key}, and models.default is not set");
+            Choice::new(model.clone(), Some(because))
         };
+        let mut named = BTreeMap::new();
+        for (role, name) in [
+            (Role::Generator, &choices.generator),
+            (Role::Evaluator, &choices.evaluator),
+            (Role::Lead, &choices.lead),
+        ] {
+            let Some(name) = name else { continue };
+            let key = format!("models.{}", role.key());
+            let model = model_at(key.clone(), name)?;
+            fallback.get_or_insert_with(|| stand_in(&model, &key));
+            named.insert(role, Choice::new(model, None));
+        }
+        let mut classes = BTreeMap::new();
+        for (class, name) in [
+            (Class::Planner, &router.planner),
+            (Class::Reasoning, &router.reasoning),
+            (Class::LongContext, &router.long_context),
+            (Class::Executor, &router.executor),
+            (Class::Fast, &router.fast),
+        ] {
+            let Some(name) = name else { continue };
+            let key = format!("router.{class}");
+            let model = model_at(key.clone(), name)?;
+            if class == Class::Executor {
+                fallback.get_or_insert_with(|| stand_in(&model, &key));
+            }
+            classes.insert(class, Choice::new(model, Some(format!("it is {key}"))));
+        }
         let mut cannot_plan = None;
         for (role, name) in [
             (Role::Planner, &choices.planner),
             (Role::Critic, &choices.critic),
         ] {
-            match name
-                .as_ref()
-                .map(|name| named_model(machine, settings, role.key(), name))
-            {
-                Some(Ok(model)) => drop(named.insert(role.key(), model)),
-                Some(Err(error)) => cannot_plan = Some(error),
-                None => {}
+            let Some(name) = name else { continue };
+            match model_at(format!("models.{}", role.key()), name) {
+                Ok(model) => drop(named.insert(role, Choice::new(model, None))),
+                Err(error) => cannot_plan = Some(error),
             }
         }
-        let choose = |role: Role| match named.remove(role.key()) {
-            Some(model) => (
-                role,
-                Choice {
-                    model,
-                    because: None,
-                },
-            ),
-            None => (role, fallback.clone()),
+        let fallback = match fallback {
+            Some(choice) => choice,
+            None => {
+                let found = machine.discover(settings).await?;
+                let choice = |id: &str| {
+                    let model = Model::new(found.endpoint.clone(), id, settings);
+                    Choice::new(model, Some(found.because.clone()))
+                };
+                if *choices == ModelChoices::default() && classes.is_empty() {
+                    classes.extend(
+                        found
+                            .classes()
+                            .into_iter()
+                            .map(|(class, id)| (class, choice(id))),
+                    );
+                }
+                choice(&found.model)
+            }
         };
-        Ok(Self {
-            choices: Role::WITH_MODELS.map(choose).into(),
+        let mut models = Self {
+            named,
+            classes,
+            fallback,
+            allows_remote: router.allow_remote,
+            barred: Vec::new(),
             cannot_plan,
             secrets: machine.keys(settings),
-        })
+        };
+        models.bar_remote_classes();
+        Ok(models)
     }
 
-    /// The Verifier has none, and is given the Generator's.
+    /// Code that is with a local model stays there, so that model serves in a remote class's place.
+    fn bar_remote_classes(&mut self) {
+        let default_is_local = self.fallback.model.endpoint.is_local();
+        let home = match default_is_local {
+            true => self.fallback.model.clone(),
+            false => self.for_role(Role::Generator).clone(),
+        };
+        for (class, choice) in std::mem::take(&mut self.classes) {
+            if self.may_move(&home, &choice.model) {
+                self.classes.insert(class, choice);
+                continue;
+            }
+            self.barred.push((class, choice.model));
+            if !default_is_local {
+                let because = Some("it is local, like the code".into());
+                self.classes
+                    .insert(class, Choice::new(home.clone(), because));
+            }
+        }
+    }
+
+    pub(super) fn may_move(&self, from: &Model, to: &Model) -> bool {
+        self.allows_remote || !from.endpoint.is_local() || to.endpoint.is_local()
+    }
+
+    /// The role's usual model.
     pub fn for_role(&self, role: Role) -> &Model {
-        &self
-            .choices
-            .get(&role)
-            .unwrap_or(&self.choices[&Role::Generator])
-            .model
+        self.route(role, Work::usual(role), Size::default(), None).0
+    }
+
+    /// The model for one piece of work, and why, if it is not its class's own.
+    ///
+    /// `author` names the model that wrote what is under review, if that is known.
+    pub fn route(
+        &self,
+        role: Role,
+        work: Work,
+        size: Size,
+        author: Option<&str>,
+    ) -> (&Model, Option<Reason>) {
+        let own = &self.usual(role, work).model;
+        if self.is_named(role) {
+            return (own, None);
+        }
+        let moved = work.moves(size).find_map(|(class, reason)| {
+            let model = self.target(class)?;
+            let fits = !size.is_large() || self.is_roomy(model);
+            (fits && self.may_move(own, model)).then_some((model, reason))
+        });
+        let moved = moved.or_else(|| {
+            let stranger = (role == Role::Evaluator).then(|| self.stranger(own, author));
+            Some((stranger??, Reason::OtherFamily))
+        });
+        match moved {
+            Some((model, reason)) if model.name() != own.name() => (model, Some(reason)),
+            _ => (own, None),
+        }
+    }
+
+    /// The model for work on the side of a seat, such as a compaction or a subagent.
+    pub fn beside<'a>(&'a self, seat_model: &'a Model, role: Role, class: Class) -> &'a Model {
+        match (self.named.get(&role), self.classes.get(&class)) {
+            (Some(named), _) => &named.model,
+            (None, Some(choice)) if self.may_move(seat_model, &choice.model) => &choice.model,
+            _ => seat_model,
+        }
+    }
+
+    pub(super) fn is_named(&self, role: Role) -> bool {
+        self.named.contains_key(&role)
+    }
+
+    pub(super) fn usual(&self, role: Role, work: Work) -> &Choice {
+        let own = self.named.get(&role).or(self.classes.get(&work.class()));
+        own.unwrap_or(&self.fallback)
+    }
+
+    /// The default stands in for the first step up only: after that, it would be a step down.
+    pub(super) fn target(&self, class: Class) -> Option<&Model> {
+        let stand_in = (class == Class::Reasoning).then_some(&self.fallback);
+        Some(&self.classes.get(&class).or(stand_in)?.model)
+    }
+
+    /// Large work does not leave the long-context model for one that is known to hold less.
+    fn is_roomy(&self, model: &Model) -> bool {
+        let needed = self.target(Class::LongContext).and_then(Model::window);
+        model
+            .window()
+            .zip(needed)
+            .is_none_or(|(has, needed)| has >= needed)
+    }
+
+    /// A reviewer of another family than the author, if `own` is not one and the settings offer one.
+    fn stranger(&self, own: &Model, author: Option<&str>) -> Option<&Model> {
+        let generator = self.for_role(Role::Generator);
+        let authors = family(author.unwrap_or(generator.name()));
+        if family(own.name()) != authors {
+            return None;
+        }
+        let capable = self
+            .classes
+            .iter()
+            .filter(|(class, _)| **class != Class::Fast);
+        let offered = capable.map(|(_, choice)| choice).chain([&self.fallback]);
+        offered.map(|choice| &choice.model).find(|model| {
+            family(model.name()) != authors
+                && self.may_move(own, model)
+                && self.may_move(generator, model)
+        })
     }
 
     pub fn require_planning(&self) -> Result<()> {
@@ -114,52 +253,9 @@ impl Models {
             .filter(move |role| plans || !role.plans())
     }
 
-    /// Lines for a person. Roles that share a model for the same reason share a line.
-    pub fn chosen(&self, plans: bool) -> Vec<String> {
-        let mut lines: Vec<(Vec<String>, String)> = Vec::new();
-        for role in Self::roles(plans) {
-            let choice = &self.choices[&role];
-            let name = headline(choice.model.name(), 200);
-            let what = match &choice.because {
-                Some(because) => format!("{name}, because {because}"),
-                None => name,
-            };
-            match lines.iter_mut().find(|(_, other)| *other == what) {
-                Some((roles, _)) => roles.push(role.to_string()),
-                None => lines.push((vec![role.to_string()], what)),
-            }
-        }
-        let line = |(roles, what): (Vec<String>, String)| format!("{}: {what}", roles.join(", "));
-        lines.into_iter().map(line).collect()
-    }
-
     /// The values of the keys, so that they can be kept out of what is written down.
     pub fn secrets(&self) -> Vec<String> {
         self.secrets.clone()
-    }
-
-    /// Checks that each provider in use answers and takes its key. It costs no tokens.
-    pub async fn reach(&self) -> Result<()> {
-        let mut asked = BTreeSet::new();
-        for choice in self.choices.values() {
-            let endpoint = &choice.model.endpoint;
-            if !asked.insert(&endpoint.name) {
-                continue;
-            }
-            let Err(fault) = endpoint.models(LIST_PATIENCE).await else {
-                continue;
-            };
-            let error = endpoint.explain(&format!("the provider \"{}\"", endpoint.name), &fault);
-            if fault.kind != Kind::NotFound {
-                return Err(error);
-            }
-            if endpoint.provider.kind != ProviderKind::Anthropic && endpoint.base.path() == "/" {
-                let address = endpoint.shown();
-                return Err(error.hint(format!("Try {address}/v1 as its address.")));
-            }
-            tracing::info!(provider = endpoint.name, "answers, but lists no models");
-        }
-        Ok(())
     }
 }
 
@@ -169,7 +265,7 @@ fn named_model(machine: &Machine, settings: &Settings, key: &str, name: &str) ->
         .filter(|(provider, id)| !provider.is_empty() && !id.trim().is_empty())
         .ok_or_else(|| {
             Error::input(format!(
-                "models.{key} is \"{name}\", which does not name both a provider and a model"
+                "{key} is \"{name}\", which does not name both a provider and a model"
             ))
             .hint("Write it as \"PROVIDER/MODEL\", where PROVIDER is anthropic, openai or one of your [providers].")
         })?;

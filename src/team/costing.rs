@@ -25,17 +25,9 @@ const CALL: Usage = Usage {
 /// The estimate runs from this many times less to this many times more.
 const SPREAD: u64 = 3;
 
-/// One line for each model: who pays, and at what price.
+/// One line for each model that the run can come to use: who pays, and at what price.
 pub fn billing(models: &Models, plans: bool) -> Vec<String> {
-    let mut lines = Vec::new();
-    for role in Models::roles(plans) {
-        let model = models.for_role(role);
-        let line = bill_of(model);
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
-    lines
+    models.reachable(plans).into_iter().map(bill_of).collect()
 }
 
 pub fn bill_of(model: &Model) -> String {

@@ -68,7 +68,7 @@ impl Crew {
             task: ticket.task.clone(),
             turn: ticket.turn,
             role: ticket.role,
-            model: self.kit.models.for_role(ticket.role).clone(),
+            model: self.model_for(ticket),
             since: self.journal.read(|history| history.lines().len() as u64),
             may_interview: false,
             rights: Rights::All,

@@ -22,6 +22,7 @@ mod planner;
 mod preflight;
 mod probing;
 mod responses;
+mod routing;
 mod ruling;
 mod screenshots;
 mod solo;

@@ -375,6 +375,7 @@ fn remark_post(remark: &Remark, author: String, words: Words) -> Option<Post> {
     let (heading, body) = match remark {
         Remark::Note(_) => return None,
         Remark::ToHuman(text) => ("Message to the human", vec![words(text)]),
+        Remark::Routed(why) => ("Change of model", vec![inline(why)]),
         Remark::Dropped(paths) => (
             "Changes dropped",
             vec![

@@ -324,6 +324,7 @@ fn effect(effect: &Effect) -> Option<Said> {
 fn remarked(role: Role, remark: &Remark) -> Option<Said> {
     Some(match remark {
         Remark::ToHuman(text) => ("message", format!("The {role} tells you: {text}")),
+        Remark::Routed(why) => ("routed", why.clone()),
         Remark::Dropped(paths) => (
             "dropped",
             format!(

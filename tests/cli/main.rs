@@ -37,6 +37,7 @@ mod proof;
 mod replanning;
 mod resuming;
 mod review;
+mod router;
 mod spending;
 mod subagents;
 mod supervision;

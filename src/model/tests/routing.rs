@@ -3,6 +3,7 @@
 use super::*;
 use crate::error::Cause;
 use crate::model::discovery::ollama_url;
+use crate::model::{Class, Size, Work};
 
 /// A server that answers with the format and the key that it was sent.
 fn echo() -> Server {
@@ -176,4 +177,175 @@ async fn reaching_checks_the_address_and_the_key_without_asking_the_model() {
     assert_eq!(server.refusals(), [""; 0]);
     let error = reach("/v1", "wrong-key").await.unwrap_err();
     assert_says(error, &["refused access", "[key]", "MY_KEY"]);
+}
+
+/// Resolving a named model reaches no server, so these addresses are only read.
+async fn routed(settings: &str) -> Models {
+    let providers =
+        provider("near", "http://127.0.0.1:9/v1") + &provider("far", "http://far.invalid/v1");
+    resolve(&(providers + settings), &[("OPENAI_API_KEY", KEY)], &[])
+        .await
+        .unwrap()
+}
+
+fn builder(models: &Models, files: usize, sent_back: u32) -> &str {
+    let size = Size {
+        text: 0,
+        files,
+        sent_back,
+    };
+    models
+        .route(Role::Generator, Work::Building, size, None)
+        .0
+        .name()
+}
+
+#[tokio::test]
+async fn the_phase_the_size_and_the_failures_pick_the_class() {
+    let models = routed("[router]\nplanner = 'far/p'\nreasoning = 'far/r'\nlong-context = 'far/l'\nexecutor = 'far/e'\nfast = 'far/f'").await;
+    for (role, work, name) in [
+        (Role::Planner, Work::Planning, "far/p"),
+        (Role::Critic, Work::ReadBack, "far/f"),
+        (Role::Critic, Work::Reviewing, "far/r"),
+        (Role::Evaluator, Work::Probing, "far/r"),
+        (Role::Evaluator, Work::WalkThrough, "far/r"),
+        (Role::Lead, Work::Ruling, "far/r"),
+    ] {
+        let size = Size {
+            sent_back: 4,
+            ..Size::default()
+        };
+        assert_eq!(models.route(role, work, size, None).0.name(), name);
+    }
+    let cases = [(40, 1), (41, 1), (1, 2), (41, 3), (1, 4)];
+    assert_eq!(
+        cases.map(|(files, sent_back)| builder(&models, files, sent_back)),
+        ["far/e", "far/l", "far/r", "far/r", "far/p"]
+    );
+    let seat = models.for_role(Role::Generator);
+    assert_eq!(
+        models.beside(seat, Role::Generator, Class::Fast).name(),
+        "far/f"
+    );
+}
+
+#[tokio::test]
+async fn code_leaves_a_local_model_only_when_that_is_allowed() {
+    for default in ["near/qwen", "far/qwen"] {
+        for (allowed, elsewhere) in [(false, "near/qwen"), (true, "far/claude")] {
+            let models = routed(&format!(
+                "[models]\ndefault = '{default}'\n[router]\nallow_remote = {allowed}\nexecutor = 'near/qwen'\n\
+                 reasoning = 'far/claude'\nlong-context = 'far/claude'\nfast = 'far/claude'"
+            )).await;
+            let seat = models.for_role(Role::Generator);
+            let used = [
+                builder(&models, 0, 2),
+                builder(&models, 99, 0),
+                models.for_role(Role::Evaluator).name(),
+                models.beside(seat, Role::Generator, Class::Fast).name(),
+            ];
+            assert_eq!(used, [elsewhere; 4]);
+            assert_eq!(
+                models.chosen(false).concat().contains("allow_remote"),
+                !allowed
+            );
+        }
+    }
+    let models = routed("[models]\ndefault = 'far/a'\n[router]\nexecutor = 'near/b'").await;
+    assert_eq!(builder(&models, 0, 2), "near/b");
+    assert_says(
+        models.chosen(false).concat(),
+        &["No work moves to the reasoning class"],
+    );
+}
+
+#[tokio::test]
+async fn a_private_address_is_local() {
+    for (host, is_local) in [
+        ("192.168.1.5", true),
+        ("[fd00::1]", true),
+        ("[::ffff:10.0.0.1]", true),
+        ("box.lan", true),
+        ("203.0.113.1", false),
+        ("10.0.0.1.invalid", false),
+    ] {
+        let models =
+            routed(&(provider("it", &format!("http://{host}/v1")) + "[models]\ndefault = 'it/a'"))
+                .await;
+        assert_eq!(
+            models.for_role(Role::Lead).endpoint.is_local(),
+            is_local,
+            "{host}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_evaluator_of_another_family_is_preferred_but_a_named_role_stays() {
+    let classes = "[router]\nexecutor = 'far/claude-a'\nreasoning = 'far/us.claude-b'\nfast = 'far/gpt-small'\n";
+    for (more, evaluator) in [
+        ("", "far/us.claude-b"),
+        ("planner = 'far/gpt-big'", "far/gpt-big"),
+        (
+            "planner = 'far/gpt-big'\n[models]\nevaluator = 'far/claude-c'",
+            "far/claude-c",
+        ),
+    ] {
+        let models = routed(&format!("{classes}{more}")).await;
+        assert_eq!(models.for_role(Role::Evaluator).name(), evaluator);
+    }
+    let models = routed(&format!("{classes}[models]\ngenerator = 'far/mine'")).await;
+    assert_eq!(builder(&models, 99, 9), "far/mine");
+    let seat = models.for_role(Role::Generator);
+    assert_eq!(
+        models.beside(seat, Role::Generator, Class::Fast).name(),
+        "far/mine"
+    );
+}
+
+#[tokio::test]
+async fn one_key_gives_three_of_its_vendors_models_unless_a_proxy_or_a_name_is_set() {
+    let keys = [
+        ("ANTHROPIC_BASE_URL", "http://127.0.0.1:9"),
+        ("ANTHROPIC_API_KEY", KEY),
+        ("OPENAI_API_KEY", KEY),
+    ];
+    for (settings, skipped, expected) in [
+        ("", 0, "anthropic/claude-sonnet-5-6"),
+        (
+            "",
+            1,
+            "anthropic/claude-sonnet-5-6 anthropic/claude-opus-5-6 anthropic/claude-haiku-5-5",
+        ),
+        (
+            "",
+            2,
+            "openai/gpt-6.2-sol openai/gpt-6.3-astra openai/gpt-6-luna",
+        ),
+        ("models.planner = 'openai/gpt-5'", 2, "openai/gpt-6.2-sol"),
+    ] {
+        let models = resolve(settings, &keys[skipped..], &[]).await.unwrap();
+        let reachable = models.reachable(false);
+        let names: Vec<_> = reachable.iter().map(|model| model.name()).collect();
+        assert_eq!(names.join(" "), expected);
+        assert!(
+            reachable
+                .iter()
+                .all(|model| model.window().is_some()
+                    && model.tariff != crate::model::Tariff::Unknown)
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_window_is_the_users_or_else_the_vendors() {
+    for (more, id, window) in [
+        ("context_window = 4096", "claude-opus-5", Some(4096)),
+        ("", "anthropic/claude-opus-5-6", Some(1_000_000)),
+        ("", "claude-haiku-4-5", Some(200_000)),
+        ("", "qwen3", None),
+    ] {
+        let models = routed(&format!("{more}\n[models]\ndefault = 'far/{id}'")).await;
+        assert_eq!(models.for_role(Role::Lead).window(), window);
+    }
 }
