@@ -39,6 +39,7 @@ mod resuming;
 mod review;
 mod router;
 mod spending;
+mod stored;
 mod subagents;
 mod supervision;
 mod survival;
