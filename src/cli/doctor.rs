@@ -91,6 +91,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     if let (Ok(repo), Ok(launcher)) = (&repo, &launcher) {
         rows.push(row("project", project(repo, &settings, launcher)));
     }
+    let checkout = repo.as_ref().map_or(&session.dir, |repo| &repo.root);
+    rows.extend(crate::mcp::describe(&settings, &folders, checkout).map(|found| row("mcp", found)));
     rows.push(row("notify", sinks(&settings.notify)));
     Ok(report(
         session,

@@ -7,6 +7,7 @@ use super::session::sources;
 use super::{Exit, Session};
 use crate::config::{self, Folders, SandboxSettings};
 use crate::error::Result;
+use crate::mcp;
 use crate::sandbox::Launcher;
 
 #[derive(Args)]
@@ -31,9 +32,15 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         )
     } else {
         let repo = session.repo().await?;
+        let mut lines = config::trust(&sources(&folders, Some(&repo), None).await)?;
+        let mut notes = Vec::new();
+        lines.extend(mcp::trust(&folders, &repo.root, &mut notes)?);
+        for note in notes {
+            session.console.aside(&format!("note: {note}"));
+        }
         (
             "These settings are trusted until they change:".to_owned(),
-            config::trust(&sources(&folders, Some(&repo), None).await)?,
+            lines,
         )
     };
     session.console.show(&json!({"trusted": lines}), || {

@@ -22,6 +22,12 @@ pub enum Takes {
     OneOf(&'static [&'static str]),
     /// A list, which may be empty.
     SomeOf(&'static [&'static str]),
+    /// A list of texts that each pass a test.
+    Each {
+        what: &'static str,
+        example: &'static str,
+        fits: fn(&str) -> bool,
+    },
     Flag,
     Text,
     Command,
@@ -140,6 +146,8 @@ pub const ROOT: Takes = Table(&[
             ),
         ]),
     ),
+    ("mcp", super::mcp::KEYS),
+    ("web", super::web::KEYS),
     (
         "prices",
         ByModel(&Table(&[
@@ -228,6 +236,7 @@ fn fits(takes: Takes, value: &Value) -> bool {
         (Command, Value::String(text)) => !text.contains(['\0', '\u{a0}']),
         (OneOf(words), Value::String(word)) => words.contains(&word.as_str()),
         (SomeOf(words), _) => each(&|word| words.contains(&word)),
+        (Each { fits, .. }, _) => each(&fits),
         (Model, Value::String(text)) => text.split_once('/').is_some_and(|(provider, model)| {
             !provider.is_empty() && !model.is_empty() && text.trim() == text
         }),
@@ -304,6 +313,7 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
                 ),
             )
         }
+        Each { what, example, .. } => (format!("a list of {what}"), like(example)),
         Flag => ("true or false".to_owned(), like("true, without quotes")),
         Text => ("text in quotes".to_owned(), like("\"some text\"")),
         Command => (

@@ -68,6 +68,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
     check_providers(&merged).map_err(blame)?;
     check_prices(&merged).map_err(blame)?;
     sinks::check(&merged).map_err(blame)?;
+    super::mcp::check(&merged).map_err(blame)?;
     let mut settings: Settings = merged
         .try_into()
         .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;

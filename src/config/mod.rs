@@ -4,6 +4,7 @@ mod consent;
 mod folders;
 mod keys;
 mod layer;
+mod mcp;
 mod merge;
 mod router;
 mod sensitive;
@@ -11,15 +12,18 @@ mod settings;
 mod sinks;
 #[cfg(test)]
 mod tests;
+mod web;
 
 use std::path::{Path, PathBuf};
 
 pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
 pub use keys::{address, is_image_name};
+pub use mcp::{McpSettings, expand, files_named};
 pub use sensitive::is_loopback;
 pub use settings::*;
 pub use sinks::DESKTOP;
+pub use web::WebSettings;
 
 use crate::error::{Error, Result};
 use layer::Layer;

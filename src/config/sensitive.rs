@@ -59,6 +59,8 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
         asked.extend(loosens.then(|| line(&[table, key], value)));
     }
     asked.extend(notifications(&all, &users));
+    asked.extend(super::mcp::asked(layers, &all, &users));
+    asked.extend(super::web::asked(&all, &users));
     asked.extend(spending(&all, &users));
     asked.sort();
     asked
@@ -117,7 +119,7 @@ fn get<'a>(settings: &'a Table, table: &str, key: &str) -> Option<&'a Value> {
 }
 
 /// Escaped as Rust would, so that a value can neither pass for another line nor hide part of itself.
-fn line(key: &[&str], value: &Value) -> String {
+pub fn line(key: &[&str], value: &Value) -> String {
     let value = match value {
         Value::String(text) => format!("{text:?}"),
         Value::Array(list) => format!(

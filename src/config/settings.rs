@@ -18,6 +18,8 @@ pub struct Settings {
     pub notify: Notify,
     pub verify: Verify,
     pub sandbox: SandboxSettings,
+    pub mcp: BTreeMap<String, super::McpSettings>,
+    pub web: super::WebSettings,
     /// Folders in the layout of a Claude Code plugin.
     pub plugins: Vec<PathBuf>,
 }

@@ -15,6 +15,7 @@ pub enum Tool {
     Compact,
     Browser,
     InstallDependencies,
+    WebFetch,
     GetItems,
     Interview,
     MessageHuman,
@@ -46,6 +47,7 @@ const NAMES: &[(Tool, &str)] = &[
     (Tool::Compact, "compact"),
     (Tool::Browser, "browser"),
     (Tool::InstallDependencies, "install_dependencies"),
+    (Tool::WebFetch, "web_fetch"),
     (Tool::GetItems, "get_items"),
     (Tool::Interview, "interview"),
     (Tool::MessageHuman, "message_human"),
@@ -61,6 +63,7 @@ impl Tool {
             Self::InstallDependencies | Self::GetItems => role == Role::Generator,
             Self::Subagent | Self::AwaitSubagents | Self::Compact => true,
             Self::Interview => role == Role::Planner,
+            Self::WebFetch => true,
             Self::ReadFile
             | Self::Grep
             | Self::Glob
@@ -77,6 +80,7 @@ impl Tool {
             Self::Subagent | Self::AwaitSubagents | Self::Compact => Need::Read,
             Self::Bash => Need::Shell,
             Self::InstallDependencies => Need::Outside,
+            Self::WebFetch => Need::Outside,
             Self::ReadFile
             | Self::Grep
             | Self::Glob

@@ -110,6 +110,7 @@ impl Launch {
                 models.secrets(),
                 workshop.secrets(),
                 notice::secrets(&settings.notify),
+                crate::mcp::secrets(settings, &self.folders, &repo.root),
                 Redactor::secrets_in_environment(),
             ]
             .concat(),

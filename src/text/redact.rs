@@ -119,10 +119,16 @@ impl Redactor {
     pub fn secrets_in_environment() -> Vec<String> {
         std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .filter(|(name, value)| names_a_secret(name) && !value.is_empty())
+            .filter(|(name, value)| Self::is_secret(name, value))
             .map(|(_, value)| value)
-            .filter(|value| !(value.starts_with('/') && Path::new(value).exists()))
             .collect()
+    }
+
+    /// Whether a variable or a header of this name holds a secret, and not the path of one.
+    pub fn is_secret(name: &str, value: &str) -> bool {
+        names_a_secret(name)
+            && !value.is_empty()
+            && !(value.starts_with('/') && Path::new(value).exists())
     }
 
     pub fn redact(&self, text: &str) -> String {

@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use crate::config::{Folders, Settings};
 use crate::error::Result;
+use crate::mcp::Servers;
 use crate::model::Models;
 
 pub struct Kit {
     pub settings: Settings,
 
     pub folders: Folders,
+
+    pub servers: Servers,
 
     /// The top of the user's checkout.
     pub checkout: PathBuf,
@@ -25,12 +28,17 @@ impl Kit {
         checkout: PathBuf,
         models: Models,
     ) -> Result<(Self, Vec<String>)> {
-        let told = Vec::new();
+        let mut told = Vec::new();
+
+        let servers =
+            Servers::start(settings, folders, &checkout, &models.secrets(), &mut told).await?;
 
         let kit = Self {
             settings: settings.clone(),
 
             folders: folders.clone(),
+
+            servers,
 
             checkout,
 

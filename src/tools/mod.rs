@@ -7,8 +7,10 @@ pub mod files;
 mod interview;
 mod items;
 mod kit;
+mod mcp;
 mod remarks;
 mod seat;
+mod web;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -149,6 +151,7 @@ impl<'a> Toolbox<'a> {
             Tool::Compact => spec_of::<delegate::Compact>(name),
             Tool::Browser => spec_of::<browser::Browser>(name),
             Tool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
+            Tool::WebFetch => web::spec(self.seat, name),
             Tool::Interview => spec_of::<interview::Interview>(name),
             Tool::GetItems => spec_of::<items::GetItems>(name),
             Tool::MessageHuman => spec_of::<remarks::MessageHuman>(name),
@@ -157,12 +160,14 @@ impl<'a> Toolbox<'a> {
         Tool::granted_to(self.seat.role)
             .filter(|(tool, _)| self.may_use(*tool))
             .map(spec)
+            .chain(mcp::offered(self.seat).map(|tool| tool.spec().clone()))
             .collect()
     }
 
     fn may_use(&self, tool: Tool) -> bool {
         match tool {
             Tool::Interview => self.seat.may_interview,
+            Tool::WebFetch => web::is_offered(self.seat),
             Tool::Note | Tool::Subagent | Tool::AwaitSubagents => !self.seat.is_subagent(),
             Tool::MessageHuman | Tool::GetItems | Tool::InstallDependencies => {
                 self.seat.rights == Rights::All
@@ -179,9 +184,13 @@ impl<'a> Toolbox<'a> {
         Tool::admit(self.seat.role, &call.name)
             .filter(|tool| self.may_use(*tool))
             .map(Tool::need)
+            .or_else(|| mcp::find(self.seat, call).map(|_| Need::Outside))
     }
 
     pub async fn call(&mut self, call: &ToolCall) -> Result<String, Denial> {
+        if let Some(tool) = mcp::find(self.seat, call) {
+            return mcp::run(tool, call).await;
+        }
         let role = self.seat.role;
         let tool = Tool::admit(role, &call.name)
             .filter(|tool| self.may_use(*tool))
@@ -207,6 +216,7 @@ impl<'a> Toolbox<'a> {
             }
             Tool::Browser => browser::run(self, arguments(call)?).await,
             Tool::InstallDependencies => bash::install(self, arguments(call)?).await,
+            Tool::WebFetch => web::fetch(self.seat, arguments(call)?).await,
             Tool::Interview => interview::ask(self.seat, arguments(call)?),
             Tool::GetItems => Ok(items::get(self.seat, &arguments(call)?)?),
             Tool::MessageHuman => remarks::message_human(self.seat, arguments(call)?),

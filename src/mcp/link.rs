@@ -1,0 +1,197 @@
+//! One connection to a server, with the processes behind it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::service::RunningService;
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{RoleClient, ServiceExt};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::catalog::Written;
+use crate::text::{decode, duration, headline};
+use crate::{config, http};
+
+/// All that a server gets of this process's environment, unless its `env` asks for more.
+const PASSED_ON: [&str; 11] = [
+    "HOME",
+    "PATH",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LC_ALL",
+    "TMPDIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+];
+
+/// Leads the server's process group, and ends it when its own input closes, as that does however
+/// Autobots ends. PR_SET_PDEATHSIG would miss the children of a launcher such as `npx`, and macOS.
+const KEEPER: &str = "trap '' TERM HUP; read _; kill -s TERM 0; sleep 2; kill -s KILL 0";
+const LAST_WORDS_KEPT: usize = 4096;
+
+pub struct Link {
+    pub client: RunningService<RoleClient, ()>,
+    _keeper: Option<Child>,
+}
+
+impl Link {
+    pub async fn open(
+        reach: &Written,
+        checkout: &Path,
+        deadline: Duration,
+    ) -> Result<Self, String> {
+        let late = format!("it did not answer within {}", duration(deadline.as_secs()));
+        match reach {
+            Written::Http { url, headers } => {
+                let client = timeout(deadline, ().serve(transport(url, headers)?)).await;
+                let client = client.map_err(|_| late)?.map_err(|error| explain(&error))?;
+                Ok(Self {
+                    client,
+                    _keeper: None,
+                })
+            }
+            Written::Command { words, env } => {
+                let program = program(words, env, checkout)?;
+                let (keeper, mut child) = spawn(&program, &words[1..], env, checkout)
+                    .map_err(|error| error.to_string())?;
+                let (Some(input), Some(output), Some(errors)) =
+                    (child.stdin.take(), child.stdout.take(), child.stderr.take())
+                else {
+                    return Err("its pipes could not be opened".into());
+                };
+                let last_words = last_words(errors);
+                let why = match timeout(deadline, ().serve((output, input))).await {
+                    Ok(Ok(client)) => {
+                        return Ok(Self {
+                            client,
+                            _keeper: Some(keeper),
+                        });
+                    }
+                    Ok(Err(error)) => match timeout(Duration::from_secs(2), child.wait()).await {
+                        Ok(Ok(status)) => format!("it ended before it answered ({status})"),
+                        _ => explain(&error),
+                    },
+                    Err(_) => late,
+                };
+                drop(keeper);
+                match timeout(Duration::from_secs(3), last_words).await {
+                    Ok(Ok(said)) if !said.trim().is_empty() => {
+                        Err(format!("{why}. It said:\n{}", said.trim()))
+                    }
+                    _ => Err(why),
+                }
+            }
+        }
+    }
+}
+
+pub fn program(
+    words: &[String],
+    env: &BTreeMap<String, String>,
+    checkout: &Path,
+) -> Result<PathBuf, String> {
+    let name = words.first().map_or("", String::as_str);
+    let path = env
+        .get("PATH")
+        .map(OsString::from)
+        .or_else(|| std::env::var_os("PATH"));
+    which::which_in(name, path, checkout)
+        .map_err(|_| format!("there is no program `{}`", headline(name, 200)))
+}
+
+fn spawn(
+    program: &Path,
+    arguments: &[String],
+    env: &BTreeMap<String, String>,
+    checkout: &Path,
+) -> std::io::Result<(Child, Child)> {
+    let keeper = Command::new("/bin/sh")
+        .args(["-c", KEEPER])
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .current_dir("/")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let group = keeper.id().ok_or(std::io::ErrorKind::NotFound)?;
+    let server = Command::new(program)
+        .args(arguments)
+        .env_clear()
+        .envs(
+            PASSED_ON
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        )
+        .envs(env)
+        .current_dir(checkout)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(group as i32)
+        .spawn()?;
+    Ok((keeper, server))
+}
+
+/// Drains the pipe for as long as the server lives, so that it never blocks on it.
+fn last_words(mut errors: ChildStderr) -> JoinHandle<String> {
+    tokio::spawn(async move {
+        let (mut kept, mut chunk) = (Vec::new(), [0; 4096]);
+        while let Ok(count @ 1..) = errors.read(&mut chunk).await {
+            kept.extend(&chunk[..count]);
+            kept.drain(..kept.len().saturating_sub(LAST_WORDS_KEPT));
+        }
+        decode(&kept)
+    })
+}
+
+fn transport(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+    let address = config::address(url)
+        .ok_or("its `url` is not an http:// or https:// address with no password in it")?;
+    let mut sent = HashMap::new();
+    for (name, value) in headers {
+        let (Ok(name), Ok(mut value)) = (
+            name.parse::<HeaderName>(),
+            value.trim().parse::<HeaderValue>(),
+        ) else {
+            return Err(format!(
+                "its header {name:?} has a character that HTTP does not allow"
+            ));
+        };
+        value.set_sensitive(true);
+        sent.insert(name, value);
+    }
+    let client = http::client_for(&address)
+        .build()
+        .map_err(|error| http::root_cause(&error))?;
+    let config =
+        StreamableHttpClientTransportConfig::with_uri(address.as_str()).custom_headers(sent);
+    Ok(StreamableHttpClientTransport::with_client(client, config))
+}
+
+/// rmcp's words for a failure, less its type names and the address, which may hold a token.
+pub fn explain(error: &dyn std::error::Error) -> String {
+    let text = error.to_string();
+    let text = text
+        .rsplit_once("] error: ")
+        .map_or(text.as_str(), |(_, cause)| cause);
+    match text.contains("error sending request") {
+        true => "nothing answered at its address".into(),
+        false => text.split(" for url (").next().unwrap_or(text).to_owned(),
+    }
+}
