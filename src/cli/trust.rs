@@ -35,6 +35,16 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         let mut lines = config::trust(&sources(&folders, Some(&repo), None).await)?;
         let mut notes = Vec::new();
         lines.extend(mcp::trust(&folders, &repo.root, &mut notes)?);
+        let flag = session.config.as_deref();
+        let settings = config::load(&sources(&folders, Some(&repo), flag).await);
+        // Settings that are at fault have their own error, when they are used.
+        if let Ok(loaded) = settings {
+            for line in mcp::trust_changes(&loaded.settings, &folders, &repo.root)? {
+                if !lines.contains(&line) {
+                    lines.push(line);
+                }
+            }
+        }
         for note in notes {
             session.console.aside(&format!("note: {note}"));
         }

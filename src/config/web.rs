@@ -118,7 +118,7 @@ impl WebSettings {
 
 fn is_public(ip: IpAddr) -> bool {
     let carries_public = |high: u16, low: u16| {
-        is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into())
+        is_public(Ipv4Addr::from((u32::from(high) << 16) | u32::from(low)).into())
     };
     match ip {
         IpAddr::V4(ip) => {

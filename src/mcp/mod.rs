@@ -5,6 +5,7 @@ mod file;
 mod link;
 mod offer;
 mod server;
+mod vouching;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use serde_json::{Map, Value};
 
 pub use catalog::{describe, secrets};
 pub use file::trust;
+pub use vouching::trust_changes;
 
 use crate::config::{Folders, Settings};
 use crate::error::Result;
@@ -61,10 +63,12 @@ impl Servers {
         let catalog = Catalog::read(settings, folders, checkout);
         told.extend(catalog.notes);
         let starts = catalog.entries.into_iter().map(|entry| async move {
-            (
-                entry.is_required(),
-                Server::start(entry, checkout, model_keys).await,
-            )
+            let is_required = entry.is_required();
+            let started = match vouching::require_unchanged(&entry, folders, checkout) {
+                Ok(()) => Server::start(entry, checkout, model_keys).await,
+                Err(error) => Err(error),
+            };
+            (is_required, started)
         });
         let mut servers = Self::default();
         for (is_required, started) in join_all(starts).await {

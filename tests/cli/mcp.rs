@@ -136,7 +136,9 @@ fn a_public_server_works_over_stdio_and_http_for_the_roles_that_it_is_granted() 
     lacks(&results[0], "TEST_KEY");
     lacks(&results[0], "FAR");
     assert!(results[6].len() < 34_000);
-    lacks(&(ran.out + &ran.err + &world.trail("1")), TOKEN);
+    let shown = ran.out + &ran.err + &world.trail("1");
+    has(&shown, "It is [");
+    lacks(&shown, TOKEN);
     let judged = world.results(EVALUATOR, "1");
     has(&judged[0], "Echo: hello");
     has(&judged[1], "no tool `mcp__near__echo`");
@@ -219,8 +221,10 @@ fn a_plugins_odd_tools_are_made_to_fit_and_its_server_is_restarted_once() {
         call("odd__a_b", json!({"_filter": 1})),
         call("odd__crash", json!({})),
     );
+    let refused = call("odd__a_b", json!({"list": []}));
     let replies = vec![
         ask.clone(),
+        refused,
         crash.clone(),
         ask.clone(),
         crash,
@@ -238,9 +242,17 @@ fn a_plugins_odd_tools_are_made_to_fit_and_its_server_is_restarted_once() {
         tools.find(|tool| tool["name"] == "mcp__odd__a_b").unwrap()["input_schema"],
         json!({"type": "object", "properties": {"list": {"type": "array", "items": {}}, "_filter": {}}})
     );
+    let errors = |turn: usize| {
+        world.seen()[turn]
+            .body
+            .to_string()
+            .matches(r#""is_error":true"#)
+            .count()
+    };
+    assert_eq!([errors(1), errors(2)], [0, 1]);
     let (answered, lost) = (r#"a.b got {"$filter":1}"#, "was lost during this call");
     let results = world.results(GENERATOR, "1");
-    for (at, expected) in [answered, lost, answered, lost, "has ended twice"]
+    for (at, expected) in [answered, "list", lost, answered, lost, "has ended twice"]
         .iter()
         .enumerate()
     {
@@ -284,6 +296,17 @@ fn a_server_is_not_restarted_from_a_changed_file_and_none_outlives_a_kill() {
 
     team.signal(Signal::SIGKILL);
     hold.release();
+    all_end(&world);
+
+    world.sh("git commit -qam 'The changed server'");
+    world.cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()]));
+    world
+        .resume()
+        .exits(1)
+        .says("have changed since it last started");
+    assert_eq!(starts(&world).len(), 2);
+    world.run(&["trust"]).exits(0).says("mcp.one uses the file");
+    world.resume().exits(3).says("MCP server two: 4 tools");
     all_end(&world);
 }
 
