@@ -26,6 +26,7 @@ mod review;
 mod room;
 mod sandbox;
 mod scripted;
+mod skills;
 mod syntax;
 mod team;
 mod text;

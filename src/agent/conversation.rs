@@ -9,6 +9,7 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::system::static_part;
 use crate::error::{Context, Result};
 use crate::follow::Follower;
 use crate::handoff::{CommitId, Transcript};
@@ -110,6 +111,7 @@ impl Conversation {
             .or_could_not("store a conversation")?;
         if !is_ours {
             conversation.forget();
+            conversation.system = system.to_owned();
             conversation.store(&header)?;
         }
         Ok(conversation)
@@ -120,9 +122,14 @@ impl Conversation {
         let mut is_ours = false;
         for line in follower.values::<Value>() {
             if line.get("v").is_some() {
-                is_ours = ["v", "task", "turn", "role", "system"]
+                // The date and the git state may have moved. The stored prompt is the one that the turns answer.
+                let [stored, fresh] =
+                    [&line, header].map(|line| line["system"].as_str().unwrap_or_default());
+                is_ours = ["v", "task", "turn", "role"]
                     .iter()
-                    .all(|key| line[key] == header[key]);
+                    .all(|key| line[key] == header[key])
+                    && static_part(stored) == static_part(fresh);
+                self.system = stored.to_owned();
                 self.forget();
             } else if let Some(Ok((messages, draft))) =
                 line.get("compacted").map(Deserialize::deserialize)

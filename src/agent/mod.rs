@@ -10,6 +10,7 @@ mod engine;
 mod prompts;
 mod rail;
 mod subagents;
+pub mod system;
 
 pub use briefing::Briefing;
 pub use budget::Budget;

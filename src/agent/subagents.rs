@@ -5,7 +5,7 @@
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use super::{Assignment, Caller, Conversation, Ending, InProse, Rail};
+use super::{Assignment, Caller, Conversation, Ending, InProse, Rail, system};
 use crate::error::{Error, Result};
 use crate::journal::{Entry, Subagent, SubagentKind, SubagentStatus};
 use crate::model::Class;
@@ -89,7 +89,11 @@ async fn work(
         ),
     };
     let (models, own) = (&parent.seat.kit.models, &parent.seat.model);
-    let model = if subagent.kind == SubagentKind::Explore { models.beside(own, parent.seat.role, Class::Fast) } else { own };
+    let model = if subagent.kind == SubagentKind::Explore {
+        models.beside(own, parent.seat.role, Class::Fast)
+    } else {
+        own
+    };
     let seat = Seat {
         rights,
         subagent: Some(subagent.number),
@@ -97,14 +101,8 @@ async fn work(
         model: model.echoing(None),
         ..parent.seat.clone()
     };
-    let mut conversation = Conversation::open(
-        &seat,
-        &format!(
-            "{}\n{}",
-            include_str!("../../roles/subagent.md"),
-            surroundings(system)
-        ),
-    )?;
+    let prompt = system::instead(include_str!("../../roles/subagent.md"), system);
+    let mut conversation = Conversation::open(&seat, &prompt)?;
     conversation.begin(format!("{duty}\n\n# Your brief\n\n{}", subagent.brief), "");
     let assignment = Assignment {
         conversation,
@@ -117,10 +115,6 @@ async fn work(
         }),
     };
     assignment.act().await
-}
-
-fn surroundings(_system: &str) -> &str {
-    ""
 }
 
 /// The reports that the conversation lacks. It moves `reported` on.

@@ -6,6 +6,7 @@ mod doctor;
 mod init;
 mod plan;
 mod session;
+mod skills;
 mod team;
 mod trail;
 mod trust;
@@ -59,6 +60,8 @@ enum Command {
     /// Read the review trail
     #[command(subcommand)]
     Trail(trail::Command),
+    /// List the skills that agents can load here, and where each comes from
+    Skills,
     /// Allow the sensitive settings in this repo's autobots.toml
     Trust(trust::Options),
 }
@@ -123,6 +126,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Verify(options) => verify::run(&session, &options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,
+        Command::Skills => skills::run(&session).await,
         Command::Trust(options) => trust::run(&session, &options).await,
     }
 }

@@ -7,6 +7,10 @@ pub enum Tool {
     ReadFile,
     Grep,
     Glob,
+    Outline,
+    FindSymbol,
+    Skill,
+    ProposeSkill,
     WriteFile,
     EditFile,
     Bash,
@@ -39,6 +43,10 @@ const NAMES: &[(Tool, &str)] = &[
     (Tool::ReadFile, "read_file"),
     (Tool::Grep, "grep"),
     (Tool::Glob, "glob"),
+    (Tool::Outline, "outline"),
+    (Tool::FindSymbol, "find_symbol"),
+    (Tool::Skill, "skill"),
+    (Tool::ProposeSkill, "propose_skill"),
     (Tool::WriteFile, "write_file"),
     (Tool::EditFile, "edit_file"),
     (Tool::Bash, "bash"),
@@ -64,6 +72,7 @@ impl Tool {
             Self::Subagent | Self::AwaitSubagents | Self::Compact => true,
             Self::Interview => role == Role::Planner,
             Self::WebFetch => true,
+            Self::Outline | Self::FindSymbol | Self::Skill | Self::ProposeSkill => true,
             Self::ReadFile
             | Self::Grep
             | Self::Glob
@@ -81,6 +90,7 @@ impl Tool {
             Self::Bash => Need::Shell,
             Self::InstallDependencies => Need::Outside,
             Self::WebFetch => Need::Outside,
+            Self::Outline | Self::FindSymbol | Self::Skill | Self::ProposeSkill => Need::Read,
             Self::ReadFile
             | Self::Grep
             | Self::Glob

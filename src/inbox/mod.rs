@@ -1,6 +1,7 @@
 //! What the team has for the human, drawn from the journal: what needs an answer, then its messages.
 
 mod planning;
+mod skill;
 
 use serde::Serialize;
 
@@ -53,6 +54,7 @@ pub fn questions(history: &History) -> impl Iterator<Item = Item> {
     items(history)
         .into_iter()
         .filter(|item| item.kind != Kind::Message)
+        .filter(|item| !skill::is_proposal(history, item))
 }
 
 /// What this line put into the inbox, unless it has been answered since.
@@ -151,6 +153,7 @@ pub fn item_of(history: &History, line: &Line) -> Option<Item> {
 fn approval(AskState { id, task, ask, .. }: &AskState) -> Item {
     let (title, advice, yes) = match ask {
         Ask::Question(asked) => return planning::question(*id, task, asked),
+        Ask::Skill(card) => return skill::proposal(*id, task, card),
         Ask::Cap { meter, more, .. } => (
             "a cap is reached",
             format!(

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Meter;
 use crate::handoff::{Question, Role};
 use crate::plan::TaskId;
+use crate::skills::Card;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +27,8 @@ pub enum Ask {
     },
     /// One of the Planner's interview.
     Question(Question),
+    /// A proposal. Nobody waits for the answer.
+    Skill(Card),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +73,13 @@ impl Ask {
 }
 
 impl AskState {
+    pub fn skill(&self) -> Option<&Card> {
+        match &self.ask {
+            Ask::Skill(card) => Some(card),
+            _ => None,
+        }
+    }
+
     pub fn question(&self) -> Option<&Question> {
         match &self.ask {
             Ask::Question(question) => Some(question),
@@ -131,6 +141,7 @@ impl fmt::Display for Ask {
             ),
             Self::Limit { reason, .. } => f.write_str(reason),
             Self::Question(asked) => f.write_str(&asked.question),
+            Self::Skill(card) => write!(f, "{}: {}", card.name, card.description),
         }
     }
 }

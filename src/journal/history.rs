@@ -191,12 +191,17 @@ impl History {
 
     /// The one that the human means, in any letter case.
     pub fn open_ask(&self, id: &str) -> Option<&AskState> {
-        self.open_asks()
+        self.asks
+            .values()
+            .filter(|ask| ask.settlement.is_none())
             .find(|ask| ask.id.to_string().eq_ignore_ascii_case(id))
     }
 
+    /// Those that a role waits for.
     pub fn open_asks(&self) -> impl DoubleEndedIterator<Item = &AskState> {
-        self.asks.values().filter(|ask| ask.settlement.is_none())
+        self.asks
+            .values()
+            .filter(|ask| ask.settlement.is_none() && ask.skill().is_none())
     }
 
     pub fn open_questions(&self) -> impl Iterator<Item = &AskState> {

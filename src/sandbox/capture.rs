@@ -1,12 +1,16 @@
 //! Keeps the start and the end of a command's output, in bounded memory.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use super::overflow::Overflow;
 
 pub struct Capture {
     cap: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     cut: usize,
+    overflow: Option<Box<Overflow>>,
 }
 
 impl Capture {
@@ -16,10 +20,20 @@ impl Capture {
             head: Vec::new(),
             tail: VecDeque::new(),
             cut: 0,
+            overflow: None,
         }
     }
 
+    /// With a folder, output that passes the cap is also kept in a file there.
+    pub fn keeping_in(self, folder: Option<PathBuf>) -> Self {
+        let overflow = folder.map(|folder| Box::new(Overflow::new(folder, self.cap)));
+        Self { overflow, ..self }
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
+        if let Some(overflow) = &mut self.overflow {
+            overflow.push(bytes);
+        }
         let room = self.cap / 2 - self.head.len();
         let (head, tail) = bytes.split_at(room.min(bytes.len()));
         self.head.extend_from_slice(head);
@@ -38,12 +52,16 @@ impl Capture {
         let torn_end = last.map_or(0, |chunk| chunk.invalid().len());
         let continues = |byte: &&u8| **byte & 0xc0 == 0x80;
         let torn_start = tail.iter().take(3).take_while(continues).count();
-        format!(
-            "{}\n[… {} bytes cut …]\n{}",
+        let start = format!(
+            "{}\n[… {} bytes cut …]\n",
             decode(&self.head[..self.head.len() - torn_end]),
             torn_end + self.cut + torn_start,
-            decode(&tail[torn_start..])
-        )
+        );
+        let end = decode(&tail[torn_start..]);
+        let kept = self
+            .overflow
+            .and_then(|overflow| overflow.finish(&format!("{start}{end}")));
+        start + &kept.map_or(String::new(), |line| line + "\n") + &end
     }
 }
 

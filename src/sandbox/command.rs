@@ -21,6 +21,8 @@ pub struct Command {
     pub timeout: Duration,
     /// How many bytes of output to keep.
     pub cap: usize,
+    /// A folder, from `Sandbox::outputs`, for the whole of an output that passes the cap.
+    pub keep_in: Option<PathBuf>,
 }
 
 impl Command {
@@ -32,6 +34,7 @@ impl Command {
             stdin: None,
             timeout,
             cap: 16 * 1024,
+            keep_in: None,
         }
     }
 }

@@ -14,6 +14,7 @@ mod inside;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod launcher;
+mod overflow;
 mod running;
 mod scratch;
 mod seatbelt;
@@ -27,6 +28,7 @@ pub use backend::Backend;
 pub use command::{Command, Exit, Output};
 pub use inside::serve;
 pub use launcher::{Launcher, Policy};
+pub use overflow::LONGEST_KEPT;
 pub use running::Sandbox;
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! An open sandbox, on this machine's own system or in a container.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::container::Container;
 use super::served::Served;
@@ -30,6 +30,14 @@ impl Sandbox {
         match &self.0 {
             Place::Host(served) => served.program(),
             Place::Container(container) => container.program(),
+        }
+    }
+
+    /// Where long output can be kept. A container has no such place, since no file tool runs there.
+    pub fn outputs(&self) -> Option<PathBuf> {
+        match &self.0 {
+            Place::Host(served) => Some(served.outputs()),
+            Place::Container(_) => None,
         }
     }
 

@@ -120,6 +120,10 @@ impl Served {
         }
     }
 
+    pub fn outputs(&self) -> PathBuf {
+        self.scratch.tmp().join("autobots-output")
+    }
+
     pub fn program(&self) -> &Path {
         &self.program
     }

@@ -6,6 +6,7 @@ pub mod audit;
 mod kind;
 mod language;
 pub mod mutants;
+pub mod outline;
 
 pub use kind::Kind;
 pub use language::Language;

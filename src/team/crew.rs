@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::job::Ticket;
 use crate::activity::{Activity, Stream};
+use crate::agent::system::{self, GitState};
 use crate::agent::{Assignment, Budget, Caller, Conversation, Desk, Ending, Prompts, Rail};
 use crate::config::Limits;
 use crate::error::{Error, Result};
@@ -118,6 +119,17 @@ impl Crew {
             .await
     }
 
+    /// A role's prompt, with the context of the team's branch.
+    pub fn system(&self, static_part: &str, seat: &Seat) -> Result<String> {
+        let git = GitState {
+            repo: &self.repo,
+            branch: Some(&self.charter.branch),
+            tip: Some(self.tip()?),
+            uncommitted: &[],
+        };
+        Ok(system::compose(static_part, seat, &git))
+    }
+
     /// For a role whose copy is thrown away.
     pub async fn assign<D: Desk>(
         &self,
@@ -127,7 +139,7 @@ impl Crew {
         opening: String,
         desk: D,
     ) -> Result<Ending<D::HandOff>> {
-        let mut conversation = Conversation::open(seat, system)?;
+        let mut conversation = Conversation::open(seat, &self.system(system, seat)?)?;
         conversation.begin(opening, "Your copy is fresh: what you wrote there is gone.");
         self.converse(seat, workspace, conversation, desk).await
     }

@@ -25,6 +25,7 @@ mod responses;
 mod routing;
 mod ruling;
 mod screenshots;
+mod skills;
 mod solo;
 mod supervisor;
 mod verifier;

@@ -41,6 +41,7 @@ impl Order {
             Self::Answer { id, answer } => answering(history, &id, answer),
             Self::Replan(wish) => wishing(history, wish),
         })?;
+        super::skills::keep_if_approved(journal, &entry)?;
         let seq = journal.record_numbered(entry)?;
         let (correction, git_dir) = journal.read(|history| {
             (

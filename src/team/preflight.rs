@@ -105,16 +105,7 @@ impl Launch {
         if let Some(line) = workshop.try_image().await? {
             self.say(line);
         }
-        let redactor = Redactor::new(
-            [
-                models.secrets(),
-                workshop.secrets(),
-                notice::secrets(&settings.notify),
-                crate::mcp::secrets(settings, &self.folders, &repo.root),
-                Redactor::secrets_in_environment(),
-            ]
-            .concat(),
-        );
+        let redactor = self.redactor(&models, &verifier);
         let (kit, told) = Kit::gather(settings, &self.folders, repo.root.clone(), models).await?;
         told.into_iter().for_each(|line| self.say(line));
         Ok(Equipment {
@@ -123,6 +114,17 @@ impl Launch {
             verifier,
             redactor,
         })
+    }
+
+    pub(super) fn redactor(&self, models: &Models, verifier: &Verifier) -> Redactor {
+        let secrets = [
+            models.secrets(),
+            verifier.workspaces.workshop.secrets(),
+            notice::secrets(&self.settings.notify),
+            crate::mcp::secrets(&self.settings, &self.folders, &self.repo.root),
+            Redactor::secrets_in_environment(),
+        ];
+        Redactor::new(secrets.concat())
     }
 
     pub(super) async fn hooks(&self, start: &CommitId) -> Result<Option<Hooks>> {

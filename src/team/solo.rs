@@ -8,6 +8,7 @@ use super::crew::News;
 use super::launch::Launch;
 use super::{consented_sandbox, costing};
 use crate::activity::Stream;
+use crate::agent::system::{self, GitState};
 use crate::agent::{Assignment, Budget, Caller, Conversation, Ending, InProse, Rail};
 use crate::config::BackendChoice;
 use crate::error::{Error, Result};
@@ -21,7 +22,7 @@ use crate::plan::{Plan, Task, TaskId};
 use crate::project::{Project, Site};
 use crate::review::{Event, Rules};
 use crate::sandbox::Backend;
-use crate::text::{Redactor, headline};
+use crate::text::headline;
 use crate::tools::{Kit, Rights, Seat, Toolbox};
 use crate::trail::DOCS;
 use crate::verify::{Cache, Verifier};
@@ -85,12 +86,7 @@ impl<'a> Solo<'a> {
         )
         .await?;
         launch.say(costing::bill_of(models.for_role(Role::Generator)));
-        let secrets = [
-            models.secrets(),
-            verifier.workspaces.workshop.secrets(),
-            Redactor::secrets_in_environment(),
-        ]
-        .concat();
+        let redactor = launch.redactor(&models, &verifier);
         let (kit, told) = Kit::gather(settings, folders, repo.root.clone(), models).await?;
         told.into_iter().for_each(|line| launch.say(line));
 
@@ -99,13 +95,8 @@ impl<'a> Solo<'a> {
             Some(folder) => folder,
             None => begin(launch, &lock, prompt, &project).await?,
         };
-        let stream = Stream::open(
-            &folder.stream(),
-            Redactor::new(secrets.clone()),
-            Duration::from_secs(1),
-        )?;
-        let journal =
-            Arc::new(Journal::open(folder, lock, Redactor::new(secrets), Box::new(|_, _| {}))?.0);
+        let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
+        let journal = Arc::new(Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0);
         let (task, charter) = (
             TaskId::new(TASK),
             journal.read(|history| history.charter.clone()),
@@ -169,7 +160,19 @@ impl<'a> Solo<'a> {
     /// Works on the user's words until the model answers in prose.
     pub async fn turn(&self, words: &str) -> Result<Ending<String>> {
         let (seat, limits) = (&self.seat, &self.launch.settings.limits);
-        let mut conversation = Conversation::open(seat, include_str!("../../roles/agent.md"))?;
+        let repo = &self.launch.repo;
+        let (branch, tip, uncommitted) =
+            tokio::join!(repo.branch(), repo.head(), repo.uncommitted());
+        let git = GitState {
+            repo,
+            branch: branch.as_deref(),
+            tip,
+            uncommitted: &uncommitted?,
+        };
+        let mut conversation = Conversation::open(
+            seat,
+            &system::compose(include_str!("../../roles/agent.md"), seat, &git),
+        )?;
         let first = seat.view(|_, state| state.task.description.clone());
         let is_first = conversation.turns() == 0 && seat.journal.redactor().redact(words) == first;
         if conversation.turns() == 0 {

@@ -34,11 +34,9 @@ pub async fn run(toolbox: &mut Toolbox<'_>, bash: Bash) -> Result<String, Denial
         .filter(|secs| *secs > 0)
         .map(Duration::from_secs);
     let deadline = asked.map_or(toolbox.deadline, |asked| asked.min(toolbox.deadline));
-    let output = toolbox
-        .workspace
-        .bench
-        .run(Command::new(&bash.command, deadline))
-        .await?;
+    let mut command = Command::new(&bash.command, deadline);
+    command.keep_in = toolbox.workspace.bench.sandbox().outputs();
+    let output = toolbox.workspace.bench.run(command).await?;
     toolbox.runs.push(transcript(&bash.command, &output));
     Ok(
         format!("{}\n[{}]", plain(&output.text).trim_end(), output.exit)

@@ -6,6 +6,8 @@ use crate::config::{Folders, Settings};
 use crate::error::Result;
 use crate::mcp::Servers;
 use crate::model::Models;
+use crate::repo::Repo;
+use crate::skills::{self, Instruction, Skills};
 
 pub struct Kit {
     pub settings: Settings,
@@ -16,6 +18,10 @@ pub struct Kit {
 
     /// The top of the user's checkout.
     pub checkout: PathBuf,
+
+    /// As they were at the start, so that a Generator's edit cannot instruct its own Evaluator.
+    pub instructions: Vec<Instruction>,
+    pub skills: Skills,
 
     pub models: Models,
 }
@@ -32,6 +38,10 @@ impl Kit {
 
         let servers =
             Servers::start(settings, folders, &checkout, &models.secrets(), &mut told).await?;
+        let (instructions, left_out) = skills::instructions(&checkout, &folders.home);
+        let git_dir = Repo::discover(&checkout).await?.git_dir;
+        let skills = Skills::find(folders, Some((&checkout, &git_dir)), &settings.plugins);
+        told.extend(left_out.into_iter().chain(skills.warnings.clone()));
 
         let kit = Self {
             settings: settings.clone(),
@@ -39,6 +49,8 @@ impl Kit {
             folders: folders.clone(),
 
             servers,
+            instructions,
+            skills,
 
             checkout,
 

@@ -10,6 +10,7 @@ mod kit;
 mod mcp;
 mod remarks;
 mod seat;
+mod skill;
 mod web;
 
 use std::path::PathBuf;
@@ -77,7 +78,7 @@ pub fn gist(call: &ToolCall) -> String {
     let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let keys = [
         "command", "action", "url", "target", "pattern", "path", "decision", "summary", "reason",
-        "text", "kind", "brief",
+        "text", "kind", "brief", "name", "file",
     ];
     let parts = keys.iter().filter_map(|key| arguments[key].as_str());
     parts
@@ -143,6 +144,10 @@ impl<'a> Toolbox<'a> {
             Tool::ReadFile => spec_of::<files::ReadFile>(name),
             Tool::Grep => spec_of::<files::Grep>(name),
             Tool::Glob => spec_of::<files::Glob>(name),
+            Tool::Outline => spec_of::<files::Outline>(name),
+            Tool::FindSymbol => spec_of::<files::FindSymbol>(name),
+            Tool::Skill => spec_of::<skill::LoadSkill>(name),
+            Tool::ProposeSkill => spec_of::<skill::ProposeSkill>(name),
             Tool::WriteFile => spec_of::<files::WriteFile>(name),
             Tool::EditFile => spec_of::<files::EditFile>(name),
             Tool::Bash => spec_of::<bash::Bash>(name),
@@ -167,6 +172,7 @@ impl<'a> Toolbox<'a> {
     fn may_use(&self, tool: Tool) -> bool {
         match tool {
             Tool::Interview => self.seat.may_interview,
+            Tool::ProposeSkill => self.seat.rights == Rights::All && skill::may_propose(self.seat),
             Tool::WebFetch => web::is_offered(self.seat),
             Tool::Note | Tool::Subagent | Tool::AwaitSubagents => !self.seat.is_subagent(),
             Tool::MessageHuman | Tool::GetItems | Tool::InstallDependencies => {
@@ -204,6 +210,13 @@ impl<'a> Toolbox<'a> {
             Tool::ReadFile => self.on_files(Call::Read(arguments(call)?), false).await,
             Tool::Grep => self.on_files(Call::Grep(arguments(call)?), false).await,
             Tool::Glob => self.on_files(Call::Glob(arguments(call)?), false).await,
+            Tool::Outline => self.on_files(Call::Outline(arguments(call)?), false).await,
+            Tool::FindSymbol => {
+                self.on_files(Call::FindSymbol(arguments(call)?), false)
+                    .await
+            }
+            Tool::Skill => Ok(skill::load(self.seat, &arguments(call)?)?),
+            Tool::ProposeSkill => skill::propose(self.seat, arguments(call)?),
             Tool::WriteFile => self.on_files(Call::Write(arguments(call)?), true).await,
             Tool::EditFile => self.on_files(Call::Edit(arguments(call)?), true).await,
             Tool::Bash => bash::run(self, arguments(call)?).await,
@@ -256,6 +269,7 @@ impl<'a> Toolbox<'a> {
             root: self.workspace.clone.dir.clone(),
             writable,
             protected: self.protected.clone(),
+            outputs: sandbox.outputs(),
             call,
         };
         let mut command = Command::new(

@@ -49,6 +49,17 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
             HUMAN,
             vec![words(&history.ask(*ask)?.exchange()?)],
         ),
+        Entry::Asked {
+            role,
+            ask: ask @ Ask::Skill(_),
+            ..
+        } => post(
+            "Skill proposed",
+            role.to_string(),
+            vec![words(&ask.to_string())],
+        ),
+        // The answer may come long after the task's trail is committed.
+        Entry::Settled { ask, .. } if history.ask(*ask)?.skill().is_some() => return None,
         Entry::Asked { ask, .. } => post(
             "Paused",
             signed(Role::Lead, None),

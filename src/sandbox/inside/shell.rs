@@ -85,7 +85,8 @@ impl Shell {
             text,
             millis: since.elapsed().as_millis() as u64,
         };
-        let (limit, mut capture) = (command.timeout, Capture::new(command.cap));
+        let limit = command.timeout;
+        let mut capture = Capture::new(command.cap).keeping_in(command.keep_in.clone());
         let cwd = match &command.cwd {
             Some(cwd) => self.workdir.join(cwd),
             None => self.workdir.clone(),

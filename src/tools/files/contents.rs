@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::sandbox::LONGEST_KEPT;
 
 pub const MAX_FILE: usize = 10 * 1024 * 1024;
 /// As far as git looks for the NUL that marks a binary file.
@@ -35,6 +36,29 @@ impl Contents {
         Self::load_if_text(file, name)?.ok_or_else(|| {
             Error::input(format!("{name} is a binary file."))
                 .hint("Look at it in bash, with `file` or `od -c | head`.")
+        })
+    }
+
+    /// A command's kept output, which may be longer than other files, and is text whatever it holds.
+    pub fn load_output(file: &Path, name: &str) -> Result<Self> {
+        if !file.exists() {
+            return Err(
+                Error::input(format!("{name} is no longer kept.")).hint("Run the command again.")
+            );
+        }
+        require_plain_file(file, name)?;
+        let mut text = Vec::new();
+        File::open(file)
+            .and_then(|file| file.take(LONGEST_KEPT as u64).read_to_end(&mut text))
+            .map_err(|reason| failure("read", name, reason))?;
+        if text.contains(&0) {
+            text.iter_mut()
+                .filter(|byte| **byte == 0)
+                .for_each(|byte| *byte = b'?');
+        }
+        Ok(Self {
+            text,
+            ..Self::default()
         })
     }
 

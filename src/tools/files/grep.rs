@@ -37,6 +37,11 @@ impl Grep {
             .hint("Put a backslash before a literal ( ) [ ] { } . * + ? or |.")
         })?;
         let name = self.path.as_deref().unwrap_or(".");
+        let mut found = Matches::default();
+        if let Some(output) = territory.output(name) {
+            found.add(&regex, "output", &Contents::load_output(&output, name)?);
+            return Ok(found.or("No line matches."));
+        }
         let start = territory.to_read(name)?;
         let about = start.metadata().map_err(|e| failure("search", name, e))?;
         if !about.is_dir() {
@@ -48,9 +53,8 @@ impl Grep {
             .map(|glob| walk::matcher(territory, glob))
             .transpose()?;
 
-        let (mut page, mut shown) = (String::new(), 0);
         let (mut partly, mut unreadable) = (Vec::new(), Vec::new());
-        'files: for entry in walk::files(territory, &start) {
+        for entry in walk::files(territory, &start) {
             let path = territory.relative(entry.path());
             let below_start = entry.path().strip_prefix(&start).unwrap_or(path);
             let wanted = (only.as_ref())
@@ -70,26 +74,48 @@ impl Grep {
             if contents.cut {
                 partly.push(path.clone());
             }
-            for (number, line) in (1..).zip(contents.lines()) {
-                let Some(found) = regex.find(line) else {
-                    continue;
-                };
-                if shown == MAX_LINES || page.len() > PAGE {
-                    page += &format!(
-                        "[The first {shown} matching lines; there are more. Narrow the pattern, or give a path or glob.]\n"
-                    );
-                    break 'files;
-                }
-                page += &format!("{path}:{number}:{}\n", excerpt(line, found.start()));
-                shown += 1;
+            if !found.add(&regex, &path, &contents) {
+                break;
             }
         }
-        if shown == 0 {
-            page = format!("No line matches. {}\n", walk::IGNORED);
-        }
+        let mut page = found.or(&format!("No line matches. {}", walk::IGNORED));
         page += &note("Searched only in the first 10 MB", &partly);
         page += &note("Could not be read", &unreadable);
         Ok(page)
+    }
+}
+
+#[derive(Default)]
+struct Matches {
+    page: String,
+    shown: usize,
+}
+
+impl Matches {
+    /// Says whether there is room for more.
+    fn add(&mut self, regex: &Regex, path: &str, contents: &Contents) -> bool {
+        for (number, line) in (1..).zip(contents.lines()) {
+            let Some(found) = regex.find(line) else {
+                continue;
+            };
+            if self.shown == MAX_LINES || self.page.len() > PAGE {
+                self.page += &format!(
+                    "[The first {} matching lines; there are more. Narrow the pattern, or give a path or glob.]\n",
+                    self.shown
+                );
+                return false;
+            }
+            self.page += &format!("{path}:{number}:{}\n", excerpt(line, found.start()));
+            self.shown += 1;
+        }
+        true
+    }
+
+    fn or(self, nothing: &str) -> String {
+        match self.shown {
+            0 => format!("{nothing}\n"),
+            _ => self.page,
+        }
     }
 }
 
@@ -108,7 +134,7 @@ fn excerpt(line: &[u8], found: usize) -> String {
     cut(start) + &text[start..end] + &cut(text.len() - end)
 }
 
-fn note(what: &str, files: &[String]) -> String {
+pub(super) fn note(what: &str, files: &[String]) -> String {
     match files {
         [] => String::new(),
         [file] => format!("[{what}: {file}. Use bash for it.]\n"),

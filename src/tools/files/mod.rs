@@ -5,6 +5,7 @@ mod contents;
 mod edit;
 mod glob;
 mod grep;
+mod navigate;
 mod read;
 mod territory;
 mod walk;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use edit::EditFile;
 pub use glob::Glob;
 pub use grep::Grep;
+pub use navigate::{FindSymbol, Outline};
 pub use read::ReadFile;
 pub use write::WriteFile;
 
@@ -39,6 +41,8 @@ pub enum Call {
     Edit(EditFile),
     Grep(Grep),
     Glob(Glob),
+    Outline(Outline),
+    FindSymbol(FindSymbol),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -47,6 +51,8 @@ pub struct Job {
     pub writable: bool,
     /// Files and folders that may not be written, relative to `root`. They need not exist.
     pub protected: Vec<PathBuf>,
+    /// The folder of long outputs, which may be read though it is outside `root`.
+    pub outputs: Option<PathBuf>,
     pub call: Call,
 }
 
@@ -59,13 +65,16 @@ impl Job {
     }
 
     fn run(&self) -> Result<String> {
-        let territory = Territory::new(&self.root, self.writable, &self.protected)?;
+        let territory = Territory::new(&self.root, self.writable, &self.protected)?
+            .with_outputs(self.outputs.as_deref());
         match &self.call {
             Call::Read(call) => call.run(&territory),
             Call::Write(call) => call.run(&territory),
             Call::Edit(call) => call.run(&territory),
             Call::Grep(call) => call.run(&territory),
             Call::Glob(call) => call.run(&territory),
+            Call::Outline(call) => call.run(&territory),
+            Call::FindSymbol(call) => call.run(&territory),
         }
     }
 }

@@ -27,7 +27,10 @@ pub struct ReadFile {
 impl ReadFile {
     pub(super) fn run(&self, territory: &Territory) -> Result<String> {
         let name = &self.path;
-        let contents = Contents::load(&territory.to_read(name)?, name)?;
+        let contents = match territory.output(name) {
+            Some(output) => Contents::load_output(&output, name)?,
+            None => Contents::load(&territory.to_read(name)?, name)?,
+        };
         let total = contents.lines().count();
         if total == 0 {
             return Ok(format!("[{name} is empty.]"));

@@ -11,6 +11,7 @@ pub struct Territory<'a> {
     root: PathBuf,
     writable: bool,
     protected: &'a [PathBuf],
+    outputs: Option<&'a Path>,
 }
 
 impl<'a> Territory<'a> {
@@ -20,7 +21,18 @@ impl<'a> Territory<'a> {
             root: root.canonicalize().or_could_not(opening)?,
             writable,
             protected,
+            outputs: None,
         })
+    }
+
+    pub fn with_outputs(self, outputs: Option<&'a Path>) -> Self {
+        Self { outputs, ..self }
+    }
+
+    /// The file that `path` leads to, if it is a command's kept output.
+    pub fn output(&self, path: &str) -> Option<PathBuf> {
+        let real = resolve(&self.root.join(path), &mut 0)?;
+        (real.parent()? == self.outputs?).then_some(real)
     }
 
     pub fn root(&self) -> &Path {

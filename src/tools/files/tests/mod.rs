@@ -41,6 +41,7 @@ impl Project {
 
     fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
         let job = Job {
+            outputs: None,
             root: self.at(""),
             writable: self.writable,
             protected: vec![".agent-docs".into(), "docs/Plan.md".into()],
