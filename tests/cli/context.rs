@@ -150,7 +150,8 @@ fn long_output_is_kept_in_a_file_that_can_be_paged_and_searched() {
     has(&results[4], "The first 63 MB of the output and its end");
     assert_eq!(results[5], "65\nthe end\n[exit code 0]");
     has(&results[6], "outside the project");
-    assert_eq!(results[8], "4\n[exit code 0]");
+    // Two old files fit beside a new one of the greatest length.
+    assert_eq!(results[8], "3\n[exit code 0]");
     has(&results[9], "is no longer kept");
     assert!(results.iter().all(|result| result.len() < 17 * 1024));
 }
