@@ -12,6 +12,7 @@ mod error;
 mod follow;
 mod guard;
 mod handoff;
+mod hooks;
 mod http;
 mod inbox;
 mod journal;

@@ -8,6 +8,7 @@ use super::{Exit, Session};
 use crate::agent::Prompts;
 use crate::config::{self, BackendChoice, Folders, Notify, Settings};
 use crate::error::{Error, Result};
+use crate::hooks::Hooks;
 use crate::model::Models;
 use crate::notice::{self, Origin};
 use crate::project::Project;
@@ -93,6 +94,12 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     let checkout = repo.as_ref().map_or(&session.dir, |repo| &repo.root);
     rows.extend(crate::mcp::describe(&settings, &folders, checkout).map(|found| row("mcp", found)));
+    if let Ok(repo) = &repo
+        && !(settings.hooks.is_empty() && settings.plugins.is_empty())
+    {
+        let hooks = Hooks::gather(&settings, &folders, &repo.root, &[]);
+        rows.push(row("hooks", hooks.map(|hooks| hooks.describe())));
+    }
     rows.push(row("notify", sinks(&settings.notify)));
     Ok(report(
         session,

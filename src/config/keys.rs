@@ -13,6 +13,8 @@ pub enum Takes {
     Named(&'static Takes),
     /// A table whose keys are models' names.
     ByModel(&'static Takes),
+    /// A list of tables, which a key counts from 1.
+    Each(&'static Takes),
     /// A whole number, from this one up.
     Count(i64),
     /// A number that may have a fraction, and may be 0 only if this says so.
@@ -37,6 +39,7 @@ pub enum Takes {
     Image,
     Files,
     Folders,
+    Plugins,
     /// Part of a feature that this version lacks and must not pass over in silence.
     Unsupported(&'static str),
 }
@@ -157,8 +160,8 @@ pub const ROOT: Takes = Table(&[
             ("cache_write", RATE),
         ])),
     ),
-    ("hooks", Unsupported("running hooks")),
-    ("plugins", Folders),
+    ("hooks", super::hooks::KEYS),
+    ("plugins", Plugins),
 ]);
 
 /// Keys that are accepted, though this version lacks their feature.
@@ -207,6 +210,11 @@ pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
         (ByModel(&takes), Value::Table(table)) => table
             .iter()
             .try_for_each(|(name, value)| check(takes, value, &[key, &[name]].concat())),
+        (Each(&takes), Value::Array(list)) => {
+            list.iter().zip(1_usize..).try_for_each(|(value, number)| {
+                check(takes, value, &[key, &[&number.to_string()]].concat())
+            })
+        }
         (Unsupported(_), Value::Array(list)) if list.is_empty() => Ok(()),
         (Unsupported(feature), _) => Err(unsupported(key, feature)),
         (OneOf(kinds), Value::String(kind))
@@ -247,7 +255,7 @@ fn fits(takes: Takes, value: &Value) -> bool {
                 && Redactor::default().redact(name) == *name
         }
         (Image, Value::String(name)) => is_image_name(name),
-        (Files, _) => each(&|path| !path.is_empty()),
+        (Files | Plugins, _) => each(&|path| !path.is_empty()),
         (Folders, _) => {
             each(&|path| path.starts_with('/') || path.starts_with("~/") || path == "~")
         }
@@ -335,6 +343,14 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
         Image => (
             "the name of a container image".to_owned(),
             like("\"python:3.13\""),
+        ),
+        Each(_) => (
+            "a list of tables".to_owned(),
+            format!("Write [[{dotted}]], with two brackets, above the keys of each."),
+        ),
+        Plugins => (
+            "a list of folders".to_owned(),
+            like("[\"~/plugins/lint\", \"tools/policy\"]"),
         ),
         Files => ("a list of files".to_owned(), like("[\".env\"]")),
         Folders => (

@@ -57,11 +57,21 @@ impl Layer {
         Ok(Some(layer))
     }
 
+    /// Where its relative paths start.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     /// The file and line where `key` is set, if it is set here.
     pub fn place(&self, key: &[impl AsRef<str>]) -> Option<String> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
         let (mut value, mut offset) = (&root, 0);
         for part in key {
+            if let Some(list) = value.as_array() {
+                let item = list.get(part.as_ref().parse::<usize>().ok()?.checked_sub(1)?)?;
+                (value, offset) = (item.get_ref(), item.span().start);
+                continue;
+            }
             let (name, inner) = value
                 .as_table()?
                 .iter()

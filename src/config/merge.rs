@@ -69,6 +69,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
     check_prices(&merged).map_err(blame)?;
     sinks::check(&merged).map_err(blame)?;
     super::mcp::check(&merged).map_err(blame)?;
+    let hooks = super::hooks::all(layers)?;
     let mut settings: Settings = merged
         .try_into()
         .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;
@@ -81,6 +82,8 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
             )));
         }
     }
+    settings.hooks = hooks;
+    settings.plugins = super::plugins::all(layers, folders)?;
     for folder in &mut settings.sandbox.read {
         if let Ok(rest) = folder.strip_prefix("~") {
             *folder = folders.home.join(rest);

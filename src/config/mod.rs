@@ -2,10 +2,13 @@
 
 mod consent;
 mod folders;
+mod hooks;
 mod keys;
 mod layer;
 mod mcp;
 mod merge;
+mod named;
+mod plugins;
 mod router;
 mod sensitive;
 mod settings;
@@ -18,8 +21,11 @@ use std::path::{Path, PathBuf};
 
 pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
+pub use hooks::{HookEvent, HookSettings};
 pub use keys::{address, is_image_name};
 pub use mcp::{McpSettings, expand, files_named};
+pub use named::{fingerprint, named_files, tidy};
+pub use plugins::Plugin;
 pub use sensitive::is_loopback;
 pub use settings::*;
 pub use sinks::DESKTOP;
@@ -56,6 +62,7 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
     let layers = layers(sources)?;
     let (settings, notices) = merge::settings(&layers, sources.folders)?;
     let asked = sensitive::asked_by_repo(&layers);
+    let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project
         && !asked.is_empty()
         && !consent::is_trusted(sources.folders, project, &asked)?
@@ -87,6 +94,7 @@ pub fn trust(sources: &Sources) -> Result<Vec<String>> {
     let layers = layers(sources)?;
     merge::settings(&layers, sources.folders)?;
     let asked = sensitive::asked_by_repo(&layers);
+    let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project.filter(|_| !asked.is_empty()) {
         consent::trust(sources.folders, project, &asked)?;
     }

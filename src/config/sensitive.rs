@@ -66,6 +66,15 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
     asked
 }
 
+/// The repo's hooks and plugins, each with a digest of what it runs.
+pub fn code_of_repo(
+    layers: &[Layer],
+    folders: &super::Folders,
+) -> crate::error::Result<Vec<String>> {
+    let hooks = super::hooks::asked_by_repo(layers, folders)?;
+    Ok([hooks, super::plugins::asked_by_repo(layers, folders)?].concat())
+}
+
 /// Only what the repo adds or changes, since the rest may hold the user's own secret address.
 fn notifications(all: &Table, users: &Table) -> Vec<String> {
     let mut asked = Vec::new();

@@ -20,6 +20,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub mcp: BTreeMap<String, super::McpSettings>,
     pub web: super::WebSettings,
+    pub hooks: Vec<super::HookSettings>,
     /// Folders in the layout of a Claude Code plugin.
     pub plugins: Vec<PathBuf>,
 }

@@ -192,7 +192,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("[verify]\ncheck = “make”", "curly quotes"),
         (
             "\n[[hooks]]\non = 'pre_tool'",
-            "running hooks is not supported by this version",
+            "hook 1 needs both `on` and `command`",
         ),
         (
             "[providers.cc]\nkind = 'codex'",

@@ -7,6 +7,8 @@ use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Ask, AskId, Baseline, Measurement, Settlement, SubagentKind, SubagentStatus};
+
+use crate::config::HookEvent;
 use crate::handoff::{CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
@@ -83,6 +85,11 @@ pub enum Entry {
         status: SubagentStatus,
         report: String,
     },
+    /// The user's hooks for the boundary that `line` crossed have run.
+    Hooked {
+        on: HookEvent,
+        line: u64,
+    },
     /// Time at work since the last such line.
     Worked {
         millis: u64,
@@ -158,6 +165,7 @@ impl Entry {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Begun { .. } | Self::Concluded(_) | Self::Worked { .. } => None,
+            Self::Hooked { .. } => None,
             Self::Adopted { task, .. } => task.as_ref(),
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
@@ -185,6 +193,16 @@ pub enum Remark {
     HooksChanged(Vec<String>),
     /// Why the role has another model than its usual one, in Autobots' own words.
     Routed(String),
+    /// One of the user's hooks kept a tool call from running.
+    HookDenied {
+        call: String,
+        reason: String,
+    },
+    HookChanged {
+        hook: String,
+        from: String,
+        to: String,
+    },
 }
 
 /// What a run was asked to do, fixed at its start.

@@ -176,6 +176,7 @@ impl History {
                 }
             }
             Entry::Remarked { .. } | Entry::Delegated { .. } | Entry::Returned { .. } => {}
+            Entry::Hooked { .. } => {}
         }
         self.lines.push(Line {
             record,

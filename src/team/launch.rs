@@ -12,7 +12,7 @@ use super::crew::{Audience, Crew};
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
-use super::{adoption, control, costing, final_check, gc, placing};
+use super::{adoption, boundary, control, costing, final_check, gc, placing};
 use crate::agent::Budget;
 use crate::config::{Folders, Settings};
 use crate::error::{Cause, Context, Error, Result};
@@ -78,7 +78,9 @@ impl Launch {
         let history = folder.history()?;
         let charter = &history.charter;
         let tip = self.repo.tip(&charter.branch)?;
-        if history.run.is_finished() && !tip.is_some_and(|tip| history.run.wants_final_check(&tip))
+        let owes_hooks = boundary::is_any_owed(&history, &self.settings);
+        if history.run.is_finished()
+            && !tip.is_some_and(|tip| owes_hooks || history.run.wants_final_check(&tip))
         {
             // A kill or a sink that was down may have left something untold.
             let secrets = [
@@ -152,6 +154,8 @@ impl Launch {
                     .clone(),
             )
         });
+        let mut territory = Territory::around(&charter.place);
+        territory.protected.extend(kit.hooks.protected_paths());
         let crew = Arc::new(Crew {
             budget: Budget::new(journal.clone(), self.settings.limits.clone(), self.waits),
             stream: vigil.stream.clone(),
@@ -161,7 +165,7 @@ impl Launch {
                 git_dir: charter.worktree_git_dir.clone(),
                 common_dir: self.repo.common_dir.clone(),
             },
-            territory: Territory::around(&charter.place),
+            territory,
             hooks: self.hooks(&charter.start).await?,
             charter,
             verifier,
@@ -212,6 +216,7 @@ impl Launch {
                 .try_for_each(|entry| crew.journal.record(entry))?;
             final_check::run(&crew).await
         };
+        let finish = async { boundary::end(&crew, finish.await).await };
         match crew.stream.scope(Role::Verifier, None, finish).await {
             Err(error) if error.cause == Cause::Pause => self.say(error.message),
             result => result.map_err(|error| resumable(error, crew.journal.redactor()))?,

@@ -9,7 +9,7 @@ use super::crew::{Crew, News};
 use super::job::{Report, Slot, Ticket};
 use super::supervisor::Roster;
 use super::worker::WorkerMessage;
-use super::{adoption, approval, failpoint, landing, ruling};
+use super::{adoption, approval, boundary, failpoint, landing, ruling};
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::Entry;
@@ -120,6 +120,21 @@ impl Lead {
 
     fn advance(&self, myself: &ActorRef<LeadMessage>, state: &mut LeadState) -> Result<()> {
         while state.awaited.is_none() {
+            let settings = &self.crew.kit.settings;
+            if let Some(owed) = self
+                .crew
+                .journal
+                .read(|history| boundary::owed(history, settings))
+            {
+                let ticket = owed.ticket.clone();
+                self.start(
+                    myself,
+                    state,
+                    ticket,
+                    boundary::cross(self.crew.clone(), owed),
+                );
+                continue;
+            }
             approval::in_advance(&self.crew)?;
             let is_planned = || {
                 self.crew.plan_only

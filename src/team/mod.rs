@@ -3,6 +3,7 @@
 mod adoption;
 mod approval;
 mod beginning;
+mod boundary;
 mod control;
 mod costing;
 mod crew;

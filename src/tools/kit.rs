@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::config::{Folders, Settings};
 use crate::error::Result;
+use crate::hooks::Hooks;
 use crate::mcp::Servers;
 use crate::model::Models;
 use crate::repo::Repo;
@@ -22,6 +23,7 @@ pub struct Kit {
     /// As they were at the start, so that a Generator's edit cannot instruct its own Evaluator.
     pub instructions: Vec<Instruction>,
     pub skills: Skills,
+    pub hooks: Hooks,
 
     pub models: Models,
 }
@@ -42,6 +44,8 @@ impl Kit {
         let git_dir = Repo::discover(&checkout).await?.git_dir;
         let skills = Skills::find(folders, Some((&checkout, &git_dir)), &settings.plugins);
         told.extend(left_out.into_iter().chain(skills.warnings.clone()));
+        let hooks = Hooks::gather(settings, folders, &checkout, &models.secrets())?;
+        told.extend(hooks.describe());
 
         let kit = Self {
             settings: settings.clone(),
@@ -53,6 +57,8 @@ impl Kit {
             skills,
 
             checkout,
+
+            hooks,
 
             models,
         };

@@ -383,6 +383,17 @@ fn remark_post(remark: &Remark, author: String, words: Words) -> Option<Post> {
                 verbatim(&paths.join("\n")),
             ],
         ),
+        Remark::HookDenied { call, reason } => {
+            ("Call denied by a hook", vec![words(call), words(reason)])
+        }
+        Remark::HookChanged { hook, from, to } => (
+            "Call changed by a hook",
+            vec![
+                words(from),
+                format!("The hook {} changed it to:", inline(hook)),
+                words(to),
+            ],
+        ),
         Remark::HooksRejected(run) => (
             "Rejected by the repo's commit hooks",
             vec![

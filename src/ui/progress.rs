@@ -332,6 +332,17 @@ fn remarked(role: Role, remark: &Remark) -> Option<Said> {
                 headline(&listed(paths), WIDTH)
             ),
         ),
+        Remark::HookDenied { reason, .. } => (
+            "hooks",
+            format!(
+                "A call of the {role}'s was not run. {}",
+                headline(reason, WIDTH)
+            ),
+        ),
+        Remark::HookChanged { hook, .. } => (
+            "hooks",
+            format!("The hook {hook} changed a call of the {role}'s."),
+        ),
         Remark::HooksRejected(_) => (
             "hooks",
             "The repo's commit hooks rejected the work. It goes back, at no cost in rounds.".into(),

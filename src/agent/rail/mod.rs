@@ -1,6 +1,7 @@
 //! The control rail: the handlers that stand at fixed points of the loop, in the order in which they run.
 
 mod compaction;
+mod hooks;
 mod repeats;
 mod standing;
 mod steering;
@@ -21,6 +22,7 @@ pub struct Rail<'a> {
     pub caller: Caller<'a>,
     window: Window,
     repeats: Repeats,
+    hooking: hooks::Hooking,
 }
 
 impl<'a> Rail<'a> {
@@ -29,6 +31,7 @@ impl<'a> Rail<'a> {
             caller,
             window: Window::default(),
             repeats: Repeats::default(),
+            hooking: hooks::Hooking::default(),
         }
     }
 
@@ -105,6 +108,7 @@ impl<'a> Rail<'a> {
         toolbox: &mut Toolbox<'_>,
         call: ToolCall,
     ) -> Result<ToolCall, Refusal> {
+        let call = self.hooking.before(&self.caller, toolbox, call).await?;
         Ok(call)
     }
 
@@ -114,6 +118,6 @@ impl<'a> Rail<'a> {
         call: &ToolCall,
         told: Told,
     ) -> Result<Told, Refusal> {
-        Ok(told)
+        self.hooking.after(&self.caller, toolbox, call, told).await
     }
 }
