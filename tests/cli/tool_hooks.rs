@@ -127,7 +127,12 @@ fn a_hook_denies_changes_or_adds_to_a_call_and_one_that_fails_denies() {
         .zip(expected)
         .for_each(|(result, part)| has(result, part));
     assert!(results[14].starts_with("final.txt"), "a denied call ran");
-    world.sh(r#"! ps -o stat= -p "$(cat "$HOME/pid")" | grep -v Z"#);
+    let pid: i32 = world.sh(r#"cat "$HOME/pid""#).parse().unwrap();
+    until("the hook's child to be gone", || {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None).is_err()
+            || stat.contains(") Z ")
+    });
 
     let events = events(&world);
     let (edited, listed) = (&events[1], &events[2]);

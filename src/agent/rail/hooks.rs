@@ -10,7 +10,7 @@ use crate::hooks::{Answer, Decision, Hook, ToolUse};
 use crate::journal::Remark;
 use crate::model::ToolCall;
 use crate::text::clip;
-use crate::tools::Toolbox;
+use crate::tools::{Seat, Toolbox};
 
 /// What the hooks have to tell the model with the result of the call that is under way.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Hooking {
             let name = &hook.name;
             let deny = |reason: String| {
                 let remark = Remark::HookDenied {
-                    call: shown(&call),
+                    call: shown(seat, &call),
                     reason: reason.clone(),
                 };
                 seat.remark(remark).map(|()| reason)
@@ -57,9 +57,9 @@ impl Hooking {
                 .map(|input| used.updated(input))
                 .or(answer.arguments);
             if let Some(arguments) = changed.filter(|changed| *changed != used.arguments) {
-                let from = shown(&call);
+                let from = shown(seat, &call);
                 call.arguments = Value::Object(arguments).to_string();
-                let to = seat.journal.redactor().redact(&shown(&call));
+                let to = shown(seat, &call);
                 self.0
                     .push(format!("[The hook {name} changed your call to: {to}]"));
                 seat.remark(Remark::HookChanged {
@@ -145,8 +145,10 @@ async fn ask(
     Ok(answer)
 }
 
-fn shown(call: &ToolCall) -> String {
-    clip(&format!("{} {}", call.name, call.arguments), 2000)
+/// Redacted first, because half a secret would not be recognised.
+fn shown(seat: &Seat, call: &ToolCall) -> String {
+    let text = format!("{} {}", call.name, call.arguments);
+    clip(&seat.journal.redactor().redact(&text), 2000)
 }
 
 fn not_run(reason: String) -> Refusal {
