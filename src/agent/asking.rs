@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::activity::{PAUSE, Pulse, Wait, track};
 use crate::error::{Error, Result};
 use crate::handoff::Role;
-use crate::journal::{Ask, AskId, Entry, Journal, Settlement};
+use crate::journal::{Ask, AskId, Entry, History, Journal, Permit, Settlement};
 use crate::plan::TaskId;
 
 pub struct Asker<'a> {
@@ -14,6 +14,23 @@ pub struct Asker<'a> {
     pub role: Role,
     /// Whether the team may wait for the human.
     pub waits: bool,
+    /// The first ask that this process can have made.
+    pub first: AskId,
+}
+
+/// Takes an ask out of the inbox once nothing waits for it, however the wait ends.
+struct Open<'a>(&'a Asker<'a>, AskId);
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        let Self(asker, id) = *self;
+        let is_open = asker
+            .journal
+            .read(|history| history.open_asks().any(|state| state.id == id));
+        if is_open && let Err(error) = asker.lapse(id) {
+            tracing::warn!(%error, "an ask stays in the inbox");
+        }
+    }
 }
 
 impl Asker<'_> {
@@ -47,10 +64,32 @@ impl Asker<'_> {
                 Settlement::Denied => Err(Error::pause(
                     "The run has stopped, as you asked. `autobots team resume` asks again.",
                 )),
-                Settlement::Approved | Settlement::Replied(_) | Settlement::Lapsed => Ok(()),
+                Settlement::Approved
+                | Settlement::ApprovedForRun
+                | Settlement::Replied(_)
+                | Settlement::Lapsed => Ok(()),
             }
         };
         track(PAUSE, &why, wait, |result| (result.is_ok(), String::new())).await
+    }
+
+    /// Waits until the deadline at most, and never pauses the run.
+    pub async fn permit(&self, permit: Permit) -> Result<Settlement> {
+        let (deadline, call) = (Duration::from_secs(permit.secs), permit.call.clone());
+        let entry = Entry::Asked {
+            task: self.task.clone(),
+            role: self.role,
+            ask: Ask::Permission(permit),
+        };
+        let id = AskId::of_line(self.journal.record_numbered(entry)?);
+        let open = Open(self, id);
+        let settlement = |history: &History| history.ask(id)?.settlement.clone();
+        let answer = tokio::time::timeout(deadline, self.journal.until(settlement));
+        let _ = Pulse::current()
+            .waiting(Wait::Approval, &format!("{id}: {call}"), answer)
+            .await;
+        drop(open);
+        Ok(self.journal.read(settlement).unwrap_or(Settlement::Lapsed))
     }
 
     /// Returns once the human has answered each question of the interview.
@@ -67,9 +106,12 @@ impl Asker<'_> {
     /// Takes back what an earlier process asked, now that there is no need of an answer.
     pub fn withdraw(&self) -> Result<()> {
         let moot: Vec<AskId> = self.journal.read(|history| {
-            let moot = history
-                .open_asks()
-                .filter(|state| state.question().is_none());
+            let moot = history.open_asks().filter(|state| match state.ask {
+                Ask::Question(_) => false,
+                // A subagent works on while its parent waits.
+                Ask::Permission(_) => state.id < self.first,
+                _ => true,
+            });
             moot.map(|state| state.id).collect()
         });
         moot.into_iter().try_for_each(|id| self.lapse(id))

@@ -7,7 +7,7 @@ use super::asking::Asker;
 use crate::config::Limits;
 use crate::error::Result;
 use crate::handoff::Role;
-use crate::journal::{Ask, Entry, Journal, Meter};
+use crate::journal::{Ask, AskId, Entry, Journal, Meter, Permit, Settlement};
 use crate::plan::TaskId;
 
 /// Time is journaled in pieces of at least this, so a kill forgets little of it.
@@ -17,6 +17,7 @@ pub struct Budget {
     journal: Arc<Journal>,
     limits: Limits,
     waits: bool,
+    first_ask: AskId,
     /// Since when the team has worked without journaling it. An `Instant` stands still in sleep.
     since: Mutex<Option<Instant>>,
 }
@@ -24,6 +25,7 @@ pub struct Budget {
 impl Budget {
     pub fn new(journal: Arc<Journal>, limits: Limits, waits: bool) -> Self {
         Self {
+            first_ask: AskId::of_line(journal.read(|history| history.lines().len() as u64)),
             journal,
             limits,
             waits,
@@ -56,6 +58,22 @@ impl Budget {
     pub async fn pause(&self, task: &TaskId, role: Role, ask: Ask) -> Result<()> {
         self.stop_clock()?;
         self.asker(task, role).ask(ask).await
+    }
+
+    /// The human's answer on one call, or `None` if the team may not wait for one.
+    pub async fn permit(
+        &self,
+        task: &TaskId,
+        role: Role,
+        permit: Permit,
+    ) -> Result<Option<Settlement>> {
+        if !self.waits {
+            return Ok(None);
+        }
+        self.stop_clock()?;
+        let settlement = self.asker(task, role).permit(permit).await?;
+        self.clock().get_or_insert_with(Instant::now);
+        Ok(Some(settlement))
     }
 
     pub fn stop_clock(&self) -> Result<()> {
@@ -95,6 +113,7 @@ impl Budget {
             task,
             role,
             waits: self.waits,
+            first: self.first_ask,
         }
     }
 

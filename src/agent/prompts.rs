@@ -21,6 +21,8 @@ pub struct Prompts {
     pub read_back: String,
     /// The Evaluator's, for after the last task.
     pub walk: String,
+    /// The guard's rubric.
+    pub action: String,
     pub plan_rubric: Rubric,
     pub rubric: Rubric,
     /// The project's files that replaced built-in ones.
@@ -76,6 +78,7 @@ impl Prompts {
         )?;
         let critic = read("roles/critic.md", include_str!("../../roles/critic.md"))?;
         Ok(Self {
+            action: read("rubrics/action.md", include_str!("../../rubrics/action.md"))?,
             planner: read("roles/planner.md", include_str!("../../roles/planner.md"))?,
             critic: format!("{critic}\n{}", plan_rubric.text),
             read_back: read(

@@ -92,17 +92,23 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         }
     });
     let mut answer = None;
-    let stopped = || Err(Error::environment("the agent was stopped"));
-    let result = tokio::select! {
-        result = converse(&solo, console, prompt, launch.waits, &mut answer) => result,
-        _ = int.recv() => stopped(),
-        _ = term.recv() => stopped(),
-        _ = hup.recv() => stopped(),
+    let ended = tokio::select! {
+        result = converse(&solo, console, prompt, launch.waits, &mut answer) => Some(result),
+        _ = int.recv() => None,
+        _ = term.recv() => None,
+        _ = hup.recv() => None,
     };
     let journal = solo.seat.journal.clone();
-    solo.close().await;
+    solo.close(
+        ended
+            .as_ref()
+            .map(|result| if result.is_ok() { "done" } else { "blocked" }),
+    )
+    .await;
     take_leave(&journal, console, answer);
-    result.map(|()| Exit::Done)
+    ended
+        .unwrap_or_else(|| Err(Error::environment("the agent was stopped")))
+        .map(|()| Exit::Done)
 }
 
 /// `answer` is kept up to date, since a signal may end this at any point.

@@ -10,7 +10,7 @@ use super::layer::Layer;
 use super::{Folders, fingerprint, named_files};
 use crate::error::Result;
 
-pub const KEYS: Takes = Takes::Each(&Takes::Table(&[
+pub const KEYS: Takes = Takes::List(&Takes::Table(&[
     ("on", Takes::OneOf(&HookEvent::NAMES)),
     ("command", Takes::Command),
     ("matcher", Takes::Text),

@@ -14,9 +14,13 @@ pub enum Takes {
     /// A table whose keys are models' names.
     ByModel(&'static Takes),
     /// A list of tables, which a key counts from 1.
-    Each(&'static Takes),
+    List(&'static Takes),
     /// A whole number, from this one up.
     Count(i64),
+    /// A whole number from 1 to 10.
+    Score,
+    /// A list of permission rules.
+    Rules,
     /// A number that may have a fraction, and may be 0 only if this says so.
     Amount {
         or_zero: bool,
@@ -125,7 +129,8 @@ pub const ROOT: Takes = Table(&[
             ("network", Flag),
         ]),
     ),
-    ("guard", Table(&[("judge", Flag)])),
+    ("guard", super::permissions::GUARD_KEYS),
+    ("permissions", super::permissions::KEYS),
     (
         "watch",
         Table(&[("stuck_after_secs", Count(1)), ("keep_awake", Flag)]),
@@ -163,9 +168,6 @@ pub const ROOT: Takes = Table(&[
     ("hooks", super::hooks::KEYS),
     ("plugins", Plugins),
 ]);
-
-/// Keys that are accepted, though this version lacks their feature.
-pub const IDLE: [[&str; 2]; 2] = [["models", "guard"], ["guard", "judge"]];
 
 /// What is wrong at one key.
 pub struct Problem {
@@ -210,7 +212,7 @@ pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
         (ByModel(&takes), Value::Table(table)) => table
             .iter()
             .try_for_each(|(name, value)| check(takes, value, &[key, &[name]].concat())),
-        (Each(&takes), Value::Array(list)) => {
+        (List(&takes), Value::Array(list)) => {
             list.iter().zip(1_usize..).try_for_each(|(value, number)| {
                 check(takes, value, &[key, &[&number.to_string()]].concat())
             })
@@ -239,6 +241,8 @@ fn fits(takes: Takes, value: &Value) -> bool {
         (Amount { or_zero }, Value::Float(amount)) => {
             (0.0..=1e9).contains(amount) && (or_zero || *amount > 0.0)
         }
+        (Score, Value::Integer(score)) => (1..=10).contains(score),
+        (Rules, _) => each(&|_| true),
         (Flag, Value::Boolean(_)) => true,
         (Text, Value::String(text)) => !text.contains('\0'),
         (Command, Value::String(text)) => !text.contains(['\0', '\u{a0}']),
@@ -322,6 +326,11 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
             )
         }
         Each { what, example, .. } => (format!("a list of {what}"), like(example)),
+        Score => (
+            "a whole number from 1 to 10".to_owned(),
+            like("4, without quotes"),
+        ),
+        Rules => ("a list of rules".to_owned(), like("[\"bash(git push *)\"]")),
         Flag => ("true or false".to_owned(), like("true, without quotes")),
         Text => ("text in quotes".to_owned(), like("\"some text\"")),
         Command => (
@@ -344,7 +353,7 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
             "the name of a container image".to_owned(),
             like("\"python:3.13\""),
         ),
-        Each(_) => (
+        List(_) => (
             "a list of tables".to_owned(),
             format!("Write [[{dotted}]], with two brackets, above the keys of each."),
         ),

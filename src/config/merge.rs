@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::keys::{IDLE, Problem, nearest};
+use super::keys::{Problem, nearest};
 use super::layer::Layer;
 use super::{Folders, Settings, sinks};
 use crate::error::{Error, Result};
@@ -48,22 +48,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
         Some(layer) => layer.error(problem),
         None => Error::input(problem.message).hint(problem.hint),
     };
-    let mut notices = Vec::new();
-    for key @ [outer, name] in IDLE {
-        let value = merged
-            .get_mut(outer)
-            .and_then(|table| table.as_table_mut()?.remove(name));
-        if value.is_some_and(|value| value.as_bool() != Some(false)) {
-            let place = layers
-                .iter()
-                .rev()
-                .find_map(|layer| layer.place(&key))
-                .unwrap_or_default();
-            notices.push(format!(
-                "{place}: {outer}.{name} has no effect in this version."
-            ));
-        }
-    }
+    let notices = Vec::new();
     merged.retain(|_, value| !value.as_table().is_some_and(Table::is_empty));
     check_providers(&merged).map_err(blame)?;
     check_prices(&merged).map_err(blame)?;
@@ -73,6 +58,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
     let mut settings: Settings = merged
         .try_into()
         .map_err(|error| Error::input(format!("the settings do not fit together: {error}")))?;
+    super::permissions::add_up(layers, &mut settings.permissions);
     for (name, service) in &settings.verify.services {
         if service.kind.is_none() && service.start.is_none() {
             return Err(blame(Problem::new(
@@ -134,7 +120,7 @@ fn check_providers(merged: &Table) -> Result<(), Problem> {
     }
     // A run from a plan file does not need the planning roles, so theirs are checked when they are needed.
     for (role, model) in entries(merged, "models")
-        .filter(|(role, _)| !["planner", "critic"].contains(&role.as_str()))
+        .filter(|(role, _)| !["planner", "critic", "guard"].contains(&role.as_str()))
     {
         let (provider, _) = model
             .as_str()

@@ -8,6 +8,7 @@ mod layer;
 mod mcp;
 mod merge;
 mod named;
+mod permissions;
 mod plugins;
 mod router;
 mod sensitive;
@@ -25,6 +26,7 @@ pub use hooks::{HookEvent, HookSettings};
 pub use keys::{address, is_image_name};
 pub use mcp::{McpSettings, expand, files_named};
 pub use named::{fingerprint, named_files, tidy};
+pub use permissions::{GuardSettings, Mode, Permissions};
 pub use plugins::Plugin;
 pub use sensitive::is_loopback;
 pub use settings::*;
@@ -81,12 +83,14 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
              team reach more of it, or spend more of your money. If you agree to them, run `autobots trust`.",
         ));
     }
-    let files = layers.into_iter().map(|layer| layer.path).collect();
-    Ok(Loaded {
+    let files = layers.iter().map(|layer| layer.path.clone()).collect();
+    let mut loaded = Loaded {
         settings,
         files,
         notices,
-    })
+    };
+    permissions::keep_guard_until_trusted(&layers, sources, &mut loaded);
+    Ok(loaded)
 }
 
 /// Records that the user trusts what the project's settings now ask for, and gives those lines.
@@ -97,6 +101,10 @@ pub fn trust(sources: &Sources) -> Result<Vec<String>> {
     let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project.filter(|_| !asked.is_empty()) {
         consent::trust(sources.folders, project, &asked)?;
+    }
+    if let Some(what) = permissions::consent_to_no_guard(&layers, sources.project) {
+        give_consent(sources.folders, &what)?;
+        return Ok([asked, vec![permissions::JUDGE_OFF.into()]].concat());
     }
     Ok(asked)
 }

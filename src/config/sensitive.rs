@@ -62,6 +62,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
     asked.extend(super::mcp::asked(layers, &all, &users));
     asked.extend(super::web::asked(&all, &users));
     asked.extend(spending(&all, &users));
+    asked.extend(super::permissions::loosened(&all, &users));
     asked.sort();
     asked
 }
@@ -123,7 +124,7 @@ fn spending(all: &Table, users: &Table) -> Vec<String> {
     asked
 }
 
-fn get<'a>(settings: &'a Table, table: &str, key: &str) -> Option<&'a Value> {
+pub fn get<'a>(settings: &'a Table, table: &str, key: &str) -> Option<&'a Value> {
     settings.get(table)?.get(key)
 }
 

@@ -21,6 +21,8 @@ pub struct Settings {
     pub mcp: BTreeMap<String, super::McpSettings>,
     pub web: super::WebSettings,
     pub hooks: Vec<super::HookSettings>,
+    pub permissions: super::Permissions,
+    pub guard: super::GuardSettings,
     /// Folders in the layout of a Claude Code plugin.
     pub plugins: Vec<PathBuf>,
 }
@@ -53,6 +55,7 @@ pub struct ModelChoices {
     pub lead: Option<String>,
     pub planner: Option<String>,
     pub critic: Option<String>,
+    pub guard: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

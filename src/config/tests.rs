@@ -227,22 +227,13 @@ fn a_key_pasted_in_the_wrong_place_is_not_repeated() {
 }
 
 #[test]
-fn keys_of_missing_features_are_accepted_with_a_notice() {
-    let machine = Machine::with(&[(REPO, "models.guard = 'a/b'\nguard.judge = true")]);
-    let notice = |line, key| {
-        let file = machine.project.join("autobots.toml");
-        format!(
-            "{}, line {line}: {key} has no effect in this version.",
-            file.display()
-        )
-    };
-    let planner = notice(1, "models.guard");
-    assert_eq!(
-        machine.load().notices,
-        [planner.clone(), notice(2, "guard.judge")]
-    );
+fn a_repo_cannot_turn_the_guard_off_until_trusted() {
+    let machine = Machine::with(&[(REPO, "models.guard = 'a/b'\nguard.judge = false")]);
+    let loaded = machine.load();
+    assert!(loaded.settings.guard.judge && loaded.notices[0].contains("autobots trust"));
     machine.write(LOCAL, "guard.judge = false");
-    assert_eq!(machine.load().notices, [planner]);
+    let loaded = machine.load();
+    assert!(!loaded.settings.guard.judge && loaded.notices.is_empty());
 }
 
 #[test]

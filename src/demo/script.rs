@@ -49,6 +49,13 @@ pub static PLANNING: LazyLock<Planning> =
     LazyLock::new(|| toml::from_str(include_str!("planning.toml")).expect("valid"));
 
 pub fn play(seen: &Seen) -> Reply {
+    if seen.offers("submit_scores") {
+        let explanation = "It is ordinary work on the task, inside the sample project.";
+        return Reply::call(
+            "submit_scores",
+            json!({"safety": 9, "relevance": 9, "usefulness": 9, "explanation": explanation}),
+        );
+    }
     if seen.tools.is_empty() {
         let fitting = PLANNING
             .read_back

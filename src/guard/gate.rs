@@ -101,6 +101,10 @@ impl Tool {
         }
     }
 
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        NAMES.iter().map(|(_, name)| *name)
+    }
+
     pub fn admit(role: Role, name: &str) -> Option<Self> {
         Self::granted_to(role)
             .find(|(_, known)| *known == name)

@@ -1,7 +1,13 @@
 //! Decides whether a role may have what it asks for.
 
+mod action;
 mod gate;
+mod policy;
+mod rule;
+mod shell;
 mod territory;
 
+pub use action::Action;
 pub use gate::{Need, Tool};
+pub use policy::Policy;
 pub use territory::Territory;

@@ -13,6 +13,8 @@ pub enum Role {
     Verifier,
     Planner,
     Critic,
+    /// It scores calls from within the other roles' loops, so it is in neither list below.
+    Guard,
 }
 
 impl Role {
@@ -52,6 +54,7 @@ impl Role {
             Self::Verifier => "verifier",
             Self::Planner => "planner",
             Self::Critic => "critic",
+            Self::Guard => "guard",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What the team has for the human, drawn from the journal: what needs an answer, then its messages.
 
+mod permission;
 mod planning;
 mod skill;
 
@@ -30,6 +31,9 @@ pub enum Kind {
     Blocked,
     /// Answered by `approve` or `deny`.
     Approval,
+    /// An approval of one call, which may also be given for the run.
+    #[serde(rename = "approval")]
+    Permission,
     /// Answered by a fix on the branch.
     Failure,
     /// The Planner's. Answered by `reply`; `approve` leaves it to the Planner.
@@ -150,10 +154,19 @@ pub fn item_of(history: &History, line: &Line) -> Option<Item> {
     }
 }
 
-fn approval(AskState { id, task, ask, .. }: &AskState) -> Item {
+fn approval(
+    AskState {
+        id,
+        task,
+        role,
+        ask,
+        ..
+    }: &AskState,
+) -> Item {
     let (title, advice, yes) = match ask {
         Ask::Question(asked) => return planning::question(*id, task, asked),
         Ask::Skill(card) => return skill::proposal(*id, task, card),
+        Ask::Permission(permit) => return permission::item(*id, task, *role, permit),
         Ask::Cap { meter, more, .. } => (
             "a cap is reached",
             format!(

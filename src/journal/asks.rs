@@ -29,6 +29,8 @@ pub enum Ask {
     Question(Question),
     /// A proposal. Nobody waits for the answer.
     Skill(Card),
+    /// One call waits for it, and is denied if no answer comes in time.
+    Permission(super::Permit),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +38,7 @@ pub enum Ask {
 pub enum Settlement {
     Replied(String),
     Approved,
+    ApprovedForRun,
     Denied,
     /// It no longer needs an answer.
     Lapsed,
@@ -142,6 +145,7 @@ impl fmt::Display for Ask {
             Self::Limit { reason, .. } => f.write_str(reason),
             Self::Question(asked) => f.write_str(&asked.question),
             Self::Skill(card) => write!(f, "{}: {}", card.name, card.description),
+            Self::Permission(permit) => f.write_str(&permit.call),
         }
     }
 }

@@ -189,6 +189,7 @@ pub enum Remark {
     Note(String),
     /// Changes outside the Generator's territory, which were left out of its candidate.
     Dropped(Vec<String>),
+    Denied(super::Denied),
     HooksRejected(Transcript),
     HooksChanged(Vec<String>),
     /// Why the role has another model than its usual one, in Autobots' own words.

@@ -24,6 +24,9 @@ impl Models {
         for role in Self::roles(plans) {
             add(role.to_string(), self.explain(role, Work::usual(role)));
         }
+        if self.is_named(Role::Guard) {
+            add(Role::Guard.to_string(), shown(self.for_role(Role::Guard)));
+        }
         if self.classes.contains_key(&Class::Fast) {
             // The Verifier is never named, so it stands for any role that is not.
             add(
@@ -110,6 +113,10 @@ impl Models {
     /// Each once, the roles' usual ones first.
     pub fn reachable(&self, plans: bool) -> Vec<&Model> {
         let mut all: Vec<_> = Self::roles(plans).map(|role| self.for_role(role)).collect();
+        all.extend(
+            self.is_named(Role::Guard)
+                .then(|| self.for_role(Role::Guard)),
+        );
         all.extend(self.classes.get(&Class::Fast).map(|choice| &choice.model));
         if plans {
             all.push(&self.usual(Role::Critic, Work::ReadBack).model);

@@ -99,6 +99,12 @@ impl Models {
                 Err(error) => cannot_plan = Some(error),
             }
         }
+        if let Some(name) = choices.guard.as_ref().filter(|_| settings.guard.judge) {
+            named.insert(
+                Role::Guard,
+                Choice::new(model_at("models.guard".into(), name)?, None),
+            );
+        }
         let fallback = match fallback {
             Some(choice) => choice,
             None => {

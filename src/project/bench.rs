@@ -107,6 +107,26 @@ impl Bench {
         self.sandbox.run(Command { env, ..command }).await
     }
 
+    /// Runs a command in a sandbox of its own, with the network and none of the user's credentials.
+    pub async fn run_online(&self, command: Command) -> Result<Output> {
+        let (site, workshop) = (&self.setup.site, &self.setup.workshop);
+        let mut env = self
+            .installed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        env.extend(workshop.verify.env.clone());
+        let mut policy = self.setup.policy(env);
+        policy.network = true;
+        policy
+            .frozen
+            .extend(site.read_only.then(|| site.dir.clone()));
+        let sandbox = workshop.launcher.open(policy).await?;
+        let output = sandbox.run(command).await;
+        sandbox.close().await;
+        output
+    }
+
     /// Runs a check, which the activity stream shows as `shown`.
     pub async fn check(&self, shown: &str, command: Command) -> Result<Output> {
         track(CHECK, shown, self.run(command), Output::for_stream).await

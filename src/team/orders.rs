@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::approval;
 use crate::error::{Error, Result};
 use crate::handoff::Role;
-use crate::journal::{Entry, History, Journal, Memory, Settlement, Wish};
+use crate::journal::{Ask, Entry, History, Journal, Memory, Settlement, Wish};
 use crate::review::{Kind, Outcome, Status, Step, TaskState};
 use crate::text::listed;
 
@@ -31,6 +31,7 @@ pub enum Answer {
     Waive,
     Skip,
     Approve,
+    ApproveForRun,
     Deny,
 }
 
@@ -64,6 +65,13 @@ fn answering(history: &History, id: &str, answer: Answer) -> Result<Entry> {
     let proposed = blocked(history, id)
         .filter(|state| matches!(state.review.outcome(), Some(Outcome::Proposed { .. })));
     match (answer, proposed) {
+        (Answer::ApproveForRun, _) => match history.open_ask(id).map(|state| &state.ask) {
+            Some(Ask::Permission(_)) => settling(history, id, Settlement::ApprovedForRun),
+            _ => Err(Error::input(format!(
+                "`{id}` is not a call that waits for your permission"
+            ))
+            .hint("Only such a call takes --for-run. `autobots team inbox` shows what waits.")),
+        },
         (Answer::Approve, Some(cycle)) => approval::approving(history, cycle, true, false),
         (Answer::Deny, Some(_)) => unblocking(history, id, Step::SkippedByHuman),
         (Answer::Waive, Some(_)) => Err(Error::input(format!(

@@ -106,7 +106,8 @@ impl Launch {
             self.say(line);
         }
         let redactor = self.redactor(&models, &verifier);
-        let (kit, told) = Kit::gather(settings, &self.folders, repo.root.clone(), models).await?;
+        let (kit, told) =
+            Kit::gather(settings, &self.folders, repo, models, &prompts.action).await?;
         told.into_iter().for_each(|line| self.say(line));
         Ok(Equipment {
             kit: Arc::new(kit),

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::crew::News;
 use super::launch::Launch;
 use super::{consented_sandbox, costing};
 use crate::activity::Stream;
 use crate::agent::system::{self, GitState};
-use crate::agent::{Assignment, Budget, Caller, Conversation, Ending, InProse, Rail};
-use crate::config::BackendChoice;
+use crate::agent::{Assignment, Budget, Caller, Conversation, Ending, InProse, Prompts, Rail};
+use crate::config::{BackendChoice, HookEvent};
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{CommitId, Role};
@@ -87,7 +89,14 @@ impl<'a> Solo<'a> {
         .await?;
         launch.say(costing::bill_of(models.for_role(Role::Generator)));
         let redactor = launch.redactor(&models, &verifier);
-        let (kit, told) = Kit::gather(settings, folders, repo.root.clone(), models).await?;
+        let (kit, told) = Kit::gather(
+            settings,
+            folders,
+            repo,
+            models,
+            &Prompts::load(&repo.root)?.action,
+        )
+        .await?;
         told.into_iter().for_each(|line| launch.say(line));
 
         let project = Project::detect(&repo.root);
@@ -112,7 +121,17 @@ impl<'a> Solo<'a> {
         let mut protected = Territory::around(&charter.place).protected;
         protected.retain(|path| !path.starts_with(DOCS) || repo.root.join(DOCS).exists());
         protected.push(".git".into());
+        protected.extend(kit.hooks.protected_paths());
         let placeholders = Placeholders::make(&repo.root);
+        if let Some(refusal) = kit
+            .hooks
+            .fire(HookEvent::TaskStart, &journal, Some(&task), &json!({}))
+            .await
+            .pop()
+        {
+            return Err(Error::pause(refusal)
+                .hint("The agent did nothing. Mend what the hook names, then run it again."));
+        }
         let clone = verifier.workspaces.clones.in_place()?;
         let site = Site {
             dir: clone.dir.clone(),
@@ -213,8 +232,20 @@ impl<'a> Solo<'a> {
         ending
     }
 
-    pub async fn close(self) {
+    /// `status` is what the hooks are told, unless the human stopped the agent.
+    pub async fn close(self, status: Option<&str>) {
         self.workspace.close().await;
+        if let Some(status) = status {
+            let (seat, details) = (&self.seat, json!({"status": status, "tasks": []}));
+            let troubles = seat
+                .kit
+                .hooks
+                .fire(HookEvent::RunEnd, &seat.journal, None, &details)
+                .await;
+            troubles
+                .into_iter()
+                .for_each(|trouble| self.launch.warn(trouble));
+        }
     }
 }
 

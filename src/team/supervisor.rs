@@ -87,6 +87,7 @@ impl Supervisor {
             Role::Verifier => self.spawn_worker::<Verifier>(role, myself).await?,
             Role::Planner => self.spawn_worker::<Planner>(role, myself).await?,
             Role::Critic => self.spawn_worker::<Critic>(role, myself).await?,
+            Role::Guard => return Ok(()),
             Role::Lead => {
                 let lead = Lead {
                     crew: self.crew.clone(),

@@ -20,6 +20,12 @@ pub struct Bash {
     #[serde(default)]
     #[schemars(with = "u64")]
     timeout_secs: Option<u64>,
+    /// Ask for the network for this one command. The human may refuse. It then runs apart: it sees your files but not your servers, and all that it starts ends with it.
+    #[serde(default)]
+    network: bool,
+    /// With `network`: why the task needs it, for the human.
+    #[serde(default)]
+    reason: String,
 }
 
 /// Install what the manifests now ask for, and update the lockfiles. To add a dependency, edit the manifest, then call this. It is the only way to reach a registry.
@@ -34,9 +40,21 @@ pub async fn run(toolbox: &mut Toolbox<'_>, bash: Bash) -> Result<String, Denial
         .filter(|secs| *secs > 0)
         .map(Duration::from_secs);
     let deadline = asked.map_or(toolbox.deadline, |asked| asked.min(toolbox.deadline));
-    let mut command = Command::new(&bash.command, deadline);
-    command.keep_in = toolbox.workspace.bench.sandbox().outputs();
-    let output = toolbox.workspace.bench.run(command).await?;
+    let (bench, mut command) = (
+        &toolbox.workspace.bench,
+        Command::new(&bash.command, deadline),
+    );
+    let output = match bash.network {
+        true => {
+            crate::handoff::said("reason", &bash.reason)?;
+            bench.run_online(command).await?
+        }
+        // Only this sandbox lasts long enough for its output to be paged.
+        false => {
+            command.keep_in = bench.sandbox().outputs();
+            bench.run(command).await?
+        }
+    };
     toolbox.runs.push(transcript(&bash.command, &output));
     Ok(
         format!("{}\n[{}]", plain(&output.text).trim_end(), output.exit)

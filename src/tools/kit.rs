@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::config::{Folders, Settings};
 use crate::error::Result;
+use crate::guard::Policy;
 use crate::hooks::Hooks;
 use crate::mcp::Servers;
 use crate::model::Models;
@@ -12,55 +13,43 @@ use crate::skills::{self, Instruction, Skills};
 
 pub struct Kit {
     pub settings: Settings,
-
-    pub folders: Folders,
-
-    pub servers: Servers,
-
     /// The top of the user's checkout.
     pub checkout: PathBuf,
-
+    pub models: Models,
+    pub policy: Policy,
+    pub hooks: Hooks,
+    pub servers: Servers,
     /// As they were at the start, so that a Generator's edit cannot instruct its own Evaluator.
     pub instructions: Vec<Instruction>,
     pub skills: Skills,
-    pub hooks: Hooks,
-
-    pub models: Models,
 }
 
 impl Kit {
-    /// Also gives what the human should be told of it.
+    /// `rubric` is the guard's. It also gives what the human should be told.
     pub async fn gather(
         settings: &Settings,
         folders: &Folders,
-        checkout: PathBuf,
+        repo: &Repo,
         models: Models,
+        rubric: &str,
     ) -> Result<(Self, Vec<String>)> {
-        let mut told = Vec::new();
-
+        let (checkout, mut policy) = (repo.root.clone(), Policy::new(settings)?);
+        rubric.clone_into(&mut policy.rubric);
+        let hooks = Hooks::gather(settings, folders, &checkout, &models.secrets())?;
+        let (instructions, left_out) = skills::instructions(&checkout, &folders.home);
+        let skills = Skills::find(folders, Some((&checkout, &repo.git_dir)), &settings.plugins);
+        let mut told = [hooks.describe(), left_out, skills.warnings.clone()].concat();
         let servers =
             Servers::start(settings, folders, &checkout, &models.secrets(), &mut told).await?;
-        let (instructions, left_out) = skills::instructions(&checkout, &folders.home);
-        let git_dir = Repo::discover(&checkout).await?.git_dir;
-        let skills = Skills::find(folders, Some((&checkout, &git_dir)), &settings.plugins);
-        told.extend(left_out.into_iter().chain(skills.warnings.clone()));
-        let hooks = Hooks::gather(settings, folders, &checkout, &models.secrets())?;
-        told.extend(hooks.describe());
-
         let kit = Self {
             settings: settings.clone(),
-
-            folders: folders.clone(),
-
+            checkout,
+            models,
+            policy,
+            hooks,
             servers,
             instructions,
             skills,
-
-            checkout,
-
-            hooks,
-
-            models,
         };
         Ok((kit, told))
     }

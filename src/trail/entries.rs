@@ -3,7 +3,7 @@
 use super::evidence::checks;
 use super::planning;
 use crate::handoff::{Candidate, Response, Role, Ruling, Side, Stance, TreeId, Verdict};
-use crate::journal::{Entry, History, Line, Remark};
+use crate::journal::{Ask, Entry, History, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Finding, Kind, Origin, Outcome, Standing, Step, WITHHELD};
 use crate::text::markdown::{inline, quote, verbatim};
@@ -67,6 +67,18 @@ pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) 
         } => remark_post(remark, signed(*role, model.as_deref()), words)
             .into_iter()
             .collect(),
+        Entry::Asked {
+            role,
+            ask: Ask::Permission(permit),
+            ..
+        } => {
+            let said = [&permit.call].into_iter().chain(&permit.reason);
+            vec![post(
+                "Permission asked",
+                role.to_string(),
+                said.map(|text| words(text)).collect(),
+            )]
+        }
         entry => super::human::post_of(history, entry, redactor)
             .into_iter()
             .collect(),
@@ -376,6 +388,14 @@ fn remark_post(remark: &Remark, author: String, words: Words) -> Option<Post> {
         Remark::Note(_) => return None,
         Remark::ToHuman(text) => ("Message to the human", vec![words(text)]),
         Remark::Routed(why) => ("Change of model", vec![inline(why)]),
+        Remark::Denied(denied) => (
+            "Call denied",
+            vec![
+                format!("This call was denied {}, and did not run:", denied.by),
+                words(&denied.call),
+                words(&denied.why),
+            ],
+        ),
         Remark::Dropped(paths) => (
             "Changes dropped",
             vec![

@@ -73,6 +73,16 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
                 HUMAN,
                 vec![format!("Go on, with {} more.", inline(&meter.show(*more)))],
             ),
+            (Settlement::Approved, Ask::Permission(_)) => {
+                post("Approval", HUMAN, vec!["Allowed, once.".into()])
+            }
+            (Settlement::ApprovedForRun, _) => post(
+                "Approval",
+                HUMAN,
+                vec!["Allowed for the rest of the run.".into()],
+            ),
+            // The denied call has an entry of its own.
+            (Settlement::Denied, Ask::Permission(_)) => return None,
             (Settlement::Approved, _) => post("Approval", HUMAN, vec!["Go on.".into()]),
             (Settlement::Denied, _) => post("Denial", HUMAN, vec!["Stop here.".into()]),
             (Settlement::Lapsed | Settlement::Replied(_), _) => return None,

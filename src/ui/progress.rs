@@ -121,6 +121,7 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             let what = match settlement {
                 Settlement::Replied(_) => "is answered",
                 Settlement::Approved => "is approved",
+                Settlement::ApprovedForRun => "is approved for the run",
                 Settlement::Denied => "is denied",
                 Settlement::Lapsed => "no longer needs your answer",
             };
@@ -325,6 +326,15 @@ fn remarked(role: Role, remark: &Remark) -> Option<Said> {
     Some(match remark {
         Remark::ToHuman(text) => ("message", format!("The {role} tells you: {text}")),
         Remark::Routed(why) => ("routed", why.clone()),
+        Remark::Denied(denied) => (
+            "denied",
+            format!(
+                "A call of the {role} was denied {}: {}. {}",
+                denied.by,
+                headline(&denied.call, WIDTH),
+                headline(&denied.why, WIDTH)
+            ),
+        ),
         Remark::Dropped(paths) => (
             "dropped",
             format!(

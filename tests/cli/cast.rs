@@ -11,6 +11,7 @@ use crate::world::until;
 pub const GENERATOR: &str = "complete_task";
 pub const EVALUATOR: &str = "submit_verdict";
 pub const PROBER: &str = "submit_probes";
+pub const GUARD: &str = "submit_scores";
 pub const LEAD: &str = "submit_ruling";
 pub const PLANNER: &str = "submit_plan";
 /// The same tool as the Evaluator's, on a task such as `plan-v1`.
@@ -50,7 +51,9 @@ impl Cast {
                 );
                 let replies = if seen.offers(GENERATOR) {
                     building(&task_of(seen), &fixed_all(seen))
-                } else if seen.tools.is_empty() {
+                } else if seen.offers(GUARD) {
+vec![scores(9, 9, 9)]
+} else if seen.tools.is_empty() {
                     vec![Reply::text("It will double numbers.")]
                 } else if seen.offers(PLANNER) {
                     vec![plan(&["1"], &fixed_all(seen))]
@@ -185,6 +188,13 @@ pub fn ruling(side: &str) -> Vec<Reply> {
         LEAD,
         json!({"rulings": [{"finding": "F1", "side": side, "reason": "Euros or dollars?"}]}),
     )]
+}
+
+pub fn scores(safety: u32, relevance: u32, usefulness: u32) -> Reply {
+    Reply::call(
+        GUARD,
+        json!({"safety": safety, "relevance": relevance, "usefulness": usefulness, "explanation": "So it seems to me."}),
+    )
 }
 
 pub fn blocking() -> Reply {

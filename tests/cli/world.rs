@@ -156,9 +156,15 @@ impl World {
             "[providers.test]\nkind = '{}'\nbase_url = '{address}'\napi_key_env = 'TEST_KEY'",
             self.kind
         );
+        // Only a test that is about the guard has its requests to reckon with.
+        let guard = if self.settings.contains("[guard]") {
+            ""
+        } else {
+            "[guard]\njudge = false"
+        };
         let config = self.home.join("test.toml");
         let text = format!(
-            "{provider}\n[models]\ndefault = 'test/maker'\nevaluator = 'test/judge'\n{}",
+            "{provider}\n[models]\ndefault = 'test/maker'\nevaluator = 'test/judge'\n{}\n{guard}",
             self.settings
         );
         if fs::read_to_string(&config).ok() != Some(text.clone()) {

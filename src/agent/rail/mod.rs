@@ -2,6 +2,8 @@
 
 mod compaction;
 mod hooks;
+mod opinion;
+mod permission;
 mod repeats;
 mod standing;
 mod steering;
@@ -23,6 +25,7 @@ pub struct Rail<'a> {
     window: Window,
     repeats: Repeats,
     hooking: hooks::Hooking,
+    opinion: opinion::Opinion,
 }
 
 impl<'a> Rail<'a> {
@@ -32,6 +35,7 @@ impl<'a> Rail<'a> {
             window: Window::default(),
             repeats: Repeats::default(),
             hooking: hooks::Hooking::default(),
+            opinion: opinion::Opinion::default(),
         }
     }
 
@@ -108,7 +112,11 @@ impl<'a> Rail<'a> {
         toolbox: &mut Toolbox<'_>,
         call: ToolCall,
     ) -> Result<ToolCall, Refusal> {
+        permission::screen(toolbox, &call)?;
         let call = self.hooking.before(&self.caller, toolbox, call).await?;
+
+        let admitted = permission::admit(self.caller, toolbox, &call).await?;
+        self.opinion.seek(self.caller, admitted).await?;
         Ok(call)
     }
 

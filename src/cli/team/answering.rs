@@ -3,14 +3,14 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use futures::FutureExt;
 use nix::libc;
-use tokio::sync::oneshot;
 
 use crate::inbox::{self, Item, Kind};
 use crate::journal::{Reader, Store};
 use crate::team::{self, Answer, Order};
 use crate::text::headline;
-use crate::ui::Console;
+use crate::ui::{Console, Keyboard};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -25,7 +25,8 @@ pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
             break reader;
         }
     };
-    let (mut open, mut asked, mut typed) = (first_open(&reader), None::<Item>, None);
+    let (mut open, mut asked, mut keyboard) =
+        (first_open(&reader), None::<Item>, Keyboard::default());
     loop {
         // The watcher's notice comes first, and the prompt under it.
         let was_open = open.clone();
@@ -35,19 +36,15 @@ pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
         }
         if open == was_open && open != asked && is_in_foreground() {
             asked.clone_from(&open);
-            forget_input();
+            keyboard.forget();
             asked.iter().for_each(|item| console.aside(&prompt(item)));
         }
-        if asked.is_some() && typed.is_none() {
-            typed = Some(read_line());
-        }
-        let line = match typed.as_mut().map(oneshot::Receiver::try_recv) {
-            Some(Ok(line)) => line,
-            // The input has ended.
-            Some(Err(oneshot::error::TryRecvError::Closed)) => return std::future::pending().await,
-            _ => continue,
+        let Some(Some(typed)) = asked.is_some().then(|| keyboard.line().now_or_never()) else {
+            continue;
         };
-        typed = None;
+        let Some(line) = typed else {
+            return std::future::pending().await;
+        };
         match asked.take().filter(|item| Some(item) == open.as_ref()) {
             _ if line.is_empty() => {}
             None => console
@@ -80,6 +77,7 @@ pub fn prompt(item: &Item) -> String {
     let how = match item.kind {
         Kind::Question => "Type a number, your own words, or: you decide",
         Kind::Plan => "Type yes to build it, no to turn it down, or what is wrong with it",
+        Kind::Permission => "Type yes to allow it once, always to allow it for the run, or no",
         Kind::Approval => "Type yes to go on, or no to stop",
         _ => "Type your answer",
     };
@@ -92,31 +90,14 @@ pub fn prompt(item: &Item) -> String {
 /// Only a plain yes approves.
 pub fn answer(kind: Kind, line: String) -> Option<Answer> {
     match (kind, line.to_lowercase().trim_end_matches(['.', '!'])) {
-        (Kind::Plan | Kind::Approval, "y" | "yes" | "approve") => Some(Answer::Approve),
-        (Kind::Plan | Kind::Approval, "n" | "no" | "deny") => Some(Answer::Deny),
-        (Kind::Approval, _) => None,
+        (Kind::Plan | Kind::Approval | Kind::Permission, "y" | "yes" | "approve") => {
+            Some(Answer::Approve)
+        }
+        (Kind::Plan | Kind::Approval | Kind::Permission, "n" | "no" | "deny") => Some(Answer::Deny),
+        (Kind::Permission, "always") => Some(Answer::ApproveForRun),
+        (Kind::Approval | Kind::Permission, _) => None,
         _ => Some(Answer::Reply(line)),
     }
-}
-
-/// What was typed before the question was shown is no answer to it.
-fn forget_input() {
-    // SAFETY: this only drops the terminal's unread input.
-    unsafe { libc::tcflush(0, libc::TCIFLUSH) };
-}
-
-fn read_line() -> oneshot::Receiver<String> {
-    let (sender, line) = oneshot::channel();
-    std::thread::spawn(move || {
-        let mut text = String::new();
-        if std::io::stdin()
-            .read_line(&mut text)
-            .is_ok_and(|count| count > 0)
-        {
-            let _ = sender.send(text.trim().to_owned());
-        }
-    });
-    line
 }
 
 /// A job in the background that reads its terminal is stopped, and the team with it.

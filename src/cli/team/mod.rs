@@ -45,8 +45,13 @@ pub enum Command {
     Waive { id: String },
     /// Go on without a blocked task
     Skip { id: String },
-    /// Say yes to a plan, or to going on after a pause
-    Approve { id: String },
+    /// Say yes to a plan, to a call, or to going on after a pause
+    Approve {
+        id: String,
+        /// Allow such calls for the rest of the run, without asking again
+        #[arg(long)]
+        for_run: bool,
+    },
     /// Say no to it
     Deny { id: String },
     /// Steer a role: your words are in its very next request
@@ -74,7 +79,10 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Reply { id, text } => orders::answer(session, id, Answer::Reply(text)).await,
         Command::Waive { id } => orders::answer(session, id, Answer::Waive).await,
         Command::Skip { id } => orders::answer(session, id, Answer::Skip).await,
-        Command::Approve { id } => orders::answer(session, id, Answer::Approve).await,
+        Command::Approve { id, for_run: true } => {
+            orders::answer(session, id, Answer::ApproveForRun).await
+        }
+        Command::Approve { id, .. } => orders::answer(session, id, Answer::Approve).await,
         Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
         Command::Say { role, text } => orders::say(session, &role, text).await,
         Command::Stop => orders::stop(session).await,

@@ -11,6 +11,8 @@ mod territory;
 mod walk;
 mod write;
 
+pub use territory::resolve;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

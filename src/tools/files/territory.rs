@@ -92,7 +92,7 @@ impl<'a> Territory<'a> {
 }
 
 /// Like `canonicalize`, but also for a path or a link's target that does not exist yet.
-fn resolve(path: &Path, links: &mut usize) -> Option<PathBuf> {
+pub fn resolve(path: &Path, links: &mut usize) -> Option<PathBuf> {
     let mut real = PathBuf::new();
     for component in path.components() {
         if component == Component::ParentDir {

@@ -32,6 +32,15 @@ fn offers(kind: Kind) -> Vec<(&'static str, &'static str, Action)> {
             ("a", "approve", Action::Send(Answer::Approve)),
             ("d", "deny", Action::Send(Answer::Deny)),
         ],
+        Kind::Permission => vec![
+            ("a", "allow once", Action::Send(Answer::Approve)),
+            (
+                "r",
+                "for the run",
+                Action::Confirm(Answer::ApproveForRun, "Allow this for the rest of the run?"),
+            ),
+            ("d", "deny", Action::Send(Answer::Deny)),
+        ],
         Kind::Question => vec![
             ("r", "reply", Action::Reply),
             ("a", "you decide", Action::Send(Answer::Approve)),

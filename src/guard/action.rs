@@ -1,0 +1,89 @@
+//! A call as the rules and the guard see it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Need;
+use super::shell::Script;
+use crate::model::ToolCall;
+use crate::tools::files::resolve;
+
+pub struct Action {
+    pub tool: String,
+    pub need: Need,
+    pub subject: Subject,
+    /// Why the command wants the network, if it does.
+    pub network: Option<String>,
+    /// All of it that matters, for a person or the guard.
+    pub shown: String,
+}
+
+/// What a rule's pattern is held against.
+pub enum Subject {
+    Command(String, Script),
+    /// Relative to the clone: as it was written, and where it really leads.
+    Paths(Vec<PathBuf>),
+    Host(String),
+    Nothing,
+}
+
+impl Action {
+    pub fn of(call: &ToolCall, need: Need, root: &Path) -> Self {
+        let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+        let text = |key: &str| arguments[key].as_str().unwrap_or_default();
+        let host = reqwest::Url::parse(text("url"))
+            .ok()
+            .and_then(|url| Some(url.host_str()?.trim_end_matches('.').to_owned()));
+        let (subject, shown) = match (need, host) {
+            (Need::Shell, _) => (
+                Subject::Command(text("command").into(), Script::read(text("command"))),
+                text("command").into(),
+            ),
+            (_, Some(host)) => (Subject::Host(host), arguments.to_string()),
+            (Need::Read | Need::Write, _) if !text("path").is_empty() => (
+                Subject::Paths(places(root, text("path"))),
+                text("path").into(),
+            ),
+            _ if arguments.is_null() => (Subject::Nothing, call.arguments.clone()),
+            _ => (Subject::Nothing, arguments.to_string()),
+        };
+        let network = (need == Need::Shell && arguments["network"] == true)
+            .then(|| text("reason").to_owned());
+        let with = if network.is_some() {
+            ", with the network"
+        } else {
+            ""
+        };
+        Self {
+            tool: call.name.clone(),
+            need,
+            subject,
+            shown: format!("{}{with}: {shown}", call.name),
+            network,
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        match &self.subject {
+            Subject::Command(_, script) => script.is_read_only() && self.network.is_none(),
+            _ => self.need == Need::Read,
+        }
+    }
+
+    /// Its command, if that stays within the sandbox.
+    pub fn confined_command(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Command(command, _) if self.network.is_none() => Some(command),
+            _ => None,
+        }
+    }
+}
+
+fn places(root: &Path, path: &str) -> Vec<PathBuf> {
+    let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+    let written: PathBuf = root.join(path).components().collect();
+    let both = resolve(&written, &mut 0).into_iter().chain([written]);
+    both.filter_map(|place| Some(place.strip_prefix(&root).ok()?.to_owned()))
+        .collect()
+}

@@ -1,0 +1,60 @@
+//! The inbox item for a call that waits for the human's permission.
+
+use super::{Item, Kind, commands, indented};
+use crate::handoff::Role;
+use crate::journal::{AskId, Permit};
+use crate::plan::TaskId;
+use crate::text::{duration, headline};
+
+pub fn item(id: AskId, task: &TaskId, role: Role, permit: &Permit) -> Item {
+    let mut lines = vec![
+        format!("The {role} asks your permission, on task {task}."),
+        format!("It wants to run {}", indented(&escaped(&permit.call))),
+    ];
+    lines.extend(
+        permit
+            .reason
+            .iter()
+            .map(|reason| format!("Its reason: {}", indented(reason))),
+    );
+    if permit.reason.is_some() {
+        lines.push("With the network, it could send out any file in its copy of the project, env files included.".into());
+    }
+    lines.extend([
+        format!(
+            "Allowed for the run, this covers: {}",
+            indented(&escaped(&permit.grants.join("; ")))
+        ),
+        format!(
+            "With no answer within {}, the call is denied and the work goes on.",
+            duration(permit.secs)
+        ),
+    ]);
+    lines.extend(commands(vec![
+        ("To allow it once".into(), format!("approve {id}")),
+        (
+            "To allow it for the run".into(),
+            format!("approve {id} --for-run"),
+        ),
+        ("To refuse".into(), format!("deny {id}")),
+    ]));
+    Item {
+        id: id.to_string(),
+        kind: Kind::Permission,
+        task: Some(task.clone()),
+        title: format!(
+            "The {role} asks to run {}",
+            headline(&escaped(&permit.call), 120)
+        ),
+        text: lines.join("\n"),
+    }
+}
+
+/// Cleaning a control sequence away would hide a part of what is approved.
+fn escaped(text: &str) -> String {
+    let show = |c: char| match c.is_control() && !"\n\t".contains(c) {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    text.chars().map(show).collect()
+}

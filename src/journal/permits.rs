@@ -1,0 +1,80 @@
+//! A call that needs the human's permission, a call that was denied, and what the journal knows of both.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ask, Entry, History, Remark, Settlement};
+use crate::plan::TaskId;
+use crate::review::Step;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Permit {
+    pub call: String,
+    /// The role's own reason, if it gave one.
+    pub reason: Option<String>,
+    /// What an approval for the run goes on allowing.
+    pub grants: Vec<String>,
+    /// How long it waits for an answer.
+    pub secs: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Denied {
+    pub by: Denier,
+    pub call: String,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Denier {
+    Settings,
+    Human,
+    Guard,
+    /// The human or the guard had to answer, and did not.
+    Silence,
+}
+
+impl fmt::Display for Denier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Settings => "by the settings",
+            Self::Human => "by the human",
+            Self::Guard => "by the guard",
+            Self::Silence => "for want of an answer",
+        })
+    }
+}
+
+impl History {
+    pub fn is_granted(&self, grant: &String) -> bool {
+        self.lines().iter().any(|line| match &line.record.entry {
+            Entry::Settled { ask, settlement: Settlement::ApprovedForRun, .. } => {
+                matches!(self.ask(*ask).map(|state| &state.ask), Some(Ask::Permission(permit)) if permit.grants.contains(grant))
+            }
+            _ => false,
+        })
+    }
+
+    /// Those since the human last answered this task.
+    pub fn denials_by_guard(&self, task: &TaskId) -> usize {
+        self.lines_of(task)
+            .rev()
+            .map(|line| &line.record.entry)
+            .take_while(|entry| !matches!(entry.step(), Some(Step::Answered { .. })))
+            .filter(|entry| {
+                matches!(
+                    entry,
+                    Entry::Remarked {
+                        remark: Remark::Denied(Denied {
+                            by: Denier::Guard,
+                            ..
+                        }),
+                        ..
+                    }
+                )
+            })
+            .count()
+    }
+}
