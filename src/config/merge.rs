@@ -38,8 +38,7 @@ fn overlay(below: &mut Table, above: &Table) {
     }
 }
 
-/// The settings, and a notice for each key that has no effect.
-pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<String>)> {
+pub fn settings(layers: &[Layer], folders: &Folders) -> Result<Settings> {
     let mut merged = table(layers);
     let blame = |problem: Problem| match layers
         .iter()
@@ -48,7 +47,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
         Some(layer) => layer.error(problem),
         None => Error::input(problem.message).hint(problem.hint),
     };
-    let notices = Vec::new();
+
     merged.retain(|_, value| !value.as_table().is_some_and(Table::is_empty));
     check_providers(&merged).map_err(blame)?;
     check_prices(&merged).map_err(blame)?;
@@ -75,7 +74,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<(Settings, Vec<St
             *folder = folders.home.join(rest);
         }
     }
-    Ok((settings, notices))
+    Ok(settings)
 }
 
 /// The entries of one of the top tables.

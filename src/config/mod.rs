@@ -62,7 +62,7 @@ pub struct Loaded {
 /// Merges every settings file, and refuses what the repo may not ask for until it is trusted.
 pub fn load(sources: &Sources) -> Result<Loaded> {
     let layers = layers(sources)?;
-    let (settings, notices) = merge::settings(&layers, sources.folders)?;
+    let settings = merge::settings(&layers, sources.folders)?;
     let asked = sensitive::asked_by_repo(&layers);
     let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project
@@ -87,7 +87,7 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
     let mut loaded = Loaded {
         settings,
         files,
-        notices,
+        notices: Vec::new(),
     };
     permissions::keep_guard_until_trusted(&layers, sources, &mut loaded);
     Ok(loaded)

@@ -1,7 +1,5 @@
 //! What the tools and the control rail of every role share, gathered once before any model is called.
 
-use std::path::PathBuf;
-
 use crate::config::{Folders, Settings};
 use crate::error::Result;
 use crate::guard::Policy;
@@ -13,8 +11,6 @@ use crate::skills::{self, Instruction, Skills};
 
 pub struct Kit {
     pub settings: Settings,
-    /// The top of the user's checkout.
-    pub checkout: PathBuf,
     pub models: Models,
     pub policy: Policy,
     pub hooks: Hooks,
@@ -43,7 +39,6 @@ impl Kit {
             Servers::start(settings, folders, &checkout, &models.secrets(), &mut told).await?;
         let kit = Self {
             settings: settings.clone(),
-            checkout,
             models,
             policy,
             hooks,

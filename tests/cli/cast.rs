@@ -52,8 +52,8 @@ impl Cast {
                 let replies = if seen.offers(GENERATOR) {
                     building(&task_of(seen), &fixed_all(seen))
                 } else if seen.offers(GUARD) {
-vec![scores(9, 9, 9)]
-} else if seen.tools.is_empty() {
+                    vec![scores(9, 9, 9)]
+                } else if seen.tools.is_empty() {
                     vec![Reply::text("It will double numbers.")]
                 } else if seen.offers(PLANNER) {
                     vec![plan(&["1"], &fixed_all(seen))]

@@ -39,6 +39,7 @@ mod plugins;
 mod probes;
 mod projects;
 mod proof;
+mod rail;
 mod replanning;
 mod resuming;
 mod review;

@@ -16,7 +16,7 @@ fn world(settings: &str, calls: &[Reply]) -> World {
     world
 }
 
-fn online(command: &str) -> Reply {
+pub fn online(command: &str) -> Reply {
     Reply::call(
         "bash",
         json!({"command": command, "network": true, "reason": "I need the rates."}),
@@ -24,7 +24,7 @@ fn online(command: &str) -> Reply {
 }
 
 /// A command that prints "served" if it can reach this test's own server.
-fn fetching() -> String {
+pub fn fetching() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
