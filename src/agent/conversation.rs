@@ -131,10 +131,6 @@ impl Conversation {
                     && static_part(stored) == static_part(fresh);
                 self.system = stored.to_owned();
                 self.forget();
-            } else if let Some(Ok((messages, draft))) =
-                line.get("compacted").map(Deserialize::deserialize)
-            {
-                self.restart(messages, draft);
             } else if let Ok(Line { message, place }) = serde_json::from_value(line) {
                 if let (Some(place), Message::User { results, .. }) = (place, &message) {
                     is_ours &= place.at <= self.messages.len();
@@ -181,24 +177,16 @@ impl Conversation {
         self.draft.digested + self.messages.len() / 2
     }
 
-    /// Puts shorter messages in the place of all. They end in the draft, and the human's words are given again.
-    pub fn replace(&mut self, messages: Vec<Message>) -> Result<()> {
-        let digested = self.turns() - messages.len() / 2;
-        let draft = Draft {
-            digested,
+    /// Makes `said` all that the conversation holds. The human's words are given again.
+    pub fn replace(&mut self, said: String) {
+        self.draft = Draft {
+            digested: self.turns(),
             heard: 0,
+            said,
+            results: Vec::new(),
             ..self.draft.clone()
         };
-        self.store(&json!({"compacted": [messages, draft]}))?;
-        self.restart(messages, draft);
-        Ok(())
-    }
-
-    fn restart(&mut self, messages: Vec<Message>, mut draft: Draft) {
-        if let Some(Message::User { results, .. }) = messages.last() {
-            draft.results.clone_from(results);
-        }
-        (self.messages, self.draft) = (messages, draft);
+        self.messages.clear();
     }
 
     fn clear_draft(&mut self) {

@@ -26,12 +26,14 @@ pub async fn serve(parent: Toolbox<'_>, caller: Caller<'_>, system: String) -> E
                 .find(|each| each.number > seen)
         });
         tokio::select! {
-            subagent = started => {
-                seen = subagent.number;
-                working.push(Box::pin(run(&parent, caller, &system, subagent)));
-            }
-            Some(Err(error)) = working.next() => return error,
-        }
+                   subagent = started => {
+                       seen = subagent.number;
+                       working.push(Box::pin(run(&parent, caller, &system, subagent)));
+                   }
+                   Some(ended) = working.next() => if let Err(error) = ended {
+        return error;
+        },
+               }
     }
 }
 

@@ -77,17 +77,18 @@ fn a_request_that_is_refused_as_too_long_is_compacted_and_keeps_the_task_the_not
         ] {
             has(&last.texts.concat(), kept);
         }
-        assert!(
-            last.results.len() < 24
-                && last.results.last().unwrap().starts_with("right12\nxxx")
-                && !last.results.concat().contains("cut")
+        let all = [last.texts, last.results].concat().concat();
+        has(
+            &all,
+            &format!("right12\n{}\n[exit code 0]", "x".repeat(2500)),
         );
+        lacks(&all, "right1\nxxx");
         let asked_for_digest = world
             .seen()
             .into_iter()
             .find(|seen| seen.tools.is_empty())
             .unwrap();
-        has(&asked_for_digest.texts[0], "You called bash: echo left1");
+        has(&asked_for_digest.texts[0], "echo left1;");
         has(&asked_for_digest.texts[0], "Double a number");
     }
 }
@@ -156,9 +157,8 @@ fn a_model_can_ask_for_it_and_a_kill_afterwards_resumes_the_short_conversation()
     let [.., before, after] = &asked[..] else {
         panic!()
     };
-    assert_eq!(
-        (after.turn, &after.results, asked.len()),
-        (4, &before.results, 9)
-    );
+    assert_eq!((after.turn, asked.len()), (0, 9));
+    assert!(after.texts[0].starts_with(before.texts[0].split("<standing-state>").next().unwrap()));
+    has(&after.texts[0], "seq 5 900\"}\nResult: 5\n6\n");
     has(&after.standing("next"), "within 193 replies");
 }

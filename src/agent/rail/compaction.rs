@@ -1,15 +1,17 @@
 //! Near the end of the model's window, turns the older turns into a digest.
 //!
-//! The opening, which holds the task and its findings, stays whole. So do the last turns, each with its results.
+//! The opening, which holds the task and its findings, stays whole. So do the last turns, each call with its
+//! result. They are retold as text, because signed reasoning holds only in its old place, and a call needs its reasoning.
 
 use crate::agent::{Caller, Conversation, Ending};
 use crate::error::Result;
-use crate::model::{Message, Request, ToolSpec, Turn, tokens};
+use crate::model::{Message, Request, ToolSpec, tokens};
 use crate::text::{clip, counted, headline};
-use crate::tools::{Seat, gist};
+use crate::tools::Seat;
 
 const DIGEST: &str = "\n\n# Your work so far, in a digest\n\n";
 const STANDING: &str = "<standing-state>";
+const STANDING_TOKENS: u64 = 200;
 const LAST_TURNS: usize = 4;
 const LONGEST_DIGEST: usize = 12 * 1024;
 /// Where no window is known, and none has been run into.
@@ -51,7 +53,11 @@ impl Window {
             }
             _ => 0,
         };
-        let can_be_freed = size.saturating_sub(size_of(conversation, &messages[..1], tools));
+        let can_be_freed = size.saturating_sub(size_of(
+            conversation,
+            &[said(opening_of(messages).0.into())],
+            tools,
+        ));
         size.max(counted) > window / 5 * 4
             && can_be_freed > window / 4
             && self.compacted_at != Some(conversation.turns())
@@ -99,20 +105,21 @@ impl Window {
                 Err(ending) => return Ok(Some(ending)),
             },
         };
-        let first = said(format!(
-            "{opening}{DIGEST}{}{}",
+        let retold = match last {
+            [] => String::new(),
+            _ => format!(
+                "\n\n# Your last turns, retold. Go on with real tool calls\n\n{}",
+                whole_if_it_fits(last, room / 4)
+            ),
+        };
+        let text = format!(
+            "{opening}{DIGEST}{}{}{retold}",
             clip(&digest, longest),
             notes(caller.seat, longest / 2)
-        ));
-        let kept: Vec<_> = [first]
-            .into_iter()
-            .chain(
-                last.iter()
-                    .map(|message| shortened(message, last, room / 4)),
-            )
-            .collect();
-        let after = size_of(conversation, &kept, tools);
-        if after > before / 20 * 19 || last.is_empty() {
+        );
+        let after = size_of(conversation, &[said(text.clone())], tools);
+        // The standing state is yet to be added.
+        if after + STANDING_TOKENS > before / 20 * 19 {
             return Ok(refusal.map(|why| {
                 Ending::NoHandOff(format!("its conversation outgrew the model's window, and nothing more could be freed ({why}). Use a model with a larger window, or split the task"))
             }));
@@ -121,7 +128,8 @@ impl Window {
             "its conversation was compacted: {} became a digest, and about {before} tokens became {after}.",
             counted(older.len() / 2, "turn")
         ));
-        conversation.replace(kept).map(|()| None)
+        conversation.replace(text);
+        Ok(None)
     }
 }
 
@@ -146,14 +154,14 @@ fn opening_of(messages: &[Message]) -> (&str, &str) {
         Some(Message::User { text, .. }) => text.as_str(),
         _ => "",
     };
-    text.split_once(DIGEST).unwrap_or_else(|| {
-        (
-            text.rsplit_once(STANDING)
-                .map_or(text, |(opening, _)| opening)
-                .trim_end(),
-            "",
-        )
-    })
+    let text = without_standing(text);
+    text.split_once(DIGEST).unwrap_or((text, ""))
+}
+
+fn without_standing(text: &str) -> &str {
+    text.rsplit_once(STANDING)
+        .map_or(text, |(said, _)| said)
+        .trim()
 }
 
 /// Each turn is a reply and its results. The very last is always kept, and one is always given up if there are more.
@@ -170,38 +178,11 @@ fn turns_that_fit(turns: &[Message], room: u64) -> usize {
     fitting.count().min(all.saturating_sub(1)).max(1).min(all)
 }
 
-/// Without signed reasoning, which holds only in its old place. It is cut only if `all` alone are over `room`.
-fn shortened(message: &Message, all: &[Message], room: u64) -> Message {
-    let is_too_long = all.iter().map(tokens::in_message).sum::<u64>() > room;
-    match message.clone() {
-        Message::Assistant(mut turn) => {
-            let share = (room as usize / turn.calls.len().max(1)).max(200);
-            for call in turn
-                .calls
-                .iter_mut()
-                .filter(|call| is_too_long && call.arguments.len() > share)
-            {
-                call.arguments =
-                    serde_json::json!({"shortened": clip(&call.arguments, share)}).to_string();
-            }
-            let text = if is_too_long {
-                clip(&turn.text, share)
-            } else {
-                turn.text
-            };
-            Message::Assistant(Turn {
-                text,
-                calls: turn.calls,
-                ..Turn::default()
-            })
-        }
-        Message::User { mut results, text } => {
-            let share = (room as usize * 2 / results.len().max(1)).max(200);
-            for result in results.iter_mut().filter(|_| is_too_long) {
-                (result.text, result.images) = (clip(&result.text, share), Vec::new());
-            }
-            Message::User { results, text }
-        }
+/// `room` is in tokens.
+fn whole_if_it_fits(turns: &[Message], room: u64) -> String {
+    match turns.iter().map(tokens::in_message).sum::<u64>() <= room {
+        true => transcript(turns, usize::MAX),
+        false => clip(&transcript(turns, room as usize), room as usize * 3),
     }
 }
 
@@ -251,11 +232,9 @@ fn transcript(messages: &[Message], each: usize) -> String {
                     (!turn.text.trim().is_empty())
                         .then(|| format!("You said: {}", clip(&turn.text, each))),
                 );
-                lines.extend(
-                    turn.calls.iter().map(|call| {
-                        format!("You called {}: {}", call.name, clip(&gist(call), each))
-                    }),
-                );
+                lines.extend(turn.calls.iter().map(|call| {
+                    format!("You called {}: {}", call.name, clip(&call.arguments, each))
+                }));
             }
             Message::User { results, text } => {
                 lines.extend(
@@ -263,10 +242,7 @@ fn transcript(messages: &[Message], each: usize) -> String {
                         .iter()
                         .map(|result| format!("Result: {}", clip(&result.text, each))),
                 );
-                let told = text
-                    .rsplit_once(STANDING)
-                    .map_or(text.as_str(), |(told, _)| told)
-                    .trim();
+                let told = without_standing(text);
                 lines.extend(
                     (!told.is_empty()).then(|| format!("You were told: {}", clip(told, each))),
                 );
