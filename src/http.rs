@@ -1,4 +1,4 @@
-//! How a tool's HTTP client begins, and how its failures are put into words.
+//! How the HTTP client of a tool or a sink begins, and how its failures are put into words.
 
 use reqwest::{Client, ClientBuilder, Url, redirect};
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use super::stream::Scope;
-use super::{Act, Wait};
+use super::{Act, MODEL, Wait};
 
 struct Call {
     pulse: Pulse,
@@ -29,20 +29,34 @@ tokio::task_local! {
 }
 
 /// Runs `work` as one call. `result` says whether it went well, and what came of it.
-pub async fn track<T>(
+pub fn track<T>(
+    tool: &str,
+    text: &str,
+    work: impl Future<Output = T>,
+    result: impl FnOnce(&T) -> (bool, String),
+) -> impl Future<Output = T> {
+    // On the heap, or each layer around it would hold another copy on the stack.
+    track_boxed(tool, text, Box::pin(work), result)
+}
+
+async fn track_boxed<T>(
     tool: &str,
     text: &str,
     work: impl Future<Output = T>,
     result: impl FnOnce(&T) -> (bool, String),
 ) -> T {
-    // Checks inside a tool call, as when hooks run, are part of that call.
-    if Pulse::current().0.is_some() {
+    let outer = Pulse::current();
+    // Checks inside a tool call, as when hooks run, are part of that call. The guard's request is not.
+    if outer.0.is_some() && tool != MODEL {
         return work.await;
     }
-    let mut call = Call::begin(tool, text);
-    let outcome = PULSE.scope(call.pulse.clone(), work).await;
-    call.ending = result(&outcome);
-    outcome
+    let own = async {
+        let mut call = Call::begin(tool, text);
+        let outcome = PULSE.scope(call.pulse.clone(), work).await;
+        call.ending = result(&outcome);
+        outcome
+    };
+    outer.waiting(Wait::Calls, "", own).await
 }
 
 impl Call {

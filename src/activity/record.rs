@@ -68,4 +68,6 @@ pub enum Wait {
     /// The model's server failed in some other way.
     Retry,
     Approval,
+    /// For other calls, each of which is in the stream itself.
+    Calls,
 }

@@ -106,12 +106,10 @@ impl Asker<'_> {
     /// Takes back what an earlier process asked, now that there is no need of an answer.
     pub fn withdraw(&self) -> Result<()> {
         let moot: Vec<AskId> = self.journal.read(|history| {
-            let moot = history.open_asks().filter(|state| match state.ask {
-                Ask::Question(_) => false,
-                // A subagent works on while its parent waits.
-                Ask::Permission(_) => state.id < self.first,
-                _ => true,
-            });
+            // What this process has asked still has someone waiting, while a subagent or its parent works on.
+            let moot = history
+                .open_asks()
+                .filter(|state| state.question().is_none() && state.id < self.first);
             moot.map(|state| state.id).collect()
         });
         moot.into_iter().try_for_each(|id| self.lapse(id))

@@ -93,6 +93,8 @@ pub fn main() -> ExitCode {
     let console = Console::new(arguments.json);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
+        // As much as the main thread has. A debug build keeps large futures on the stack.
+        .thread_stack_size(8 << 20)
         .enable_all()
         .build();
     let result = runtime.or_could_not("start").and_then(|runtime| {

@@ -87,10 +87,7 @@ impl Fault {
     }
 
     pub fn unreachable(error: &reqwest::Error) -> Self {
-        let mut cause: &dyn std::error::Error = error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
+        let cause = crate::http::root_cause(error);
         Self::new(Kind::Unreachable, format!("could not be reached: {cause}"))
     }
 

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use super::sink::{Failure, Retry};
 use super::{Notice, Origin, payload};
 use crate::config::{self, SinkKind, SinkSettings};
 use crate::error::{Context, Error, Result};
+use crate::http::{client_for, root_cause};
 use crate::text::{headline, pattern};
 
 pub const UNREACHED: &str = "Check your network, the sink's address, and that its server is up.";
@@ -80,7 +81,9 @@ impl Webhook {
         Ok(Self {
             kind: sink.kind,
             token: token.transpose()?,
-            http: client(&url).or_could_not(format_args!("set up the sink {name}"))?,
+            http: client_for(&url)
+                .build()
+                .or_could_not(format_args!("set up the sink {name}"))?,
             url,
         })
     }
@@ -189,26 +192,6 @@ fn variable(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-fn client(url: &Url) -> reqwest::Result<Client> {
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds far faster"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut http = Client::builder()
-        .user_agent(concat!("autobots/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        // Notices are far apart, and a kept connection is dead once the machine has slept.
-        .pool_max_idle_per_host(0);
-    if config::is_loopback(url) {
-        http = http.no_proxy();
-        if url.scheme() == "http" {
-            http = http.tls_certs_only([]);
-        }
-    }
-    http.build()
-}
-
 /// Discord's field has fractions, which the header lacks.
 fn asked_wait(response: &Response, body: &Value) -> Option<Duration> {
     let seconds = body["retry_after"].as_f64().or_else(|| {
@@ -219,8 +202,4 @@ fn asked_wait(response: &Response, body: &Value) -> Option<Duration> {
         })
     })?;
     Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT_SECS)).ok()
-}
-
-fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

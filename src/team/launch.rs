@@ -204,19 +204,22 @@ impl Launch {
             .await
             .or_could_not("start the team")?;
         let _tree = Tree(supervisor.get_cell(), crew.clone());
-        let result = tokio::select! {
-            Some(result) = ending.recv() => result,
-            _ = &mut stopped => Err(Error::environment("the team's supervisor stopped")),
-        };
         let finish = async {
-            result?;
-            adoption::adopt(&crew, None)
-                .await?
-                .into_iter()
-                .try_for_each(|entry| crew.journal.record(entry))?;
-            final_check::run(&crew).await
+            let result = loop {
+                let rested = tokio::select! {
+                    Some(result) = ending.recv() => result,
+                    _ = &mut stopped => Err(Error::environment("the team's supervisor stopped")),
+                };
+                // An answer or a replan can bring more work while the run is being wound up.
+                let goes_on = rested.is_ok() && !self.plan_only;
+                tokio::select! {
+                    biased;
+                    _ = crew.journal.until(|history| history.run.next()), if goes_on => {}
+                    result = wind_up(&crew, rested) => break result,
+                }
+            };
+            boundary::end(&crew, result).await
         };
-        let finish = async { boundary::end(&crew, finish.await).await };
         match crew.stream.scope(Role::Verifier, None, finish).await {
             Err(error) if error.cause == Cause::Pause => self.say(error.message),
             result => result.map_err(|error| resumable(error, crew.journal.redactor()))?,
@@ -285,6 +288,15 @@ impl Launch {
         folder.remove_if_unbegun();
         result
     }
+}
+
+async fn wind_up(crew: &Crew, rested: Result<()>) -> Result<()> {
+    rested?;
+    adoption::adopt(crew, None)
+        .await?
+        .into_iter()
+        .try_for_each(|entry| crew.journal.record(entry))?;
+    final_check::run(crew).await
 }
 
 const RESUME: &str = "Accepted work is safe, and `autobots team resume` carries on from here.";

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Denial, Seat};
-use crate::activity::Pulse;
+use crate::activity::{Pulse, Wait};
 use crate::handoff::said;
 use crate::journal::{Entry, History, SubagentKind, SubagentStatus};
 use crate::text::clip;
@@ -59,18 +59,11 @@ pub fn start(seat: &Seat, Subagent { kind, brief }: Subagent) -> Result<String, 
     ))
 }
 
-/// Their own calls are watched, so this one is alive for as long as it waits.
 pub async fn wait(seat: &Seat, _: AwaitSubagents) -> Result<String, Denial> {
-    let done = || {
-        seat.journal
-            .until(|history| (running(history, seat) == 0).then_some(()))
-    };
-    while tokio::time::timeout(std::time::Duration::from_millis(500), done())
-        .await
-        .is_err()
-    {
-        Pulse::current().alive();
-    }
+    let done = seat
+        .journal
+        .until(|history| (running(history, seat) == 0).then_some(()));
+    Pulse::current().waiting(Wait::Calls, "", done).await;
     Ok("None is still at work. Any new report follows.".into())
 }
 

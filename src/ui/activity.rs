@@ -1,6 +1,6 @@
 //! A line of the activity stream, for a person.
 
-use crate::activity::{Act, Activity, MODEL, PAUSE};
+use crate::activity::{Act, Activity, MODEL, PAUSE, Wait};
 use crate::text::{duration, headline};
 
 const WIDTH: usize = 160;
@@ -37,6 +37,9 @@ pub fn describe(activity: &Activity) -> Option<String> {
                 headline(text, WIDTH / 2)
             )
         }
+        Act::Waiting {
+            on: Wait::Calls, ..
+        } => return None,
         Act::Waiting { .. } => format!("{role} waits: {}", headline(text, WIDTH)),
         Act::Alive { .. } | Act::Resumed { .. } => return None,
     })

@@ -96,9 +96,7 @@ impl StuckTool {
                     .is_some_and(|open| self.clear(open, false, "it is moving again"));
                 *self.cleared.entry(call).or_default() += u32::from(cleared);
             }
-            Act::Result {
-                call, millis, ok, ..
-            } => {
+            Act::Result { call, ok, .. } => {
                 if let Some(open) = self.board.get(call) {
                     let was_cut = !ok
                         && ["interrupted", "timed out"]
@@ -114,7 +112,8 @@ impl StuckTool {
                         },
                     );
                     if !was_cut {
-                        self.patience.learn(open, Duration::from_millis(millis));
+                        self.patience
+                            .learn(open, between(open.resumed, activity.at));
                     }
                 }
                 self.cleared.remove(&call);
@@ -134,16 +133,18 @@ impl StuckTool {
                     .map_or(0, |times| *times.min(&8)),
             );
         let over = |reason, time: Duration, limit| (time >= limit).then_some((reason, time));
+        // A wait, as for an approval, is no part of a command's silence or of its running time.
+        let (quiet, running) = (since(call.alive.max(call.resumed)), since(call.resumed));
         match &call.waiting {
+            Some((Wait::Calls, _)) => None,
             Some((wait, _)) => over(Reason::Waiting(*wait), since(call.alive), after),
-            None if call.tool == MODEL => over(
-                Reason::StalledModel,
-                since(call.alive.max(call.resumed)),
-                after,
-            ),
-            None if since(call.began) < self.patience.with(call) => None,
-            None if since(call.alive) >= after => Some((Reason::SilentCommand, since(call.alive))),
-            None => over(Reason::LongCommand, since(call.began), after * PRINTING),
+            None if call.tool == MODEL => over(Reason::StalledModel, quiet, after),
+            None if running < self.patience.with(call) => None,
+            None => over(Reason::SilentCommand, quiet, after).or(over(
+                Reason::LongCommand,
+                running,
+                after * PRINTING,
+            )),
         }
     }
 
@@ -223,7 +224,7 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
             "has been held up",
             format!("{why}. The team tries again, and it costs no round."),
         ),
-        Reason::Waiting(Wait::Approval) => (
+        Reason::Waiting(Wait::Approval | Wait::Calls) => (
             "A wait for your approval",
             "has been held up",
             format!("{why}. `autobots team inbox` says how to answer."),

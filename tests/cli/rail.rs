@@ -150,3 +150,31 @@ fn the_lone_agent_has_the_same_rail_and_its_guard_knows_of_follow_ups() {
     );
     assert_eq!(world.sh("ls"), "AGENTS.md\nplan.md");
 }
+
+#[test]
+fn a_guard_that_stalls_and_a_wait_for_approval_are_not_taken_for_a_silent_command() {
+    let (mut world, hold) = (World::with_plan(ONE_TASK), Hold::default());
+    world.settings =
+        "[guard]\n[watch]\nstuck_after_secs = 3\n[permissions]\nask = ['bash(sleep *)']".into();
+    let held = hold.clone();
+    let cast = Cast::default()
+        .rule(move |seen| seen.offers(GUARD).then(|| (held.wait(), scores(9, 9, 9)).1));
+    let running = world
+        .cast(cast.part(
+            GENERATOR,
+            "1",
+            0,
+            vec![bash("touch x"), bash("sleep 1"), blocking()],
+        ))
+        .start_waiting();
+    let stream = || world.run(&["team", "tail", "--no-follow"]).out;
+    until("the guard's stall", || stream().contains("A stalled model"));
+    hold.release();
+    until("the wait", || stream().contains("A wait for your approval"));
+    world
+        .run(&["team", "approve", &world.awaits("approval").0])
+        .exits(0);
+    world.awaits("blocked");
+    lacks(&stream(), "A silent command");
+    drop(running);
+}

@@ -150,3 +150,38 @@ fn days_later_the_planners_wake_with_what_they_knew_and_the_old_version_stays_as
     has(&world.trail(V2), "> Another one");
     has(&world.trail("walk-v2"), "## Walk-through");
 }
+
+#[test]
+fn a_replan_that_comes_during_the_final_check_is_taken_up_by_the_same_run() {
+    let world = World::with_plan(TWO_TASKS);
+    let hold = Hold::default();
+    // The user's commit leaves the final check something to run, and makes it hang.
+    let slow = format!("test ! -e slow || sleep 600; {}", check_of("1"));
+    let cast = hold
+        .at(GENERATOR, "2", 0)
+        .part(
+            GENERATOR,
+            "1",
+            0,
+            vec![feature("1"), complete(&slow, &json!({}))],
+        )
+        .part(
+            GENERATOR,
+            "2",
+            0,
+            vec![crate::scripted::Reply::call(
+                "propose_skip",
+                json!({"reason": "Done already."}),
+            )],
+        );
+    let _running = world
+        .cast(cast.part(PLANNER, V2, 0, vec![plan(&["3"], &json!({}))]))
+        .start_waiting();
+    hold.reached();
+    world.commit(&[("slow", "")]);
+    hold.release();
+    until("the final check", || world.status()["final_check"] == "due");
+    world.run(&["team", "replan", "One more"]).exits(0);
+    has(&world.awaits("plan").1, "New: task 3");
+    assert_eq!(world.status()["state"], "waiting");
+}

@@ -163,7 +163,7 @@ fn doing(call: &OpenCall) -> String {
         (Some((Wait::Retry, _)), _) => "waiting to try its model again".into(),
         (None, MODEL) => format!("asking {}", call.text),
         (None, SET_UP) => "setting up its clone".into(),
-        (None, tool) => format!("{tool} {}", one_line(&call.text, 300)),
+        (None | Some((Wait::Calls, _)), tool) => format!("{tool} {}", one_line(&call.text, 300)),
     }
 }
 
