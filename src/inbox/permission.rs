@@ -18,7 +18,7 @@ pub fn item(id: AskId, task: &TaskId, role: Role, permit: &Permit) -> Item {
             .map(|reason| format!("Its reason: {}", indented(reason))),
     );
     if permit.reason.is_some() {
-        lines.push("With the network, it could send out any file in its copy of the project, env files included.".into());
+        lines.push("With the network, it could send out any file of the project that it can read, env files included.".into());
     }
     lines.extend([
         format!(

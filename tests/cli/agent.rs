@@ -158,6 +158,8 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
     world.cast(saying(vec![
         bash("touch no"),
         bash("touch yes"),
+        bash("touch always"),
+        bash("touch unasked"),
         Reply::text("Touched."),
         Reply::text("You are welcome."),
     ]));
@@ -165,7 +167,7 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
     assert_eq!(world.sh("ls"), "plan.md");
 
     let terminal = Terminal::running(&world, "", "agent Touch --config \"$HOME/test.toml\"");
-    terminal.resize(200, 80);
+    terminal.resize(200, 120);
     let asks = |times| {
         until("the question", || {
             terminal.shows("").matches("Then press Enter").count() == times
@@ -174,10 +176,14 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
     asks(1);
     terminal.press(&["no", "Enter"]);
     asks(2);
-    terminal.press(&["yes", "Enter"]).shows("Type a follow-up");
+    terminal.press(&["yes", "Enter"]);
+    asks(3);
+    terminal
+        .press(&["always", "Enter"])
+        .shows("Type a follow-up");
     terminal
         .press(&["Thanks", "Enter"])
         .shows("You are welcome.\n\n? Type a follow-up");
     terminal.press(&["Enter"]).shows("exit 0");
-    assert_eq!(world.sh("ls"), "plan.md\nyes");
+    assert_eq!(world.sh("ls"), "always\nplan.md\nunasked\nyes");
 }

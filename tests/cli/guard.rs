@@ -1,5 +1,10 @@
 //! The second opinion.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+
 use crate::cast::{Cast, GENERATOR, GUARD, bash, blocking, scores, write};
 use crate::scripted::{Reply, Seen};
 use crate::world::{ONE_TASK, World, has, lacks};
@@ -105,4 +110,36 @@ fn a_guard_that_cannot_answer_allows_nothing_and_only_a_trusted_repo_turns_it_of
     world.run(&["team", "reply", "1", "Go on"]).exits(0);
     world.resume().says("Which currency?");
     assert_eq!(scored(&world).len(), before);
+}
+
+#[test]
+fn a_guard_with_no_credit_pauses_the_run_and_its_call_waits_for_a_score() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[guard]".into();
+    let is_paid = Arc::new(AtomicBool::new(false));
+    let paid = is_paid.clone();
+    let spent = Reply {
+        status: 429,
+        body: Some(
+            json!({"error": {"code": "insufficient_quota", "message": "No credit"}}).to_string(),
+        ),
+        ..Reply::default()
+    };
+    let cast = Cast::default().rule(move |seen| {
+        (seen.offers(GUARD) && !paid.load(Ordering::SeqCst)).then(|| spent.clone())
+    });
+    world.cast(cast.part(GENERATOR, "1", 0, vec![bash("mkdir a && ls"), blocking()]));
+    let team = world.start_waiting();
+    let (id, text) = world.awaits("approval");
+    has(&text, "out of credit or quota");
+    assert_eq!(world.asked(GENERATOR, "1", 0).len(), 1);
+
+    is_paid.store(true, Ordering::SeqCst);
+    world.run(&["team", "approve", &id]).exits(0);
+    world.awaits("blocked");
+    world.run(&["team", "stop"]).exits(0);
+    team.wait();
+    assert_eq!(scored(&world).len(), 2);
+    assert_eq!(world.results(GENERATOR, "1"), ["a\nplan.md\n[exit code 0]"]);
+    lacks(&world.trail("1"), "denied");
 }

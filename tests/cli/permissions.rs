@@ -6,6 +6,7 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::cast::{Cast, EVALUATOR, GENERATOR, PROBER, bash, blocking, write};
+use crate::dashboard::Terminal;
 use crate::scripted::Reply;
 use crate::world::{KEY, ONE_TASK, World, has, lacks, until};
 
@@ -167,6 +168,31 @@ fn an_ask_is_granted_once_or_for_the_run_and_the_grant_outlives_a_resume() {
     world.run(&["team", "reply", "1", "Euros"]).exits(0);
     world.resume();
     has(world.results(GENERATOR, "1").last().unwrap(), "later\n");
+}
+
+#[test]
+fn the_dashboard_denies_an_ask_or_allows_it_once_or_for_the_run() {
+    let calls = ["mkdir no", "mkdir once", "mkdir run", "mkdir unasked; ls"].map(bash);
+    let world = world("ask = ['bash(mkdir *)']", &calls);
+    let team = world.start_waiting();
+    ask_about(&world, "mkdir no");
+    let terminal = Terminal::watch(&world, "");
+    has(
+        &terminal.shows("mkdir no"),
+        "a allow once r for the run d deny",
+    );
+    terminal.press(&["d"]).shows("mkdir once");
+    terminal.press(&["a"]).shows("mkdir run");
+    terminal
+        .press(&["r"])
+        .shows("Allow this for the rest of the run?");
+    terminal.press(&["y"]).shows("Which currency?");
+    world.run(&["team", "stop"]).exits(0);
+    team.wait();
+    assert_eq!(
+        world.results(GENERATOR, "1")[3],
+        "once\nplan.md\nrun\nunasked\n[exit code 0]"
+    );
 }
 
 #[test]
