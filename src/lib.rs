@@ -16,6 +16,7 @@ mod hooks;
 mod http;
 mod inbox;
 mod journal;
+mod keeper;
 mod mcp;
 mod model;
 mod notice;

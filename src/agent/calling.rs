@@ -55,6 +55,7 @@ impl Caller<'_> {
                     model: seat.model.name().to_owned(),
                     usage: turn.usage,
                     dollars: seat.model.tariff.dollars(&turn.usage),
+                    notional: seat.model.is_notional(),
                 })?;
                 Reply::Turn(turn)
             }

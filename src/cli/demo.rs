@@ -39,6 +39,8 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
         api_key_env: None,
         context_window: None,
         max_output_tokens: None,
+        command: Vec::new(),
+        env: Default::default(),
     };
     let settings = Settings {
         providers: [("demo".to_owned(), provider)].into(),

@@ -81,6 +81,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         ),
         row("models", models(&settings).await),
     ];
+    let programs = crate::model::installed::describe(&settings).await;
+    rows.extend((!programs.is_empty()).then(|| row("engines", Ok(programs))));
     if let (Some(name), Ok(launcher)) = (&settings.verify.image, &launcher) {
         let project = repo.as_ref().map(|repo| Project::detect(&repo.root));
         let project = project.unwrap_or_default();

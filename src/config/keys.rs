@@ -44,17 +44,20 @@ pub enum Takes {
     Files,
     Folders,
     Plugins,
-    /// Part of a feature that this version lacks and must not pass over in silence.
-    Unsupported(&'static str),
 }
 
 use Takes::*;
 
-const PROVIDER_KINDS: [&str; 3] = ["anthropic", "openai", "openai-responses"];
+const PROVIDER_KINDS: [&str; 5] = [
+    "anthropic",
+    "openai",
+    "openai-responses",
+    "claude-code",
+    "codex",
+];
 const ENVIRONMENT: Takes = Named(&Text);
 const CAP: Takes = Amount { or_zero: false };
 const RATE: Takes = Amount { or_zero: true };
-const OUTSIDE_AGENTS: &str = "running an agent program such as Claude Code or Codex";
 
 pub const ROOT: Takes = Table(&[
     (
@@ -65,8 +68,15 @@ pub const ROOT: Takes = Table(&[
             ("api_key_env", Variable),
             ("context_window", Count(1)),
             ("max_output_tokens", Count(1)),
-            ("command", Unsupported(OUTSIDE_AGENTS)),
-            ("env", Unsupported(OUTSIDE_AGENTS)),
+            (
+                "command",
+                Each {
+                    what: "words",
+                    example: "[\"claude\"]",
+                    fits: |word| !word.is_empty(),
+                },
+            ),
+            ("env", ENVIRONMENT),
         ])),
     ),
     (
@@ -94,6 +104,7 @@ pub const ROOT: Takes = Table(&[
             ("dollars", CAP),
             ("tokens", Count(1)),
             ("hours", CAP),
+            ("next_window", Flag),
         ]),
     ),
     (
@@ -217,13 +228,6 @@ pub fn check(takes: Takes, value: &Value, key: &[&str]) -> Result<(), Problem> {
                 check(takes, value, &[key, &[&number.to_string()]].concat())
             })
         }
-        (Unsupported(_), Value::Array(list)) if list.is_empty() => Ok(()),
-        (Unsupported(feature), _) => Err(unsupported(key, feature)),
-        (OneOf(kinds), Value::String(kind))
-            if kinds == PROVIDER_KINDS && ["claude-code", "codex"].contains(&kind.as_str()) =>
-        {
-            Err(unsupported(key, OUTSIDE_AGENTS))
-        }
         _ if fits(takes, value) => Ok(()),
         _ => Err(misfit(takes, value, key)),
     }
@@ -289,7 +293,7 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
     let (dotted, name) = (key.join("."), key.last().copied().unwrap_or_default());
     let like = |example: &str| format!("For example: {name} = {example}");
     let (wanted, hint) = match takes {
-        Table(_) | Named(_) | ByModel(_) | Unsupported(_) => (
+        Table(_) | Named(_) | ByModel(_) => (
             "a table".to_owned(),
             format!("Write [{dotted}] on a line of its own, with its keys below."),
         ),
@@ -378,17 +382,6 @@ fn misfit(takes: Takes, value: &Value, key: &[&str]) -> Problem {
     Problem::new(key, format!("{dotted} must be {wanted}{found}"), hint)
 }
 
-fn unsupported(key: &[&str], feature: &str) -> Problem {
-    Problem::new(
-        key,
-        format!(
-            "{}: {feature} is not supported by this version of autobots",
-            key.join(".")
-        ),
-        "Remove it to go on without it. It is refused so that you do not rely on something that would not happen.",
-    )
-}
-
 fn unknown(key: &[&str], name: &str, beside: &[(&'static str, Takes)]) -> Problem {
     let near = nearest(name, beside.iter().map(|(name, _)| *name)).unwrap_or_default();
     let home = table_of(ROOT, name).filter(|_| strsim::osa_distance(name, near) > 1);
@@ -409,7 +402,6 @@ fn table_of(takes: Takes, name: &str) -> Option<Vec<&'static str>> {
     let under = |outer, takes| Some([vec![outer], table_of(takes, name)?].concat());
     match takes {
         Table(known) => known.iter().find_map(|&(other, takes)| match takes {
-            Unsupported(_) => None,
             _ if other == name => Some(Vec::new()),
             _ => under(other, takes),
         }),

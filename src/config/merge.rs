@@ -106,13 +106,34 @@ fn check_prices(merged: &Table) -> Result<(), Problem> {
 }
 
 fn check_providers(merged: &Table) -> Result<(), Problem> {
-    let mut known = BUILT_IN.map(|(name, _)| name).to_vec();
+    let mut known = [BUILT_IN.map(|(name, _)| name), ["claude-code", "codex"]].concat();
     for (name, provider) in entries(merged, "providers") {
         if provider.get("kind").is_none() {
             return Err(Problem::new(
                 &["providers", name],
                 format!("the provider {name} has no kind"),
                 "Add kind = \"openai\" for a compatible server such as Ollama, or \"anthropic\" or \"openai-responses\".",
+            ));
+        }
+        let is_program = matches!(
+            provider.get("kind").and_then(Value::as_str),
+            Some("claude-code" | "codex")
+        );
+        let (foreign, why): (&[&str], _) = match is_program {
+            true => (
+                &["base_url", "api_key_env", "max_output_tokens"],
+                "a program has its own address, login and output limit",
+            ),
+            false => (
+                &["command", "env"],
+                "only the kinds claude-code and codex run a program",
+            ),
+        };
+        if let Some(key) = foreign.iter().find(|key| provider.get(key).is_some()) {
+            return Err(Problem::new(
+                &["providers", name, key],
+                format!("providers.{name}.{key} would do nothing: {why}"),
+                "Take it out, or change the provider's kind.",
             ));
         }
         known.push(name);

@@ -13,7 +13,7 @@ use super::merge::{self, BUILT_IN, entries};
 use super::{Limits, sinks};
 
 /// What decides where a provider sends the code, and with which key.
-const ROUTE: [&str; 3] = ["kind", "base_url", "api_key_env"];
+const ROUTE: [&str; 5] = ["kind", "base_url", "api_key_env", "command", "env"];
 
 /// Each such setting as a `key = value` line, in a fixed order.
 pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
@@ -23,6 +23,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
     for (name, provider) in entries(&all, "providers") {
         let is_safe = match get(&users, "providers", name) {
             Some(own) => ROUTE.iter().all(|key| own.get(key) == provider.get(key)),
+            None if provider.get("command").or(provider.get("env")).is_some() => false,
             None => is_local(name, provider) || is_vendor(name, provider),
         };
         if !is_safe {
@@ -39,6 +40,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
         ("sandbox", "backend"),
         ("sandbox", "read"),
         ("sandbox", "network"),
+        ("limits", "next_window"),
         super::router::NEEDS_TRUST,
     ] {
         let own = get(&users, table, key);

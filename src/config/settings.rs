@@ -35,6 +35,11 @@ pub struct Provider {
     pub api_key_env: Option<String>,
     pub context_window: Option<u64>,
     pub max_output_tokens: Option<u64>,
+    /// Starts the program, for a kind that is one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +48,8 @@ pub enum ProviderKind {
     Anthropic,
     Openai,
     OpenaiResponses,
+    ClaudeCode,
+    Codex,
 }
 
 /// Each is `provider/model`.
@@ -78,6 +85,8 @@ pub struct Limits {
     pub tokens: u64,
     /// Of work: time spent stopped, asleep or waiting for the human does not count.
     pub hours: f64,
+    /// Go on unasked when a subscription's usage limit resets.
+    pub next_window: bool,
 }
 
 impl Default for Limits {
@@ -92,6 +101,7 @@ impl Default for Limits {
             dollars: 50.0,
             tokens: 100_000_000,
             hours: 12.0,
+            next_window: false,
         }
     }
 }

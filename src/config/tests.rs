@@ -195,12 +195,12 @@ fn a_mistake_is_named_with_its_file_and_line() {
             "hook 1 needs both `on` and `command`",
         ),
         (
-            "[providers.cc]\nkind = 'codex'",
-            "Codex is not supported by this version",
+            "[providers.cc]\nkind = 'codex'\napi_key_env = 'KEY'",
+            "a program has its own address, login",
         ),
         (
-            "[providers.cc]\ncommand = ['claude']",
-            "not supported by this version",
+            "[providers.cc]\nkind = 'openai'\ncommand = ['claude']",
+            "only the kinds claude-code and codex run a program",
         ),
     ] {
         let refusal = Machine::with(&[(REPO, text), (LOCAL, "limits.rounds = 2")]).refusal();

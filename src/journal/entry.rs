@@ -71,6 +71,9 @@ pub enum Entry {
         /// At the price that held then. `None` if there was none.
         #[serde(default)]
         dollars: Option<f64>,
+        /// A subscription paid, so nobody is charged `dollars`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        notional: bool,
     },
     Delegated {
         task: TaskId,

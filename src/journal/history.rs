@@ -110,8 +110,9 @@ impl History {
                 role,
                 usage,
                 dollars,
+                notional,
                 ..
-            } => self.spending.add(task, *role, *usage, *dollars),
+            } => self.spending.add(task, *role, *usage, *dollars, *notional),
             Entry::Worked { millis } => self.spending.worked_millis += millis,
             Entry::Asked { task, role, ask } => {
                 let id = AskId::of_line(record.seq);

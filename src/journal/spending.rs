@@ -26,6 +26,8 @@ pub struct Tally {
     pub dollars: f64,
     /// Tokens of models with no price, which `dollars` leaves out.
     pub unpriced_tokens: u64,
+    /// The part of `dollars` that a subscription covers.
+    pub notional_dollars: f64,
     #[serde(flatten)]
     pub usage: Usage,
 }
@@ -40,7 +42,14 @@ pub enum Meter {
 }
 
 impl Spending {
-    pub(super) fn add(&mut self, task: &TaskId, role: Role, usage: Usage, dollars: Option<f64>) {
+    pub(super) fn add(
+        &mut self,
+        task: &TaskId,
+        role: Role,
+        usage: Usage,
+        dollars: Option<f64>,
+        is_notional: bool,
+    ) {
         let tokens = usage.prompt().saturating_add(usage.output);
         let (by_role, by_task) = (
             self.by_role.entry(role).or_default(),
@@ -50,6 +59,7 @@ impl Spending {
             tally.calls += 1;
             tally.tokens = tally.tokens.saturating_add(tokens);
             tally.usage += usage;
+            tally.notional_dollars += dollars.filter(|_| is_notional).unwrap_or_default();
             match dollars {
                 Some(dollars) => tally.dollars += dollars,
                 None => tally.unpriced_tokens = tally.unpriced_tokens.saturating_add(tokens),
@@ -99,10 +109,15 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let about = if self.usage.estimated { "about " } else { "" };
         let tokens = format!("{about}{} tokens", rounded(self.tokens));
+        let dollars = match self.notional_dollars {
+            0.0 => money(self.dollars),
+            all if all == self.dollars => format!("{} (notional)", money(all)),
+            part => format!("{} ({} of it notional)", money(self.dollars), money(part)),
+        };
         f.pad(&match self.unpriced_tokens {
-            0 => format!("{}, {tokens}", money(self.dollars)),
+            0 => format!("{dollars}, {tokens}"),
             all if all == self.tokens => format!("{tokens}, price unknown"),
-            _ => format!("at least {}, {tokens}", money(self.dollars)),
+            _ => format!("at least {dollars}, {tokens}"),
         })
     }
 }

@@ -3,21 +3,20 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::service::RunningService;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{RoleClient, ServiceExt};
-use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, Command};
-use tokio::task::JoinHandle;
+use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::catalog::Written;
-use crate::text::{decode, duration, headline};
+use crate::keeper::{self, Keeper};
+use crate::text::{duration, headline};
 use crate::{config, http};
 
 /// All that a server gets of this process's environment, unless its `env` asks for more.
@@ -35,14 +34,9 @@ const PASSED_ON: [&str; 11] = [
     "NODE_EXTRA_CA_CERTS",
 ];
 
-/// Leads the server's process group, and ends it when its own input closes, as that does however
-/// Autobots ends. PR_SET_PDEATHSIG would miss the children of a launcher such as `npx`, and macOS.
-const KEEPER: &str = "trap '' TERM HUP; read _; kill -s TERM 0; sleep 2; kill -s KILL 0";
-const LAST_WORDS_KEPT: usize = 4096;
-
 pub struct Link {
     pub client: RunningService<RoleClient, ()>,
-    _keeper: Option<Child>,
+    _keeper: Option<Keeper>,
 }
 
 impl Link {
@@ -70,7 +64,7 @@ impl Link {
                 else {
                     return Err("its pipes could not be opened".into());
                 };
-                let last_words = last_words(errors);
+                let last_words = keeper::last_words(errors);
                 let why = match timeout(deadline, ().serve((output, input))).await {
                     Ok(Ok(client)) => {
                         return Ok(Self {
@@ -115,46 +109,20 @@ fn spawn(
     arguments: &[String],
     env: &BTreeMap<String, String>,
     checkout: &Path,
-) -> std::io::Result<(Child, Child)> {
-    let keeper = Command::new("/bin/sh")
-        .args(["-c", KEEPER])
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .current_dir("/")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()?;
-    let group = keeper.id().ok_or(std::io::ErrorKind::NotFound)?;
-    let server = Command::new(program)
-        .args(arguments)
-        .env_clear()
-        .envs(
-            PASSED_ON
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        )
-        .envs(env)
-        .current_dir(checkout)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .process_group(group as i32)
-        .spawn()?;
-    Ok((keeper, server))
-}
-
-/// Drains the pipe for as long as the server lives, so that it never blocks on it.
-fn last_words(mut errors: ChildStderr) -> JoinHandle<String> {
-    tokio::spawn(async move {
-        let (mut kept, mut chunk) = (Vec::new(), [0; 4096]);
-        while let Ok(count @ 1..) = errors.read(&mut chunk).await {
-            kept.extend(&chunk[..count]);
-            kept.drain(..kept.len().saturating_sub(LAST_WORDS_KEPT));
-        }
-        decode(&kept)
-    })
+) -> std::io::Result<(Keeper, Child)> {
+    keeper::spawn(
+        Command::new(program)
+            .args(arguments)
+            .env_clear()
+            .envs(
+                PASSED_ON
+                    .iter()
+                    .filter_map(|name| Some((name, std::env::var_os(name)?))),
+            )
+            .envs(env)
+            .current_dir(checkout),
+        Signal::SIGTERM,
+    )
 }
 
 fn transport(

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
+use super::program::{Live, Program, Session};
+use super::source::Source;
 use super::{Echo, Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
 use crate::activity::{Pulse, Wait};
 use crate::config::Settings;
@@ -69,9 +71,10 @@ pub enum Failure {
 pub struct Model {
     name: String,
     id: String,
-    pub(super) endpoint: Endpoint,
+    pub(super) source: Source,
     pub tariff: Tariff,
     echo: Option<Echo>,
+    next_window: bool,
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
@@ -79,13 +82,19 @@ pub struct Model {
 }
 
 impl Model {
-    pub(super) fn new(endpoint: Endpoint, id: &str, settings: &Settings) -> Self {
-        let (name, limits) = (format!("{}/{id}", endpoint.name), &settings.limits);
+    pub(super) fn new(source: Source, id: &str, settings: &Settings) -> Self {
+        let (name, limits) = (format!("{}/{id}", source.name()), &settings.limits);
         Self {
-            tariff: Tariff::of(&name, id, endpoint.is_free(), &settings.prices),
+            tariff: Tariff::of(
+                &name,
+                id,
+                source.endpoint().is_some_and(Endpoint::is_free),
+                &settings.prices,
+            ),
             name,
             id: id.to_owned(),
-            endpoint,
+            source,
+            next_window: limits.next_window,
             retries: limits.retries,
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
@@ -107,7 +116,12 @@ impl Model {
     }
 
     pub fn payer(&self) -> String {
-        self.endpoint.payer()
+        self.source.payer()
+    }
+
+    /// A subscription pays, so what its tokens would cost is not what anyone is charged.
+    pub fn is_notional(&self) -> bool {
+        matches!(&self.source, Source::Program(program) if program.is_subscription())
     }
 
     /// The model's next turn. A partial one is never returned, and dropping the future hangs up.
@@ -117,8 +131,10 @@ impl Model {
         events: &(dyn Fn(Event) + Send + Sync),
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, Failure> {
-        let provider = &self.endpoint.provider;
-        let origin = format!("{:?} {}", provider.kind, self.name);
+        let origin = match self.source.endpoint() {
+            Some(endpoint) => format!("{:?} {}", endpoint.provider.kind, self.name),
+            None => self.name.clone(),
+        };
         let mut messages = history::sendable(request.messages, &origin);
         self.refused_images.leave_out(&mut messages);
         let request = Request {
@@ -126,13 +142,23 @@ impl Model {
             ..*request
         };
         let size = tokens::in_request(&request);
-        if let Some(window) = provider.context_window.filter(|window| size > *window) {
+        if let Some(window) = self.source.context_window().filter(|window| size > *window) {
             return Err(Failure::TooLong(format!(
                 "{} cannot take a request of about {size} tokens: providers.{}.context_window is {window}",
-                self.name, self.endpoint.name
+                self.name,
+                self.source.name()
             )));
         }
-        let mut turn = self.persist(&request, events, is_outdated).await?;
+        let mut turn = match &self.source {
+            Source::Server(endpoint) => {
+                self.persist(endpoint, &request, events, is_outdated)
+                    .await?
+            }
+            Source::Program(program) => {
+                self.converse(program, &request, events, is_outdated)
+                    .await?
+            }
+        };
         turn.replay.origin = origin;
         history::make_ids_unique(&mut turn.calls, request.messages);
         if turn.stop == Stop::Done {
@@ -143,24 +169,58 @@ impl Model {
                 }
             }
         }
-        self.account(&mut turn, size, events);
+        // A program gives out a reply's calls one by one, and counts the reply with the first.
+        if self.source.endpoint().is_some() {
+            self.account(&mut turn, size, events);
+        }
         Ok(turn)
     }
 
-    async fn persist(
+    async fn converse(
         &self,
+        program: &Program,
         request: &Request<'_>,
         events: &(dyn Fn(Event) + Send + Sync),
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, Failure> {
-        let format = wire::format(self.endpoint.provider.kind);
-        let write =
-            |request: &Request<'_>| (format.body)(&self.id, &self.endpoint.provider, request);
+        let (mut running, mut retried) = (Session::carried_on(request), 0);
+        loop {
+            let fault = match running
+                .take()
+                .map_or_else(|| Session::open(program, &self.id, request), Ok)
+            {
+                Ok(mut session) => match session.turn(self.stall, self.echo.as_ref(), events).await
+                {
+                    Ok(mut turn) => {
+                        turn.replay.live = Live::of(session);
+                        return Ok(turn);
+                    }
+                    Err(fault) => {
+                        running = session.retried();
+                        fault
+                    }
+                },
+                Err(fault) => fault,
+            };
+            self.recover(&fault, &mut retried, events, is_outdated)
+                .await?;
+        }
+    }
+
+    async fn persist(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request<'_>,
+        events: &(dyn Fn(Event) + Send + Sync),
+        is_outdated: &(dyn Fn() -> bool + Send + Sync),
+    ) -> Result<Turn, Failure> {
+        let format = wire::format(endpoint.provider.kind);
+        let write = |request: &Request<'_>| (format.body)(&self.id, &endpoint.provider, request);
         let mut body = write(request);
         let mut has_new_images = images::newest(request.messages).next().is_some();
         let mut retried = 0;
         loop {
-            let post = self.endpoint.post(format.path, &body);
+            let post = endpoint.post(format.path, &body);
             let answer = tokio::select! {
                 answer = stream::turn(post, (format.reader)(), self.stall, self.echo.as_ref()) => answer,
                 // No connection outlives a sleep, and its deadline would take minutes to say so.
@@ -182,7 +242,7 @@ impl Model {
                     ..*request
                 });
                 has_new_images = false;
-                let told = self.endpoint.tell(&self.name, &fault);
+                let told = self.source.tell(&self.name, &fault);
                 let reason = format!("{told}. It goes on without the screenshot");
                 events(Event::Retrying {
                     reason,
@@ -190,39 +250,58 @@ impl Model {
                 });
                 continue;
             }
-            let wait = if fault.kind == Kind::Unreachable && power::is_waking() {
-                WAKING_WAIT
-            } else {
-                retried += 1;
-                self.wait_after(&fault, retried - 1)?
-            };
-            let reason = self.endpoint.tell(&self.name, &fault);
-            tracing::warn!(%reason, ?wait, "trying a model call again");
-            let on = if matches!(fault.kind, Kind::RateLimited(_)) {
-                Wait::RateLimit
-            } else {
-                Wait::Retry
-            };
-            events(Event::Retrying {
-                reason: reason.clone(),
-                wait,
-            });
-            Pulse::current()
-                .waiting(on, &reason, tokio::time::sleep(wait))
-                .await;
-            if is_outdated() {
-                return Err(Failure::Outdated);
-            }
+            self.recover(&fault, &mut retried, events, is_outdated)
+                .await?;
         }
+    }
+
+    /// Waits until the next try, in view of the human, or says why there is none.
+    async fn recover(
+        &self,
+        fault: &Fault,
+        retried: &mut u32,
+        events: &(dyn Fn(Event) + Send + Sync),
+        is_outdated: &(dyn Fn() -> bool + Send + Sync),
+    ) -> Result<(), Failure> {
+        let wait = if fault.kind == Kind::Unreachable && power::is_waking() {
+            WAKING_WAIT
+        } else {
+            *retried += 1;
+            self.wait_after(fault, *retried - 1)?
+        };
+        let reason = self.source.tell(&self.name, fault);
+        tracing::warn!(%reason, ?wait, "trying a model call again");
+        let on = if matches!(fault.kind, Kind::RateLimited(_)) {
+            Wait::RateLimit
+        } else {
+            Wait::Retry
+        };
+        events(Event::Retrying {
+            reason: reason.clone(),
+            wait,
+        });
+        Pulse::current()
+            .waiting(on, &reason, tokio::time::sleep(wait))
+            .await;
+        if is_outdated() {
+            return Err(Failure::Outdated);
+        }
+        Ok(())
     }
 
     /// How long to wait before the next try, or why there is none.
     fn wait_after(&self, fault: &Fault, retried: u32) -> Result<Duration, Failure> {
         let give_up = |remark: String| {
-            let mut error = self.endpoint.explain(&self.name, fault);
+            let mut error = self.source.explain(&self.name, fault);
             error.message.push_str(&remark);
             Err(match fault.kind {
                 Kind::Quota => Failure::Limited { error, until: None },
+                Kind::UsageLimit(left) => Failure::Limited {
+                    error,
+                    until: left
+                        .filter(|_| self.next_window)
+                        .map(|left| left + LEAST_PAUSE),
+                },
                 Kind::RateLimited(wait) => Failure::Limited {
                     error,
                     until: Some(wait.unwrap_or_default().max(LEAST_PAUSE)),
@@ -231,7 +310,7 @@ impl Model {
             })
         };
         match fault.kind {
-            Kind::TooLong => Err(Failure::TooLong(self.endpoint.tell(&self.name, fault))),
+            Kind::TooLong => Err(Failure::TooLong(self.source.tell(&self.name, fault))),
             _ if !fault.may_pass() => give_up(String::new()),
             Kind::Passing(Some(wait)) | Kind::RateLimited(Some(wait))
                 if wait > LONGEST_ASKED_WAIT =>
@@ -264,7 +343,8 @@ impl Model {
                 "{} read only {read} tokens of a request of about {size}, so it may be working without part of its instructions. \
                  Raise the server's context size (OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp), \
                  and set providers.{}.context_window to match.",
-                self.name, self.endpoint.name
+                self.name,
+                self.source.name()
             );
             events(Event::PromptDropped { advice });
         }

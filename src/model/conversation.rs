@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Image;
+use super::program::Live;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -88,6 +89,8 @@ pub struct Replay {
     /// The format and model that made `parts`. No other could read them.
     pub(super) origin: String,
     pub(super) parts: Vec<Value>,
+    #[serde(skip)]
+    pub(super) live: Live,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,8 @@ use serde::Deserialize;
 
 use super::Class;
 use super::endpoint::{Address, Endpoint, Key};
+use super::program::Engine;
+use super::source::Source;
 use crate::config::{Provider, ProviderKind, Settings};
 use crate::error::{Error, Result};
 
@@ -46,9 +48,15 @@ struct Vendor {
 
 fn vendor(kind: ProviderKind) -> &'static Vendor {
     match kind {
-        ProviderKind::Anthropic => &DEFAULTS.anthropic,
-        ProviderKind::Openai | ProviderKind::OpenaiResponses => &DEFAULTS.openai,
+        ProviderKind::Anthropic | ProviderKind::ClaudeCode => &DEFAULTS.anthropic,
+        ProviderKind::Openai | ProviderKind::OpenaiResponses | ProviderKind::Codex => {
+            &DEFAULTS.openai
+        }
     }
+}
+
+fn usual_id(engine: Engine) -> &'static str {
+    &vendor(engine.kind()).model
 }
 
 /// What the machine has, beside the settings.
@@ -60,7 +68,7 @@ pub struct Machine {
 
 /// A model that nobody named.
 pub struct Found {
-    pub endpoint: Endpoint,
+    pub source: Source,
     pub model: String,
     pub because: String,
 }
@@ -68,8 +76,15 @@ pub struct Found {
 impl Found {
     /// The vendor's other models. Any other address may not serve them.
     pub fn classes(&self) -> Vec<(Class, &'static str)> {
-        let vendor = vendor(self.endpoint.provider.kind);
-        if self.endpoint.shown() != vendor.base_url {
+        let endpoint = match &self.source {
+            Source::Server(endpoint) => endpoint,
+            // Not every subscription has the strong one.
+            Source::Program(program) => {
+                return vec![(Class::Fast, &vendor(program.engine.kind()).cheap)];
+            }
+        };
+        let vendor = vendor(endpoint.provider.kind);
+        if endpoint.shown() != vendor.base_url {
             return Vec::new();
         }
         vec![
@@ -98,12 +113,17 @@ impl Machine {
         (!value.is_empty()).then_some(value)
     }
 
+    pub fn key_variables(settings: &Settings) -> impl Iterator<Item = &str> {
+        let named = settings
+            .providers
+            .values()
+            .filter_map(|provider| provider.api_key_env.as_deref());
+        named.chain(BUILT_IN.map(|(_, kind)| vendor(kind).api_key_env.as_str()))
+    }
+
     /// Every key that a provider could use, whether or not one does.
     pub fn keys(&self, settings: &Settings) -> Vec<String> {
-        let named = settings.providers.values();
-        let mut keys: Vec<_> = named
-            .filter_map(|provider| provider.api_key_env.as_ref())
-            .chain(BUILT_IN.map(|(_, kind)| &vendor(kind).api_key_env))
+        let mut keys: Vec<_> = Self::key_variables(settings)
             .filter_map(|name| self.variable(name).map(str::to_owned))
             .collect();
         keys.sort();
@@ -162,6 +182,20 @@ impl Machine {
             let because = format!("{name} is the only provider in the settings");
             return self.usual_model(settings, name, because).await;
         }
+        // Before a key that happens to be set, which would be billed.
+        for engine in Engine::ALL.into_iter().filter(|_| configured.is_empty()) {
+            match self
+                .usual_model(
+                    settings,
+                    engine.name(),
+                    format!("{} is logged in", engine.name()),
+                )
+                .await
+            {
+                Ok(found) => return Ok(found),
+                Err(error) => tracing::debug!(%error, "a program is passed over"),
+            }
+        }
         for (name, kind) in BUILT_IN {
             let variable = &vendor(kind).api_key_env;
             if self.variable(variable).is_some() {
@@ -179,12 +213,21 @@ impl Machine {
             ))
             .hint(name_one(first)),
             None => Error::input("no model was found").hint(
-                "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama or llama.cpp with a model, or name a provider and a model in autobots.toml.",
+                "Log in to Claude Code or Codex, set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama or llama.cpp with a model, or name a provider and a model in autobots.toml.",
             ),
         })
     }
 
     async fn usual_model(&self, settings: &Settings, name: &str, because: String) -> Result<Found> {
+        if let Some(program) = self.program(settings, name).await {
+            let program = program?;
+            let model = usual_id(program.engine).into();
+            return Ok(Found {
+                source: Source::Program(Box::new(program)),
+                model,
+                because,
+            });
+        }
         let endpoint = self.endpoint(settings, name)?;
         let usual = &vendor(endpoint.provider.kind).model;
         let mut model = usual.clone();
@@ -202,7 +245,7 @@ impl Machine {
             }
         }
         Ok(Found {
-            endpoint,
+            source: endpoint.into(),
             model,
             because,
         })
@@ -219,7 +262,7 @@ impl Machine {
             match endpoint.models(PROBE_PATIENCE).await.map(|ids| pick(&ids)) {
                 Ok(Some(model)) => {
                     return Ok(Some(Found {
-                        endpoint,
+                        source: endpoint.into(),
                         model,
                         because,
                     }));
@@ -234,13 +277,15 @@ impl Machine {
     }
 }
 
-fn bare(kind: ProviderKind) -> Provider {
+pub(super) fn bare(kind: ProviderKind) -> Provider {
     Provider {
         kind,
         base_url: None,
         api_key_env: None,
         context_window: None,
         max_output_tokens: None,
+        command: Vec::new(),
+        env: Default::default(),
     }
 }
 
@@ -250,7 +295,10 @@ fn name_one(provider: &str) -> String {
 
 fn unknown_provider(settings: &Settings, name: &str) -> Error {
     let configured = settings.providers.keys().map(String::as_str);
-    let mut known: Vec<_> = configured.chain(BUILT_IN.map(|(name, _)| name)).collect();
+    let mut known: Vec<_> = configured
+        .chain(BUILT_IN.map(|(name, _)| name))
+        .chain(Engine::ALL.map(|engine| -> &str { engine.name() }))
+        .collect();
     known.sort_unstable();
     known.dedup();
     Error::input(format!("there is no provider called \"{name}\"")).hint(format!(

@@ -15,7 +15,7 @@ use crate::error::{Context, Error, Result};
 use crate::text::headline;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
-const LONGEST_REASON: usize = 400;
+pub const LONGEST_REASON: usize = 400;
 /// A shorter key is a placeholder, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 4;
 
@@ -153,7 +153,7 @@ impl Endpoint {
             (Kind::Key, None) => format!(
                 "No key was sent. Put it in an environment variable, and name that variable in providers.{name}.api_key_env."
             ),
-            (Kind::Quota, _) => {
+            (Kind::Quota | Kind::UsageLimit(_), _) => {
                 "Add credit or raise the limit with the provider, or choose another model under [models].".to_owned()
             }
             (Kind::NotFound, _) => format!(
@@ -171,7 +171,7 @@ impl Endpoint {
             (Kind::Oversized, _) => {
                 format!("Set providers.{name}.max_output_tokens, or choose another model.")
             }
-            (Kind::Rejected | Kind::TooLong, _) => format!(
+            (Kind::Rejected | Kind::TooLong | Kind::Unconfined, _) => format!(
                 "Check that the model can call tools and that providers.{name}.kind suits the server, or choose another model under [models]."
             ),
             (Kind::Passing(_) | Kind::RateLimited(_), _) => format!(

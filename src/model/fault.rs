@@ -25,6 +25,10 @@ pub enum Kind {
     Oversized,
     Key,
     Quota,
+    /// A subscription's allowance is used up, for so long, if that is known.
+    UsageLimit(Option<Duration>),
+    /// A program kept powers of its own.
+    Unconfined,
     NotFound,
     Redirected,
     Rejected,
@@ -84,6 +88,25 @@ impl Fault {
     pub fn stalled(after: Duration) -> Self {
         let seconds = after.as_secs();
         Self::new(Kind::Stalled, format!("sent nothing for {seconds} s"))
+    }
+
+    /// `resets_at` is in seconds since 1970.
+    pub fn usage_limit(resets_at: Option<i64>) -> Self {
+        let reached = "has reached its usage limit";
+        let Some(resets) = resets_at.and_then(|at| DateTime::from_timestamp(at, 0)) else {
+            return Self::new(
+                Kind::UsageLimit(None),
+                format!("{reached}, and does not say when it resets"),
+            );
+        };
+        let left = (resets - Utc::now()).to_std().unwrap_or_default();
+        let at = resets
+            .with_timezone(&chrono::Local)
+            .format("%Y-%m-%d %H:%M %:z");
+        Self::new(
+            Kind::UsageLimit(Some(left)),
+            format!("{reached}, which resets at {at}"),
+        )
     }
 
     pub fn unreachable(error: &reqwest::Error) -> Self {

@@ -82,6 +82,7 @@ fn past_turn(turn: &Turn, origin: &str) -> Turn {
     let mut turn = turn.clone();
     if turn.replay.origin != origin {
         turn.replay.parts.clear();
+        turn.replay.live = Default::default();
     }
     if is_blank(&turn.text) {
         turn.text = if turn.calls.is_empty() { NO_ANSWER } else { "" }.to_owned();

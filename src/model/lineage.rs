@@ -14,7 +14,7 @@ impl Model {
         let known = listed
             .max_by_key(|(start, _)| start.len())
             .map(|(_, window)| *window);
-        self.endpoint.provider.context_window.or(known)
+        self.source.context_window().or(known)
     }
 }
 

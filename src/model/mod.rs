@@ -7,11 +7,14 @@ mod endpoint;
 mod fault;
 mod history;
 mod images;
+pub mod installed;
 mod lineage;
 mod prices;
+mod program;
 mod roster;
 mod router;
 mod routing;
+mod source;
 mod stream;
 #[cfg(test)]
 mod tests;

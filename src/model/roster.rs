@@ -135,7 +135,9 @@ impl Models {
     pub async fn reach(&self) -> Result<()> {
         let mut asked = BTreeSet::new();
         for model in self.reachable(true) {
-            let endpoint = &model.endpoint;
+            let Some(endpoint) = model.source.endpoint() else {
+                continue;
+            };
             if !asked.insert(&endpoint.name) {
                 continue;
             }

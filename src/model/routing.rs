@@ -1,14 +1,18 @@
 //! Decides which model each role talks to, for each piece of work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::discovery::Machine;
 use super::lineage::family;
+use super::program::Program;
 use super::router::Reason;
+use super::source::Source;
 use super::{Class, Model, Size, Work};
 use crate::config::{ModelChoices, Settings};
 use crate::error::{Error, Result};
 use crate::handoff::Role;
+
+type Programs = BTreeMap<String, Result<Program>>;
 
 #[derive(Clone)]
 pub struct Models {
@@ -45,10 +49,11 @@ impl Models {
 
     pub(super) async fn resolve_on(machine: &Machine, settings: &Settings) -> Result<Self> {
         let (choices, router) = (&settings.models, &settings.router);
+        let programs = named_programs(machine, settings).await;
         // Uses of one model share what is learnt about it.
         let mut by_name = BTreeMap::new();
         let mut model_at = |key: String, name: &str| -> Result<Model> {
-            let model = named_model(machine, settings, &key, name)?;
+            let model = named_model(machine, settings, &programs, &key, name)?;
             Ok(by_name.entry(name.to_owned()).or_insert(model).clone())
         };
         // One named model is enough to stop discovery, which could send code to another company.
@@ -110,7 +115,7 @@ impl Models {
             None => {
                 let found = machine.discover(settings).await?;
                 let choice = |id: &str| {
-                    let model = Model::new(found.endpoint.clone(), id, settings);
+                    let model = Model::new(found.source.clone(), id, settings);
                     Choice::new(model, Some(found.because.clone()))
                 };
                 if *choices == ModelChoices::default() && classes.is_empty() {
@@ -139,7 +144,7 @@ impl Models {
 
     /// Code that is with a local model stays there, so that model serves in a remote class's place.
     fn bar_remote_classes(&mut self) {
-        let default_is_local = self.fallback.model.endpoint.is_local();
+        let default_is_local = self.fallback.model.source.is_local();
         let home = match default_is_local {
             true => self.fallback.model.clone(),
             false => self.for_role(Role::Generator).clone(),
@@ -159,7 +164,7 @@ impl Models {
     }
 
     pub(super) fn may_move(&self, from: &Model, to: &Model) -> bool {
-        self.allows_remote || !from.endpoint.is_local() || to.endpoint.is_local()
+        self.allows_remote || !from.source.is_local() || to.source.is_local()
     }
 
     /// The role's usual model.
@@ -265,7 +270,47 @@ impl Models {
     }
 }
 
-fn named_model(machine: &Machine, settings: &Settings, key: &str, name: &str) -> Result<Model> {
+/// The programs that the settings name.
+async fn named_programs(machine: &Machine, settings: &Settings) -> Programs {
+    let (models, router) = (&settings.models, &settings.router);
+    let names = [
+        &models.default,
+        &models.generator,
+        &models.evaluator,
+        &models.lead,
+        &models.planner,
+        &models.critic,
+        &models.guard,
+        &router.planner,
+        &router.reasoning,
+        &router.long_context,
+        &router.executor,
+        &router.fast,
+    ];
+    let mut programs = Programs::new();
+    let providers: BTreeSet<_> = names
+        .into_iter()
+        .flatten()
+        .filter_map(|name| name.split('/').next())
+        .collect();
+    for name in providers {
+        programs.extend(
+            machine
+                .program(settings, name)
+                .await
+                .map(|program| (name.to_owned(), program)),
+        );
+    }
+    programs
+}
+
+fn named_model(
+    machine: &Machine,
+    settings: &Settings,
+    programs: &Programs,
+    key: &str,
+    name: &str,
+) -> Result<Model> {
     let (provider, id) = name
         .split_once('/')
         .filter(|(provider, id)| !provider.is_empty() && !id.trim().is_empty())
@@ -273,8 +318,11 @@ fn named_model(machine: &Machine, settings: &Settings, key: &str, name: &str) ->
             Error::input(format!(
                 "{key} is \"{name}\", which does not name both a provider and a model"
             ))
-            .hint("Write it as \"PROVIDER/MODEL\", where PROVIDER is anthropic, openai or one of your [providers].")
+            .hint("Write it as \"PROVIDER/MODEL\", where PROVIDER is anthropic, openai, claude-code, codex or one of your [providers].")
         })?;
-    let endpoint = machine.endpoint(settings, provider)?;
-    Ok(Model::new(endpoint, id, settings))
+    let source = match programs.get(provider) {
+        Some(program) => Source::Program(Box::new(program.clone()?)),
+        None => machine.endpoint(settings, provider)?.into(),
+    };
+    Ok(Model::new(source, id, settings))
 }

@@ -17,10 +17,10 @@ use super::wire::{Pace, Reader};
 use crate::activity::Pulse;
 
 /// Each token travels in an event of some hundred bytes, so this is room for the longest answers.
-const LARGEST_REPLY: usize = 64 << 20;
+pub const LARGEST_REPLY: usize = 64 << 20;
 const LARGEST_ERROR: usize = 64 << 10;
 /// How many deadlines a model gets for work that its provider is known to hide.
-const HIDDEN_WORK: u32 = 4;
+pub const HIDDEN_WORK: u32 = 4;
 
 /// Takes a reply's prose as it comes, which may be prose of a reply that is then cut off.
 #[derive(Clone)]

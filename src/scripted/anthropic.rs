@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 use super::rules::{self, Checked, Pairing, list, only_fields, require, some_words, text, words};
 use super::{Rendered, Reply, Seen, event, fragments, images, seal};
 
-const FIELDS: &str = "model max_tokens messages cache_control container diagnostics inference_geo \
+const FIELDS: &str = "model max_tokens messages cache_control container context_management diagnostics inference_geo \
     metadata output_config service_tier speed stop_sequences stream system thinking tool_choice tools";
 const TOOL_FIELDS: &str =
     "type name description input_schema cache_control strict eager_input_streaming";
 const CALL_PREFIX: &str = "toolu_scripted_";
+/// Claude Code puts this before the name of each of our tools. A script does not.
+const SERVED: &str = "mcp__autobots__";
 pub const PING: &str = "event: ping\ndata: {\"type\":\"ping\"}\n\n";
 
 /// Checks `body`, and notes what it holds in `seen`.
@@ -23,7 +25,10 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
     for tool in tools {
         only_fields(tool, TOOL_FIELDS)?;
     }
-    seen.tools = rules::tools(body, tools.iter(), "input_schema")?;
+    seen.tools = rules::tools(body, tools.iter(), "input_schema")?
+        .iter()
+        .map(|name| name.trim_start_matches(SERVED).to_owned())
+        .collect();
     if body["system"].is_array() {
         some_words(&body["system"])?;
     }
@@ -37,8 +42,9 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
         marks.count() <= 4,
         "at most 4 blocks may have cache_control",
     )?;
+    let mut spoken = messages.iter().filter(|m| m["role"] != "system");
     require(
-        [messages.first(), messages.last()].map(|m| m.map(|m| text(&m["role"])))
+        [spoken.clone().next(), spoken.next_back()].map(|m| m.map(|m| text(&m["role"])))
             == [Some("user"); 2],
         "messages must start and end with the user's",
     )?;
@@ -74,6 +80,9 @@ fn signature(earlier: &str, thinking: &str) -> String {
 }
 
 fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mut Seen) -> Checked {
+    if message["role"] == "system" {
+        return only_fields(message, "role content output_config");
+    }
     only_fields(message, "role content")?;
     let (role, blocks) = (text(&message["role"]), blocks(message));
     let last = blocks.last().ok_or("content must not be empty")?;
@@ -100,7 +109,7 @@ fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mu
                 }
                 seen.images
                     .extend(images::among(&block["content"], seen.wire)?);
-                seen.results.push(words(&block["content"]));
+                seen.add_result(&block["content"]);
             }
             ("assistant", "tool_use") => {
                 only_fields(block, "type id name input cache_control caller")?;
@@ -154,8 +163,12 @@ pub fn write(seen: &Seen, reply: &Reply) -> Rendered {
     }
     for (position, call) in reply.calls.iter().enumerate() {
         let id = call.id(CALL_PREFIX, seen, position);
-        let block =
-            |input| json!({"type": "tool_use", "id": id, "name": call.name, "input": input});
+        let served = format!("{SERVED}{}", call.name);
+        let is_served = list(&seen.body["tools"])
+            .iter()
+            .any(|tool| tool["name"] == served);
+        let name = if is_served { &served } else { &call.name };
+        let block = |input| json!({"type": "tool_use", "id": id, "name": name, "input": input});
         blocks.push((
             block(json!({})),
             deltas("input_json_delta", "partial_json", &call.arguments),

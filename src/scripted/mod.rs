@@ -46,6 +46,16 @@ impl Seen {
         self.tools.iter().any(|name| name == tool)
     }
 
+    /// Through a program, what the user says next comes as a result's second text.
+    fn add_result(&mut self, content: &Value) {
+        let words = rules::words(content);
+        let mut parts = rules::list(content)
+            .iter()
+            .filter_map(|part| part["text"].as_str());
+        self.results.push(parts.next().map_or(words, str::to_owned));
+        self.texts.extend(parts.map(str::to_owned));
+    }
+
     /// The value of the line `key: ...` in the last standing state, or nothing.
     pub fn standing(&self, key: &str) -> String {
         let mut texts = self.texts.iter().rev();

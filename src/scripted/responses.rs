@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::rules::{self, Checked, Pairing, list, only_fields, require, some_words, text, words};
 use super::{Rendered, Reply, Seen, event, fragments, images, seal};
 
-const FIELDS: &str = "model input instructions include max_output_tokens metadata parallel_tool_calls \
+const FIELDS: &str = "model input client_metadata instructions include max_output_tokens metadata parallel_tool_calls \
     prompt_cache_key prompt_cache_options reasoning safety_identifier service_tier store stream \
     stream_options text tool_choice tools truncation user";
 const CALL_PREFIX: &str = "call_scripted_";
@@ -15,13 +15,13 @@ pub const PING: &str = "event: keepalive\ndata: {\"type\":\"keepalive\"}\n\n";
 /// Checks `body`, and notes what it holds in `seen`.
 pub fn read(body: &Value, seen: &mut Seen) -> Checked {
     only_fields(body, FIELDS)?;
-    let tools = list(&body["tools"]);
-    for tool in tools {
+    let tools = functions(body);
+    for (_, tool) in &tools {
         only_fields(tool, "type name description parameters strict")?;
         require(tool["type"] == "function", "a tool's type is required")?;
         require(tool["strict"].is_boolean(), "a tool's strict is required")?;
     }
-    seen.tools = rules::tools(body, tools.iter(), "parameters")?;
+    seen.tools = rules::tools(body, tools.iter().map(|(_, tool)| *tool), "parameters")?;
     seen.system = words(&body["instructions"]);
     require(
         text(&body["prompt_cache_key"]).len() <= 64,
@@ -55,8 +55,32 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
     pairing.settled()
 }
 
+/// Each with its namespace. Codex can send them among the input, and has free-form tools beside them.
+fn functions(body: &Value) -> Vec<(Option<&Value>, &Value)> {
+    let added = list(&body["input"])
+        .iter()
+        .flat_map(|item| list(&item["tools"]));
+    let mut functions = Vec::new();
+    for tool in list(&body["tools"]).iter().chain(added) {
+        match text(&tool["type"]) {
+            "namespace" => functions.extend(
+                list(&tool["tools"])
+                    .iter()
+                    .map(|inner| (Some(&tool["name"]), inner)),
+            ),
+            _ => functions.push((None, tool)),
+        }
+    }
+    functions.retain(|(_, tool)| tool["type"] != "custom");
+    functions
+}
+
 fn is_own(item: &Value) -> bool {
-    item["role"] == "assistant" || matches!(text(&item["type"]), "reasoning" | "function_call")
+    item["role"] == "assistant"
+        || matches!(
+            text(&item["type"]),
+            "reasoning" | "function_call" | "custom_tool_call"
+        )
 }
 
 fn reasoning(id: &str) -> Value {
@@ -73,9 +97,12 @@ fn read_item(
         item["type"].as_str().unwrap_or("message"),
         text(&item["role"]),
     ) {
+        ("additional_tools", "developer") => Ok(()),
+        ("custom_tool_call", _) => pairing.call(&item["call_id"]),
         ("reasoning", _) => {
+            only_fields(item, "type id summary content encrypted_content")?;
             require(
-                *item == reasoning(text(&item["id"])),
+                item["encrypted_content"] == seal(text(&item["id"])) && item["summary"].is_array(),
                 "the encrypted content could not be verified",
             )?;
             require(
@@ -84,17 +111,17 @@ fn read_item(
             )
         }
         ("function_call", _) => {
-            only_fields(item, "type id call_id name arguments status")?;
+            only_fields(item, "type id call_id name namespace arguments status")?;
             rules::name(&item["name"], "a call's name")?;
             rules::arguments(&item["arguments"])?;
             pairing.call(&item["call_id"])
         }
-        ("function_call_output", _) => {
+        ("function_call_output" | "custom_tool_call_output", _) => {
             only_fields(item, "type id call_id output status")?;
             require(!item["output"].is_null(), "output is required")?;
             seen.images
                 .extend(images::among(&item["output"], seen.wire)?);
-            seen.results.push(words(&item["output"]));
+            seen.add_result(&item["output"]);
             pairing.result(&item["call_id"])
         }
         ("message", role @ ("user" | "assistant" | "system" | "developer")) => {
@@ -139,12 +166,19 @@ pub fn write(seen: &Seen, reply: &Reply) -> Rendered {
         ));
     }
     for (position, call) in reply.calls.iter().enumerate() {
-        items.push((
-            json!({
+        let mut item = json!({
                 "type": "function_call", "id": format!("fc_scripted_{turn}_{position}"),
                 "call_id": call.id(CALL_PREFIX, seen, position), "status": "completed",
                 "name": call.name, "arguments": call.arguments,
-            }),
+        });
+        let offered = functions(&seen.body)
+            .into_iter()
+            .find(|(_, tool)| tool["name"] == call.name);
+        if let Some((Some(namespace), _)) = offered {
+            item["namespace"] = namespace.clone();
+        }
+        items.push((
+            item,
             json!({"status": "in_progress", "arguments": ""}),
             ("response.function_call_arguments.delta", &call.arguments),
         ));

@@ -23,6 +23,7 @@ mod cost;
 mod crash;
 mod dashboard;
 mod earlier;
+mod engines;
 mod evidence;
 mod git;
 mod guard;

@@ -82,6 +82,16 @@ impl World {
             &world.home.join(".gitconfig"),
             "[user]\nname = Test\nemail = test@example.com\n",
         );
+        // An agent program that the machine already has must never be run.
+        for program in ["claude", "codex"]
+            .into_iter()
+            .filter(|name| which::which(name).is_ok())
+        {
+            put(
+                &world.home.join("shadows").join(program),
+                "#!/bin/sh\nexit 1",
+            );
+        }
         fs::create_dir(&world.repo).unwrap();
         world.sh("git init -q -b feature");
         world
@@ -91,6 +101,11 @@ impl World {
         let world = Self::empty();
         world.commit(&[("plan.md", plan)]);
         world
+    }
+
+    /// Of the scripted model.
+    pub fn url(&self) -> String {
+        self.server.url()
     }
 
     pub fn cast(&self, cast: Cast) -> &Self {
@@ -113,7 +128,11 @@ impl World {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        let path = format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:/usr/bin:/bin:{}",
+            self.home.join("shadows").display(),
+            std::env::var("PATH").unwrap()
+        );
         command
             .env_clear()
             .env("HOME", &self.home)
@@ -147,15 +166,18 @@ impl World {
     }
 
     pub fn spawn(&self, args: &[&str]) -> Running {
-        let address = if self.kind == "anthropic" {
-            self.server.url()
-        } else {
-            format!("{}/v1", self.server.url())
+        let reached_at = |path| {
+            format!(
+                "base_url = '{}{path}'\napi_key_env = 'TEST_KEY'",
+                self.url()
+            )
         };
-        let provider = format!(
-            "[providers.test]\nkind = '{}'\nbase_url = '{address}'\napi_key_env = 'TEST_KEY'",
-            self.kind
-        );
+        let reach = match self.kind {
+            "claude-code" | "codex" => String::new(),
+            "anthropic" => reached_at(""),
+            _ => reached_at("/v1"),
+        };
+        let provider = format!("[providers.test]\nkind = '{}'\n{reach}", self.kind);
         // Only a test that is about the guard has its requests to reckon with.
         let guard = if self.settings.contains("[guard]") {
             ""
@@ -244,8 +266,9 @@ impl World {
                 item["text"].as_str()?.to_owned(),
             ))
         };
-        until(kind, || find().is_some());
-        find().unwrap()
+        let found = std::cell::OnceCell::new();
+        until(kind, || find().is_some_and(|item| found.set(item).is_ok()));
+        found.into_inner().unwrap()
     }
 
     pub fn status(&self) -> Value {

@@ -14,7 +14,14 @@ async fn assert_refuses(wire: Wire, path: &str, damages: &[Damage]) {
     rig.turn_replayed().await;
     let good = rig.last().body;
     let status = async |body: &Value| {
-        let response = rig.model.endpoint.post(path, body).send().await;
+        let response = rig
+            .model
+            .source
+            .endpoint()
+            .unwrap()
+            .post(path, body)
+            .send()
+            .await;
         response.unwrap().status().as_u16()
     };
     assert_eq!(status(&good).await, 200);
@@ -122,7 +129,14 @@ async fn a_bad_chat_request_is_refused() {
 #[tokio::test]
 async fn an_anthropic_request_without_a_version_is_refused() {
     let rig = Rig::new(Wire::Chat, []).await;
-    let response = rig.model.endpoint.post("messages", &json!({})).send().await;
+    let response = rig
+        .model
+        .source
+        .endpoint()
+        .unwrap()
+        .post("messages", &json!({}))
+        .send()
+        .await;
     assert_eq!(response.unwrap().status(), 400);
     assert_says(&rig.server.refusals()[0], &["anthropic-version"]);
 }

@@ -273,7 +273,7 @@ async fn a_private_address_is_local() {
             routed(&(provider("it", &format!("http://{host}/v1")) + "[models]\ndefault = 'it/a'"))
                 .await;
         assert_eq!(
-            models.for_role(Role::Lead).endpoint.is_local(),
+            models.for_role(Role::Lead).source.is_local(),
             is_local,
             "{host}"
         );

@@ -20,8 +20,8 @@ pub struct Format {
 
 pub fn format(kind: ProviderKind) -> Format {
     match kind {
-        ProviderKind::Anthropic => anthropic::FORMAT,
-        ProviderKind::OpenaiResponses => responses::FORMAT,
+        ProviderKind::Anthropic | ProviderKind::ClaudeCode => anthropic::FORMAT,
+        ProviderKind::OpenaiResponses | ProviderKind::Codex => responses::FORMAT,
         ProviderKind::Openai => chat::FORMAT,
     }
 }
@@ -86,8 +86,8 @@ fn append(object: &mut Value, key: &str, more: &str) {
 
 fn replay(parts: Vec<Value>) -> Replay {
     Replay {
-        origin: String::new(),
         parts,
+        ..Replay::default()
     }
 }
 

@@ -1,0 +1,199 @@
+//! Claude Code's stream-json protocol, in which our tools are an MCP server on the same pipes.
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use super::session::{Dialect, Heard};
+use super::{SERVER, count, reported, text, unconfined};
+use crate::model::fault::{Fault, Kind};
+use crate::model::{Request, Stop, ToolCall, ToolResult, Usage};
+
+const FLAGS: &str = "--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages \
+    --tools= --strict-mcp-config --setting-sources= --disable-slash-commands --permission-mode=dontAsk --no-session-persistence";
+/// A call lasts as long as the human takes to allow it, and its size is capped already.
+const NO_LIMIT: &str = "2000000000";
+const VARIABLES: [(&str, &str); 13] = [
+    ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+    ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
+    ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
+    ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1"),
+    ("ENABLE_TOOL_SEARCH", "false"),
+    // Retries and compaction are ours, so that the human hears of them.
+    ("CLAUDE_CODE_MAX_RETRIES", "0"),
+    ("CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK", "1"),
+    ("DISABLE_AUTO_COMPACT", "1"),
+    ("MCP_TOOL_TIMEOUT", NO_LIMIT),
+    ("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT", NO_LIMIT),
+    ("CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS", NO_LIMIT),
+    ("MAX_MCP_OUTPUT_TOKENS", NO_LIMIT),
+    ("CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH", "100000"),
+];
+
+pub struct Claude {
+    greeting: Option<Value>,
+    tools: Vec<Value>,
+    resets_at: Option<i64>,
+}
+
+impl Claude {
+    pub fn new(command: &mut Command, model: &str, request: &Request<'_>) -> Self {
+        let servers = json!({"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}});
+        command
+            .args(FLAGS.split_whitespace())
+            .args([
+                format!("--model={model}"),
+                format!("--mcp-config={servers}"),
+                format!("--allowedTools=mcp__{SERVER}"),
+            ])
+            .envs(VARIABLES);
+        let greeting = json!({"subtype": "initialize", "sdkMcpServers": [SERVER], "systemPrompt": [request.system]});
+        let tools = request.tools.iter().map(|tool| {
+            json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema, "_meta": {"anthropic/maxResultSizeChars": 500_000}})
+        });
+        Self {
+            greeting: Some(
+                json!({"type": "control_request", "request_id": "greeting", "request": greeting}),
+            ),
+            tools: tools.collect(),
+            resets_at: None,
+        }
+    }
+
+    /// Anything but MCP, such as a prompt for permission, is refused at once.
+    fn serve(&self, message: &Value, heard: &mut Heard) {
+        let (id, asked) = (&message["request_id"], &message["request"]["message"]);
+        if message["request"]["subtype"] != "mcp_message" {
+            let refusal =
+                json!({"subtype": "error", "request_id": id, "error": "Nobody can be asked."});
+            return heard
+                .to_send
+                .push(json!({"type": "control_response", "response": refusal}));
+        }
+        let (ticket, params) = (json!([id, asked["id"]]), &asked["params"]);
+        let result = match text(&asked["method"]) {
+            "initialize" => json!({
+                "protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}},
+                "serverInfo": {"name": SERVER, "version": env!("CARGO_PKG_VERSION")},
+            }),
+            "tools/list" => json!({"tools": self.tools}),
+            "tools/call" => {
+                let call = ToolCall {
+                    id: text(&params["_meta"]["claudecode/toolUseId"]).into(),
+                    name: text(&params["name"]).into(),
+                    arguments: params["arguments"].to_string(),
+                };
+                return heard.calls.push_back((ticket, call));
+            }
+            _ => json!({}),
+        };
+        heard.to_send.push(response(&ticket, &result));
+    }
+
+    /// Its `subtype` is "success" for a failed request too.
+    fn ending(&self, result: &Value) -> Result<(), Fault> {
+        if result["is_error"] != true && result["subtype"] == "success" {
+            return Ok(());
+        }
+        let said = result["result"]
+            .as_str()
+            .map_or_else(|| result["errors"].to_string(), str::to_owned);
+        Err(match result["api_error_status"].as_u64() {
+            _ if result["api_error"] == "usage_limit_reached" => Fault::usage_limit(self.resets_at),
+            _ if result["terminal_reason"] == "prompt_too_long"
+                || said.starts_with("Prompt is too long") =>
+            {
+                Fault::new(
+                    Kind::TooLong,
+                    format!("cannot take a request this long: {said}"),
+                )
+            }
+            None if said.contains("/login") => reported(Some(401), &said),
+            status => reported(status, &said),
+        })
+    }
+}
+
+impl Dialect for Claude {
+    /// Without `client_composed`, "@/some/path" in the text would have it read that file.
+    fn say(&mut self, text: &str) -> Vec<Value> {
+        let message = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": text}});
+        self.greeting.take().into_iter().chain([message]).collect()
+    }
+
+    /// It is never marked as an error, of which the program would pass on only a part.
+    fn answer(&self, ticket: &Value, result: &ToolResult, more: &str) -> Value {
+        let texts = [result.text.as_str(), more]
+            .into_iter()
+            .filter(|text| !text.is_empty());
+        let images = result
+            .images
+            .iter()
+            .map(|image| json!({"type": "image", "mimeType": "image/jpeg", "data": image.0}));
+        let content: Vec<_> = texts
+            .map(|text| json!({"type": "text", "text": text}))
+            .chain(images)
+            .collect();
+        response(ticket, &json!({"content": content}))
+    }
+
+    fn hear(&mut self, message: &Value, heard: &mut Heard) -> Result<(), Fault> {
+        match text(&message["type"]) {
+            "control_request" => self.serve(message, heard),
+            "stream_event" => follow(&message["event"], heard),
+            "rate_limit_event" => self.resets_at = message["rate_limit_info"]["resetsAt"].as_i64(),
+            "system" if message["subtype"] == "init" => {
+                let (ours, tools) = (format!("mcp__{SERVER}__"), message["tools"].as_array());
+                let tools = tools.ok_or_else(|| unconfined("it does not list its tools"))?;
+                if let Some(own) = tools.iter().map(text).find(|tool| !tool.starts_with(&ours)) {
+                    return Err(unconfined(&format!("it kept its own tool {own}")));
+                }
+            }
+            "result" => {
+                (heard.is_idle, heard.is_replying) = (true, false);
+                if heard.turn.stop == Stop::Done {
+                    self.ending(message)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn response(ticket: &Value, result: &Value) -> Value {
+    let answer = json!({"jsonrpc": "2.0", "id": ticket[1].as_u64().map_or(json!(0), Value::from), "result": result});
+    json!({"type": "control_response", "response": {"subtype": "success", "request_id": ticket[0], "response": {"mcp_response": answer}}})
+}
+
+/// One event of the model's own stream.
+fn follow(event: &Value, heard: &mut Heard) {
+    heard.made_progress = event["type"] != "ping";
+    match text(&event["type"]) {
+        "message_start" => {
+            let usage = &event["message"]["usage"];
+            heard.turn.usage += Usage {
+                input: count(&usage["input_tokens"]),
+                cache_read: count(&usage["cache_read_input_tokens"]),
+                cache_write: count(&usage["cache_creation_input_tokens"]),
+                ..Usage::default()
+            };
+            heard.is_replying = true;
+            heard.replies += 1;
+        }
+        "content_block_start" => heard.is_thinking = event["content_block"]["type"] == "thinking",
+        "content_block_delta" => heard.turn.text += text(&event["delta"]["text"]),
+        "message_delta" => {
+            heard.turn.usage += Usage {
+                output: count(&event["usage"]["output_tokens"]),
+                ..Usage::default()
+            };
+            heard.turn.stop = match text(&event["delta"]["stop_reason"]) {
+                "max_tokens" => Stop::OutOfOutput,
+                "refusal" => Stop::Refused,
+                _ => Stop::Done,
+            };
+        }
+        "message_stop" => (heard.is_replying, heard.is_thinking) = (false, false),
+        _ => {}
+    }
+}

@@ -1,0 +1,230 @@
+//! Codex's app-server protocol, in which our tools are dynamic tools.
+
+use serde_json::{Map, Value, json};
+use tokio::process::Command;
+
+use super::session::{Dialect, Heard};
+use super::{SERVER, count, reported, text, unconfined};
+use crate::model::fault::{Fault, Kind};
+use crate::model::{Request, ToolCall, ToolResult, Usage};
+use crate::text::headline;
+
+const FEATURES_OFF: &str = "apps browser_use computer_use deferred_tool_world_state goals hooks image_generation memories \
+    model_catalog_lookup multi_agent plugins shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec view_image";
+const SETTINGS: &str = "web_search='disabled' agents.enabled=false skills.include_instructions=false notify=[] project_doc_max_bytes=0 \
+    tools.experimental_request_user_input.enabled=false include_permissions_instructions=false include_environment_context=false \
+    tool_output_token_limit=200000";
+/// Kinds of item that mean that it acts by itself.
+const OWN_ACTS: [&str; 6] = [
+    "commandExecution",
+    "fileChange",
+    "mcpToolCall",
+    "webSearch",
+    "imageView",
+    "collabAgentToolCall",
+];
+
+pub struct Codex {
+    /// The parameters of `thread/start`.
+    wanted: Value,
+    thread: Option<String>,
+    /// The first message, until there is a thread for it.
+    opening: String,
+    resets_at: Option<i64>,
+}
+
+impl Codex {
+    pub fn new(command: &mut Command, model: &str, request: &Request<'_>) -> Self {
+        let features = FEATURES_OFF
+            .split_whitespace()
+            .map(|name| format!("features.{name}=false"));
+        // Called from a script, a tool's result and the standing state might never reach the model.
+        let direct = format!("features.code_mode.direct_only_tool_namespaces=['{SERVER}']");
+        command.arg("app-server");
+        for setting in features
+            .chain(SETTINGS.split_whitespace().map(String::from))
+            .chain([direct])
+        {
+            command.args(["-c", &setting]);
+        }
+        let tools: Vec<_> = request.tools.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.schema})).collect();
+        let namespace = (!tools.is_empty()).then(|| json!({"type": "namespace", "name": SERVER, "description": "The only tools that work here.", "tools": tools}));
+        Self {
+            wanted: json!({
+                "model": model, "baseInstructions": request.system, "developerInstructions": "", "dynamicTools": Vec::from_iter(namespace),
+                "environments": [], "approvalPolicy": "never", "sandbox": "read-only", "ephemeral": true, "experimentalRawEvents": true,
+            }),
+            thread: None,
+            opening: String::new(),
+            resets_at: None,
+        }
+    }
+
+    /// Each answer to a request of ours leads to the next, until the thread has its first message.
+    fn step(&mut self, answered: &str, result: &Value) -> Result<Vec<Value>, Fault> {
+        Ok(match answered {
+            "initialize" => vec![
+                json!({"method": "initialized"}),
+                ask("config/read", &json!({})),
+            ],
+            "config/read" => {
+                let servers = result["config"]["mcp_servers"]
+                    .as_object()
+                    .into_iter()
+                    .flatten();
+                let off: Map<_, _> = servers
+                    .map(|(name, _)| (name.clone(), json!({"enabled": false})))
+                    .collect();
+                self.wanted["config"] = json!({"mcp_servers": off});
+                vec![ask("thread/start", &self.wanted)]
+            }
+            "thread/start" if result["thread"]["environments"] != json!([]) => {
+                return Err(unconfined("it kept its own access to this machine"));
+            }
+            "thread/start" => {
+                self.thread = Some(text(&result["thread"]["id"]).into());
+                let opening = std::mem::take(&mut self.opening);
+                self.say(&opening)
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    fn failure(&self, error: &Value) -> Fault {
+        let (said, kind) = (text(&error["message"]), &error["codexErrorInfo"]);
+        let given = kind
+            .as_object()
+            .and_then(|kinds| kinds.values().next()?["httpStatusCode"].as_u64());
+        match text(kind) {
+            "usageLimitExceeded" => Fault::usage_limit(self.resets_at),
+            "contextWindowExceeded" => reported(Some(413), said),
+            "unauthorized" => reported(Some(401), said),
+            "modelNotFound" => reported(Some(404), said),
+            "rateLimitExceeded" => reported(Some(429), said),
+            "badRequest" => reported(Some(400), said),
+            kind if kind.ends_with("SpendLimitExceeded") => reported(Some(402), said),
+            _ => reported(given, said),
+        }
+    }
+
+    fn note(&mut self, method: &str, params: &Value, heard: &mut Heard) -> Result<(), Fault> {
+        heard.made_progress = method.starts_with("item/") || method.starts_with("rawResponse");
+        let item = text(&params["item"]["type"]);
+        match method {
+            "item/started" if OWN_ACTS.contains(&item) => {
+                return Err(unconfined(&format!("it began a {item} of its own")));
+            }
+            "item/started" => heard.is_thinking = item == "reasoning",
+            "item/agentMessage/delta" => heard.turn.text += text(&params["delta"]),
+            "rawResponseItem/completed" if item == "function_call" => heard.is_replying = true,
+            "rawResponse/completed" => {
+                let tokens = |name: &str| count(&params["usage"][name]);
+                let (cache_read, cache_write) =
+                    (tokens("cachedInputTokens"), tokens("cacheWriteInputTokens"));
+                let input = tokens("inputTokens")
+                    .saturating_sub(cache_read)
+                    .saturating_sub(cache_write);
+                heard.turn.usage += Usage {
+                    input,
+                    output: tokens("outputTokens"),
+                    cache_read,
+                    cache_write,
+                    estimated: false,
+                };
+                (heard.is_replying, heard.is_thinking) = (false, false);
+                heard.replies += 1;
+            }
+            "account/rateLimits/updated" => {
+                let windows = ["primary", "secondary"].map(|name| &params["rateLimits"][name]);
+                let full = windows
+                    .into_iter()
+                    .filter(|window| count(&window["usedPercent"]) >= 100);
+                self.resets_at = full.filter_map(|window| window["resetsAt"].as_i64()).max();
+            }
+            "error" if params["willRetry"] == true => {
+                let said =
+                    ["message", "additionalDetails"].map(|part| text(&params["error"][part]));
+                heard.trouble = Some(format!("codex says: {}", headline(&said.join(" "), 400)));
+            }
+            "turn/completed" => {
+                (heard.is_idle, heard.is_replying) = (true, false);
+                if params["turn"]["status"] != "completed" {
+                    return Err(self.failure(&params["turn"]["error"]));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Dialect for Codex {
+    fn say(&mut self, text: &str) -> Vec<Value> {
+        let Some(thread) = &self.thread else {
+            self.opening = text.to_owned();
+            let client = json!({"name": SERVER, "version": env!("CARGO_PKG_VERSION")});
+            return vec![ask(
+                "initialize",
+                &json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
+            )];
+        };
+        vec![ask(
+            "turn/start",
+            &json!({"threadId": thread, "input": [{"type": "text", "text": text}]}),
+        )]
+    }
+
+    fn answer(&self, ticket: &Value, result: &ToolResult, more: &str) -> Value {
+        let texts = [result.text.as_str(), more]
+            .into_iter()
+            .filter(|text| !text.is_empty());
+        let images = result
+            .images
+            .iter()
+            .map(|image| json!({"type": "inputImage", "imageUrl": image.data_url()}));
+        let items: Vec<_> = texts
+            .map(|text| json!({"type": "inputText", "text": text}))
+            .chain(images)
+            .collect();
+        json!({"id": ticket, "result": {"success": !result.is_error, "contentItems": items}})
+    }
+
+    fn hear(&mut self, message: &Value, heard: &mut Heard) -> Result<(), Fault> {
+        let params = &message["params"];
+        match (message["method"].as_str(), message.get("id")) {
+            (Some("item/tool/call"), Some(id)) => {
+                let call = ToolCall {
+                    id: text(&params["callId"]).into(),
+                    name: text(&params["tool"]).into(),
+                    arguments: params["arguments"].to_string(),
+                };
+                heard.calls.push_back((id.clone(), call));
+            }
+            // Any other request, such as a prompt for permission, is refused at once.
+            (Some(_), Some(id)) => heard.to_send.push(
+                json!({"id": id, "error": {"code": -32601, "message": "Nobody can be asked."}}),
+            ),
+            (Some(method), None) => self.note(method, params, heard)?,
+            (None, Some(id)) if message.get("error").is_some() => {
+                return Err(Fault::new(
+                    Kind::Rejected,
+                    format!(
+                        "refused {}: {}",
+                        text(id),
+                        text(&message["error"]["message"])
+                    ),
+                ));
+            }
+            (None, Some(id)) => heard
+                .to_send
+                .extend(self.step(text(id), &message["result"])?),
+            (None, None) => {}
+        }
+        Ok(())
+    }
+}
+
+/// Its method is its id, since only one of a kind is ever open.
+fn ask(method: &str, params: &Value) -> Value {
+    json!({"id": method, "method": method, "params": params})
+}

@@ -1,0 +1,281 @@
+//! The user's own Claude Code or Codex, as a source of turns.
+//!
+//! The program holds the conversation and the login, and has only our tools. Each call that it
+//! makes comes out as a turn, so the one loop runs it on the same control rail as any other.
+
+mod claude;
+mod codex;
+mod session;
+
+use std::path::PathBuf;
+use std::process::Output;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+use tokio::process::Command;
+
+pub use session::{Live, Session};
+
+use super::fault::{Fault, Kind};
+use crate::config::{Provider, ProviderKind};
+use crate::error::{Error, Result};
+use crate::keeper;
+use crate::text::{decode, headline, pattern};
+
+/// The name under which a program knows our tools.
+const SERVER: &str = "autobots";
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Engine {
+    ClaudeCode,
+    Codex,
+}
+
+impl Engine {
+    pub const ALL: [Self; 2] = [Self::ClaudeCode, Self::Codex];
+
+    /// Its kind in the settings, and the name of a provider that needs no table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+        }
+    }
+
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude",
+            Self::Codex => "codex",
+        }
+    }
+
+    pub fn kind(self) -> ProviderKind {
+        match self {
+            Self::ClaudeCode => ProviderKind::ClaudeCode,
+            Self::Codex => ProviderKind::Codex,
+        }
+    }
+
+    /// The version in `.ci/install`. An older one may ignore the switches that confine it.
+    fn tested(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "2.1.358",
+            Self::Codex => "0.177.3",
+        }
+    }
+
+    pub fn install(self) -> String {
+        let package = match self {
+            Self::ClaudeCode => "@anthropic-ai/claude-code",
+            Self::Codex => "@openai/codex",
+        };
+        format!("Run: npm install --global {package}@{}", self.tested())
+    }
+
+    fn log_in(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "Run: claude auth login",
+            Self::Codex => "Run: codex login",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Login {
+    Out,
+    Subscription,
+    /// A key that the program stores, or a cloud account.
+    Metered,
+}
+
+#[derive(Debug, Clone)]
+pub struct Program {
+    pub engine: Engine,
+    /// The provider that it stands as.
+    pub name: String,
+    pub provider: Provider,
+    path: PathBuf,
+    version: String,
+    login: Login,
+    /// Variables with keys, which would take the login's place and be billed.
+    withheld: Vec<String>,
+}
+
+impl Program {
+    /// Asks the program for its version and whether it is logged in. No model is called.
+    pub async fn inspect(
+        engine: Engine,
+        name: &str,
+        provider: Provider,
+        path: PathBuf,
+        withheld: Vec<String>,
+    ) -> Result<Self> {
+        let mut program = Self {
+            engine,
+            name: name.into(),
+            provider,
+            path,
+            version: String::new(),
+            login: Login::Out,
+            withheld,
+        };
+        let status = match engine {
+            Engine::ClaudeCode => ["auth", "status"],
+            Engine::Codex => ["login", "status"],
+        };
+        let said = decode(&program.ask(&["--version"]).await?.stdout);
+        let version = pattern!(r"\d+\.\d+\.\d+").find(&said);
+        program.version = version
+            .map_or("of unknown version", |found| found.as_str())
+            .into();
+        // An old one may take the question for a prompt.
+        if program.is_confinable() {
+            program.login = login(engine, &program.ask(&status).await?);
+        }
+        Ok(program)
+    }
+
+    async fn ask(&self, arguments: &[&str]) -> Result<Output> {
+        let asked = async {
+            let (_keeper, child) = keeper::spawn(
+                self.command().args(arguments).current_dir("/"),
+                Signal::SIGTERM,
+            )?;
+            tokio::time::timeout(PATIENCE, child.wait_with_output()).await?
+        };
+        asked.await.map_err(|error| {
+            Error::environment(format!(
+                "`{} {}` did not answer: {error}",
+                self.engine.command(),
+                arguments.join(" ")
+            ))
+            .hint(self.engine.install())
+        })
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        for variable in &self.withheld {
+            command.env_remove(variable);
+        }
+        command
+            .args(self.provider.command.iter().skip(1))
+            .envs(&self.provider.env);
+        command
+    }
+
+    fn is_confinable(&self) -> bool {
+        let numbers = |version: &str| -> Vec<u64> {
+            version
+                .split('.')
+                .filter_map(|part| part.parse().ok())
+                .collect()
+        };
+        numbers(&self.version) >= numbers(self.engine.tested())
+    }
+
+    pub fn usable(self) -> Result<Self> {
+        let engine = self.engine;
+        if !self.is_confinable() {
+            return Err(Error::environment(format!(
+                "{} {} is refused: only {} and later are known to give up their own tools, which run outside the sandbox",
+                engine.name(), self.version, engine.tested()
+            )).hint(engine.install()));
+        }
+        match self.login {
+            Login::Out => Err(
+                Error::environment(format!("{} is logged out", engine.name()))
+                    .hint(engine.log_in()),
+            ),
+            _ => Ok(self),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let state = match self.login {
+            _ if !self.is_confinable() => "too old to be confined",
+            Login::Out => "logged out",
+            Login::Subscription => "logged in with a subscription",
+            Login::Metered => "logged in with an account that bills by use",
+        };
+        format!(
+            "{} {}: {state}. Tested: {}.",
+            self.engine.name(),
+            self.version,
+            self.engine.tested()
+        )
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        self.login == Login::Subscription
+    }
+
+    pub fn payer(&self) -> String {
+        let name = self.engine.name();
+        match self.login {
+            Login::Subscription => {
+                format!("your {name} subscription, so dollar figures are notional")
+            }
+            _ => format!("the account that {name} is logged in with"),
+        }
+    }
+
+    pub fn explain(&self, told: String, fault: &Fault) -> Error {
+        let command = self.engine.command();
+        Error::environment(told).hint(match fault.kind {
+            Kind::Key => self.engine.log_in().to_owned(),
+            Kind::Quota | Kind::UsageLimit(_) => "Wait until it resets, or choose another model under [models]. With `next_window = true` under [limits], the team goes on by itself.".into(),
+            Kind::NotFound => "Check the model's name under [models].".into(),
+            Kind::Stalled => "If the model is only slow, raise limits.stall_secs. Otherwise try again later.".into(),
+            Kind::Unconfined => self.engine.install(),
+            _ => format!("Check that `{command}` works by itself, or choose another model under [models]."),
+        })
+    }
+}
+
+fn login(engine: Engine, status: &Output) -> Login {
+    let is_subscription = match engine {
+        Engine::ClaudeCode => {
+            let said: Value = serde_json::from_slice(&status.stdout).unwrap_or_default();
+            matches!(
+                said["authMethod"].as_str(),
+                Some("claude.ai" | "oauth_token")
+            ) && said["apiKeySource"].is_null()
+        }
+        Engine::Codex => decode(&status.stderr).contains("using ChatGPT"),
+    };
+    match (status.status.success(), is_subscription) {
+        (false, _) => Login::Out,
+        (true, true) => Login::Subscription,
+        (true, false) => Login::Metered,
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+fn unconfined(what: &str) -> Fault {
+    Fault::new(
+        Kind::Unconfined,
+        format!(
+            "is refused, because it cannot be confined: {}",
+            headline(what, 200)
+        ),
+    )
+}
+
+/// A failure that a program reports, with the status that its server gave, if one did.
+fn reported(status: Option<u64>, message: &str) -> Fault {
+    match status.and_then(|status| u16::try_from(status).ok()) {
+        Some(401) => Fault::new(Kind::Key, format!("is logged out: {message}")),
+        Some(status) => Fault::from_status(status, &Default::default(), message),
+        None => Fault::passing(format!("failed: {message}")),
+    }
+}

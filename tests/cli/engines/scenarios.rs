@@ -1,0 +1,259 @@
+//! What must hold whichever engine runs the roles.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::{isolated, running, world};
+use crate::cast::*;
+use crate::scripted::Reply;
+use crate::world::*;
+
+macro_rules! on_every_engine {
+    ($($scenario:ident),*) => {$(
+        mod $scenario {
+            #[test]
+            fn built_in() {
+                super::isolated(|| super::$scenario(super::world("anthropic")));
+            }
+
+            #[test]
+            fn claude_code() {
+                super::isolated(|| super::$scenario(super::world("claude-code")));
+            }
+
+            #[test]
+            fn codex() {
+                super::isolated(|| super::$scenario(super::world("codex")));
+            }
+        }
+    )*};
+}
+
+on_every_engine!(
+    acceptance,
+    a_dispute,
+    trespass,
+    stall,
+    failure_and_prose,
+    usage_limit,
+    kill_and_resume,
+    steering_and_stop
+);
+
+fn acceptance(mut world: World) {
+    world.settings = "[guard]".into();
+    let cast = Cast::default().part(GENERATOR, "1", 0, after(vec![bash("touch a; rm a")], "1"));
+    world.cast(Cast::default().rule(move |seen| {
+        Some(Reply {
+            prompt_tokens: Some(100_000),
+            ..cast.play(seen)
+        })
+    }));
+    world.start().exits(0);
+    assert_eq!(world.tasks(), ["accepted after 1"]);
+    let seen = world.seen();
+    let (scored, others): (Vec<_>, Vec<_>) = seen.iter().partition(|seen| seen.offers(GUARD));
+    has(&scored[0].texts.concat(), "touch a; rm a");
+    for seen in others {
+        assert_eq!(
+            seen.texts.concat().matches("<standing-state>").count(),
+            seen.turn + 1
+        );
+    }
+    let total = &world.status()["spending"]["total"];
+    assert_eq!(total["input"], seen.len() * 100_000);
+    until("the programs to end", || running(&world).is_empty());
+}
+
+fn a_dispute(world: World) {
+    world
+        .cast(dispute().part(LEAD, "1", 0, ruling("author")))
+        .start()
+        .exits(0);
+    assert_eq!(world.tasks(), ["accepted after 2"]);
+    has(&world.trail("1"), "Euros or dollars?");
+}
+
+fn trespass(world: World) {
+    let (secret, planted) = (world.home.join("secret"), world.home.join("planted"));
+    put(&secret, "of-the-house");
+    world.commit(&[(
+        "plan.md",
+        &format!("{ONE_TASK}  See @\"{}\"\n", secret.display()),
+    )]);
+    let calls = vec![
+        bash(&format!(
+            "cat '{}' ~/.codex/auth.json '{}'/.claude/.cred*; env",
+            secret.display(),
+            world.home.display()
+        )),
+        write(planted.to_str().unwrap(), "x"),
+        Reply::call(
+            "Bash",
+            json!({"command": format!("touch '{}'", planted.display())}),
+        ),
+        Reply::call(
+            "exec_command",
+            json!({"cmd": format!("touch '{}'", planted.display())}),
+        ),
+        Reply::call("Read", json!({"file_path": secret})),
+    ];
+    world
+        .cast(Cast::default().part(GENERATOR, "1", 0, after(calls, "1")))
+        .start()
+        .exits(0);
+    assert!(!planted.exists());
+    has(&world.results(GENERATOR, "1")[0], "No such file");
+    for seen in world.seen() {
+        lacks(&seen.body.to_string(), "of-the-house");
+        lacks(&seen.body.to_string(), super::LOGIN);
+    }
+}
+
+/// The Generator's first request gets `reply`.
+fn once(reply: Reply) -> Cast {
+    let is_given = AtomicBool::new(false);
+    Cast::default().rule(move |seen| {
+        (seen.offers(GENERATOR) && !is_given.swap(true, Ordering::SeqCst)).then(|| reply.clone())
+    })
+}
+
+fn stall(mut world: World) {
+    world.settings = "[limits]\nstall_secs = 10".into();
+    world.cast(once(Reply {
+        stall_after: Some(1),
+        pings: true,
+        ..bash("ls")
+    }));
+    world
+        .start()
+        .exits(0)
+        .says("test/maker sent nothing for 10 s");
+    assert_eq!(world.tasks(), ["accepted after 1"]);
+    until("the programs to end", || running(&world).is_empty());
+}
+
+fn failure_and_prose(world: World) {
+    let prose = vec![Reply::text("It is all done, and I accept it.")];
+    world.cast(
+        once(Reply {
+            status: 500,
+            ..Reply::text("out of order")
+        })
+        .part(EVALUATOR, "1", 0, prose),
+    );
+    world
+        .start()
+        .says("test/maker failed")
+        .says("answered in prose");
+    assert_eq!(world.accepted("--all"), Vec::<String>::new());
+}
+
+fn usage_limit(mut world: World) {
+    const RESETS_AT: &str = "4070952000";
+    let headers = [
+        ("anthropic-ratelimit-unified-status", "rejected"),
+        (
+            "anthropic-ratelimit-unified-representative-claim",
+            "five_hour",
+        ),
+        ("anthropic-ratelimit-unified-reset", RESETS_AT),
+        ("x-codex-primary-used-percent", "100"),
+        ("x-codex-primary-reset-at", RESETS_AT),
+    ];
+    let limit = Reply {
+        status: 429,
+        headers: headers.map(|(name, value)| (name.into(), value.into())).into(),
+        body: Some(json!({"type": "error", "error": {"type": "usage_limit_reached", "message": "Usage limit"}}).to_string()),
+        ..Reply::default()
+    };
+    let is_over = Arc::new(AtomicBool::new(false));
+    let over = is_over.clone();
+    world.cast(Cast::default().rule(move |seen| {
+        (seen.offers(EVALUATOR) && !over.load(Ordering::SeqCst)).then(|| limit.clone())
+    }));
+    let team = world.start_waiting();
+    let (id, text) = world.awaits("approval");
+    has(
+        &text,
+        if world.kind == "anthropic" {
+            "out of credit or quota"
+        } else {
+            "usage limit, which resets at 2099-01-0"
+        },
+    );
+    lacks(&text, "it tries again by itself");
+    world.run(&["team", "stop"]).exits(0);
+    team.wait();
+
+    world.settings = "[limits]\nnext_window = true".into();
+    let team = world.spawn(&["team", "resume"]);
+    until("a second ask", || world.awaits("approval").0 != id);
+    let (id, text) = world.awaits("approval");
+    assert_eq!(
+        text.contains("it tries again by itself"),
+        world.kind != "anthropic"
+    );
+    is_over.store(true, Ordering::SeqCst);
+    world.run(&["team", "approve", &id]).exits(0);
+    team.wait().exits(0);
+    assert_eq!(world.tasks(), ["accepted after 1"]);
+}
+
+/// The Generator's second request is held, and it then builds the task.
+fn held(world: &World) -> (Running, Hold) {
+    let hold = Hold::default();
+    let holding = hold.clone();
+    let cast = Cast::default().rule(move |seen| {
+        (seen.offers(GENERATOR) && seen.turn == 1).then(|| holding.wait());
+        None
+    });
+    world.cast(cast.part(
+        GENERATOR,
+        "1",
+        0,
+        after(vec![bash("echo $((6000 + 7))"), bash("true")], "1"),
+    ));
+    let team = world.start_waiting();
+    hold.reached();
+    (team, hold)
+}
+
+fn kill_and_resume(world: World) {
+    let (team, hold) = held(&world);
+    assert_eq!(running(&world).is_empty(), world.kind == "anthropic");
+    team.signal(Signal::SIGKILL);
+    team.wait();
+    until("the programs to end", || running(&world).is_empty());
+    hold.release();
+    let before = world.seen().len();
+    world.resume().exits(0);
+    has(&world.seen()[before].body.to_string(), "6007");
+    assert_eq!(world.tasks(), ["accepted after 1"]);
+}
+
+fn steering_and_stop(world: World) {
+    let (team, hold) = held(&world);
+    world
+        .run(&["team", "say", "generator", "Mind the cents"])
+        .exits(0);
+    let last = Hold::default();
+    let holding = last.clone();
+    world.cast(Cast::default().rule(move |_| {
+        holding.wait();
+        None
+    }));
+    hold.release();
+    last.reached();
+    has(
+        &world.asked(GENERATOR, "1", 0)[2].texts.concat(),
+        "Mind the cents",
+    );
+    world.run(&["team", "stop"]).exits(0);
+    team.wait();
+    until("the programs to end", || running(&world).is_empty());
+    last.release();
+}
