@@ -195,11 +195,11 @@ fn a_mistake_is_named_with_its_file_and_line() {
             "hook 1 needs both `on` and `command`",
         ),
         (
-            "[providers.cc]\nkind = 'codex'\napi_key_env = 'KEY'",
+            "[providers.cc]\napi_key_env = 'KEY'\nkind = 'codex'",
             "a program has its own address, login",
         ),
         (
-            "[providers.cc]\nkind = 'openai'\ncommand = ['claude']",
+            "[providers.cc]\ncommand = ['claude']\nkind = 'openai'",
             "only the kinds claude-code and codex run a program",
         ),
     ] {

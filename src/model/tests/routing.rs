@@ -135,7 +135,7 @@ async fn bad_settings_are_refused_with_the_fix_and_no_secret() {
         ("models.default = 'sonnet'".into(), "PROVIDER/MODEL"),
         (
             "models.lead = 'antropic/a'".into(),
-            "one of anthropic, openai",
+            "one of anthropic, claude-code, codex, openai",
         ),
         (
             "models.default = 'openai/a'".into(),
