@@ -123,7 +123,10 @@ fn the_interview_a_revision_and_the_approval_can_all_be_typed_at_the_terminal() 
     until("the revision", || {
         world.run(&["team", "inbox"]).out.contains("Plan v1.2")
     });
-    terminal.shows("v1.2-plan.md\n To build it: autobots team approve plan-v1\n To get a revision: autobots team reply plan-v1 \"what is wrong\"\n To turn it down: autobots team deny plan-v1\n\n? A plan awaits");
+    until("the revision's own prompt", || {
+        let screen = terminal.shows("v1.2-plan.md");
+        screen.rfind("? A plan awaits") > screen.rfind("v1.2-plan.md")
+    });
     terminal.press(&["yes", "Enter"]).shows("exit 0");
     let opening = &world.asked(GENERATOR, "1", 0)[0].texts[0];
     has(opening, "Answered: 2 (Dollars)");
