@@ -43,6 +43,18 @@ pub enum Kind {
     Message,
 }
 
+impl Item {
+    fn approval(id: AskId, task: &TaskId, title: String, lines: &[String]) -> Self {
+        Self {
+            id: id.to_string(),
+            kind: Kind::Approval,
+            task: Some(task.clone()),
+            title,
+            text: lines.join("\n"),
+        }
+    }
+}
+
 pub fn items(history: &History) -> Vec<Item> {
     let mut items: Vec<_> = history
         .lines()
@@ -187,7 +199,7 @@ fn approval(
             "To try again now".into(),
         ),
         Ask::Limit { fix, .. } => (
-            "the model's account is out of credit or quota",
+            "the model's account has reached a limit",
             format!("{} Then approve.", fix.clone().unwrap_or_default()),
             "To try again".into(),
         ),
@@ -203,13 +215,7 @@ fn approval(
         (yes, format!("approve {id}")),
         ("To stop here".into(), format!("deny {id}")),
     ]));
-    Item {
-        id: id.to_string(),
-        kind: Kind::Approval,
-        task: Some(task.clone()),
-        title,
-        text: lines.join("\n"),
-    }
+    Item::approval(*id, task, title, &lines)
 }
 
 pub fn final_failure(history: &History) -> Option<Item> {

@@ -18,13 +18,7 @@ pub fn proposal(id: AskId, task: &TaskId, card: &Card) -> Item {
         ("To add it".into(), format!("approve {id}")),
         ("To turn it down".into(), format!("deny {id}")),
     ]));
-    Item {
-        id: id.to_string(),
-        kind: Kind::Approval,
-        task: Some(task.clone()),
-        title,
-        text: lines.join("\n"),
-    }
+    Item::approval(id, task, title, &lines)
 }
 
 pub fn is_proposal(history: &History, item: &Item) -> bool {

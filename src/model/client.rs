@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
-use super::program::{Live, Program, Session};
+use super::program::{Live, Program, Session, Spare};
 use super::source::Source;
 use super::{Echo, Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
 use crate::activity::{Pulse, Wait};
@@ -34,8 +34,8 @@ pub enum Event {
         reason: String,
         wait: Duration,
     },
-    /// The server read only part of a request. Said once for each model.
-    PromptDropped {
+    /// The server read only part of a request, or the bill has changed. Said once for each model.
+    Warning {
         advice: String,
     },
 }
@@ -48,7 +48,7 @@ impl fmt::Display for Event {
                 "{reason}. Trying again in {:.0} s.",
                 wait.as_secs_f64().ceil()
             ),
-            Self::PromptDropped { advice } => f.write_str(advice),
+            Self::Warning { advice } => f.write_str(advice),
         }
     }
 }
@@ -78,6 +78,7 @@ pub struct Model {
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
+    spare: Option<Spare>,
     refused_images: images::Refused,
 }
 
@@ -98,6 +99,7 @@ impl Model {
             retries: limits.retries,
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
+            spare: None,
             refused_images: images::Refused::default(),
             echo: None,
         }
@@ -112,6 +114,14 @@ impl Model {
         Self {
             echo,
             ..self.clone()
+        }
+    }
+
+    /// A program's next process is kept started in `spare`.
+    pub fn keeping(self, spare: &Spare) -> Self {
+        Self {
+            spare: Some(spare.clone()),
+            ..self
         }
     }
 
@@ -183,27 +193,49 @@ impl Model {
         events: &(dyn Fn(Event) + Send + Sync),
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, Failure> {
-        let (mut running, mut retried) = (Session::carried_on(request), 0);
+        let mut running = match &self.spare {
+            Some(spare) => spare.take(request).await,
+            None => Session::carried_on(request),
+        };
+        let (mut retried, mut as_text) = (0, false);
         loop {
-            let fault = match running
-                .take()
-                .map_or_else(|| Session::open(program, &self.id, request), Ok)
-            {
-                Ok(mut session) => match session.turn(self.stall, self.echo.as_ref(), events).await
-                {
-                    Ok(mut turn) => {
-                        turn.replay.live = Live::of(session);
-                        return Ok(turn);
-                    }
-                    Err(fault) => {
-                        running = session.retried();
-                        fault
-                    }
-                },
-                Err(fault) => fault,
+            let mut session = match running.take() {
+                Some(session) => session,
+                None => Session::open(program, &self.id, request, as_text).map_err(|fault| {
+                    Failure::Unavailable(self.source.explain(&self.name, &fault))
+                })?,
             };
-            self.recover(&fault, &mut retried, events, is_outdated)
-                .await?;
+            match session.turn(self.stall, self.echo.as_ref(), events).await {
+                Ok(mut turn) => {
+                    if let Some(advice) = session
+                        .is_paying_extra()
+                        .and_then(|is| program.mind_bill(is))
+                    {
+                        events(Event::Warning { advice });
+                    }
+                    turn.replay.live = Live::of(session);
+                    if let Some(spare) = &self.spare {
+                        spare.prepare(program, &self.id, request);
+                    }
+                    return Ok(turn);
+                }
+                Err(fault) if session.balked(&fault) => {
+                    as_text = true;
+                    let told = self.source.tell(&self.name, &fault);
+                    let reason = format!(
+                        "{told}. It could not take up its conversation, so it is told of it as text"
+                    );
+                    events(Event::Retrying {
+                        reason,
+                        wait: Duration::ZERO,
+                    });
+                }
+                Err(fault) => {
+                    running = session.retried();
+                    self.recover(&fault, &mut retried, events, is_outdated)
+                        .await?;
+                }
+            }
         }
     }
 
@@ -346,7 +378,7 @@ impl Model {
                 self.name,
                 self.source.name()
             );
-            events(Event::PromptDropped { advice });
+            events(Event::Warning { advice });
         }
     }
 }

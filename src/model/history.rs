@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::{Message, ToolCall, ToolResult, Turn};
+use crate::text::clip;
 
 /// Stands in for a turn in which the model said nothing, since empty content is refused.
 pub const NO_ANSWER: &str = "(no answer)";
@@ -117,6 +118,31 @@ pub fn make_ids_unique(calls: &mut [ToolCall], earlier: &[Message]) {
             call.id = format!("call{number:05}");
         }
     }
+}
+
+/// Turns as plain text, each part cut to `each` bytes. `kept` picks what stays of the user's words.
+pub fn transcript(messages: &[Message], each: usize, kept: fn(&str) -> &str) -> String {
+    let mut lines = Vec::new();
+    let mut tell = |label: &str, text: &str| {
+        lines.extend((!is_blank(text)).then(|| format!("{label}: {}", clip(text, each))));
+    };
+    for message in messages {
+        match message {
+            Message::Assistant(turn) => {
+                tell("You said", &turn.text);
+                for call in &turn.calls {
+                    tell(&format!("You called {}", call.name), &call.arguments);
+                }
+            }
+            Message::User { results, text } => {
+                results
+                    .iter()
+                    .for_each(|result| tell("Result", &result.text));
+                tell("You were told", kept(text));
+            }
+        }
+    }
+    lines.join("\n")
 }
 
 pub fn is_blank(text: &str) -> bool {

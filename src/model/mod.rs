@@ -23,8 +23,10 @@ mod wire;
 
 pub use client::{Event, Failure, Model};
 pub use conversation::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
+pub use history::transcript;
 pub use images::Image;
 pub use prices::Tariff;
+pub use program::Spare;
 pub use router::{Class, Size, Work};
 pub use routing::Models;
 pub use stream::Echo;

@@ -12,6 +12,8 @@ const TOOL_FIELDS: &str =
 const CALL_PREFIX: &str = "toolu_scripted_";
 /// Claude Code puts this before the name of each of our tools. A script does not.
 const SERVED: &str = "mcp__autobots__";
+/// Claude Code puts this reply after the results with which a resumed conversation ends. It is no turn.
+const FILLER: &str = "No response requested.";
 pub const PING: &str = "event: ping\ndata: {\"type\":\"ping\"}\n\n";
 
 /// Checks `body`, and notes what it holds in `seen`.
@@ -50,8 +52,9 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
     )?;
     let mut pairing = Pairing::default();
     let mut earlier = String::new();
+    let resumed_at = messages.iter().rposition(is_filler).unwrap_or(0);
     for (number, message) in messages.iter().enumerate() {
-        read_message(message, &earlier, &mut pairing, seen)
+        read_message(message, &earlier, number < resumed_at, &mut pairing, seen)
             .map_err(|reason| format!("messages.{number}: {reason}"))?;
         earlier = chain(&earlier, message);
     }
@@ -79,7 +82,18 @@ fn signature(earlier: &str, thinking: &str) -> String {
     seal(&format!("{earlier}{thinking}"))
 }
 
-fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mut Seen) -> Checked {
+fn is_filler(message: &Value) -> bool {
+    message["role"] == "assistant" && words(&message["content"]) == FILLER
+}
+
+/// A turn `is_closed` once a later one has ended without a call. Its thinking may then be left out.
+fn read_message(
+    message: &Value,
+    earlier: &str,
+    is_closed: bool,
+    pairing: &mut Pairing,
+    seen: &mut Seen,
+) -> Checked {
     if message["role"] == "system" {
         return only_fields(message, "role content output_config");
     }
@@ -89,7 +103,7 @@ fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mu
     require(last["type"] != "thinking", "thinking may not come last")?;
     if role == "assistant" {
         pairing.settled()?;
-        seen.turn += 1;
+        seen.turn += usize::from(!is_filler(message));
     }
     for block in &blocks {
         match (role, text(&block["type"])) {
@@ -117,7 +131,9 @@ fn read_message(message: &Value, earlier: &str, pairing: &mut Pairing, seen: &mu
                 require(block["input"].is_object(), "input must be an object")?;
                 pairing.call(&block["id"])?;
                 require(
-                    !text(&block["id"]).starts_with(CALL_PREFIX) || blocks[0]["type"] == "thinking",
+                    is_closed
+                        || !text(&block["id"]).starts_with(CALL_PREFIX)
+                        || blocks[0]["type"] == "thinking",
                     "the turn must start with the thinking block that it came with",
                 )?;
             }

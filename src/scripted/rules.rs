@@ -89,7 +89,8 @@ pub fn tools<'a>(
     }
     let choice = &body["tool_choice"];
     require(
-        choice.is_null() || !names.is_empty(),
+        // Responses takes it without, and Codex always sends it.
+        choice.is_null() || !names.is_empty() || !body["input"].is_null(),
         "tool_choice is only allowed with tools",
     )?;
     require(

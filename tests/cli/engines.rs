@@ -4,7 +4,7 @@ mod programs;
 mod scenarios;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::world::{ONE_TASK, Ran, World, put, require};
 
@@ -22,9 +22,15 @@ fn isolated(test: impl FnOnce()) {
     again
         .args(["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"])
         .arg(std::env::current_exe().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap()])
+        .args([
+            "--include-ignored",
+            "--exact",
+            std::thread::current().name().unwrap(),
+        ])
         .env(ISOLATED, "1");
-    Ran::from(again.output().unwrap()).exits(0).says("1 passed");
+    Ran::from(again.stderr(Stdio::inherit()).output().unwrap())
+        .exits(0)
+        .says("1 passed");
 }
 
 fn installed() -> PathBuf {

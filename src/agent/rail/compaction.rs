@@ -5,7 +5,7 @@
 
 use crate::agent::{Caller, Conversation, Ending};
 use crate::error::Result;
-use crate::model::{Message, Request, ToolSpec, tokens};
+use crate::model::{self, Message, Request, ToolSpec, tokens};
 use crate::text::{clip, counted, headline};
 use crate::tools::Seat;
 
@@ -224,32 +224,7 @@ async fn digest<T>(
 }
 
 fn transcript(messages: &[Message], each: usize) -> String {
-    let mut lines = Vec::new();
-    for message in messages {
-        match message {
-            Message::Assistant(turn) => {
-                lines.extend(
-                    (!turn.text.trim().is_empty())
-                        .then(|| format!("You said: {}", clip(&turn.text, each))),
-                );
-                lines.extend(turn.calls.iter().map(|call| {
-                    format!("You called {}: {}", call.name, clip(&call.arguments, each))
-                }));
-            }
-            Message::User { results, text } => {
-                lines.extend(
-                    results
-                        .iter()
-                        .map(|result| format!("Result: {}", clip(&result.text, each))),
-                );
-                let told = without_standing(text);
-                lines.extend(
-                    (!told.is_empty()).then(|| format!("You were told: {}", clip(told, each))),
-                );
-            }
-        }
-    }
-    lines.join("\n")
+    model::transcript(messages, each, without_standing)
 }
 
 /// Word for word, because a digest may drop them.

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::guard::{Action, Need};
 use crate::handoff::{Block, Role};
 use crate::journal::{Denier, Source};
-use crate::model::{Class, Message, Request, Stop, Turn};
+use crate::model::{Class, Message, Request, Spare, Stop, Turn};
 use crate::text::{clip, counted, headline};
 use crate::tools::{Seat, arguments, spec_of, task_text};
 
@@ -38,6 +38,7 @@ struct Scores {
 #[derive(Default)]
 pub struct Opinion {
     failures: u32,
+    spare: Spare,
 }
 
 impl Opinion {
@@ -52,7 +53,7 @@ impl Opinion {
         else {
             return Ok(());
         };
-        let (by, why, block) = match score(caller, &action).await? {
+        let (by, why, block) = match score(caller, &action, &self.spare).await? {
             Ok(scores) => {
                 self.failures = 0;
                 let Some(why) = scores.objection(settings) else {
@@ -98,7 +99,11 @@ fn is_risky(seat: &Seat, action: &Action) -> bool {
 }
 
 /// The inner error says why there are no scores.
-async fn score(caller: Caller<'_>, action: &Action) -> Result<Result<Scores, String>> {
+async fn score(
+    caller: Caller<'_>,
+    action: &Action,
+    spare: &Spare,
+) -> Result<Result<Scores, String>> {
     let seat = Seat {
         role: Role::Guard,
         model: caller
@@ -106,7 +111,8 @@ async fn score(caller: Caller<'_>, action: &Action) -> Result<Result<Scores, Str
             .kit
             .models
             .beside(&caller.seat.model, Role::Guard, Class::Fast)
-            .echoing(None),
+            .echoing(None)
+            .keeping(spare),
         ..caller.seat.clone()
     };
     let text = seat.view(|history, state| {

@@ -1,12 +1,16 @@
 //! Claude Code's stream-json protocol, in which our tools are an MCP server on the same pipes.
 
+use std::path::Path;
+
+use chrono::{SecondsFormat, TimeDelta, Utc};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::session::{Dialect, Heard};
-use super::{SERVER, count, reported, text, unconfined};
+use super::{SERVER, count, parts, reported, text, unconfined};
 use crate::model::fault::{Fault, Kind};
-use crate::model::{Request, Stop, ToolCall, ToolResult, Usage};
+use crate::model::wire::anthropic;
+use crate::model::{Message, Request, Stop, ToolCall, ToolResult, Usage};
 
 const FLAGS: &str = "--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages \
     --tools= --strict-mcp-config --setting-sources= --disable-slash-commands --permission-mode=dontAsk --no-session-persistence";
@@ -30,7 +34,7 @@ const VARIABLES: [(&str, &str); 13] = [
 ];
 
 pub struct Claude {
-    greeting: Option<Value>,
+    greeting: Value,
     tools: Vec<Value>,
     resets_at: Option<i64>,
 }
@@ -51,9 +55,7 @@ impl Claude {
             json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema, "_meta": {"anthropic/maxResultSizeChars": 500_000}})
         });
         Self {
-            greeting: Some(
-                json!({"type": "control_request", "request_id": "greeting", "request": greeting}),
-            ),
+            greeting: json!({"type": "control_request", "request_id": "greeting", "request": greeting}),
             tools: tools.collect(),
             resets_at: None,
         }
@@ -114,25 +116,24 @@ impl Claude {
 }
 
 impl Dialect for Claude {
+    fn greet(&mut self) -> Value {
+        self.greeting.take()
+    }
+
     /// Without `client_composed`, "@/some/path" in the text would have it read that file.
     fn say(&mut self, text: &str) -> Vec<Value> {
         let message = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": text}});
-        self.greeting.take().into_iter().chain([message]).collect()
+        vec![message]
     }
 
     /// It is never marked as an error, of which the program would pass on only a part.
     fn answer(&self, ticket: &Value, result: &ToolResult, more: &str) -> Value {
-        let texts = [result.text.as_str(), more]
-            .into_iter()
-            .filter(|text| !text.is_empty());
-        let images = result
-            .images
-            .iter()
-            .map(|image| json!({"type": "image", "mimeType": "image/jpeg", "data": image.0}));
-        let content: Vec<_> = texts
-            .map(|text| json!({"type": "text", "text": text}))
-            .chain(images)
-            .collect();
+        let content = parts(
+            result,
+            more,
+            "text",
+            |image| json!({"type": "image", "mimeType": "image/jpeg", "data": image.0}),
+        );
         response(ticket, &json!({"content": content}))
     }
 
@@ -140,8 +141,13 @@ impl Dialect for Claude {
         match text(&message["type"]) {
             "control_request" => self.serve(message, heard),
             "stream_event" => follow(&message["event"], heard),
-            "rate_limit_event" => self.resets_at = message["rate_limit_info"]["resetsAt"].as_i64(),
+            "rate_limit_event" => {
+                let limit = &message["rate_limit_info"];
+                self.resets_at = limit["resetsAt"].as_i64();
+                heard.is_paying_extra = Some(limit["isUsingOverage"] == true);
+            }
             "system" if message["subtype"] == "init" => {
+                heard.has_begun = true;
                 let (ours, tools) = (format!("mcp__{SERVER}__"), message["tools"].as_array());
                 let tools = tools.ok_or_else(|| unconfined("it does not list its tools"))?;
                 if let Some(own) = tools.iter().map(text).find(|tool| !tool.starts_with(&ours)) {
@@ -158,6 +164,37 @@ impl Dialect for Claude {
         }
         Ok(())
     }
+}
+
+/// Writes the messages in the form of its own stored sessions, and has it resume that one.
+///
+/// They hold no thinking, whose signature would not survive the lines that the program adds.
+pub fn give_past(command: &mut Command, folder: &Path, past: &[Message]) -> std::io::Result<()> {
+    if past.is_empty() {
+        return Ok(());
+    }
+    let id = |number: usize| format!("00000000-0000-4000-8000-{number:012}");
+    let (mut lines, began) = (
+        String::new(),
+        Utc::now() - TimeDelta::seconds(past.len() as i64),
+    );
+    for (at, mut message) in anthropic::messages(past).into_iter().enumerate() {
+        let blocks = message["content"].as_array_mut().into_iter().flatten();
+        for call in blocks.filter(|block| block["type"] == "tool_use") {
+            call["name"] = format!("mcp__{SERVER}__{}", text(&call["name"])).into();
+        }
+        message["id"] = id(at + 1).into();
+        let time =
+            (began + TimeDelta::seconds(at as i64)).to_rfc3339_opts(SecondsFormat::Millis, true);
+        let line = json!({
+            "type": message["role"], "sessionId": id(0), "uuid": id(at + 1), "parentUuid": (at > 0).then(|| id(at)),
+            "timestamp": time, "message": message,
+        });
+        lines += &format!("{line}\n");
+    }
+    let path = folder.join("conversation.jsonl");
+    command.arg("--fork-session").arg("--resume").arg(&path);
+    std::fs::write(path, lines)
 }
 
 fn response(ticket: &Value, result: &Value) -> Value {

@@ -4,9 +4,10 @@ use serde_json::{Map, Value, json};
 use tokio::process::Command;
 
 use super::session::{Dialect, Heard};
-use super::{SERVER, count, reported, text, unconfined};
+use super::{SERVER, count, parts, reported, text, unconfined};
 use crate::model::fault::{Fault, Kind};
-use crate::model::{Request, ToolCall, ToolResult, Usage};
+use crate::model::wire::responses;
+use crate::model::{Message, Request, ToolCall, ToolResult, Usage};
 use crate::text::headline;
 
 const FEATURES_OFF: &str = "apps browser_use computer_use deferred_tool_world_state goals hooks image_generation memories \
@@ -27,14 +28,22 @@ const OWN_ACTS: [&str; 6] = [
 pub struct Codex {
     /// The parameters of `thread/start`.
     wanted: Value,
-    thread: Option<String>,
-    /// The first message, until there is a thread for it.
-    opening: String,
+    thread: String,
+    /// The items that the thread is to start with.
+    past: Vec<Value>,
+    /// The first message, until the thread is ready for it.
+    opening: Option<String>,
+    is_ready: bool,
     resets_at: Option<i64>,
 }
 
 impl Codex {
-    pub fn new(command: &mut Command, model: &str, request: &Request<'_>) -> Self {
+    pub fn new(
+        command: &mut Command,
+        model: &str,
+        request: &Request<'_>,
+        past: &[Message],
+    ) -> Self {
         let features = FEATURES_OFF
             .split_whitespace()
             .map(|name| format!("features.{name}=false"));
@@ -49,13 +58,25 @@ impl Codex {
         }
         let tools: Vec<_> = request.tools.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.schema})).collect();
         let namespace = (!tools.is_empty()).then(|| json!({"type": "namespace", "name": SERVER, "description": "The only tools that work here.", "tools": tools}));
+        let mut past = responses::items(past);
+        for item in &mut past {
+            match text(&item["type"]) {
+                "function_call" => item["namespace"] = SERVER.into(),
+                "message" if item["content"].is_string() => {
+                    item["content"] = json!([{"type": "output_text", "text": item["content"]}])
+                }
+                _ => {}
+            }
+        }
         Self {
             wanted: json!({
                 "model": model, "baseInstructions": request.system, "developerInstructions": "", "dynamicTools": Vec::from_iter(namespace),
                 "environments": [], "approvalPolicy": "never", "sandbox": "read-only", "ephemeral": true, "experimentalRawEvents": true,
             }),
-            thread: None,
-            opening: String::new(),
+            thread: String::new(),
+            past,
+            opening: None,
+            is_ready: false,
             resets_at: None,
         }
     }
@@ -82,12 +103,25 @@ impl Codex {
                 return Err(unconfined("it kept its own access to this machine"));
             }
             "thread/start" => {
-                self.thread = Some(text(&result["thread"]["id"]).into());
-                let opening = std::mem::take(&mut self.opening);
-                self.say(&opening)
+                self.thread = text(&result["thread"]["id"]).into();
+                match std::mem::take(&mut self.past) {
+                    items if items.is_empty() => self.begin(),
+                    items => vec![ask(
+                        "thread/inject_items",
+                        &json!({"threadId": self.thread, "items": items}),
+                    )],
+                }
             }
+            "thread/inject_items" => self.begin(),
             _ => Vec::new(),
         })
+    }
+
+    fn begin(&mut self) -> Vec<Value> {
+        self.is_ready = true;
+        self.opening
+            .take()
+            .map_or_else(Vec::new, |opening| self.say(&opening))
     }
 
     fn failure(&self, error: &Value) -> Fault {
@@ -103,7 +137,11 @@ impl Codex {
             "rateLimitExceeded" => reported(Some(429), said),
             "badRequest" => reported(Some(400), said),
             kind if kind.ends_with("SpendLimitExceeded") => reported(Some(402), said),
-            _ => reported(given, said),
+            // It passes on some of its server's refusals as they came.
+            _ => serde_json::from_str(said)
+                .ok()
+                .and_then(|json| Fault::inside(&json))
+                .unwrap_or_else(|| reported(given, said)),
         }
     }
 
@@ -116,7 +154,17 @@ impl Codex {
             }
             "item/started" => heard.is_thinking = item == "reasoning",
             "item/agentMessage/delta" => heard.turn.text += text(&params["delta"]),
-            "rawResponseItem/completed" if item == "function_call" => heard.is_replying = true,
+            "turn/started" => heard.has_begun = true,
+            "rawResponseItem/completed" => {
+                heard.is_replying |= item == "function_call";
+                let (raw, kept) = (&params["item"], &mut heard.turn.replay.parts);
+                match item {
+                    // What led to a call that it answered itself is no part of this turn.
+                    "function_call_output" | "custom_tool_call_output" => kept.clear(),
+                    "reasoning" | "function_call" => kept.push(raw.clone()),
+                    _ => kept.extend((raw["role"] == "assistant").then(|| raw.clone())),
+                }
+            }
             "rawResponse/completed" => {
                 let tokens = |name: &str| count(&params["usage"][name]);
                 let (cache_read, cache_write) =
@@ -159,33 +207,32 @@ impl Codex {
 }
 
 impl Dialect for Codex {
+    fn greet(&mut self) -> Value {
+        let client = json!({"name": SERVER, "version": env!("CARGO_PKG_VERSION")});
+        ask(
+            "initialize",
+            &json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
+        )
+    }
+
     fn say(&mut self, text: &str) -> Vec<Value> {
-        let Some(thread) = &self.thread else {
-            self.opening = text.to_owned();
-            let client = json!({"name": SERVER, "version": env!("CARGO_PKG_VERSION")});
-            return vec![ask(
-                "initialize",
-                &json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}),
-            )];
-        };
+        if !self.is_ready {
+            self.opening = Some(text.to_owned());
+            return Vec::new();
+        }
         vec![ask(
             "turn/start",
-            &json!({"threadId": thread, "input": [{"type": "text", "text": text}]}),
+            &json!({"threadId": self.thread, "input": [{"type": "text", "text": text}]}),
         )]
     }
 
     fn answer(&self, ticket: &Value, result: &ToolResult, more: &str) -> Value {
-        let texts = [result.text.as_str(), more]
-            .into_iter()
-            .filter(|text| !text.is_empty());
-        let images = result
-            .images
-            .iter()
-            .map(|image| json!({"type": "inputImage", "imageUrl": image.data_url()}));
-        let items: Vec<_> = texts
-            .map(|text| json!({"type": "inputText", "text": text}))
-            .chain(images)
-            .collect();
+        let items = parts(
+            result,
+            more,
+            "inputText",
+            |image| json!({"type": "inputImage", "imageUrl": image.data_url()}),
+        );
         json!({"id": ticket, "result": {"success": !result.is_error, "contentItems": items}})
     }
 

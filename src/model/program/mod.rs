@@ -5,19 +5,25 @@
 
 mod claude;
 mod codex;
+mod past;
 mod session;
+mod spare;
 
 use std::path::PathBuf;
 use std::process::Output;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 pub use session::{Live, Session};
+pub use spare::Spare;
 
 use super::fault::{Fault, Kind};
+use super::{Image, ToolResult};
 use crate::config::{Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::keeper;
@@ -99,6 +105,7 @@ pub struct Program {
     path: PathBuf,
     version: String,
     login: Login,
+    is_paying_extra: Arc<AtomicBool>,
     /// Variables with keys, which would take the login's place and be billed.
     withheld: Vec<String>,
 }
@@ -119,6 +126,7 @@ impl Program {
             path,
             version: String::new(),
             login: Login::Out,
+            is_paying_extra: Arc::default(),
             withheld,
         };
         let status = match engine {
@@ -209,7 +217,19 @@ impl Program {
     }
 
     pub fn is_subscription(&self) -> bool {
-        self.login == Login::Subscription
+        self.login == Login::Subscription && !self.is_paying_extra.load(Ordering::Relaxed)
+    }
+
+    /// Takes note of who pays now, and gives a warning if the account has just begun to.
+    pub fn mind_bill(&self, is_paying_extra: bool) -> Option<String> {
+        let is_news = !self
+            .is_paying_extra
+            .swap(is_paying_extra, Ordering::Relaxed)
+            && is_paying_extra;
+        is_news.then(|| format!(
+            "{} has used up your subscription's allowance, and your account now pays for extra usage. These dollars are real. To end that, run `autobots team stop`.",
+            self.engine.name()
+        ))
     }
 
     pub fn payer(&self) -> String {
@@ -259,6 +279,22 @@ fn text(value: &Value) -> &str {
 
 fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
+}
+
+/// A result as a list of parts: its text, then `more`, then its images.
+fn parts(
+    result: &ToolResult,
+    more: &str,
+    text_kind: &str,
+    image: fn(&Image) -> Value,
+) -> Vec<Value> {
+    let texts = [result.text.as_str(), more]
+        .into_iter()
+        .filter(|text| !text.is_empty());
+    texts
+        .map(|text| json!({"type": text_kind, "text": text}))
+        .chain(result.images.iter().map(image))
+        .collect()
 }
 
 fn unconfined(what: &str) -> Fault {

@@ -13,9 +13,9 @@ use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::claude::Claude;
+use super::claude::{self, Claude};
 use super::codex::Codex;
-use super::{Engine, Program};
+use super::{Engine, Program, past};
 use crate::activity::Pulse;
 use crate::keeper::{self, Keeper};
 use crate::model::fault::{Fault, Kind};
@@ -28,6 +28,8 @@ const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(2);
 
 /// One program's side of the exchange.
 pub(super) trait Dialect: Send {
+    /// What sets the program up, before anything is said.
+    fn greet(&mut self) -> Value;
     fn say(&mut self, text: &str) -> Vec<Value>;
     /// `more` follows the result.
     fn answer(&self, ticket: &Value, result: &ToolResult, more: &str) -> Value;
@@ -50,31 +52,64 @@ pub(super) struct Heard {
     pub is_idle: bool,
     /// Why it is trying again by itself.
     pub trouble: Option<String>,
+    /// It has taken up the conversation.
+    pub has_begun: bool,
+    /// Whether the account pays for usage past the subscription's, once that has been said.
+    pub is_paying_extra: Option<bool>,
 }
 
 pub struct Session {
     _keeper: Keeper,
     child: Child,
     input: ChildStdin,
+    unsent: VecDeque<u8>,
     output: BufReader<ChildStdout>,
+    /// As much of a line as has come.
+    line: Vec<u8>,
     last_words: JoinHandle<String>,
     dialect: Box<dyn Dialect>,
     heard: Heard,
     /// The ticket of the call that the loop is running.
     running: Option<Value>,
+    /// It was given a history, and has not yet answered.
+    is_resuming: bool,
     made_for: (String, Vec<ToolSpec>),
     /// The program works in an empty folder, so it finds none of a project's settings.
     _folder: TempDir,
 }
 
 impl Session {
-    /// A new process, which is told all that the conversation holds.
-    pub fn open(program: &Program, model: &str, request: &Request<'_>) -> Result<Self, Fault> {
+    /// A new process, which takes up the conversation as its own, or else is told of it as text.
+    pub fn open(
+        program: &Program,
+        model: &str,
+        request: &Request<'_>,
+        as_text: bool,
+    ) -> Result<Self, Fault> {
+        let (past, words) = match as_text {
+            true => (Vec::new(), past::retold(request.messages)),
+            false => past::resumed(request.messages),
+        };
+        let mut session = Self::start(program, model, request, &past)?;
+        session.say(&words);
+        Ok(session)
+    }
+
+    /// A new process, to which nothing has been said yet.
+    pub(super) fn start(
+        program: &Program,
+        model: &str,
+        request: &Request<'_>,
+        past: &[Message],
+    ) -> Result<Self, Fault> {
         let failed = |error| Fault::new(Kind::Rejected, format!("could not be started: {error}"));
         let (folder, mut command) = (TempDir::new().map_err(failed)?, program.command());
         let mut dialect: Box<dyn Dialect> = match program.engine {
-            Engine::ClaudeCode => Box::new(Claude::new(&mut command, model, request)),
-            Engine::Codex => Box::new(Codex::new(&mut command, model, request)),
+            Engine::ClaudeCode => {
+                claude::give_past(&mut command, folder.path(), past).map_err(failed)?;
+                Box::new(Claude::new(&mut command, model, request))
+            }
+            Engine::Codex => Box::new(Codex::new(&mut command, model, request, past)),
         };
         // Asked to end, Claude Code gives up the open call and pays for one more request.
         let (keeper, mut child) =
@@ -88,14 +123,17 @@ impl Session {
             _keeper: keeper,
             child,
             input,
+            unsent: VecDeque::new(),
             output: BufReader::new(output),
+            line: Vec::new(),
             last_words: keeper::last_words(errors),
             heard: Heard {
-                to_send: dialect.say(&retold(request.messages)),
+                to_send: vec![dialect.greet()],
                 ..Heard::default()
             },
             dialect,
             running: None,
+            is_resuming: !past.is_empty(),
             made_for: (request.system.to_owned(), request.tools.to_vec()),
             _folder: folder,
         })
@@ -111,26 +149,61 @@ impl Session {
         else {
             return None;
         };
-        let mut session = turn.replay.live.take()?;
-        let (system, tools) = &session.made_for;
-        if system != request.system || tools != request.tools {
-            return None;
+        let mut session = turn
+            .replay
+            .live
+            .take()
+            .filter(|session| session.serves(request))?;
+        match (session.running.take(), results.first()) {
+            (Some(ticket), Some(result)) => {
+                let answer = session.dialect.answer(&ticket, result, text);
+                session.heard.to_send.push(answer);
+            }
+            _ => session.say(text),
         }
-        let messages = match (session.running.take(), results.first()) {
-            (Some(ticket), Some(result)) => vec![session.dialect.answer(&ticket, result, text)],
-            _ => session.dialect.say(text),
-        };
-        session.heard.to_send.extend(messages);
         Some(session)
+    }
+
+    /// This idle process with the request's first message, if it was started for such a request.
+    pub(super) fn asked(mut self, request: &Request<'_>) -> Option<Self> {
+        let [Message::User { text, .. }] = request.messages else {
+            return None;
+        };
+        self.say(text);
+        self.serves(request).then_some(self)
+    }
+
+    fn serves(&self, request: &Request<'_>) -> bool {
+        self.made_for.0 == request.system && self.made_for.1 == request.tools
+    }
+
+    fn say(&mut self, text: &str) {
+        self.heard.to_send.extend(self.dialect.say(text));
+    }
+
+    /// Whether the fault may be that it, or its server, would not take the history.
+    pub fn balked(&self, fault: &Fault) -> bool {
+        self.is_resuming && (fault.kind == Kind::Rejected || !self.heard.has_begun)
+    }
+
+    pub fn is_paying_extra(&mut self) -> Option<bool> {
+        self.heard.is_paying_extra.take()
+    }
+
+    /// Answers what the program asks as it starts. It returns only on a fault, and may be dropped at any time.
+    pub(super) async fn idle(&mut self) -> Result<(), Fault> {
+        loop {
+            self.send().await;
+            self.listen().await?;
+        }
     }
 
     /// After a failure that the program itself outlived.
     pub fn retried(mut self) -> Option<Self> {
-        let to_send = self.dialect.say("Continue.");
-        let usage = self.heard.turn.usage;
-        let was_idle = std::mem::take(&mut self.heard).is_idle;
-        (self.heard.to_send, self.heard.turn.usage) = (to_send, usage);
-        was_idle.then_some(self)
+        let before = std::mem::take(&mut self.heard);
+        (self.heard.turn.usage, self.heard.has_begun) = (before.turn.usage, before.has_begun);
+        self.say("Continue.");
+        before.is_idle.then_some(self)
     }
 
     /// Listens until the program makes a call or has finished speaking.
@@ -159,6 +232,7 @@ impl Session {
                 heard.turn.calls.push(call);
             }
             if heard.is_idle || self.running.is_some() {
+                self.is_resuming = false;
                 return Ok(std::mem::take(&mut heard.turn));
             }
             if heard.replies > MOST_ALONE {
@@ -170,14 +244,9 @@ impl Session {
                 ));
             }
             let said = heard.turn.text.len();
-            let Some(line) = timeout_at(deadline, self.line()).await.map_err(stalled)? else {
-                return Err(self.crash().await);
-            };
-            // A launcher may print lines of its own.
-            let Ok(message) = serde_json::from_slice(&line) else {
-                continue;
-            };
-            self.dialect.hear(&message, &mut self.heard)?;
+            timeout_at(deadline, self.listen())
+                .await
+                .map_err(stalled)??;
             if let Some(echo) = echo.filter(|_| self.heard.turn.text.len() > said) {
                 echo.0(&self.heard.turn.text[said..]);
             }
@@ -196,19 +265,27 @@ impl Session {
 
     /// A write fails only once the program has gone, which the next read tells better.
     async fn send(&mut self) {
-        for message in std::mem::take(&mut self.heard.to_send) {
-            let _ = self
-                .input
-                .write_all(format!("{message}\n").as_bytes())
-                .await;
-        }
+        let lines = self
+            .heard
+            .to_send
+            .drain(..)
+            .map(|message| format!("{message}\n"));
+        self.unsent.extend(lines.flat_map(String::into_bytes));
+        let _ = self.input.write_all_buf(&mut self.unsent).await;
     }
 
-    async fn line(&mut self) -> Option<Vec<u8>> {
-        let mut line = Vec::new();
+    async fn listen(&mut self) -> Result<(), Fault> {
         let mut output = (&mut self.output).take(LARGEST_REPLY as u64);
-        output.read_until(b'\n', &mut line).await.ok()?;
-        line.ends_with(b"\n").then_some(line)
+        let _ = output.read_until(b'\n', &mut self.line).await;
+        let line = std::mem::take(&mut self.line);
+        if !line.ends_with(b"\n") {
+            return Err(self.crash().await);
+        }
+        match serde_json::from_slice(&line) {
+            Ok(message) => self.dialect.hear(&message, &mut self.heard),
+            // A launcher may print lines of its own.
+            Err(_) => Ok(()),
+        }
     }
 
     async fn crash(&mut self) -> Fault {
@@ -248,33 +325,4 @@ impl fmt::Debug for Live {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Live")
     }
-}
-
-/// A conversation as one message, for a process that has seen none of it.
-fn retold(messages: &[Message]) -> String {
-    let mut parts = Vec::new();
-    for (place, message) in messages.iter().enumerate() {
-        if place == 1 {
-            parts.push("You were interrupted. This is what happened since the message above. Carry on from its end, with real tool calls.".into());
-        }
-        match message {
-            Message::User { results, text } => {
-                parts.extend(
-                    results
-                        .iter()
-                        .map(|result| format!("<result>\n{}\n</result>", result.text)),
-                );
-                parts.push(text.clone());
-            }
-            Message::Assistant(turn) => {
-                parts.extend((!turn.text.is_empty()).then(|| format!("You said: {}", turn.text)));
-                parts.extend(
-                    turn.calls
-                        .iter()
-                        .map(|call| format!("You called {}: {}", call.name, call.arguments)),
-                );
-            }
-        }
-    }
-    parts.join("\n\n")
 }

@@ -267,7 +267,7 @@ async fn a_server_that_drops_part_of_the_prompt_is_noticed_once() {
         assert_eq!(rig.events(), []);
         rig.ask(&long).await.unwrap();
         rig.ask(&long).await.unwrap();
-        let [Event::PromptDropped { advice }] = &rig.events()[..] else {
+        let [Event::Warning { advice }] = &rig.events()[..] else {
             panic!("{:?}", rig.events());
         };
         assert_says(advice, &["2048", "providers.test.context_window"]);

@@ -21,17 +21,18 @@ pub const FORMAT: Format = Format {
 /// The format demands a limit, and every current model allows this one.
 const USUAL_OUTPUT: u64 = 32_000;
 
+pub fn messages(messages: &[Message]) -> Vec<Value> {
+    let written = messages.iter().map(|message| match message {
+        Message::User { results, text } => {
+            json!({"role": "user", "content": user_blocks(results, text)})
+        }
+        Message::Assistant(turn) => json!({"role": "assistant", "content": own_blocks(turn)}),
+    });
+    written.collect()
+}
+
 fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
-    let mut messages: Vec<Value> = request
-        .messages
-        .iter()
-        .map(|message| match message {
-            Message::User { results, text } => {
-                json!({"role": "user", "content": user_blocks(results, text)})
-            }
-            Message::Assistant(turn) => json!({"role": "assistant", "content": own_blocks(turn)}),
-        })
-        .collect();
+    let mut messages = messages(request.messages);
     // The last mark writes the cache. The one before is where the previous request wrote it, which
     // the server would not look back to after a turn with many calls.
     let cached = json!({"type": "ephemeral"});

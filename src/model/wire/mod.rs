@@ -1,8 +1,8 @@
 //! The wire formats: how a request is written and an answer is put together in each.
 
-mod anthropic;
+pub(super) mod anthropic;
 mod chat;
-mod responses;
+pub(super) mod responses;
 
 use serde_json::{Value, json};
 

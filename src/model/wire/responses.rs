@@ -20,9 +20,9 @@ pub const FORMAT: Format = Format {
     reader: || Box::<Answer>::default(),
 };
 
-fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
+pub fn items(messages: &[Message]) -> Vec<Value> {
     let mut input = Vec::new();
-    for message in request.messages {
+    for message in messages {
         match message {
             Message::Assistant(turn) => input.extend(own_items(turn)),
             Message::User { results, text } => {
@@ -37,6 +37,10 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
             }
         }
     }
+    input
+}
+
+fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
     let mut body = json!({
         "model": model,
         "stream": true,
@@ -44,7 +48,7 @@ fn body(model: &str, provider: &Provider, request: &Request<'_>) -> Value {
         "include": ["reasoning.encrypted_content"],
         // Requests that start alike go to the machine that has that start in its cache.
         "prompt_cache_key": digest(request.system),
-        "input": input,
+        "input": items(request.messages),
     });
     if !is_blank(request.system) {
         body["instructions"] = request.system.into();

@@ -1,9 +1,16 @@
 //! What only the programs have: logins, versions, crashes and tools of their own.
 
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
 
+use super::scenarios::held;
 use super::{LOGIN, isolated, running, world};
 use crate::cast::*;
 use crate::scripted::{Reply, Wire};
@@ -190,5 +197,194 @@ fn a_repos_own_command_for_a_program_starts_only_once_it_is_trusted() {
             .exits(0)
             .says("cc/claude-sonnet-5-6");
         assert!(world.home.join("started").exists());
+    });
+}
+
+#[test]
+fn a_conversation_that_cannot_be_taken_up_again_is_told_as_text() {
+    isolated(|| {
+        for kind in ["claude-code", "codex"] {
+            let world = world(kind);
+            let (team, hold) = held(&world);
+            team.signal(Signal::SIGKILL);
+            team.wait();
+            hold.release();
+            world.cast(Cast::default().rule(|seen| {
+                let is_resumed = seen.results.concat().contains("6007");
+                is_resumed.then(|| Reply {
+                    status: 400,
+                    ..Reply::text("no such history")
+                })
+            }));
+            world.resume().exits(0).says("it is told of it as text");
+            has(
+                &world.asked(GENERATOR, "1", 0).pop().unwrap().texts.concat(),
+                "6007",
+            );
+            assert_eq!(world.tasks(), ["accepted after 1"]);
+        }
+    });
+}
+
+/// The real program, behind a launcher that undoes the switch that confines it.
+#[test]
+fn a_program_that_keeps_powers_of_its_own_is_refused() {
+    isolated(|| {
+        for (kind, name, launcher, why) in [
+            (
+                "claude-code",
+                "claude",
+                r#"exec "$real" "${@/--tools=/--tools=Bash}""#,
+                "it kept its own tool Bash",
+            ),
+            (
+                "codex",
+                "codex",
+                r#"exec "$real" "$@" < <(sed -u 's/"environments":\[\],//')"#,
+                "it kept its own access to this machine",
+            ),
+        ] {
+            let mut world = world(kind);
+            let real = super::installed().join(name);
+            put(
+                &world.home.join("loose").join(name),
+                &format!("#!/bin/bash\nreal='{}'\n{launcher}", real.display()),
+            );
+            world.env[0]
+                .1
+                .insert_str(0, &format!("{}/loose:", world.home.display()));
+            world.start().says("cannot be confined").says(why);
+            assert_eq!(world.accepted("--all"), Vec::<String>::new());
+            assert!(world.seen().iter().all(|seen| seen.turn == 0));
+        }
+    });
+}
+
+#[test]
+fn extra_usage_that_is_paid_for_is_announced_and_not_called_notional() {
+    isolated(|| {
+        let world = world("claude-code");
+        let headers = [
+            ("status", "rejected"),
+            ("overage-status", "allowed"),
+            ("representative-claim", "five_hour"),
+            ("reset", "4070952000"),
+        ];
+        let headers = headers.map(|(name, value)| {
+            (
+                format!("anthropic-ratelimit-unified-{name}"),
+                value.to_owned(),
+            )
+        });
+        world.cast(Cast::default().rule(move |seen| {
+            Some(Reply {
+                headers: headers.to_vec(),
+                ..Cast::default().play(seen)
+            })
+        }));
+        let ran = with_no_settings(&world, &START)
+            .exits(0)
+            .says("now pays for extra usage");
+        assert_eq!((ran.out + &ran.err).matches("extra usage").count(), 1);
+        let total = &world.status()["spending"]["total"];
+        assert!(
+            total["notional_dollars"].as_f64().unwrap() < total["dollars"].as_f64().unwrap() / 2.0,
+            "{total}"
+        );
+    });
+}
+
+#[test]
+fn codex_works_under_a_chatgpt_login() {
+    isolated(|| {
+        let mut world = world("codex");
+        let claims = json!({"email": "user@example.com", "exp": 4_000_000_000_u64, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "dummy"}});
+        let token = format!("e30.{}.dummy", URL_SAFE_NO_PAD.encode(claims.to_string()));
+        let tokens = json!({"id_token": token, "access_token": token, "refresh_token": LOGIN, "account_id": "dummy"});
+        put(
+            &world.home.join(".codex/auth.json"),
+            &json!({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": chrono::Utc::now()})
+                .to_string(),
+        );
+        world.sh("rm ~/.claude/.credentials.json");
+        world.env.push(("OPENAI_API_KEY".into(), KEY.into()));
+        with_no_settings(&world, &START)
+            .exits(0)
+            .says("because codex is logged in")
+            .says("(notional)");
+        assert!(
+            world
+                .seen()
+                .iter()
+                .all(|seen| seen.key.as_ref() == Some(&token))
+        );
+    });
+}
+
+#[test]
+fn a_screenshot_reaches_the_model() {
+    require("chromium");
+    isolated(|| {
+        for kind in ["claude-code", "codex"] {
+            let world = world(kind);
+            let look = vec![
+                bash(
+                    "echo '<h1>42</h1>' > index.html; python3 -m http.server 8123 >/dev/null 2>&1 & sleep 1",
+                ),
+                Reply::call(
+                    "browser",
+                    json!({"action": "open", "url": "http://localhost:8123"}),
+                ),
+                Reply::call(
+                    "browser",
+                    json!({"action": "screenshot", "caption": "The page"}),
+                ),
+                verdict("accept", &[]),
+            ];
+            world
+                .cast(Cast::default().part(EVALUATOR, "1", 0, look))
+                .start()
+                .exits(0);
+            let last = world.asked(EVALUATOR, "1", 0).pop().unwrap();
+            assert_eq!(last.images.len(), 1, "{:?}", last.results);
+        }
+    });
+}
+
+/// `benches/engines/run` runs it. Each delay runs from the reply that makes a call to the guard's request.
+#[test]
+#[ignore = "a benchmark"]
+fn what_the_guard_waits_for() {
+    isolated(|| {
+        for kind in ["anthropic", "claude-code", "codex"] {
+            let (mut world, times) = (world(kind), Arc::new(Mutex::new(Vec::new())));
+            world.settings = "[guard]".into();
+            let (noted, calls) = (
+                times.clone(),
+                (0..11).map(|n| bash(&format!("touch a{n}; rm a{n}"))),
+            );
+            let cast = Cast::default().part(GENERATOR, "1", 0, after(calls.collect(), "1"));
+            world.cast(Cast::default().rule(move |seen| {
+                if seen.offers(GENERATOR) {
+                    std::thread::sleep(Duration::from_secs(2));
+                }
+                if seen.offers(GENERATOR) || seen.offers(GUARD) {
+                    noted.lock().unwrap().push(Instant::now());
+                }
+                Some(cast.play(seen))
+            }));
+            world.start().exits(0);
+            let mut delays: Vec<_> = times
+                .lock()
+                .unwrap()
+                .chunks(2)
+                .take(11)
+                .map(|pair| pair[1] - pair[0])
+                .collect();
+            let first = delays.remove(0);
+            delays.sort();
+            let (later, ratio) = (delays[5], delays[5].div_duration_f64(first));
+            writeln!(std::io::stderr(), "{kind}: first call {first:.0?}, median of the next ten {later:.0?}, ratio {ratio:.2}").unwrap();
+        }
     });
 }

@@ -40,7 +40,9 @@ on_every_engine!(
     failure_and_prose,
     usage_limit,
     kill_and_resume,
-    steering_and_stop
+    steering_and_stop,
+    a_goal_under_a_hook,
+    compaction
 );
 
 fn acceptance(mut world: World) {
@@ -122,16 +124,17 @@ fn once(reply: Reply) -> Cast {
 }
 
 fn stall(mut world: World) {
-    world.settings = "[limits]\nstall_secs = 10".into();
+    world.settings = "[limits]\nstall_secs = 10\n[watch]\nstuck_after_secs = 3".into();
     world.cast(once(Reply {
         stall_after: Some(1),
         pings: true,
         ..bash("ls")
     }));
-    world
-        .start()
+    let ran = world
+        .run(&["team", "start", "--plan", "plan.md", "--no-wait", "--json"])
         .exits(0)
         .says("test/maker sent nothing for 10 s");
+    has(&ran.notices("stuck_tool").concat(), "test/maker");
     assert_eq!(world.tasks(), ["accepted after 1"]);
     until("the programs to end", || running(&world).is_empty());
 }
@@ -204,7 +207,7 @@ fn usage_limit(mut world: World) {
 }
 
 /// The Generator's second request is held, and it then builds the task.
-fn held(world: &World) -> (Running, Hold) {
+pub fn held(world: &World) -> (Running, Hold) {
     let hold = Hold::default();
     let holding = hold.clone();
     let cast = Cast::default().rule(move |seen| {
@@ -231,7 +234,17 @@ fn kill_and_resume(world: World) {
     hold.release();
     let before = world.seen().len();
     world.resume().exits(0);
-    has(&world.seen()[before].body.to_string(), "6007");
+    let resumed = &world.seen()[before];
+    assert_eq!(resumed.turn, 1);
+    has(&resumed.results[0], "6007");
+    has(
+        resumed
+            .texts
+            .iter()
+            .rfind(|text| text.contains("<standing-state>"))
+            .unwrap(),
+        "has resumed",
+    );
     assert_eq!(world.tasks(), ["accepted after 1"]);
 }
 
@@ -256,4 +269,33 @@ fn steering_and_stop(world: World) {
     team.wait();
     until("the programs to end", || running(&world).is_empty());
     last.release();
+}
+
+fn a_goal_under_a_hook(mut world: World) {
+    world.settings = crate::tool_hooks::hook(
+        "pre_tool",
+        "grep -q FORBIDDEN && echo 'not on a Friday' >&2 && exit 2; exit 0",
+        "",
+    );
+    world.cast(Cast::default().part(GENERATOR, "1", 0, after(vec![bash("touch FORBIDDEN")], "1")));
+    world.wish(&["--yes"]).exits(0);
+    assert_eq!(world.accepted("HEAD"), ["1"]);
+    has(&world.results(GENERATOR, "1")[0], "not on a Friday");
+    lacks(&world.sh("git ls-files"), "FORBIDDEN");
+}
+
+fn compaction(world: World) {
+    world.cast(Cast::default().rule(|seen| {
+        let is_digested = seen.texts.concat().contains("It will double numbers.");
+        (seen.offers(GENERATOR) && !is_digested).then(|| match seen.turn {
+            turn @ ..8 => bash(&format!("echo {turn}; head -c 2500 /dev/zero | tr '\\0' x")),
+            _ => Reply {
+                status: 400,
+                body: Some(json!({"type": "error", "error": {"type": "invalid_request_error", "code": "context_length_exceeded", "message": "prompt is too long"}}).to_string()),
+                ..Reply::default()
+            },
+        })
+    }));
+    world.start().exits(0).says("was compacted");
+    assert_eq!(world.tasks(), ["accepted after 1"]);
 }
