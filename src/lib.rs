@@ -4,12 +4,14 @@
 
 mod activity;
 mod agent;
+mod audit;
 mod browser;
 mod cli;
 mod config;
 mod demo;
 mod error;
 mod follow;
+mod forge;
 mod guard;
 mod handoff;
 mod hooks;
@@ -24,6 +26,7 @@ mod plan;
 mod power;
 mod project;
 mod repo;
+mod report;
 mod review;
 mod room;
 mod sandbox;

@@ -99,7 +99,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
             "the scripted model refused a request: {refusal}"
         )));
     }
-    let exit = super::team::conclude(console, &history);
+    let exit = super::team::conclude(console, &history).await;
     console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  git log --stat\n  autobots trail show 1"));
     Ok(exit)
 }

@@ -2,6 +2,7 @@
 //!
 //! No hook, filter or file monitor runs on the host, because a model may have changed it.
 
+pub mod ancestry;
 mod branch;
 mod checkout;
 mod clone;
@@ -15,7 +16,10 @@ mod landing;
 mod locks;
 mod log;
 mod mending;
+pub mod merging;
 mod objects;
+pub mod publishing;
+pub mod survey;
 mod trees;
 mod worktrees;
 

@@ -4,9 +4,13 @@ pub(super) mod answering;
 mod detach;
 mod gc;
 pub(super) mod goal;
+mod land;
 mod orders;
+mod pr;
+mod report;
 mod start;
 mod tail;
+mod trying;
 mod watch;
 
 use clap::Subcommand;
@@ -16,8 +20,8 @@ use crate::error::Result;
 use crate::inbox;
 use crate::team::Answer;
 use crate::ui::Snapshot;
+pub use report::conclude;
 use start::Options;
-pub use start::conclude;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -63,6 +67,14 @@ pub enum Command {
     },
     /// End the run cleanly, so that it can be resumed
     Stop,
+    /// Write the run as one HTML page, which says whether you can ship it
+    Report(report::Options),
+    /// Start the result in the sandbox, and say where to look
+    Try(trying::Options),
+    /// Push the branch, and open or update its pull request
+    Pr(pr::Options),
+    /// Verify the merged result, and merge the branch locally
+    Land(land::Options),
     /// Remove what old runs left: clones, caches, and the worktrees of finished runs
     Gc(gc::Options),
 }
@@ -86,6 +98,10 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
         Command::Say { role, text } => orders::say(session, &role, text).await,
         Command::Stop => orders::stop(session).await,
+        Command::Report(options) => report::run(session, options).await,
+        Command::Try(options) => trying::run(session, options).await,
+        Command::Pr(options) => pr::run(session, options).await,
+        Command::Land(options) => land::run(session, options).await,
         Command::Gc(options) => gc::run(session, options).await,
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use clap::{ArgGroup, Args};
-use serde_json::json;
 
-use super::{answering, detach, goal};
+use super::{answering, conclude, detach, goal};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
 use crate::config::Folders;
@@ -15,7 +14,6 @@ use crate::error::Result;
 use crate::journal::{History, Store, Wish};
 use crate::repo::Repo;
 use crate::team::{self, Brief, Delivery, Launch, Order};
-use crate::ui::{Console, Snapshot};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true))]
@@ -177,7 +175,7 @@ async fn attend(
         history = Box::pin(run) => history?,
         never = answering::at_terminal(&store, console), if !options.no_wait && console.can_ask() => match never {},
     };
-    Ok(conclude(console, &history))
+    Ok(conclude(console, &history).await)
 }
 
 async fn launch(
@@ -204,17 +202,4 @@ async fn launch(
         plan_only,
         audience: Arc::new(console),
     })
-}
-
-pub fn conclude(console: &Console, history: &History) -> Exit {
-    let snapshot = Snapshot::of(history, false);
-    let mut last_line = json!(snapshot);
-    last_line["at"] = json!(Utc::now());
-    last_line["kind"] = json!("run_ended");
-    console.show(&last_line, || format!("\n{snapshot}"));
-    if history.run.is_done() {
-        Exit::Done
-    } else {
-        Exit::HumanNeeded
-    }
 }

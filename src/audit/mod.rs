@@ -1,0 +1,1 @@
+//! Checks a trail against the commits of any clone.

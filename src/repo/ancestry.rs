@@ -1,0 +1,1 @@
+//! Reads the commits that an audit looks at.

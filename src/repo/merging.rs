@@ -1,0 +1,1 @@
+//! Merges one branch into another.

@@ -1,0 +1,1 @@
+//! Pushes a branch.

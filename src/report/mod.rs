@@ -1,0 +1,1 @@
+//! A run, for a reader who has two minutes.
