@@ -1,26 +1,43 @@
 //! `autobots init`.
 
 use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
+use clap::Args;
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::config::TEMPLATE;
+use crate::config::{Folders, TEMPLATE};
 use crate::error::{Context, Result};
 
-pub async fn run(session: &Session) -> Result<Exit> {
-    let path = session
-        .repo()
-        .await
-        .map_or_else(|_| session.dir.clone(), |repo| repo.root)
-        .join("autobots.toml");
-    let created = match std::fs::File::create_new(&path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
-        file => file
-            .and_then(|mut file| file.write_all(TEMPLATE.as_bytes()))
-            .map(|()| true)
-            .or_could_not(format!("write {}", path.display()))?,
+const SKILL: &str = include_str!("../../release/claude-code/SKILL.md");
+
+#[derive(Args)]
+pub struct Options {
+    /// Instead, add the /autobots skill to your Claude Code, to start and follow a team from there
+    #[arg(long)]
+    claude_code: bool,
+}
+
+pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
+    let (path, text, next) = if options.claude_code {
+        (
+            claude_folder()?.join("skills/autobots/SKILL.md"),
+            SKILL,
+            "In Claude Code, type /autobots and a goal.",
+        )
+    } else {
+        let root = session
+            .repo()
+            .await
+            .map_or_else(|_| session.dir.clone(), |repo| repo.root);
+        (
+            root.join("autobots.toml"),
+            TEMPLATE,
+            "Next, run `autobots doctor`.",
+        )
     };
+    let created = create(&path, text).or_could_not(format!("write {}", path.display()))?;
     let did = if created {
         "is written"
     } else {
@@ -29,7 +46,23 @@ pub async fn run(session: &Session) -> Result<Exit> {
     session
         .console
         .show(&json!({"path": path, "created": created}), || {
-            format!("{} {did}.\nNext, run `autobots doctor`.", path.display())
+            format!("{} {did}.\n{next}", path.display())
         });
     Ok(Exit::Done)
+}
+
+fn claude_folder() -> Result<PathBuf> {
+    match std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()) {
+        Some(folder) => Ok(folder.into()),
+        None => Ok(Folders::find()?.home.join(".claude")),
+    }
+}
+
+/// Says whether the file is new.
+fn create(path: &Path, text: &str) -> std::io::Result<bool> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    match std::fs::File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        file => file?.write_all(text.as_bytes()).map(|()| true),
+    }
 }

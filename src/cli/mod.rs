@@ -1,6 +1,7 @@
 //! Parses arguments, and turns a command's result into an exit code.
 
 mod agent;
+mod completions;
 mod demo;
 mod doctor;
 mod init;
@@ -44,7 +45,7 @@ enum Command {
         autonomous: bool,
     },
     /// Write a commented autobots.toml
-    Init,
+    Init(init::Options),
     /// Say what is missing on this machine or in this repo, and how to fix it
     Doctor(doctor::Options),
     /// Run the team, see how it is doing, and answer its questions
@@ -64,6 +65,8 @@ enum Command {
     Skills,
     /// Allow the sensitive settings in this repo's autobots.toml
     Trust(trust::Options),
+    /// Print the script that lets your shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 /// How a command that did not fail ended.
@@ -121,13 +124,14 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
     let session = Session::new(console, arguments.config)?;
     match arguments.command {
         Command::Demo { autonomous } => demo::run(&session, autonomous).await,
-        Command::Init => init::run(&session).await,
+        Command::Init(options) => init::run(&session, &options).await,
         Command::Doctor(options) => doctor::run(&session, &options).await,
         Command::Team(command) => team::run(&session, command).await,
         Command::Agent(options) => agent::run(&session, options).await,
         Command::Verify(options) => verify::run(&session, &options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,
+        Command::Completions { shell } => Ok(completions::run(&session, shell)),
         Command::Skills => skills::run(&session).await,
         Command::Trust(options) => trust::run(&session, &options).await,
     }

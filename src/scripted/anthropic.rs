@@ -8,7 +8,7 @@ use super::{Rendered, Reply, Seen, event, fragments, images, seal};
 const FIELDS: &str = "model max_tokens messages cache_control container context_management diagnostics inference_geo \
     metadata output_config service_tier speed stop_sequences stream system thinking tool_choice tools";
 const TOOL_FIELDS: &str =
-    "type name description input_schema cache_control strict eager_input_streaming";
+    "type name description input_schema cache_control strict eager_input_streaming defer_loading";
 const CALL_PREFIX: &str = "toolu_scripted_";
 /// Claude Code puts this before the name of each of our tools. A script does not.
 const SERVED: &str = "mcp__autobots__";

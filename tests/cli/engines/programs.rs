@@ -388,3 +388,46 @@ fn what_the_guard_waits_for() {
         }
     });
 }
+
+#[test]
+fn the_skill_starts_a_team_from_inside_claude_code_which_outlives_that_session() {
+    isolated(|| {
+        let (mut world, hold) = (world("claude-code"), Hold::default());
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_autobots"))
+            .parent()
+            .unwrap();
+        world.env[0]
+            .1
+            .insert_str(0, &format!("{}:", folder.display()));
+        world
+            .run(&["init", "--claude-code"])
+            .exits(0)
+            .says("/autobots");
+        world.cast(hold.at(EVALUATOR, "1", 0).rule(|seen| {
+            let call = |command| Reply::call("Bash", json!({"command": command}));
+            let steps = [
+                call("autobots team start --plan plan.md --detach"),
+                call("autobots team status --json"),
+                call("autobots team stop"),
+                Reply::text("It is under way."),
+            ];
+            seen.offers("Bash").then(|| nth(&steps, seen))
+        }));
+        world.sh("claude -p '/autobots plan.md' --tools Bash --permission-mode dontAsk");
+        let outer = world
+            .seen()
+            .into_iter()
+            .rfind(|seen| seen.offers("Bash"))
+            .unwrap();
+        has(&outer.texts.concat(), "The user said: plan.md");
+        has(&outer.results[1], r#""state":"running""#);
+        has(&outer.results[2], "denied");
+        hold.release();
+        until("the team to end", || world.status()["state"] == "done");
+        assert_eq!(world.tasks(), ["accepted after 1"]);
+        lacks(
+            &world.asked(GENERATOR, "1", 0)[0].system,
+            "Start an Autobots team",
+        );
+    });
+}
