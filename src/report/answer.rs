@@ -1,0 +1,95 @@
+//! The answer to "can I ship this?". It follows from the worst concern, and holds no word of a model's.
+
+use serde::Serialize;
+
+use super::branch::Branch;
+use super::concern::{Concern, Kind};
+use super::tasks::Standing;
+use crate::journal::History;
+use crate::text::counted;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ship {
+    No,
+    NotYet,
+    /// The run built nothing.
+    Nothing,
+    OnTrust,
+    AfterALook,
+    Yes,
+}
+
+impl Ship {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::No => "No.",
+            Self::NotYet => "Not yet.",
+            Self::Nothing => "There is nothing to ship.",
+            Self::OnTrust => "Only on trust.",
+            Self::AfterALook => "Yes, after a look.",
+            Self::Yes => "Yes.",
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub ship: Ship,
+    pub reason: String,
+    /// The counts that it rests on.
+    pub grounds: Vec<String>,
+}
+
+impl Answer {
+    pub(super) fn of(history: &History, branch: &Branch, concerns: &[Concern]) -> Self {
+        let run = &history.run;
+        let standings = run.tasks().iter().map(|state| Standing::of(run, state));
+        let mut standings: Vec<_> = standings.collect();
+        standings.sort();
+        let worst = concerns.first().and_then(|worst| worst.kind.answer());
+        let (ship, reason) = match (worst, concerns.len()) {
+            (Some((ship, reason)), _) => (ship, reason.into()),
+            _ if !standings.iter().any(|standing| standing.is_built()) => {
+                (Ship::Nothing, "This run built no task.".into())
+            }
+            (None, 0) => (Ship::Yes, "What the team built passed every check.".into()),
+            (None, left) => (
+                Ship::AfterALook,
+                format!(
+                    "What the team built passed its checks, with {} for you to judge.",
+                    counted(left, "point")
+                ),
+            ),
+        };
+        let tally: Vec<_> = standings
+            .chunk_by(PartialEq::eq)
+            .map(|same| format!("{} {}", same.len(), same[0].words()))
+            .collect();
+        let mut grounds = Vec::from_iter((!tally.is_empty()).then(|| {
+            format!(
+                "{}: {}.",
+                counted(standings.len(), "task"),
+                tally.join(", ")
+            )
+        }));
+        let is_outdated = concerns.iter().any(|each| each.kind == Kind::Unchecked);
+        grounds.extend(branch.final_check.as_ref().map(|check| {
+            format!(
+                "In the final check, {} of {} passed together, on {}.",
+                check.trials.len() - check.failures().count(),
+                counted(check.trials.len(), "check"),
+                if is_outdated {
+                    "earlier code"
+                } else {
+                    "this code"
+                },
+            )
+        }));
+        Self {
+            ship,
+            reason,
+            grounds,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! One thing that needs the reader, and how much it weighs.
+
+use super::answer::Ship;
+use super::words::{Foreign, Quote, Words};
+use crate::plan::TaskId;
+
+/// The riskiest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    FinalCheckFailed,
+    Blocked,
+    Missing,
+    Waiting,
+    Unfinished,
+    FinalCheckDue,
+    Unchecked,
+    Waived,
+    Unproven,
+    Incomplete,
+    Skipped,
+    NotShown,
+    Overruled,
+    ChangedTests,
+    Dependencies,
+    Migrations,
+    Unreviewed,
+    OldFailures,
+    UnseenPlan,
+    Messages,
+    Relocated,
+}
+
+impl Kind {
+    /// The answer when this is the worst concern, and why. Those that only need a look share one.
+    pub fn answer(self) -> Option<(Ship, &'static str)> {
+        Some(match self {
+            Self::FinalCheckFailed => (Ship::No, "Something that worked has broken."),
+            Self::Blocked => (Ship::No, "The team is blocked, and needs your answer."),
+            Self::Missing => (Ship::No, "Something that you asked for is missing."),
+            Self::Waiting => (Ship::NotYet, "The team is waiting for you."),
+            Self::Unfinished => (Ship::NotYet, "The run is not finished."),
+            Self::FinalCheckDue => (Ship::NotYet, "The final check has not run."),
+            Self::Unchecked => (Ship::NotYet, "The branch is not the code that was checked."),
+            Self::Waived | Self::Unproven | Self::Incomplete => {
+                (Ship::OnTrust, "Part of it was not shown to work.")
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn ship(self) -> Ship {
+        self.answer().map_or(Ship::AfterALook, |(ship, _)| ship)
+    }
+}
+
+pub struct Concern {
+    pub kind: Kind,
+    pub headline: Words,
+    /// Why it matters to someone who does not read code.
+    pub meaning: &'static str,
+    pub items: Vec<Foreign>,
+    pub quotes: Vec<Quote>,
+    pub next: Words,
+    pub task: Option<TaskId>,
+}
+
+impl Concern {
+    pub fn new(kind: Kind, headline: Words, meaning: &'static str) -> Self {
+        Self {
+            kind,
+            headline,
+            meaning,
+            items: Vec::new(),
+            quotes: Vec::new(),
+            next: Vec::new(),
+            task: None,
+        }
+    }
+
+    /// `None` if there is nothing to list.
+    pub fn listing(self, items: impl IntoIterator<Item = Foreign>) -> Option<Self> {
+        let items = Vec::from_iter(items);
+        (!items.is_empty()).then_some(Self { items, ..self })
+    }
+
+    pub fn quoting(mut self, quotes: impl IntoIterator<Item = Quote>) -> Self {
+        self.quotes.extend(quotes);
+        self
+    }
+
+    pub fn then(self, next: Words) -> Self {
+        Self { next, ..self }
+    }
+}

@@ -1,0 +1,272 @@
+//! What each task does, how it was shown to work, and what the Evaluator saw of it.
+
+use super::Sources;
+use super::words::{Foreign, Pen, Piece, Quote};
+use crate::handoff::{Check, CheckResult, Evidence, Proof, Showing, Subject, TrialResult};
+use crate::journal::{History, Line};
+use crate::plan::TaskId;
+use crate::review::{self, Acceptance, Outcome, Run, Status, Step, TaskState};
+use crate::trail;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Proven,
+    Unchanged,
+    Incomplete,
+    Unproven,
+    Waived,
+    Blocked,
+    Skipped,
+    Active,
+    Pending,
+    Ticked,
+}
+
+impl Standing {
+    pub fn of(run: &Run, state: &TaskState) -> Self {
+        match (state.status(), run.decider(state).review.outcome()) {
+            (Status::Accepted, Some(Outcome::Accepted(acceptance))) => match acceptance {
+                Acceptance::OnEvidence(Proof::Proven) => Self::Proven,
+                Acceptance::OnEvidence(Proof::Unchanged) => Self::Unchanged,
+                Acceptance::OnEvidence(Proof::Incomplete) => Self::Incomplete,
+                Acceptance::OnEvidence(Proof::Unproven | Proof::Failed) => Self::Unproven,
+                Acceptance::Waived => Self::Waived,
+            },
+            (Status::Accepted, _) => Self::Ticked,
+            (Status::Blocked, _) => Self::Blocked,
+            (Status::Skipped, _) => Self::Skipped,
+            (Status::Active, _) => Self::Active,
+            (Status::Pending, _) => Self::Pending,
+        }
+    }
+
+    /// Whether this run put its code on the branch.
+    pub fn is_built(self) -> bool {
+        self <= Self::Waived
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Proven => "proven",
+            Self::Unchanged => "checked, no new behaviour",
+            Self::Incomplete => "accepted, proof incomplete",
+            Self::Unproven => "accepted without proof",
+            Self::Waived => "waived",
+            Self::Blocked => "blocked",
+            Self::Skipped => "skipped",
+            Self::Active => "under way",
+            Self::Pending => "to do",
+            Self::Ticked => "ticked before this run, not checked",
+        }
+    }
+}
+
+pub struct Task {
+    pub id: TaskId,
+    pub name: Piece,
+    pub title: Foreign,
+    pub standing: Standing,
+    pub rounds: u32,
+    /// The task that it was built and judged with.
+    pub covered_by: Option<Piece>,
+    /// Its path, once it is on the branch.
+    pub trail: Option<String>,
+    pub asked: Option<Quote>,
+    /// The Generator's summary, if the work was taken.
+    pub does: Option<Quote>,
+    pub proofs: Vec<Test>,
+    pub checkpoint: Option<Quote>,
+    pub tried: Option<Tried>,
+    pub minor_findings: Vec<Quote>,
+}
+
+/// One question that the Verifier put to the work.
+pub struct Test {
+    pub question: &'static str,
+    pub result: CheckResult,
+    pub detail: Foreign,
+}
+
+/// The Evaluator's use of the product.
+pub struct Tried {
+    pub summary: Quote,
+    pub ran: Option<Quote>,
+    pub screenshots: Vec<Screenshot>,
+}
+
+pub struct Screenshot {
+    pub caption: Foreign,
+    /// `None` if the repo no longer has it.
+    pub jpeg: Option<Vec<u8>>,
+}
+
+pub struct Walk {
+    /// Each request, its result, and what the Evaluator saw.
+    pub requests: Vec<(Foreign, Showing, Foreign)>,
+    pub tried: Tried,
+}
+
+/// As in the trail, sealed words are told once their task is accepted.
+pub fn is_disclosed(history: &History, line: &Line) -> bool {
+    let state = line.record.entry.task().and_then(|id| history.run.get(id));
+    !line.sealed || state.is_some_and(|state| state.status() == Status::Accepted)
+}
+
+pub fn all(sources: Sources<'_>) -> Vec<Task> {
+    let states = sources.history.run.tasks().iter();
+    states.map(|state| task(sources, state)).collect()
+}
+
+fn task(sources: Sources<'_>, state: &TaskState) -> Task {
+    let Sources { history, pen, .. } = sources;
+    let (task, review) = (&state.task, &state.review);
+    let (decider, standing) = (
+        history.run.decider(state),
+        Standing::of(&history.run, state),
+    );
+    let examples = task.examples.iter().map(|example| format!("\n• {example}"));
+    let asked = task.description.clone() + &examples.collect::<String>();
+    let work = review.work.as_ref().filter(|_| standing.is_built());
+    let has_evidence = standing.is_built() || standing == Standing::Blocked;
+    let evidence = review.current_evidence().filter(|_| has_evidence);
+    let noted = review.findings.that_are(review::Standing::Noted);
+    Task {
+        id: task.id.clone(),
+        name: pen.id(&task.id),
+        title: pen.line(&task.title),
+        standing,
+        rounds: review.rounds,
+        covered_by: (decider.task.id != task.id).then(|| pen.id(&decider.task.id)),
+        trail: state
+            .commit
+            .as_ref()
+            .map(|_| trail::path(&history.charter.run, &task.id)),
+        asked: (!asked.trim().is_empty()).then(|| pen.prose("The plan asks", &asked)),
+        does: work.map(|work| {
+            pen.prose(
+                "The Generator, which built it, says",
+                &work.completion.summary,
+            )
+        }),
+        proofs: evidence
+            .map(|evidence| proofs(pen, evidence))
+            .unwrap_or_default(),
+        checkpoint: work
+            .and(task.checkpoint.as_ref())
+            .map(|text| pen.prose("The plan suggests", text)),
+        tried: last_verdict(sources, state).filter(|_| has_evidence),
+        minor_findings: noted
+            .map(|finding| {
+                pen.prose(
+                    format!("Minor finding {}, left as it is", finding.id),
+                    &finding.objection.text,
+                )
+            })
+            .collect(),
+    }
+}
+
+fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
+    let test = |question, check: &Check| Test {
+        question,
+        result: check.result,
+        detail: pen.prose("", &check.detail).text,
+    };
+    let own = evidence.checks.iter().map(|check| {
+        let question = match check.name.as_str() {
+            "green" => "Does its check pass in a fresh clone?",
+            "red" => "Does the check fail without the change?",
+            "sensitive" => "Does it notice when the change is broken on purpose?",
+            "old_tests" => "Do the older tests still count?",
+            "can_fail" => "Is the check able to fail?",
+            "no_gaming" => "Is the code free of tricks to pass its tests?",
+            _ => "Could the work be set up and checked?",
+        };
+        test(question, check)
+    });
+    let gates = evidence.gates.iter().flatten();
+    let mut tests: Vec<_> = own
+        .chain(gates.map(|gate| test("Does the project's own check pass?", gate)))
+        .collect();
+    for (question, of_probes) in [
+        ("Does it pass probes that its author never saw?", true),
+        ("Do the earlier tasks still work?", false),
+    ] {
+        let trials = evidence.trials.iter();
+        let trials: Vec<_> = trials
+            .filter(|trial| matches!(trial.subject, Subject::Probe(_)) == of_probes)
+            .collect();
+        let result = match () {
+            () if trials.is_empty() => continue,
+            () if trials.iter().any(|trial| trial.fails()) => CheckResult::Fail,
+            () if trials
+                .iter()
+                .all(|trial| trial.result == TrialResult::Holds) =>
+            {
+                CheckResult::Pass
+            }
+            () => CheckResult::Skipped,
+        };
+        let lines: Vec<_> = trials.iter().map(ToString::to_string).collect();
+        tests.push(test(question, &Check::new("", result, lines.join("\n"))));
+    }
+    tests
+}
+
+/// A verdict on earlier work says nothing of the work that was handed off since.
+fn last_verdict(sources: Sources<'_>, state: &TaskState) -> Option<Tried> {
+    let lines = sources.history.lines_of(&state.task.id).rev();
+    let mut steps = lines.filter_map(|line| line.record.entry.step());
+    match steps.find(|step| matches!(step, Step::Reviewed { .. } | Step::HandedOff { .. }))? {
+        Step::Reviewed {
+            tree: Some(_),
+            verdict,
+            ran,
+            screenshots,
+        } => Some(tried(sources, state, &verdict.summary, ran, screenshots)),
+        _ => None,
+    }
+}
+
+pub fn walk(sources: Sources<'_>) -> Option<Walk> {
+    let (pen, state) = (sources.pen, sources.history.run.walk()?);
+    let walk = state.review.walk.as_ref()?;
+    let requests = walk.requests.iter();
+    Some(Walk {
+        requests: requests
+            .map(|each| {
+                (
+                    pen.line(&each.words),
+                    each.result,
+                    pen.prose("", &each.evidence).text,
+                )
+            })
+            .collect(),
+        tried: tried(sources, state, &walk.summary, &walk.ran, &walk.screenshots),
+    })
+}
+
+fn tried(
+    Sources { history, repo, pen }: Sources<'_>,
+    state: &TaskState,
+    summary: &str,
+    ran: &[String],
+    screenshots: &[String],
+) -> Tried {
+    let screenshot = |name: &String| {
+        let path = trail::screenshot_path(&history.charter.run, &state.task.id, name);
+        let caption: Vec<_> = name.trim_end_matches(".jpg").split('-').skip(2).collect();
+        Screenshot {
+            caption: pen.line(&caption.join(" ")),
+            jpeg: state
+                .commit
+                .as_ref()
+                .and_then(|commit| repo.file(commit, &path).ok()?),
+        }
+    };
+    Tried {
+        summary: pen.prose("The Evaluator, which tried it, says", summary),
+        ran: (!ran.is_empty()).then(|| pen.verbatim("The Evaluator ran", &ran.join("\n"))),
+        screenshots: screenshots.iter().map(screenshot).collect(),
+    }
+}

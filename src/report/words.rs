@@ -1,0 +1,121 @@
+//! Keeps our own words apart, by type, from those of a model, a plan or a command.
+
+use crate::handoff::CommitId;
+use crate::plan::TaskId;
+use crate::text::{Redactor, clip, counted, headline, pattern, plain, shell_word};
+
+const MOST_QUOTED: usize = 4000;
+
+/// Text that is not ours, with no secret and no control character in it. Only a `Pen` makes one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Foreign(String);
+
+impl Foreign {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// As one line.
+    pub fn cut(&self, most: usize) -> String {
+        headline(&self.0, most)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Piece {
+    Ours(String),
+    Theirs(Foreign),
+    /// A command to type, or a commit.
+    Code(String),
+}
+
+/// One sentence.
+pub type Words = Vec<Piece>;
+
+/// A `String` is no piece, so text from outside cannot become ours by a slip.
+macro_rules! words {
+    ($($piece:expr),* $(,)?) => { vec![$($crate::report::words::Piece::from($piece)),*] };
+}
+pub(super) use words;
+
+impl From<&'static str> for Piece {
+    fn from(text: &'static str) -> Self {
+        Self::Ours(text.into())
+    }
+}
+
+impl From<Foreign> for Piece {
+    fn from(text: Foreign) -> Self {
+        Self::Theirs(text)
+    }
+}
+
+impl From<&CommitId> for Piece {
+    fn from(commit: &CommitId) -> Self {
+        Self::Code(commit.short().into())
+    }
+}
+
+pub fn count(count: usize, noun: &'static str) -> Piece {
+    Piece::Ours(counted(count, noun))
+}
+
+/// `autobots team` and what follows it.
+pub fn team(rest: &str) -> Piece {
+    Piece::Code(format!("autobots team {rest}"))
+}
+
+/// A passage that is not ours, and whose it is.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Quote {
+    pub label: String,
+    pub text: Foreign,
+    /// Commands and their output, whose spacing matters.
+    pub is_verbatim: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pen<'a>(pub &'a Redactor);
+
+impl Pen<'_> {
+    /// Redaction comes last, because what was removed could have split a secret.
+    fn clean(self, text: &str) -> String {
+        let unseen = ['\u{61c}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{feff}'];
+        self.0.redact(&plain(text).replace(unseen, ""))
+    }
+
+    pub fn line(self, text: &str) -> Foreign {
+        Foreign(headline(&self.clean(text), 300))
+    }
+
+    pub fn prose(self, label: impl Into<String>, text: &str) -> Quote {
+        let text = self.clean(text);
+        let text = pattern!(r"\n\s*\n").replace_all(text.trim(), "\n\n");
+        Quote {
+            label: label.into(),
+            text: Foreign(clip(&text, MOST_QUOTED)),
+            is_verbatim: false,
+        }
+    }
+
+    pub fn verbatim(self, label: impl Into<String>, text: &str) -> Quote {
+        Quote {
+            is_verbatim: true,
+            ..self.prose(label, text)
+        }
+    }
+
+    /// A bare number can say nothing, so it need not be set apart.
+    pub fn id(self, id: &TaskId) -> Piece {
+        let is_number = pattern!(r"^(?:T|plan-v|walk-v)?[0-9]{1,4}(?:\.[0-9]{1,3}){0,2}$");
+        match is_number.is_match(id.as_str()) {
+            true => Piece::Ours(id.to_string()),
+            false => Piece::Theirs(self.line(id.as_str())),
+        }
+    }
+
+    /// As one word of a command.
+    pub fn argument(self, text: &str) -> String {
+        shell_word(self.line(text).as_str())
+    }
+}
