@@ -1,14 +1,18 @@
-//! `autobots trail show`.
+//! `autobots trail show` and `autobots trail verify`.
 
 use std::path::Path;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde::Serialize;
+use serde_json::json;
 
+use super::verify::{commit, equip};
 use super::{Exit, Session};
+use crate::audit::{self, Audit, Verdict};
 use crate::error::{Context, Error, Result};
 use crate::journal::{History, Store};
 use crate::plan::TaskId;
+use crate::repo::Repo;
 use crate::text::{Redactor, listed};
 use crate::trail::{self, DOCS};
 
@@ -16,6 +20,24 @@ use crate::trail::{self, DOCS};
 pub enum Command {
     /// Print a task's trail, or every task's, up to this moment
     Show { task: Option<String> },
+    /// Audit the committed trails against the history, in any clone and with no key
+    Verify(Options),
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// Also run each accepted task's check and probes again, in the sandbox
+    #[arg(long)]
+    replay: bool,
+    /// Report only the runs that a commit after this one touches, such as a pull request's
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The history to audit [default: HEAD, or the team's branch if the run is only there]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Exit with 3 unless the trail is shown in full, so also after a rebase or a squash
+    #[arg(long)]
+    strict: bool,
 }
 
 #[derive(Serialize)]
@@ -25,7 +47,80 @@ struct Trail {
     text: String,
 }
 
-pub async fn run(session: &Session, Command::Show { task }: Command) -> Result<Exit> {
+pub async fn run(session: &Session, command: Command) -> Result<Exit> {
+    match command {
+        Command::Show { task } => show(session, task).await,
+        Command::Verify(options) => verify(session, &options).await,
+    }
+}
+
+async fn verify(session: &Session, options: &Options) -> Result<Exit> {
+    let (console, repo) = (&session.console, session.repo().await?);
+    repo.check_storage().await?;
+    let mut audit = audit_here(session, &repo, options).await?;
+    let is_record = |path: &String| trail::seal::run_of(path).is_some();
+    if repo.uncommitted().await?.iter().any(is_record) {
+        console.aside("note: a trail has uncommitted changes. Only commits are audited.");
+    }
+    if options.replay && audit.runs.iter().any(|run| !run.acceptances.is_empty()) {
+        super::session::log_to_terminal();
+        repo.check_filters().await?;
+        let (verifier, _cache) = equip(session, &repo).await?;
+        let begins = |task: &str| {
+            if !console.json {
+                console.aside(&format!("Replaying task {task} in a fresh clone."));
+            }
+        };
+        let replayed = audit::replay(&mut audit, &verifier, begins).await;
+        let _ = verifier.workspaces.clones.remove_all().await;
+        replayed?;
+    }
+    let verdict = audit.verdict();
+    let value = json!({"verdict": verdict, "head": audit.head, "findings": audit.findings, "runs": audit.runs});
+    console.show(&value, || audit::account(&audit));
+    let fails = verdict == Verdict::Broken || (options.strict && verdict != Verdict::Intact);
+    Ok(if fails { Exit::HumanNeeded } else { Exit::Done })
+}
+
+async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result<Audit> {
+    let no_trail = || {
+        Error::input("no commit in this history holds a trail").hint(
+            "Check out the branch that the team worked on, or name it with --head. \
+             A trail is committed when its task is accepted, blocked or skipped.",
+        )
+    };
+    let head = match &options.head {
+        Some(revision) => commit(repo, revision).await?,
+        None => repo.head().await.ok_or_else(no_trail)?,
+    };
+    let base = match &options.base {
+        Some(revision) => Some(commit(repo, revision).await?),
+        None => None,
+    };
+    let mut audit = audit::audit(repo, &head, base.as_ref())?;
+    // The journal only says where to look, so one that is missing or damaged is no obstacle.
+    let last = Store::of(&repo.git_dir).current();
+    if options.head.is_none()
+        && audit.verdict() != Verdict::Broken
+        && let Some(History { charter, .. }) = last.and_then(|folder| folder.history().ok())
+        && charter.worktree != repo.root
+        && !audit
+            .runs
+            .iter()
+            .any(|it| it.run == charter.run.to_string())
+        && let Some(tip) = repo.tip(&charter.branch)?
+    {
+        let note = format!("note: auditing the team's branch, {}.", charter.branch);
+        session.console.aside(&note);
+        audit = audit::audit(repo, &tip, base.as_ref())?;
+    }
+    if audit.verdict() == Verdict::None && base.is_none() {
+        return Err(no_trail());
+    }
+    Ok(audit)
+}
+
+async fn show(session: &Session, task: Option<String>) -> Result<Exit> {
     let repo = session.repo().await?;
     let mut trails = match Store::of(&repo.git_dir).current() {
         Some(folder) => live(&folder.history()?, session.console.redactor()),

@@ -36,7 +36,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             .hint("Give the command that runs the change's tests, such as --check \"npm test\"."));
     }
     super::session::log_to_terminal();
-    let (repo, folders) = (session.repo().await?, Folders::find()?);
+    let repo = session.repo().await?;
     repo.check_storage().await?;
     repo.check_filters().await?;
     let (base, head) = (
@@ -48,27 +48,13 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         console
             .aside("note: your uncommitted work is not part of this. Only commits are verified.");
     }
-    let settings = session
-        .settings(&folders, Some(&repo), session.config.as_deref())
-        .await?;
-    let launcher = consented_sandbox(&settings, &folders, console).await?;
-    launcher
-        .backend()
-        .gaps()
-        .iter()
-        .for_each(|gap| console.aside(&format!("note: {gap}")));
-    let cache = Cache::beside_any_team(&folders, &repo)?;
-    let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
+    let (verifier, _cache) = equip(session, &repo).await?;
     if !console.json {
         console.aside(&format!(
             "Verifying {}..{} in a fresh clone.",
             base.short(),
             head.short()
         ));
-    }
-
-    if let Some(line) = verifier.workspaces.workshop.try_image().await? {
-        console.aside(&line);
     }
 
     let range = verifier.range(&base, &head, &options.check).await;
@@ -100,7 +86,28 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     })
 }
 
-async fn commit(repo: &Repo, revision: &str) -> Result<CommitId> {
+/// A Verifier with no team. Its folder is its own for as long as the `Cache` lives.
+pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, Cache)> {
+    let (console, folders) = (&session.console, Folders::find()?);
+    let settings = session
+        .settings(&folders, Some(repo), session.config.as_deref())
+        .await?;
+    let launcher = consented_sandbox(&settings, &folders, console).await?;
+    launcher
+        .backend()
+        .gaps()
+        .iter()
+        .for_each(|gap| console.aside(&format!("note: {gap}")));
+    let cache = Cache::beside_any_team(&folders, repo)?;
+    let verifier = Verifier::new(repo, &settings, &folders, launcher, &cache).await?;
+    if let Some(line) = verifier.workspaces.workshop.try_image().await? {
+        console.aside(&line);
+    }
+
+    Ok((verifier, cache))
+}
+
+pub(super) async fn commit(repo: &Repo, revision: &str) -> Result<CommitId> {
     repo.resolve(revision).await.ok_or_else(|| {
         Error::input(format!("`{revision}` names no commit in this repo"))
             .hint("Give a branch, a tag or a commit id. In CI, fetch the base first: a shallow checkout lacks it.")

@@ -79,12 +79,16 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
     if let Outcome::Accepted(acceptance) = outcome {
         trailers.push(format!("Autobots-Outcome: {}", acceptance.label()));
     }
+    let tree = trees.write(&tree, &files).await?;
+    trailers.extend(trail::seal::trailers(
+        &crew.repo,
+        &crew.charter,
+        &tip,
+        &tree,
+    )?);
     trailers.push(format!("Autobots-Run: {}", crew.charter.run));
     let message = with_trailers(&crew.journal.redactor().redact(&subject), &trailers);
-    let commit = crew
-        .repo
-        .commit(&trees.write(&tree, &files).await?, Some(&tip), &message)
-        .await?;
+    let commit = crew.repo.commit(&tree, Some(&tip), &message).await?;
     failpoint::pass("commit-made");
     Ok(Entry::decided(
         &ticket.task,

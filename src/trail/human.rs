@@ -3,8 +3,20 @@
 use super::entries::{HUMAN, Post, post, signed};
 use crate::handoff::Role;
 use crate::journal::{Ask, Entry, History, Settlement};
+use crate::repo::LoggedCommit;
 use crate::text::markdown::{inline, quote, verbatim};
 use crate::text::{Redactor, headline};
+
+pub const UNREVIEWED: &str = "Commits not reviewed by the team";
+
+/// A commit's subject and author, as a trail lists them.
+pub fn listed_as(commit: &LoggedCommit) -> String {
+    format!(
+        "{} ({})",
+        headline(&commit.subject, 100),
+        headline(&commit.author, 60)
+    )
+}
 
 pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<Post> {
     let words = |text: &str| quote(&redactor.redact(text));
@@ -88,16 +100,11 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
             (Settlement::Lapsed | Settlement::Replied(_), _) => return None,
         },
         Entry::Adopted { commits, .. } => {
-            let lines = commits.iter().map(|commit| {
-                format!(
-                    "{} {} ({})",
-                    commit.id,
-                    headline(&commit.subject, 100),
-                    headline(&commit.author, 60)
-                )
-            });
+            let lines = commits
+                .iter()
+                .map(|commit| format!("{} {}", commit.id, listed_as(commit)));
             post(
-                "Commits not reviewed by the team",
+                UNREVIEWED,
                 signed(Role::Lead, None),
                 vec![
                     "Someone else put these on the branch. The team builds on them, and has not reviewed them.".into(),

@@ -4,17 +4,19 @@ mod disclosure;
 mod entries;
 mod evidence;
 mod human;
-
 mod planning;
+pub mod reading;
+pub mod seal;
 
 use std::fmt::Write;
 
-use crate::journal::{History, Line, RunId};
+use crate::journal::{Entry, History, Line, RunId};
 use crate::plan::TaskId;
-use crate::review::{Kind, Outcome, TaskState};
+use crate::review::{Kind, Outcome, Step, TaskState};
 use crate::text::markdown::{inline, quote};
 use crate::text::{Redactor, digest};
 use entries::Post;
+pub use human::listed_as;
 
 pub const DOCS: &str = ".agent-docs";
 const FORMAT: &str = "<!-- autobots trail, format 1 -->";
@@ -59,10 +61,7 @@ pub fn extend(
     let closing = history
         .lines_of(task)
         .rfind(|line| entries::outcome(line).is_some());
-    for line in history
-        .lines_of(task)
-        .filter(|line| Some(line.record.seq) > last)
-    {
+    for line in lines_for(history, task).filter(|line| Some(line.record.seq) > last) {
         let mut posts = entries::posts(history, line, line.sealed, redactor);
         if let Some(state) = accepted
             && closing.is_some_and(|closing| closing.record.seq == line.record.seq)
@@ -82,6 +81,26 @@ pub fn extend(
         append(&mut text, line, vec![post]);
     }
     text
+}
+
+/// The task's lines, and each list of other people's commits that it is the first to build on.
+/// Those may have been noticed while no task was under way.
+fn lines_for<'a>(history: &'a History, task: &'a TaskId) -> impl Iterator<Item = &'a Line> {
+    let lines = history.lines();
+    let next_worked_on = move |at: usize| {
+        lines[at..]
+            .iter()
+            .find_map(|line| match &line.record.entry {
+                entry if matches!(entry.step(), Some(Step::Answered { .. })) => None,
+                Entry::Decided { task, .. } => Some(task),
+                _ => None,
+            })
+    };
+    lines.iter().enumerate().filter_map(move |(at, line)| {
+        let entry = &line.record.entry;
+        let inherits = matches!(entry, Entry::Adopted { .. }) && next_worked_on(at) == Some(task);
+        (inherits || entry.task() == Some(task)).then_some(line)
+    })
 }
 
 fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {

@@ -8,6 +8,7 @@ mod hooks;
 mod measure;
 mod proof;
 mod range;
+mod replay;
 mod rerun;
 mod soundness;
 mod tally;

@@ -1,0 +1,192 @@
+//! Reads a committed trail back. Only lines outside a quote count as Autobots' own.
+
+use super::{FORMAT, MARK};
+use crate::handoff::{CommitId, TreeId};
+use crate::text::markdown::unescape;
+use crate::text::{digest, headline, pattern};
+
+pub struct Written {
+    pub task: String,
+    pub entries: Vec<WrittenEntry>,
+}
+
+pub struct WrittenEntry {
+    /// Where the blank line before its mark is.
+    pub at: usize,
+    heading: String,
+    body: String,
+}
+
+/// What a trail says was accepted.
+pub struct Accepted {
+    /// As in the commit's trailer.
+    pub label: String,
+    pub is_waived: bool,
+    /// `None` for a task that another covered.
+    pub tree: Option<TreeId>,
+    /// Evidence that is not `failed` names that tree.
+    pub has_evidence: bool,
+    pub check: Option<String>,
+    /// The check passed but for tests that failed before the task.
+    pub had_old_failures: bool,
+    /// The name and command of each that was not withdrawn.
+    pub probes: Vec<(String, String)>,
+}
+
+/// An error ends the sentence that begins with the file's name.
+pub fn read(bytes: &[u8]) -> Result<Written, String> {
+    let text = std::str::from_utf8(bytes).map_err(|_| "is not text")?;
+    let Some(rest) = text.strip_prefix(FORMAT) else {
+        return Err("does not begin as a trail of format 1 does".into());
+    };
+    let task = pattern!(r"^\n# Task (.+?): ").captures(rest);
+    let task = task.ok_or("names no task")?;
+    let starts: Vec<usize> = text
+        .match_indices(&format!("\n{MARK}"))
+        .map(|(at, _)| at)
+        .collect();
+    let shape =
+        pattern!(r"(?s)^\n<!-- entry \d+ after (\w+) -->\n## ([^\n]+)\n\n\*[^\n]+\*\n\n(.*)\n$");
+    let mut entries: Vec<WrittenEntry> = Vec::new();
+    for (number, &at) in starts.iter().enumerate() {
+        let end = starts.get(number + 1).copied().unwrap_or(text.len());
+        let parts = shape.captures(&text[at..end]);
+        let Some(parts) = parts.filter(|parts| !pattern!(r"(?m)^#").is_match(&parts[3])) else {
+            return Err(format!("is damaged in entry {}", number + 1));
+        };
+        if parts[1] != digest(&text[..at]) {
+            return Err(format!(
+                "was changed before entry {} (\"{}\"), whose digest no longer fits",
+                number + 1,
+                headline(&parts[2], 60)
+            ));
+        }
+        entries.push(WrittenEntry {
+            at,
+            heading: parts[2].to_owned(),
+            body: parts[3].to_owned(),
+        });
+    }
+    if entries.is_empty() {
+        return Err("has no entry".into());
+    }
+    Ok(Written {
+        task: unescape(&task[1]),
+        entries,
+    })
+}
+
+impl Written {
+    fn last(&self, headings: &[&str]) -> Option<&WrittenEntry> {
+        let is_one =
+            |entry: &&WrittenEntry| headings.iter().any(|it| entry.heading.starts_with(it));
+        self.entries.iter().rfind(is_one)
+    }
+
+    fn own_lines(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().flat_map(WrittenEntry::own_lines)
+    }
+
+    /// The entry that says how the task last ended.
+    pub fn outcome(&self) -> Option<&WrittenEntry> {
+        self.last(&[
+            "Accepted",
+            "Blocked",
+            "Skipped",
+            "Ready for approval",
+            "Approved",
+            "Walk-through",
+        ])
+    }
+
+    pub fn accepted(&self) -> Option<Accepted> {
+        let outcome = self.outcome()?;
+        let label = format!("accepted{}", outcome.heading.strip_prefix("Accepted")?);
+        let is_covered = outcome.body.starts_with("This task was built");
+        // A waiver names no tree, and accepts the latest work.
+        let work = || self.last(&["Hand-off", "Rebased"])?.tree();
+        let tree = outcome.tree().or_else(work).filter(|_| !is_covered);
+        let evidence = self.last(&["Evidence: "]);
+        let disclosed = self.last(&["The hidden probes, in full"]);
+        let blocks: Vec<&str> = disclosed.iter().flat_map(|it| it.blocks()).collect();
+        let probes = blocks.windows(3).filter(|blocks| blocks[0] == "**Probe**");
+        let probe = |blocks: &[&str]| {
+            let name = unescape(&blocks[1].replace("> ", ""));
+            Some((headline(&name, 100), fenced(blocks[2])?))
+        };
+        Some(Accepted {
+            is_waived: label.ends_with("on the human's word"),
+            label,
+            has_evidence: evidence.is_some_and(|evidence| {
+                evidence.heading != "Evidence: failed" && evidence.tree() == tree
+            }),
+            tree,
+            check: self
+                .last(&["Hand-off"])
+                .and_then(|entry| entry.fenced_after("The Generator says that this check")),
+            had_old_failures: evidence
+                .is_some_and(|evidence| evidence.body.contains("that failed before this task")),
+            probes: probes.filter_map(probe).collect(),
+        })
+    }
+
+    /// The names of the screenshots that it shows.
+    pub fn screenshots(&self) -> impl Iterator<Item = &str> {
+        let images = self.own_lines().filter(|line| line.starts_with("!["));
+        images.filter_map(|line| line.strip_suffix(')')?.rsplit('/').next())
+    }
+
+    pub fn retires_a_check(&self) -> bool {
+        self.own_lines()
+            .any(|line| line.starts_with("**The earlier check of "))
+    }
+
+    /// The commits that it lists as not reviewed, each with the words of `listed_as`.
+    pub fn listed(&self) -> Vec<(CommitId, String)> {
+        let entries = self.entries.iter();
+        let lists = entries
+            .filter(|entry| entry.heading == super::human::UNREVIEWED)
+            .filter_map(|entry| entry.fenced_after("Someone else"));
+        let commit = |line: &str| {
+            let (id, words) = line.split_once(' ')?;
+            Some((CommitId::new(id), words.to_owned()))
+        };
+        lists
+            .flat_map(|list| Vec::from_iter(list.lines().filter_map(commit)))
+            .collect()
+    }
+}
+
+impl WrittenEntry {
+    fn own_lines(&self) -> impl Iterator<Item = &str> {
+        self.body.lines().filter(|line| !line.starts_with('>'))
+    }
+
+    /// A blank line of a quote still starts with `>`, so no quote is split.
+    fn blocks(&self) -> impl Iterator<Item = &str> {
+        self.body.split("\n\n")
+    }
+
+    fn fenced_after(&self, words: &str) -> Option<String> {
+        let mut blocks = self.blocks().skip_while(|block| !block.starts_with(words));
+        fenced(blocks.nth(1)?)
+    }
+
+    fn tree(&self) -> Option<TreeId> {
+        let named = pattern!(r"\btree `([0-9a-f]{40})`");
+        let found = self.own_lines().find_map(|line| named.captures(line))?;
+        Some(TreeId::new(&found[1]))
+    }
+}
+
+/// Undoes `verbatim`.
+fn fenced(block: &str) -> Option<String> {
+    let lines = block
+        .lines()
+        .map(|line| line.strip_prefix("> ").or(line.strip_prefix('>')));
+    let lines = lines.collect::<Option<Vec<_>>>()?;
+    match lines.as_slice() {
+        [open, inside @ .., _] if open.starts_with("```") => Some(inside.join("\n")),
+        _ => None,
+    }
+}
