@@ -100,7 +100,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
         )));
     }
     let exit = super::team::conclude(console, &history).await;
-    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  git log --stat\n  autobots trail show 1"));
+    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  git log --stat\n  autobots trail show 1"));
     Ok(exit)
 }
 

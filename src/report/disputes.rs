@@ -5,7 +5,7 @@ use super::concern::{Concern, Kind};
 use super::tasks::is_disclosed;
 use super::words::{Piece, Quote, words};
 use crate::handoff::{FindingId, Proof, Response, Role, Side, Stance};
-use crate::review::{Effect, Finding, Origin, Standing, Status, Step, TaskState, WITHHELD};
+use crate::review::{Effect, Finding, Origin, Standing, Status, Step, TaskState};
 
 pub struct Dispute {
     pub task: Piece,
@@ -19,10 +19,6 @@ pub struct Dispute {
     pub is_withheld: bool,
     /// The objection was set aside, and the work was accepted.
     pub ships_overruled: bool,
-}
-
-impl Dispute {
-    pub const WITHHELD: &str = WITHHELD;
 }
 
 pub fn all(sources: Sources<'_>) -> Vec<Dispute> {

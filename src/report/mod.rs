@@ -8,6 +8,7 @@ mod changes;
 mod concern;
 mod dependencies;
 mod disputes;
+mod html;
 mod markdown;
 mod outcomes;
 mod tasks;
@@ -15,11 +16,13 @@ mod terminal;
 mod timeline;
 mod words;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::error::Result;
-use crate::handoff::CommitId;
-use crate::journal::{History, RunId, Spending};
+use crate::handoff::{CommitId, Role};
+use crate::journal::{Entry, History, RunId, Spending};
 use crate::repo::Repo;
-use crate::review::Status;
+use crate::review::{Status, TaskState};
 use crate::text::Redactor;
 pub use answer::Answer;
 use branch::Branch;
@@ -43,6 +46,7 @@ pub struct Report {
     disputes: Vec<Dispute>,
     timeline: Vec<Moment>,
     spending: Spending,
+    models: BTreeMap<Role, Vec<Foreign>>,
     is_blocked: bool,
 }
 
@@ -65,7 +69,7 @@ impl Report {
         concerns.extend(branch.concerns(sources));
         concerns.extend(changes::concerns(sources, &branch)?);
         concerns.sort_by_key(|concern| concern.kind);
-        let is_blocked = |state: &crate::review::TaskState| state.status() == Status::Blocked;
+        let is_blocked = |state: &TaskState| state.status() == Status::Blocked;
         Ok(Self {
             answer: Answer::of(history, &branch, &concerns),
             run: history.charter.run.clone(),
@@ -78,6 +82,7 @@ impl Report {
             disputes,
             timeline: timeline::of(sources),
             spending: history.spending.clone(),
+            models: models(sources),
             is_blocked: run.everything().iter().any(is_blocked)
                 || run.failed_final_check().is_some()
                 || history.open_asks().next().is_some(),
@@ -93,6 +98,21 @@ impl Report {
     pub fn title(&self) -> String {
         markdown::unlinked(&self.goal.cut(72)).replace("://", ":\u{2060}//")
     }
+}
+
+fn models(Sources { history, pen, .. }: Sources<'_>) -> BTreeMap<Role, Vec<Foreign>> {
+    let spenders = history
+        .lines()
+        .iter()
+        .filter_map(|line| match &line.record.entry {
+            Entry::Spent { role, model, .. } => Some((*role, model)),
+            _ => None,
+        });
+    let mut models = BTreeMap::<_, Vec<_>>::new();
+    for (role, model) in spenders.collect::<BTreeSet<_>>() {
+        models.entry(role).or_default().push(pen.line(model));
+    }
+    models
 }
 
 /// The first line of the goal, or of the plan, or else the first task's title.

@@ -71,6 +71,8 @@ pub struct Task {
     pub covered_by: Option<Piece>,
     /// Its path, once it is on the branch.
     pub trail: Option<String>,
+    /// The command that prints its trail, once it has begun.
+    pub shown_by: Option<Piece>,
     pub asked: Option<Quote>,
     /// The Generator's summary, if the work was taken.
     pub does: Option<Quote>,
@@ -141,6 +143,12 @@ fn task(sources: Sources<'_>, state: &TaskState) -> Task {
             .commit
             .as_ref()
             .map(|_| trail::path(&history.charter.run, &task.id)),
+        shown_by: (review.turn > 0 || state.commit.is_some()).then(|| {
+            Piece::Code(format!(
+                "autobots trail show {}",
+                pen.argument(task.id.as_str())
+            ))
+        }),
         asked: (!asked.trim().is_empty()).then(|| pen.prose("The plan asks", &asked)),
         does: work.map(|work| {
             pen.prose(
@@ -153,7 +161,7 @@ fn task(sources: Sources<'_>, state: &TaskState) -> Task {
             .unwrap_or_default(),
         checkpoint: work
             .and(task.checkpoint.as_ref())
-            .map(|text| pen.prose("The plan suggests", text)),
+            .map(|text| pen.prose("To try it, the plan suggests", text)),
         tried: last_verdict(sources, state).filter(|_| has_evidence),
         minor_findings: noted
             .map(|finding| {
@@ -266,7 +274,7 @@ fn tried(
     };
     Tried {
         summary: pen.prose("The Evaluator, which tried it, says", summary),
-        ran: (!ran.is_empty()).then(|| pen.verbatim("The Evaluator ran", &ran.join("\n"))),
+        ran: (!ran.is_empty()).then(|| pen.verbatim("What the Evaluator ran", &ran.join("\n"))),
         screenshots: screenshots.iter().map(screenshot).collect(),
     }
 }

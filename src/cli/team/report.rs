@@ -1,30 +1,103 @@
-//! `autobots team report`.
+//! `autobots team report`, and the short version with which a run ends.
 
-use chrono::Utc;
+use std::path::{Path, PathBuf};
+
+use chrono::{Local, Utc};
 use clap::Args;
 use serde_json::json;
 
 use crate::cli::{Exit, Session};
 use crate::error::{Error, Result};
-use crate::journal::History;
+use crate::journal::{History, Store};
+use crate::repo::Repo;
+use crate::report::Report;
 use crate::ui::{Console, Snapshot};
 
 #[derive(Args)]
-pub struct Options {}
-
-pub async fn run(_: &Session, _: Options) -> Result<Exit> {
-    Err(Error::input("this release has no `team report`"))
+pub struct Options {
+    /// Write the page to this file, and not to the run's private folder
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
 }
 
+pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit> {
+    let (repo, console) = (session.repo().await?, &session.console);
+    let history = Store::of(&repo.git_dir).require_current()?.history()?;
+    let report = Report::of(&history, &repo, console.redactor()).await?;
+    let path = output.map_or_else(
+        || usual_path(&repo, &history),
+        |path| session.dir.join(path),
+    );
+    write(&report, &path)?;
+    console.show(
+        &json!({"path": path.to_string_lossy(), "answer": report.answer}),
+        || with_path(&report, &path),
+    );
+    Ok(Exit::Done)
+}
+
+/// A report that cannot be made does not change how the run ended.
 pub async fn conclude(console: &Console, history: &History) -> Exit {
     let snapshot = Snapshot::of(history, false);
-    let mut last_line = json!(snapshot);
+    let (mut last_line, mut text) = (json!(snapshot), format!("\n{snapshot}"));
+    match closing_report(console, history).await {
+        Ok((report, path)) => {
+            last_line["answer"] = json!(report.answer);
+            last_line["report"] = json!(path.to_string_lossy());
+            text += &format!("\n\n{}", with_path(&report, &path));
+        }
+        Err(error) => console.aside(&format!(
+            "note: there is no report, because {}. Try `autobots team report`.",
+            error.message
+        )),
+    }
     last_line["at"] = json!(Utc::now());
     last_line["kind"] = json!("run_ended");
-    console.show(&last_line, || format!("\n{snapshot}"));
+    console.show(&last_line, || text);
     if history.run.is_done() {
         Exit::Done
     } else {
         Exit::HumanNeeded
     }
+}
+
+async fn closing_report(console: &Console, history: &History) -> Result<(Report, PathBuf)> {
+    let repo = match Repo::discover(&history.charter.checkout).await {
+        Ok(repo) => repo,
+        Err(_) => Repo::discover(&history.charter.worktree).await?,
+    };
+    let report = Report::of(history, &repo, console.redactor()).await?;
+    let path = usual_path(&repo, history);
+    write(&report, &path)?;
+    Ok((report, path))
+}
+
+fn usual_path(repo: &Repo, history: &History) -> PathBuf {
+    let folder = Store::of(&repo.git_dir).folder(&history.charter.run);
+    folder.path().join("report.html")
+}
+
+fn with_path(report: &Report, path: &Path) -> String {
+    format!(
+        "{}\n\nThe full report is a page for your browser:\n  {}",
+        report.short(),
+        path.display()
+    )
+}
+
+/// Replaces only an earlier page, so that a mistyped `--output` costs nothing.
+fn write(report: &Report, path: &Path) -> Result<()> {
+    let page = report.html(Local::now());
+    if path.is_file()
+        && std::fs::read(path).is_ok_and(|old| !old.is_empty() && !Report::is_page(&old))
+    {
+        return Err(
+            Error::input(format!("{} exists, and is not a report", path.display()))
+                .hint("Name another file with --output, or remove that one."),
+        );
+    }
+    std::fs::write(path, page).map_err(|error| {
+        Error::input(format!("could not write {}: {error}", path.display()))
+            .hint("Name a file in a folder that exists and has room, with --output.")
+    })
 }
