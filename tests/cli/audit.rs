@@ -232,6 +232,13 @@ fn blocks_waivers_skips_and_the_users_own_commits_are_all_accounted_for() {
     audit_after(&world, &format!("echo x > extra.py; {AMEND}"))
         .exits(3)
         .says("files that no acceptance covers: extra.py");
+    let swap = format!(
+        "git reset -q --hard HEAD~3; echo x > extra.py; {AMEND}; git cherry-pick honest~3..honest"
+    );
+    audit_after(&world, &swap)
+        .exits(3)
+        .says("By the user (Test) is listed as commit")
+        .says("not the code that was accepted for task 1");
 }
 
 #[test]

@@ -139,6 +139,7 @@ fn a_commit_from_the_stale_index_cannot_take_accepted_work_away() {
             world.sh("git diff --name-only HEAD~2; cat notes.txt"),
             "notes.txt\nmine"
         );
+        world.run(&["trail", "verify", "--strict"]).exits(0);
     }
 }
 
