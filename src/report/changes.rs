@@ -79,7 +79,14 @@ fn changed_tests(files: &[FileChange]) -> Vec<(String, String)> {
     let (mut changes, mut read) = (Vec::new(), Vec::new());
     for change in test_changes(files) {
         let Some(old) = change.old else { continue };
-        if !matches!(change.fate, Fate::Moved | Fate::Extended) {
+        // Other inputs can pass for the same test, so only one that left its place counts as moved.
+        let is_in_place = change
+            .new
+            .is_some_and(|new| (&new.path, &new.name) == (&old.path, &old.name));
+        if change.fate == Fate::Moved && is_in_place {
+            let sentence = format!("The test \"{}\" ({}) was rewritten.", old.name, old.path);
+            changes.push((format!("{} {}", old.path, old.name), sentence));
+        } else if !matches!(change.fate, Fate::Moved | Fate::Extended) {
             changes.push((
                 format!("{} {} {:?}", old.path, old.name, change.fate),
                 change.detail,

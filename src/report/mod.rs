@@ -13,6 +13,8 @@ mod markdown;
 mod outcomes;
 mod tasks;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod words;
 

@@ -29,7 +29,7 @@ pub fn concerns(sources: Sources<'_>) -> Vec<Concern> {
 
 fn of_task(Sources { history, pen, .. }: Sources<'_>, state: &TaskState) -> Option<Concern> {
     let review = &history.run.decider(state).review;
-    let id = pen.argument(state.task.id.as_str());
+    let id = pen.argument(&state.task.id);
     let about = |kind, what: &'static str, meaning| {
         let headline = words![
             "Task ",

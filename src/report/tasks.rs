@@ -87,6 +87,8 @@ pub struct Test {
     pub question: &'static str,
     pub result: CheckResult,
     pub detail: Foreign,
+    /// The Verifier saw something that decides nothing, and left it to a reviewer.
+    pub has_note: bool,
 }
 
 /// The Evaluator's use of the product.
@@ -143,12 +145,8 @@ fn task(sources: Sources<'_>, state: &TaskState) -> Task {
             .commit
             .as_ref()
             .map(|_| trail::path(&history.charter.run, &task.id)),
-        shown_by: (review.turn > 0 || state.commit.is_some()).then(|| {
-            Piece::Code(format!(
-                "autobots trail show {}",
-                pen.argument(task.id.as_str())
-            ))
-        }),
+        shown_by: (review.turn > 0 || state.commit.is_some())
+            .then(|| Piece::Code(format!("autobots trail show {}", pen.argument(&task.id)))),
         asked: (!asked.trim().is_empty()).then(|| pen.prose("The plan asks", &asked)),
         does: work.map(|work| {
             pen.prose(
@@ -178,6 +176,8 @@ fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
     let test = |question, check: &Check| Test {
         question,
         result: check.result,
+        has_note: check.detail.contains("\nFor the reviewer: ")
+            || check.detail.contains(" that failed before this task"),
         detail: pen.prose("", &check.detail).text,
     };
     let own = evidence.checks.iter().map(|check| {
@@ -185,7 +185,7 @@ fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
             "green" => "Does its check pass in a fresh clone?",
             "red" => "Does the check fail without the change?",
             "sensitive" => "Does it notice when the change is broken on purpose?",
-            "old_tests" => "Do the older tests still count?",
+            "old_tests" => "Are the older tests free of tampering?",
             "can_fail" => "Is the check able to fail?",
             "no_gaming" => "Is the code free of tricks to pass its tests?",
             _ => "Could the work be set up and checked?",

@@ -2,7 +2,7 @@
 
 use crate::handoff::CommitId;
 use crate::plan::TaskId;
-use crate::text::{Redactor, clip, counted, headline, pattern, plain, shell_word};
+use crate::text::{Redactor, clip, counted, headline, pattern, plain};
 
 const MOST_QUOTED: usize = 4000;
 
@@ -114,8 +114,13 @@ impl Pen<'_> {
         }
     }
 
-    /// As one word of a command.
-    pub fn argument(self, text: &str) -> String {
-        shell_word(self.line(text).as_str())
+    /// A task's id within a command of ours, unless it is long or odd enough to say something.
+    pub fn argument(self, id: &TaskId) -> String {
+        let id = self.line(id.as_str()).0;
+        if pattern!(r"^\w[\w.-]{0,39}$").is_match(&id) {
+            id
+        } else {
+            "ID".into()
+        }
     }
 }

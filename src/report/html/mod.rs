@@ -89,13 +89,13 @@ impl Report {
         let place = self
             .tasks
             .iter()
-            .position(|task| Some(&task.id) == concern.task.as_ref());
+            .position(|task| Some(&task.id) == concern.task.as_ref() && !task.proofs.is_empty());
         html! {
             li.card.(tone(concern.kind.ship())) {
                 h3 { (sentence(&concern.headline)) }
                 p {
                     (concern.meaning)
-                    @if let Some(place) = place { " " a href={ "#task-" (place) } { "See the task" } }
+                    @if let Some(place) = place { " " a href={ "#task-" (place) } { "See the evidence" } }
                 }
                 @if !first.is_empty() { ul.items { @for item in first { li { (item) } } } }
                 @if !rest.is_empty() {
@@ -134,17 +134,16 @@ impl Report {
             h2 #cost { "Cost" }
             div.card {
                 table {
-                    thead { tr { th { "Role" } th { "Calls" } th { "Spent" } } }
+                    thead { tr { th { "Role" }  th { "Spent" } } }
                     tbody {
                         @for (role, tally) in &self.spending.by_role {
                             tr {
                                 td { (role) @for model in self.models.get(role).into_iter().flatten() { " " (model) } }
-                                td { (tally.calls) }
                                 td { (tally) }
                             }
                         }
                     }
-                    tfoot { tr { td { "In all" } td { (total.calls) } td { (total) } } }
+                    tfoot { tr { td { "In all" }  td { (total) } } }
                 }
                 @if total.notional_dollars > 0.0 {
                     p.aside { "A notional cost is what the tokens would have cost without your subscription." }

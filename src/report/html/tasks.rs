@@ -51,17 +51,7 @@ fn task(task: &Task, place: usize, is_open: bool) -> Markup {
                     p { "It was built, verified and reviewed as one with task " (other) "." }
                 }
                 @if let Some(does) = task.does.as_ref().or(task.asked.as_ref()) { (does) }
-                @if !task.proofs.is_empty() {
-                    h4 { "What the Verifier, which is no model, found" }
-                    @for test in &task.proofs {
-                        @let (tone, result) = match test.result {
-                            CheckResult::Pass => ("good", "yes"),
-                            CheckResult::Fail => ("bad", "no"),
-                            CheckResult::Skipped => ("plain", "not shown"),
-                        };
-                        (result_line(html! { (test.question) }, tone, result, passage(&test.detail, false)))
-                    }
-                }
+                @if !task.proofs.is_empty() { (proofs(task)) }
                 @if let Some(seen) = &task.tried { (tried(seen)) }
                 @for finding in &task.minor_findings { (finding) }
                 @if let Some(checkpoint) = &task.checkpoint { (checkpoint) }
@@ -74,6 +64,42 @@ fn task(task: &Task, place: usize, is_open: bool) -> Markup {
                         "The whole thread: " (command)
                     }
                 }
+            }
+        }
+    }
+}
+
+/// Folded to one line, unless there is something to doubt.
+fn proofs(task: &Task) -> Markup {
+    let passed = task
+        .proofs
+        .iter()
+        .filter(|test| test.result == CheckResult::Pass);
+    let notes = task.proofs.iter().filter(|test| test.has_note).count();
+    let (is_settled, meaning) = match task.standing {
+        Standing::Proven => (
+            true,
+            "Its tests pass, and notice when the work is missing or broken. ",
+        ),
+        Standing::Unchanged => (true, "Its tests pass, and no new behaviour shows. "),
+        _ => (false, ""),
+    };
+    html! {
+        details open[!is_settled] {
+            summary {
+                strong { (meaning) }
+                "The Verifier, which is no model, said yes to " (passed.count()) " of " (counted(task.proofs.len(), "question"))
+                @if notes > 0 { ", with " (counted(notes, "note")) }
+                "."
+            }
+            @for test in &task.proofs {
+                @let (tone, result) = match test.result {
+                    CheckResult::Pass if test.has_note => ("look", "yes, see note"),
+                    CheckResult::Pass => ("good", "yes"),
+                    CheckResult::Fail => ("bad", "no"),
+                    CheckResult::Skipped => ("plain", "not shown"),
+                };
+                (result_line(html! { (test.question) }, tone, result, passage(&test.detail, false)))
             }
         }
     }
