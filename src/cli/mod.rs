@@ -86,6 +86,7 @@ pub fn main() -> ExitCode {
         .and_then(|word| word.to_str())
     {
         Some("__sandbox") => return crate::sandbox::serve(),
+        Some("__attend") => return crate::sandbox::attend(),
         Some("__files") => return crate::tools::files::serve(),
         Some("__browser") => return crate::browser::run(),
         Some("__browser-call") => return crate::browser::call(),

@@ -10,4 +10,5 @@ mod territory;
 pub use action::Action;
 pub use gate::{Need, Tool};
 pub use policy::Policy;
+pub use shell::Script;
 pub use territory::Territory;

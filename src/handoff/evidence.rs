@@ -139,6 +139,13 @@ pub struct Transcript {
     pub output: String,
 }
 
+/// A reviewer's command, whole, so that it can be run again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tried {
+    pub command: String,
+    pub exit: String,
+}
+
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "$ {}", self.command)?;

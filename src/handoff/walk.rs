@@ -49,6 +49,8 @@ pub struct WalkThrough {
     pub summary: String,
     pub requests: Vec<Shown>,
     pub ran: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<super::Tried>,
     pub screenshots: Vec<String>,
 }
 

@@ -222,6 +222,9 @@ pub struct Charter {
     pub worktree: PathBuf,
     pub worktree_git_dir: PathBuf,
     pub start: CommitId,
+    /// The branch that the user stood on, if the team made one of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branched_from: Option<String>,
     /// The `--config` file, which a resume reads again unless it is given another.
     pub config: Option<PathBuf>,
     /// The goal, if the team is to write the plan. `plan` then has no tasks.

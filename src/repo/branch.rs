@@ -15,14 +15,14 @@ impl Repo {
         parent: Option<&CommitId>,
         message: &str,
     ) -> Result<CommitId> {
-        self.commit_as_user(tree, parent, message, Duration::from_secs(120))
+        self.commit_as_user(tree, parent.as_slice(), message, Duration::from_secs(120))
             .await
     }
 
     pub(super) async fn commit_as_user(
         &self,
         tree: &TreeId,
-        parent: Option<&CommitId>,
+        parents: &[&CommitId],
         message: &str,
         deadline: Duration,
     ) -> Result<CommitId> {
@@ -37,7 +37,7 @@ impl Repo {
             .await
             .args(["commit-tree", tree.as_str()])
             .args(signs.then_some("-S"));
-        let git = git.args(parent.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let git = if signs { git.may_prompt() } else { git };
         git.input(message)
             .deadline(deadline)

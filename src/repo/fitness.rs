@@ -105,7 +105,7 @@ impl Repo {
     pub async fn check_signing(&self, start: &CommitId) -> Result<()> {
         let tree = self.tree_of(start)?;
         let trial = self
-            .commit_as_user(&tree, Some(start), "Try signing", Duration::from_secs(60))
+            .commit_as_user(&tree, &[start], "Try signing", Duration::from_secs(60))
             .await;
         trial.map(drop).map_err(|error| {
             Error::environment(format!("your commits are signed, and signing does not work here: {}", error.message)).hint(

@@ -94,7 +94,7 @@ impl Repo {
         Ok(Landing::Done(Vec::new()))
     }
 
-    async fn hold_checkout(&self, branch: &str) -> Result<HeldIndex<'_>> {
+    pub(super) async fn hold_checkout(&self, branch: &str) -> Result<HeldIndex<'_>> {
         // First, so that the user cannot switch branches after the look.
         let index = self.hold_index().await?;
         if self.branch().await.as_deref() == Some(branch) && !self.is_busy() {
@@ -130,7 +130,7 @@ impl Repo {
         Ok(staged.is_disjoint(&changed))
     }
 
-    async fn overlap(
+    pub(super) async fn overlap(
         &self,
         index: &HeldIndex<'_>,
         parent: &CommitId,

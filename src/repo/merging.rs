@@ -1,1 +1,145 @@
-//! Merges one branch into another.
+//! Merges one branch into another, away from any checkout.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use git2::Oid;
+
+use super::worktrees::{is_gone, root_of};
+use super::{Repo, Trees};
+use crate::error::{Error, Result};
+use crate::handoff::{CommitId, TreeId};
+
+pub enum Merged {
+    Clean(TreeId),
+    /// The paths, where they can be told.
+    Conflict(BTreeSet<String>),
+}
+
+impl Repo {
+    /// Git works in the directory of `trees`, whose settings name no merge driver.
+    pub async fn merge(&self, trees: &Trees, ours: &CommitId, theirs: &CommitId) -> Result<Merged> {
+        let scratch = trees.scratch()?;
+        let merge = ["merge-tree", "--write-tree", ours.as_str(), theirs.as_str()];
+        let git = trees.git_in(scratch.path()).args(merge);
+        match git.text_unless(&[1]).await {
+            Ok(Some(tree)) => Ok(Merged::Clean(TreeId::new(tree))),
+            Ok(None) => Ok(Merged::Conflict(
+                self.conflicts(ours, theirs).unwrap_or_default(),
+            )),
+            Err(error)
+                if error.message.contains("usage:") || error.message.contains("--write-tree") =>
+            {
+                Err(
+                    Error::environment("this git cannot merge without a checkout")
+                        .hint("Install git 2.38 or later."),
+                )
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn conflicts(&self, ours: &CommitId, theirs: &CommitId) -> Result<BTreeSet<String>> {
+        self.read_history(|repo| {
+            let find = |id: &CommitId| repo.find_commit(Oid::from_str(id.as_str())?);
+            let index = repo.merge_commits(&find(ours)?, &find(theirs)?, None)?;
+            let conflicts = index.conflicts()?.flatten();
+            let entries = conflicts.filter_map(|both| both.our.or(both.their).or(both.ancestor));
+            Ok(entries
+                .map(|entry| String::from_utf8_lossy(&entry.path).into_owned())
+                .collect())
+        })
+    }
+
+    /// In the user's name, and signed if they sign.
+    pub async fn commit_merge(
+        &self,
+        tree: &TreeId,
+        parents: [&CommitId; 2],
+        message: &str,
+    ) -> Result<CommitId> {
+        self.commit_as_user(tree, &parents, message, Duration::from_secs(120))
+            .await
+    }
+
+    /// The local branch that work ends up on, if there is one other than `besides`.
+    pub async fn branch_to_land_on(&self, besides: &str) -> Result<Option<String>> {
+        let heads = [
+            "for-each-ref",
+            "--format=%(symref:lstrip=3)",
+            "refs/remotes",
+        ];
+        let heads = self.git().args(heads).text().await?;
+        let configured = self.config("init.defaultBranch").await;
+        let named = heads.lines().chain(configured.as_deref());
+        let exists = |name: &&str| self.tip(name).is_ok_and(|tip| tip.is_some());
+        let mut names = named
+            .chain(["main", "master", "trunk"])
+            .filter(|name| *name != besides);
+        Ok(names.find(exists).map(str::to_owned))
+    }
+
+    /// The worktree that is on a branch, or is rebasing it.
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
+        let Some(git_dir) = self.holders(branch).into_iter().next() else {
+            return Ok(None);
+        };
+        if git_dir == self.git_dir {
+            return Ok(Some(self.clone()));
+        }
+        if git_dir == self.common_dir
+            && self
+                .read_history(|repo| repo.config()?.get_bool("core.bare"))
+                .unwrap_or(false)
+        {
+            return Err(Error::input(format!(
+                "{branch} is the head of a bare repo, and has no checkout"
+            ))
+            .hint(format!(
+                "Give it one with `git worktree add FOLDER {branch}`, and land from there."
+            )));
+        }
+        let root = root_of(&git_dir);
+        if is_gone(&git_dir) {
+            return Err(Error::environment(format!(
+                "{branch} is checked out in {}, which is gone",
+                root.display()
+            ))
+            .hint("Run `git worktree prune`, then try again."));
+        }
+        Ok(Some(Self {
+            root,
+            git_dir,
+            common_dir: self.common_dir.clone(),
+        }))
+    }
+
+    /// The uncommitted work in this checkout of `branch` that a move from `from` to `to` would overwrite.
+    pub async fn in_the_way(
+        &self,
+        branch: &str,
+        from: &CommitId,
+        to: &CommitId,
+    ) -> Result<Option<String>> {
+        let index = self.hold_checkout(branch).await?;
+        if self.has_draft() {
+            return Err(Error::environment(format!(
+                "a run was cut short while it updated the files in {}",
+                self.root.display()
+            ))
+            .hint("Let the team finish that first: autobots team resume"));
+        }
+        let overlap = async {
+            index.draft().await?;
+            self.overlap(&index, from, to).await
+        };
+        let overlap = overlap.await;
+        self.drop_draft();
+        overlap
+    }
+
+    /// Forgets a landing that was cut short before its branch had moved.
+    pub fn forget_landing(&self) {
+        self.drop_draft();
+    }
+}

@@ -83,6 +83,8 @@ pub enum Step {
         tree: Option<TreeId>,
         verdict: Verdict,
         ran: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        commands: Vec<crate::handoff::Tried>,
         /// The names of files in the task's folder of screenshots.
         screenshots: Vec<String>,
     },

@@ -10,6 +10,7 @@ mod capture;
 mod command;
 mod container;
 mod environment;
+mod hatch;
 mod inside;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -26,7 +27,8 @@ mod wire;
 
 pub use backend::Backend;
 pub use command::{Command, Exit, Output};
-pub use inside::serve;
+pub use hatch::{Hatch, Sight};
+pub use inside::{attend, serve};
 pub use launcher::{Launcher, Policy};
 pub use overflow::LONGEST_KEPT;
 pub use running::Sandbox;

@@ -124,6 +124,11 @@ impl Served {
         self.scratch.tmp().join("autobots-output")
     }
 
+    /// A folder that is at the same path inside and outside.
+    pub fn tmp(&self) -> PathBuf {
+        self.scratch.tmp()
+    }
+
     pub fn program(&self) -> &Path {
         &self.program
     }

@@ -173,6 +173,7 @@ impl Launch {
                 mismatches: limits.mismatches,
             },
             checkout: self.repo.root.clone(),
+            branched_from: self.repo.branch().await.filter(|_| why.is_some()),
             branch,
             worktree: worktree.root,
             worktree_git_dir: worktree.git_dir,

@@ -69,6 +69,7 @@ impl Desk for CriticDesk<'_> {
             tree: None,
             verdict: self.0.read_verdict(&call.arguments)?,
             ran: toolbox.ran(),
+            commands: Vec::new(),
             screenshots: Vec::new(),
         })
     }

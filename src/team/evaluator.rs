@@ -79,6 +79,7 @@ impl Desk for VerdictDesk<'_> {
             tree: self.tree.clone(),
             verdict,
             ran: toolbox.ran(),
+            commands: toolbox.commands(),
             screenshots: screenshots::of(toolbox)?,
         })
     }

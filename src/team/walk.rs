@@ -62,6 +62,7 @@ impl Desk for WalkDesk {
             summary: verdict.summary,
             requests,
             ran: toolbox.ran(),
+            commands: toolbox.commands(),
             screenshots: screenshots::of(toolbox)?,
         };
         Ok(Step::Walked { walk })

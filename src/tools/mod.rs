@@ -250,6 +250,15 @@ impl<'a> Toolbox<'a> {
             .collect()
     }
 
+    /// The same commands, with nothing cut.
+    pub fn commands(&self) -> Vec<crate::handoff::Tried> {
+        let whole = |run: &Transcript| crate::handoff::Tried {
+            command: run.command.clone(),
+            exit: run.exit.clone(),
+        };
+        self.runs.iter().map(whole).collect()
+    }
+
     /// Takes over what an assignment had gathered before it was interrupted.
     pub fn restore(&mut self, runs: Vec<Transcript>, screenshots: Vec<Screenshot>) {
         (self.shown, self.runs, self.screenshots) = (screenshots.len(), runs, screenshots);

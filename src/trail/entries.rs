@@ -174,7 +174,7 @@ fn step_posts(
             by(Role::Lead),
             vec![words(reason)],
         ),
-        Step::Reviewed { tree, verdict, ran, screenshots } => {
+        Step::Reviewed { tree, verdict, ran, screenshots, .. } => {
             let decision = verdict.decision;
             post(
                 format!("Verdict: {decision}"),

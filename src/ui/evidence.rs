@@ -3,7 +3,15 @@
 use crate::handoff::{Check, CheckResult, Proof};
 use crate::text::{clip, plain};
 
-pub fn evidence(proof: Proof, checks: &[Check]) -> String {
+pub fn evidence(proof: Proof, all: &[Check]) -> String {
+    format!(
+        "{}\n\nVerdict: {proof}. That means: {}.",
+        checks(all),
+        proof.meaning()
+    )
+}
+
+pub fn checks(checks: &[Check]) -> String {
     let mut lines = Vec::new();
     for check in checks {
         let result = if check.result == CheckResult::Fail {
@@ -28,9 +36,5 @@ pub fn evidence(proof: Proof, checks: &[Check]) -> String {
                 .map(|line| format!("{:9}| {line}", "")),
         );
     }
-    lines.push(format!(
-        "\nVerdict: {proof}. That means: {}.",
-        proof.meaning()
-    ));
     lines.join("\n")
 }

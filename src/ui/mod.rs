@@ -12,7 +12,7 @@ mod status;
 
 pub use activity::describe as describe_activity;
 pub use console::Console;
-pub use evidence::evidence;
+pub use evidence::{checks, evidence};
 
 pub use keyboard::Keyboard;
 pub use status::Snapshot;

@@ -6,6 +6,7 @@ mod equipment;
 mod gates;
 mod hooks;
 mod measure;
+mod merged;
 mod proof;
 mod range;
 mod replay;

@@ -2,6 +2,7 @@
 
 pub(super) mod answering;
 mod detach;
+mod equipping;
 mod gc;
 pub(super) mod goal;
 mod land;

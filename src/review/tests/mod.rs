@@ -109,6 +109,7 @@ fn reviewed(number: Option<u8>, decision: Decision, findings: &[(Severity, &str)
         tree: number.map(tree),
         verdict,
         ran: Vec::new(),
+        commands: Vec::new(),
         screenshots: Vec::new(),
     }
 }

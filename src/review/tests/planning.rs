@@ -243,6 +243,7 @@ fn a_new_plan_keeps_finished_work_replaces_the_rest_and_ends_in_a_walk_through()
         summary: "seen".into(),
         requests: Vec::new(),
         ran: Vec::new(),
+        commands: Vec::new(),
         screenshots: Vec::new(),
     };
     carry_out(&mut run, "walk-v2", &[Step::Walked { walk }]);

@@ -1,6 +1,8 @@
 //! The first process of a sandbox: runs the commands that it is sent, and ends them all when
 //! Autobots closes the sandbox or dies.
 
+mod attendant;
+mod ports;
 mod processes;
 mod shell;
 
@@ -16,6 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::wire::{self, Answer, Confine, Reply, Request, START, Start};
+pub use attendant::attend;
 use processes::Processes;
 use shell::Shell;
 pub use shell::{BASH, CANNOT_START, SH};

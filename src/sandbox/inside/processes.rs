@@ -65,7 +65,7 @@ impl Processes {
     }
 
     fn signal_all(&self, signal: Signal) {
-        for pid in descendants(|process| process.parent == getpid()) {
+        for pid in offspring() {
             let _ = kill(pid, signal);
         }
         // Only Linux hands orphans to this process and lists them in /proc.
@@ -104,6 +104,11 @@ impl Family {
             let _ = killpg(self.shell, signal);
         }
     }
+}
+
+/// All that this process started. Only Linux tells.
+pub fn offspring() -> HashSet<Pid> {
+    descendants(|process| process.parent == getpid())
 }
 
 struct Process {

@@ -1,0 +1,349 @@
+//! Lands a run's branch on one of the user's: merge away from any checkout, verify, and only then move.
+
+mod outcome;
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use outcome::Outcome;
+
+use super::crew::{Audience, News};
+use super::failpoint;
+use crate::error::{Context, Error, Result};
+use crate::handoff::{Check, CheckResult, CommitId, TreeId};
+use crate::journal::{History, Lock, Store};
+use crate::repo::merging::Merged;
+use crate::repo::{Advance, Landing, Repo};
+use crate::text::{counted, headline};
+use crate::verify::Verifier;
+
+/// A landing of the current run, which keeps every team off both branches.
+pub struct Merge {
+    pub history: History,
+    pub into: String,
+    /// The checkout of `into`, or else where the user stands.
+    repo: Repo,
+    is_checked_out: bool,
+    note: PathBuf,
+    /// `None` if a team is running.
+    locks: Option<Vec<Lock>>,
+}
+
+/// A merged result that no branch holds yet.
+pub struct Draft {
+    onto: CommitId,
+    work: CommitId,
+    /// `None` for a fast-forward.
+    tree: Option<TreeId>,
+    /// Has the merged files. It is unsigned, and only for trying.
+    trial: CommitId,
+}
+
+/// Kept while a checkout is being changed, so that the next landing can finish one that was killed.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    v: u32,
+    into: String,
+    parent: CommitId,
+    commit: CommitId,
+}
+
+impl Merge {
+    pub async fn open(repo: &Repo, into: Option<String>) -> Result<Self> {
+        let store = Store::of(&repo.git_dir);
+        let folder = store.require_current()?;
+        let mut locks = vec![store.try_lock()?];
+        let history = folder.history()?;
+        let into = target(repo, &history, into).await?;
+        let checkout = repo.checkout_of(&into)?;
+        let theirs = checkout
+            .as_ref()
+            .map(|checkout| Store::of(&checkout.git_dir));
+        if let Some(theirs) = theirs.filter(|theirs| theirs.dir() != store.dir()) {
+            locks.push(theirs.try_lock()?);
+        }
+        Ok(Self {
+            is_checked_out: checkout.is_some(),
+            repo: checkout.unwrap_or_else(|| repo.clone()),
+            note: folder
+                .path()
+                .join(format!("landing-{:.12}.json", crate::text::digest(&into))),
+            locks: locks.into_iter().collect(),
+            history,
+            into,
+        })
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.locks.is_some()
+    }
+
+    /// Finishes a landing that was killed after the branch had moved.
+    pub async fn recover(&self, verifier: &Verifier, audience: &dyn Audience) -> Result<()> {
+        self.repo.unlock().await?;
+        let Some(note) = fs::read(&self.note)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Note>(&bytes).ok())
+        else {
+            return Ok(());
+        };
+        match self.repo.tip(&note.into)? {
+            Some(tip) if self.repo.contains(&tip, &note.commit)? => {
+                self.advance(verifier, note.parent, note.commit, audience)
+                    .await?;
+                audience.tell(News::Info(
+                    "Finished a landing that had been cut short.".into(),
+                ));
+            }
+            _ => {
+                self.repo.forget_landing();
+                self.forget();
+            }
+        }
+        Ok(())
+    }
+
+    /// The merged result, or why there is none to verify.
+    pub async fn draft(
+        &self,
+        verifier: &Verifier,
+        takes_unfinished: bool,
+    ) -> Result<Result<Draft, Outcome>> {
+        let (repo, charter) = (&self.repo, &self.history.charter);
+        // A branch with no commits is given the one that the run started from.
+        let onto = repo
+            .tip(&self.into)?
+            .unwrap_or_else(|| charter.start.clone());
+        let last = self.history.landed.last().unwrap_or(&charter.start);
+        let tip = repo.tip(&charter.branch)?;
+        let is_landed = repo.contains(&onto, tip.as_ref().unwrap_or(last))?;
+        let open = self
+            .history
+            .run
+            .everything()
+            .iter()
+            .filter(|state| !state.is_finished());
+        let tasks: Vec<_> = open
+            .map(|state| format!("task {} is {}", state.task.id, state.status()))
+            .collect();
+        if !tasks.is_empty() && !takes_unfinished {
+            return Ok(Err(Outcome::Unfinished { tasks }));
+        }
+        if is_landed {
+            return Ok(Err(Outcome::AlreadyLanded));
+        }
+        let work = super::branch_tip(repo, &self.history)?;
+        let (tree, trial) = if repo.contains(&work, &onto)? {
+            (None, work.clone())
+        } else if repo.merge_base(&onto, &work).await.is_none() {
+            return Err(Error::input(format!("{} and {} share no history", charter.branch, self.into))
+                .hint("Name another branch with --into. In a shallow clone, run `git fetch --unshallow` first."));
+        } else {
+            match repo.merge(&verifier.trees, &onto, &work).await? {
+                Merged::Conflict(paths) => return Ok(Err(Outcome::Conflict { paths })),
+                Merged::Clean(tree) => {
+                    let trial = verifier
+                        .trees
+                        .commit(&tree, &onto, "The merged result")
+                        .await?;
+                    (Some(tree), trial)
+                }
+            }
+        };
+        let draft = Draft {
+            onto,
+            work,
+            tree,
+            trial,
+        };
+        Ok(self.obstacle(&draft).await?.map_or(Ok(draft), Err))
+    }
+
+    async fn obstacle(&self, draft: &Draft) -> Result<Option<Outcome>> {
+        if !self.is_checked_out {
+            return Ok(None);
+        }
+        let checkout = self.repo.root.clone();
+        if self.repo.is_busy() {
+            return Ok(Some(Outcome::Busy { checkout }));
+        }
+        let work = self
+            .repo
+            .in_the_way(&self.into, &draft.onto, &draft.trial)
+            .await;
+        Ok(work
+            .map_err(to_land_again)?
+            .map(|work| Outcome::Overlap { checkout, work }))
+    }
+
+    pub async fn verify(
+        &self,
+        verifier: &Verifier,
+        draft: &Draft,
+        audience: &dyn Audience,
+    ) -> Result<Vec<Check>> {
+        let (history, earlier) = (&self.history, self.history.run.earlier_checks());
+        let mut foreign = self.repo.log(&history.charter.start, &draft.work)?;
+        foreign.retain(|commit| {
+            !history.landed.contains(&commit.id)
+                && !self.repo.contains(&draft.onto, &commit.id).unwrap_or(false)
+        });
+        if !foreign.is_empty() {
+            let lines = foreign
+                .iter()
+                .take(10)
+                .map(|commit| format!("\n{} {}", commit.id.short(), headline(&commit.subject, 80)));
+            audience.tell(News::Warning(format!(
+                "The branch also has {} that this run did not review:{}",
+                counted(foreign.len(), "commit"),
+                lines.collect::<String>()
+            )));
+        }
+        audience.tell(News::Info(format!(
+            "Verifying {} merged into {}, in a fresh clone: the project's gate, and {} of accepted tasks.",
+            history.charter.branch, self.into, counted(earlier.len(), "check")
+        )));
+        verifier
+            .merged(&draft.trial, &earlier, &history.baseline)
+            .await
+    }
+
+    /// Moves the target to the draft, if all of `checks` allow it.
+    pub async fn land(
+        &self,
+        verifier: &Verifier,
+        draft: Draft,
+        checks: &[Check],
+        audience: &dyn Audience,
+    ) -> Result<Outcome> {
+        if checks.iter().any(|check| check.result == CheckResult::Fail) {
+            return Ok(Outcome::Failed);
+        }
+        if !checks.iter().any(|check| check.result == CheckResult::Pass) {
+            audience.tell(News::Warning(
+                "No check shows that the merged result works.".into(),
+            ));
+        }
+        let (repo, charter) = (&self.repo, &self.history.charter);
+        let commit = match &draft.tree {
+            None => draft.work.clone(),
+            Some(tree) => {
+                let message = format!(
+                    "Merge branch '{}' into {}\n\nAutobots-Run: {}\n",
+                    charter.branch, self.into, charter.run
+                );
+                repo.commit_merge(tree, [&draft.onto, &draft.work], &message)
+                    .await?
+            }
+        };
+        if repo.tip(&self.into)?.is_none() && self.is_checked_out && draft.onto == charter.start {
+            if let Some(obstacle) = self.obstacle(&draft).await? {
+                return Ok(obstacle);
+            }
+            repo.found_branch(&self.into, &draft.onto).await?;
+        }
+        Ok(
+            match self
+                .advance(verifier, draft.onto, commit.clone(), audience)
+                .await?
+            {
+                Landing::BranchMoved => Outcome::Moved,
+                Landing::Overlap(work) => Outcome::Overlap {
+                    checkout: repo.root.clone(),
+                    work,
+                },
+                Landing::Done(_) => Outcome::Landed {
+                    commit,
+                    fast_forward: draft.tree.is_none(),
+                    checkout: repo
+                        .checkout_of(&self.into)
+                        .ok()
+                        .flatten()
+                        .map(|checkout| checkout.root),
+                },
+            },
+        )
+    }
+
+    async fn advance(
+        &self,
+        verifier: &Verifier,
+        parent: CommitId,
+        commit: CommitId,
+        audience: &dyn Audience,
+    ) -> Result<Landing> {
+        let note = Note {
+            v: 1,
+            into: self.into.clone(),
+            parent,
+            commit,
+        };
+        let bytes = serde_json::to_vec(&note).or_could_not("note the landing")?;
+        fs::write(&self.note, bytes).or_could_not("note the landing")?;
+        let advance = Advance {
+            branch: note.into,
+            parent: note.parent,
+            commit: note.commit,
+            restoring: format!(
+                "Bring back the team's work\n\nAutobots-Run: {}\n",
+                self.history.charter.run
+            ),
+            reached: failpoint::pass,
+        };
+        let landing = self
+            .repo
+            .land(&verifier.trees, advance)
+            .await
+            .map_err(to_land_again)?;
+        self.forget();
+        if let Landing::Done(news) = &landing {
+            news.iter()
+                .for_each(|text| audience.tell(News::Warning(text.clone())));
+        }
+        Ok(landing)
+    }
+
+    fn forget(&self) {
+        let _ = fs::remove_file(&self.note);
+    }
+}
+
+/// The steps of a landing are the team's own, whose errors speak of resuming.
+fn to_land_again(error: Error) -> Error {
+    let hint = error
+        .hint
+        .map(|hint| hint.replace("`autobots team resume`", "`autobots team land` again"));
+    Error { hint, ..error }
+}
+
+async fn target(repo: &Repo, history: &History, asked: Option<String>) -> Result<String> {
+    let charter = &history.charter;
+    let into = match asked.or(charter.branched_from.clone()) {
+        Some(into) => into,
+        None => repo
+            .branch_to_land_on(&charter.branch)
+            .await?
+            .ok_or_else(|| {
+                Error::input(format!(
+                    "this repo has no default branch to land {} on",
+                    charter.branch
+                ))
+                .hint("Name a branch with --into.")
+            })?,
+    };
+    if into == charter.branch {
+        return Err(Error::input(format!("{into} is the team's own branch"))
+            .hint("Name another with --into."));
+    }
+    let is_unborn =
+        charter.branched_from.as_ref() == Some(&into) && repo.checkout_of(&into)?.is_some();
+    if !is_unborn && !repo.tip(&into).is_ok_and(|tip| tip.is_some()) {
+        return Err(
+            Error::input(format!("there is no local branch named `{into}`"))
+                .hint("Name one with --into. `git branch` lists them."),
+        );
+    }
+    Ok(into)
+}

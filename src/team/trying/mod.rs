@@ -1,0 +1,305 @@
+//! Runs a run's result in the sandbox, for the user to try.
+
+mod doors;
+mod start;
+mod ways;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use doors::Doors;
+
+use crate::error::{Error, Result};
+use crate::handoff::{Role, Tried};
+use crate::journal::History;
+use crate::sandbox::{Command, Exit, Hatch, Sight};
+use crate::text::{counted, headline, listed, plain};
+use crate::verify::Verifier;
+use crate::workspace::Workspace;
+use ways::{PASSED, Reviews};
+
+/// How long a start may take before the user is told that nothing listens yet.
+const SLOW: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Evaluator,
+    /// The project's usual start command.
+    Project,
+    /// An accepted task's check.
+    Check,
+    User,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Event {
+    Info {
+        text: String,
+    },
+    Warning {
+        text: String,
+    },
+    Command {
+        command: String,
+        source: Source,
+    },
+    Output {
+        text: String,
+    },
+    /// `inside` is the port that the result itself uses.
+    Listening {
+        url: String,
+        port: u16,
+        inside: u16,
+    },
+    Exited {
+        exit: String,
+        ok: bool,
+    },
+}
+
+pub struct Trying<'a> {
+    pub history: &'a History,
+    pub verifier: &'a Verifier,
+    pub tell: &'a (dyn Fn(Event) + Sync),
+}
+
+impl Trying<'_> {
+    /// Says whether the result worked. A server goes on until this is dropped.
+    pub async fn run(&self, command: Option<String>, mut doors: Doors) -> Result<bool> {
+        let (history, repo) = (self.history, &self.verifier.repo);
+        let tip = super::branch_tip(repo, history)?;
+        let open = history
+            .run
+            .tasks()
+            .iter()
+            .filter(|state| !state.is_finished())
+            .count();
+        if open > 0 {
+            self.warn(format!(
+                "The run has {} still to finish. This is only what has been accepted.",
+                counted(open, "task")
+            ));
+        }
+        self.say(format!(
+            "Setting up a fresh copy of {}, at {}, in the sandbox. What you do in it is not kept.",
+            history.charter.branch,
+            tip.short()
+        ));
+        let workspaces = &self.verifier.workspaces;
+        let clone = workspaces.clones.fresh("try", &tip).await?;
+        let workspace = workspaces
+            .set_up(clone, Role::Evaluator, &history.baseline.project, &[])
+            .await?;
+
+        let reviews = Reviews::of(history);
+        let is_users = command.is_some();
+        let starts = match command {
+            Some(command) => vec![(command, Source::User)],
+            None => {
+                let own = reviews.start().map(|start| (start, Source::Evaluator));
+                let usual = ways::usual(repo, &tip).map(|start| (start, Source::Project));
+                own.into_iter().chain(usual).collect()
+            }
+        };
+        let mut has_crashed = false;
+        let worked = 'tried: {
+            for (command, source) in starts {
+                let ok = self
+                    .serve(&workspace, &command, source, &reviews, &mut doors)
+                    .await?;
+                if is_users || doors.any() {
+                    break 'tried ok;
+                }
+                has_crashed |= reviews.visits() || !ok && matches!(source, Source::Evaluator);
+                self.say("It ended without listening on any port.".into());
+                self.restore(&workspace).await?;
+            }
+            !has_crashed && self.replay(&workspace, &reviews).await?
+        };
+        workspace.close().await;
+        Ok(worked)
+    }
+
+    /// Runs a command until it and all that it started have ended, and says whether it ended well.
+    async fn serve(
+        &self,
+        workspace: &Workspace,
+        script: &str,
+        source: Source,
+        reviews: &Reviews,
+        doors: &mut Doors,
+    ) -> Result<bool> {
+        (self.tell)(Event::Command {
+            command: script.to_owned(),
+            source,
+        });
+        // The exit code that counts is that of the last thing in the background, if there is one.
+        let whole = format!(
+            "{script}\n\n__code=$?; [ -z \"$!\" ] || {{ wait $!; __code=$?; }}; exit $__code"
+        );
+        let (mut hatch, mut command) = Hatch::open(workspace.bench.sandbox(), &whole)?;
+        command.env.insert("PYTHONUNBUFFERED".into(), "1".into());
+        let attendant = async {
+            let output = workspace.bench.run(command).await?;
+            // It ends well only once it has reported the script's end, which is yet to be read.
+            if output.ok() {
+                std::future::pending::<()>().await;
+            }
+            Err(Error::environment(format!(
+                "the result could not be watched ({}): {}",
+                output.exit,
+                headline(&output.text, 300)
+            ))
+            .hint("Run `autobots doctor` to check the sandbox."))
+        };
+        let exit = tokio::select! {
+            exit = self.follow(&mut hatch, reviews, doors) => exit?,
+            failure = attendant => return failure,
+        };
+        // A server that was put in the background has no reason to end, whatever its shell says.
+        let ok = exit == Exit::Code(0) && (!doors.any() || matches!(source, Source::User));
+        (self.tell)(Event::Exited {
+            exit: exit.to_string(),
+            ok,
+        });
+        Ok(ok)
+    }
+
+    async fn follow(
+        &self,
+        hatch: &mut Hatch,
+        reviews: &Reviews,
+        doors: &mut Doors,
+    ) -> Result<Exit> {
+        let (slow, mut is_checked) = (tokio::time::sleep(SLOW), false);
+        tokio::pin!(slow);
+        loop {
+            let sight = tokio::select! {
+                sight = hatch.next() => sight,
+                () = &mut slow, if !is_checked && !doors.any() => {
+                    is_checked = true;
+                    self.warn(match cfg!(target_os = "linux") {
+                        true => "It is running, but listens on no port yet. Wait, or press Ctrl-C and give another start with --command.",
+                        false => "Its ports cannot be found on this system. A server is reached directly, at the address that it prints.",
+                    }.into());
+                    continue;
+                }
+            };
+            match sight.ok_or_else(|| {
+                Error::environment("the sandbox stopped while the result ran in it")
+                    .hint("Run `autobots team try` again.")
+            })? {
+                Sight::Ended(exit) => return Ok(exit),
+                Sight::Printed(text) => self.show(&text),
+                Sight::Listening(mut servers) => {
+                    servers.sort_by_key(|server| reviews.page(server.port()).is_none());
+                    for server in servers {
+                        let Some(address) = doors.open(hatch, server).await? else {
+                            continue;
+                        };
+                        if doors.exposes(server) {
+                            self.warn(format!("This sandbox shares your network, and the result listens on {server}, so other machines can reach it too."));
+                        }
+                        (self.tell)(Event::Listening {
+                            url: format!(
+                                "http://{address}{}",
+                                reviews.page(server.port()).unwrap_or("/")
+                            ),
+                            port: address.port(),
+                            inside: server.port(),
+                        });
+                    }
+                }
+            }
+        }
+    }
+
+    /// Shows a result that is no server at work. It fails if nothing that had passed still does.
+    async fn replay(&self, workspace: &Workspace, reviews: &Reviews) -> Result<bool> {
+        let (mut source, mut uses) = (
+            Source::Evaluator,
+            Vec::from_iter(reviews.uses().into_iter().cloned()),
+        );
+        if uses.is_empty() {
+            let checks = self.history.run.earlier_checks().into_iter();
+            source = Source::Check;
+            uses.extend(checks.map(|check| Tried {
+                command: check.command,
+                exit: PASSED.into(),
+            }));
+        }
+        if uses.is_empty() {
+            return Err(
+                Error::pause("no accepted work shows how to start this project")
+                    .hint("Give the command yourself: autobots team try --command \"…\""),
+            );
+        }
+        self.say("No server came up, so here is the result at work.".into());
+        let mut held = Vec::new();
+        for Tried {
+            command,
+            exit: then,
+        } in uses
+            .into_iter()
+            .filter(|tried| tried.exit != Exit::TimedOut.to_string())
+        {
+            (self.tell)(Event::Command {
+                command: command.clone(),
+                source,
+            });
+            let output = workspace
+                .bench
+                .run(Command::new(
+                    command,
+                    self.history.baseline.deadline(self.verifier.deadline),
+                ))
+                .await?;
+            output.text.lines().for_each(|line| self.show(line));
+            let exit = output.exit.to_string();
+            (self.tell)(Event::Exited {
+                ok: exit == then,
+                exit: exit.clone(),
+            });
+            if exit != then {
+                self.warn(format!("In the review it ended with {then}. It may have needed a file that the Evaluator wrote or changed."));
+            }
+            held.extend((then == PASSED).then_some(output.ok()));
+            self.restore(workspace).await?;
+        }
+        self.say("To run a command of your own: autobots team try --command \"…\"".into());
+        Ok(held.is_empty() || held.contains(&true))
+    }
+
+    /// A reviewer breaks the work on purpose, and the user must not be shown that as the result.
+    async fn restore(&self, workspace: &Workspace) -> Result<()> {
+        let script = "git diff --name-only HEAD 2>/dev/null && git reset -q --hard";
+        let output = workspace
+            .bench
+            .run(Command::new(script, self.verifier.deadline))
+            .await?;
+        if output.ok() && !output.text.trim().is_empty() {
+            self.warn(format!(
+                "That changed the result's own files, which are now put back: {}.",
+                listed(output.text.lines().take(10))
+            ));
+        }
+        Ok(())
+    }
+
+    fn show(&self, printed: &str) {
+        let text = plain(printed).trim_end().to_owned();
+        (self.tell)(Event::Output { text });
+    }
+
+    fn say(&self, text: String) {
+        (self.tell)(Event::Info { text });
+    }
+
+    fn warn(&self, text: String) {
+        (self.tell)(Event::Warning { text });
+    }
+}

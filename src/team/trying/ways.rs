@@ -1,0 +1,215 @@
+//! The ways to start a result: as the Evaluator did, or as such a project usually starts.
+
+use std::collections::BTreeMap;
+
+use super::start;
+use crate::guard::Script;
+use crate::handoff::{CommitId, Tried};
+use crate::journal::{History, Line};
+use crate::repo::Repo;
+use crate::review::{Kind, Status, Step};
+use crate::text::pattern;
+
+pub const PASSED: &str = "exit code 0";
+
+/// What the Evaluator ran in the last review of each piece of accepted work, the oldest first.
+pub struct Reviews(Vec<Review>);
+
+struct Review {
+    is_walk: bool,
+    commands: Vec<Tried>,
+}
+
+impl Reviews {
+    pub fn of(history: &History) -> Self {
+        let mut found = BTreeMap::new();
+        for state in history.run.everything() {
+            let is_accepted =
+                state.review.kind == Kind::Build && state.status() == Status::Accepted;
+            let review = |line: &Line| {
+                let (is_walk, commands, ran) =
+                    match line.record.entry.step().filter(|_| !line.sealed)? {
+                        Step::Reviewed { commands, ran, .. } if is_accepted => {
+                            (false, commands, ran)
+                        }
+                        Step::Walked { walk } => (true, &walk.commands, &walk.ran),
+                        _ => return None,
+                    };
+                let commands = match commands.is_empty() {
+                    true => ran.iter().filter_map(|run| from_transcript(run)).collect(),
+                    false => commands.clone(),
+                };
+                Some((line.record.seq, Review { is_walk, commands }))
+            };
+            found.extend(history.lines_of(&state.task.id).rev().find_map(review));
+        }
+        Self(found.into_values().collect())
+    }
+
+    /// The servers that it had running together last, after the builds that came before them.
+    pub fn start(&self) -> Option<String> {
+        self.0
+            .iter()
+            .rev()
+            .find_map(|review| start_in(&review.commands))
+    }
+
+    /// Whether it used the result as a server.
+    pub fn visits(&self) -> bool {
+        let mut commands = self.0.iter().flat_map(|review| &review.commands);
+        commands.any(|tried| pattern!(r"(localhost|127\.0\.0\.1):\d").is_match(&tried.command))
+    }
+
+    /// The path of the first page that it opened in the browser on that port.
+    pub fn page(&self, port: u16) -> Option<&str> {
+        let opened = pattern!(
+            r"^browser open '?http://(?:localhost|127\.0\.0\.1):(\d+)(/[\w./~%?=&#-]*)?'?$"
+        );
+        let commands = self.0.iter().rev().flat_map(|review| &review.commands);
+        let mut pages = commands.filter_map(|tried| opened.captures(&tried.command));
+        let page = pages.find(|page| page[1].parse() == Ok(port))?;
+        Some(page.get(2).map_or("/", |path| path.as_str()))
+    }
+
+    /// The commands that used the result: the last walk-through's and any later, or else every task's.
+    pub fn uses(&self) -> Vec<&Tried> {
+        let since = self
+            .0
+            .iter()
+            .rposition(|review| review.is_walk)
+            .unwrap_or(0);
+        let mut uses = self.0[since..]
+            .iter()
+            .flat_map(|review| &review.commands)
+            .collect::<Vec<_>>();
+        uses.retain(|tried| {
+            !tried.command.starts_with("browser ") && !Script::read(&tried.command).is_read_only()
+        });
+        uses.dedup();
+        uses
+    }
+}
+
+/// Other commands are left out, because a reviewer also breaks the work on purpose.
+fn start_in(commands: &[Tried]) -> Option<String> {
+    let stops = pattern!(r"\b(p?kill|killall)\b");
+    let (mut steps, mut starts, mut is_stopped) = (Vec::new(), Vec::<String>::new(), false);
+    let mut builds = Vec::new();
+    for tried in commands {
+        if let Some(start) = start::of(&tried.command) {
+            if is_stopped || stops.is_match(&start) {
+                starts.clear();
+            }
+            is_stopped = stops.find_iter(&tried.command).count() > stops.find_iter(&start).count();
+            // A second try at one program replaces the first.
+            starts.retain(|earlier| program(earlier) != program(&start));
+            starts.push(start);
+            steps.append(&mut builds);
+        } else if stops.is_match(&tried.command) {
+            is_stopped = true;
+        } else if tried.exit == PASSED
+            && prepares(&tried.command)
+            && !steps.contains(&tried.command)
+        {
+            builds.push(tried.command.clone());
+        }
+    }
+    // Each was a call of its own, so no `cd` lasts into the next.
+    steps.append(&mut starts);
+    match &steps[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        _ => {
+            let apart = |step: &String| match step.contains(['\n', '#']) {
+                true => format!("(\n{step}\n)"),
+                false if step.ends_with('&') && !pattern!(r";|&.").is_match(step) => step.clone(),
+                false => format!("( {step} )"),
+            };
+            Some(steps.iter().map(apart).collect::<Vec<_>>().join("\n"))
+        }
+    }
+}
+
+/// A start, less its options, variables and numbers.
+fn program(start: &str) -> Vec<&str> {
+    let is_detail = |word: &&str| pattern!(r"^-|=|^[\d.:]+$|^(nohup|python3?|&)$").is_match(word);
+    start
+        .split_whitespace()
+        .filter(|word| !is_detail(word))
+        .collect()
+}
+
+/// Whether it builds, migrates or seeds, and otherwise only looks.
+fn prepares(command: &str) -> bool {
+    let script = Script::read(command);
+    let builds = pattern!(
+        r"^(make( all)?|tsc( .*)?|npx tsc.*)$|^(npm|pnpm|yarn|npx|cargo|go|make|python3?|node|uv|flask|alembic) .*\b(build|migrate|seed|upgrade|collectstatic)\b"
+    );
+    let (steps, others): (Vec<_>, Vec<_>) = script
+        .commands
+        .iter()
+        .partition(|simple| builds.is_match(&simple.bare));
+    !script.is_opaque
+        && !steps.is_empty()
+        && others.iter().all(|simple| {
+            simple.is_wrapper
+                || Script::read(&simple.text).is_read_only()
+                || simple.bare.starts_with("cd ")
+        })
+}
+
+/// An older journal has only transcripts, in which a command's later lines cannot be told from its output.
+fn from_transcript(run: &str) -> Option<Tried> {
+    let parts = pattern!(r"(?s)^\$ ([^\n]*?)(?:\n.*|\n| )\[([^\[\]\n]*)\]$").captures(run)?;
+    (start::is_whole(&parts[1]) && !parts[1].contains('…')).then(|| Tried {
+        command: parts[1].to_owned(),
+        exit: parts[2].to_owned(),
+    })
+}
+
+/// How a project with these files at its root is usually started.
+pub fn usual(repo: &Repo, commit: &CommitId) -> Option<String> {
+    let read =
+        |path: &str| Some(String::from_utf8_lossy(&repo.file(commit, path).ok()??).into_owned());
+    let has = |path: &str| read(path).is_some();
+    let node = || {
+        let manifest: serde_json::Value = serde_json::from_str(&read("package.json")?).ok()?;
+        let defines = |name: &str| manifest["scripts"][name].is_string();
+        let tool = match () {
+            () if has("pnpm-lock.yaml") => "pnpm",
+            () if has("yarn.lock") => "yarn",
+            () => "npm",
+        };
+        match (defines("dev"), defines("start"), defines("build")) {
+            (true, ..) => Some(format!("{tool} run dev")),
+            (_, true, true) => Some(format!("{tool} run build && {tool} start")),
+            (_, true, _) => Some(format!("{tool} start")),
+            _ => None,
+        }
+    };
+    let procfile = || {
+        let text = read("Procfile")?;
+        let web = text.lines().find_map(|line| line.strip_prefix("web:"))?;
+        Some(format!("export PORT=${{PORT:-8000}}; {}", web.trim()))
+    };
+    let by_file = [
+        (
+            "manage.py",
+            "python3 manage.py migrate && python3 manage.py runserver",
+        ),
+        ("src/main.rs", "cargo run"),
+        ("main.go", "go run ."),
+        ("server.py", "python3 server.py"),
+        ("app.py", "python3 app.py"),
+        ("main.py", "python3 main.py"),
+        ("server.js", "node server.js"),
+        ("index.html", "python3 -m http.server --bind 127.0.0.1 8000"),
+    ];
+    let by_file = || {
+        by_file
+            .iter()
+            .find(|(file, _)| has(file))
+            .map(|(_, command)| (*command).to_owned())
+    };
+    node().or_else(procfile).or_else(by_file)
+}
