@@ -81,25 +81,20 @@ impl Repo {
 
     /// The worktree that is on a branch, or is rebasing it.
     pub fn checkout_of(&self, branch: &str) -> Result<Option<Self>> {
-        let Some(git_dir) = self.holders(branch).into_iter().next() else {
-            return Ok(None);
-        };
-        if git_dir == self.git_dir {
+        // A bare repo's head also counts as a holder, and comes first.
+        let mut holders = self.holders(branch);
+        if holders.contains(&self.git_dir) {
             return Ok(Some(self.clone()));
         }
-        if git_dir == self.common_dir
-            && self
-                .read_history(|repo| repo.config()?.get_bool("core.bare"))
-                .unwrap_or(false)
-        {
-            return Err(Error::input(format!(
-                "{branch} is the head of a bare repo, and has no checkout"
-            ))
-            .hint(format!(
-                "Give it one with `git worktree add FOLDER {branch}`, and land from there."
-            )));
-        }
+        let Some(git_dir) = holders.pop() else {
+            return Ok(None);
+        };
         let root = root_of(&git_dir);
+        let is_bare = || self.read_history(|repo| repo.config()?.get_bool("core.bare"));
+        if root == git_dir || (git_dir == self.common_dir && is_bare().unwrap_or(false)) {
+            return Err(Error::input(format!("{branch} is the head of {}, whose checkout cannot be found", git_dir.display()))
+                .hint(format!("Run `git switch --ignore-other-worktrees {branch}` here if that repo is bare. Otherwise switch its checkout to another branch.")));
+        }
         if is_gone(&git_dir) {
             return Err(Error::environment(format!(
                 "{branch} is checked out in {}, which is gone",

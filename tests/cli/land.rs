@@ -45,7 +45,7 @@ fn team_tip(world: &World) -> String {
 
 #[test]
 fn a_run_lands_by_fast_forward_around_uncommitted_work_and_only_once() {
-    let world = built();
+    let mut world = built();
     world.put("m1.py", "mine\n");
     has(
         refused(&world, "overlap")["work"].as_str().unwrap(),
@@ -57,7 +57,11 @@ fn a_run_lands_by_fast_forward_around_uncommitted_work_and_only_once() {
         .exits(2)
         .says("no local branch named `mian`");
 
+    // From the team's own worktree, it is still the user's checkout that is brought up to date.
+    let teams = world.sh("git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1");
+    let mine = std::mem::replace(&mut world.repo, teams.into());
     let ran = world.run(&["team", "land"]).exits(0);
+    world.repo = mine;
     ran.says("pass     Task 1's probe")
         .says("on main, by a fast-forward");
     assert_eq!(world.sh("git rev-parse main"), team_tip(&world));
@@ -108,6 +112,7 @@ fn a_conflict_or_a_failing_merge_touches_nothing_and_a_sound_one_is_signed() {
         world.sh("git log -1 --format=%P"),
         format!("{mine} {}", team_tip(&world))
     );
+    world.run(&["trail", "verify"]).exits(0);
     has(&world.sh("git cat-file commit main"), "BEGIN SSH SIGNATURE");
     assert_eq!(
         world.read("plan.md"),

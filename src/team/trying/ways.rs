@@ -213,3 +213,36 @@ pub fn usual(repo: &Repo, commit: &CommitId) -> Option<String> {
     };
     node().or_else(procfile).or_else(by_file)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_servers_start_after_their_build_and_nothing_else() {
+        let session = [
+            "npm run build",
+            "sed -i s/a/b/ app.js && npm run build",
+            "node old.js &",
+            "pkill node",
+            "python3 api.py --port 1 &",
+            "python3 api.py --port 2 & sleep 1",
+            "cd web; npm start >log &",
+            "curl localhost:2",
+        ];
+        let tried = session.map(|command| Tried { command: command.into(), exit: PASSED.into() });
+        assert_eq!(
+            start_in(&tried).as_deref(),
+            Some("( npm run build )\npython3 api.py --port 2 &\n( cd web; npm start & )")
+        );
+    }
+
+    #[test]
+    fn an_older_journal_gives_its_commands_of_one_line() {
+        let command = |run| from_transcript(run).map(|tried| (tried.command, tried.exit));
+        for run in ["$ ./app [a] &\n[exit code 0]", "$ ./app [a] & [exit code 0]", "$ ./app [a] &\nup [b]\n[exit code 0]"] {
+            assert_eq!(command(run), Some(("./app [a] &".into(), PASSED.into())));
+        }
+        assert_eq!(command("$ python3 -c 'a\nb'\n[exit code 0]"), None);
+    }
+}
