@@ -230,7 +230,10 @@ mod tests {
             "cd web; npm start >log &",
             "curl localhost:2",
         ];
-        let tried = session.map(|command| Tried { command: command.into(), exit: PASSED.into() });
+        let tried = session.map(|command| Tried {
+            command: command.into(),
+            exit: PASSED.into(),
+        });
         assert_eq!(
             start_in(&tried).as_deref(),
             Some("( npm run build )\npython3 api.py --port 2 &\n( cd web; npm start & )")
@@ -240,7 +243,11 @@ mod tests {
     #[test]
     fn an_older_journal_gives_its_commands_of_one_line() {
         let command = |run| from_transcript(run).map(|tried| (tried.command, tried.exit));
-        for run in ["$ ./app [a] &\n[exit code 0]", "$ ./app [a] & [exit code 0]", "$ ./app [a] &\nup [b]\n[exit code 0]"] {
+        for run in [
+            "$ ./app [a] &\n[exit code 0]",
+            "$ ./app [a] & [exit code 0]",
+            "$ ./app [a] &\nup [b]\n[exit code 0]",
+        ] {
             assert_eq!(command(run), Some(("./app [a] &".into(), PASSED.into())));
         }
         assert_eq!(command("$ python3 -c 'a\nb'\n[exit code 0]"), None);
