@@ -2,6 +2,7 @@
 
 mod consent;
 mod folders;
+mod forges;
 mod hooks;
 mod keys;
 mod layer;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 pub use consent::{give_consent, has_consent};
 pub use folders::Folders;
+pub use forges::{ForgeKind, ForgeSettings};
 pub use hooks::{HookEvent, HookSettings};
 pub use keys::{address, is_image_name};
 pub use mcp::{McpSettings, expand, files_named};

@@ -20,6 +20,8 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub mcp: BTreeMap<String, super::McpSettings>,
     pub web: super::WebSettings,
+    /// By the host in a remote's address.
+    pub forges: BTreeMap<String, super::ForgeSettings>,
     pub hooks: Vec<super::HookSettings>,
     pub permissions: super::Permissions,
     pub guard: super::GuardSettings,

@@ -81,6 +81,28 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z_][A-Za-z0-9_.:]*[(\[]"));
 static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| pattern("(?i-u)secret|token|password|key"));
 
+/// What gave a secret away.
+#[derive(Debug, Clone, Copy)]
+pub enum Shape {
+    Known,
+    Token,
+    PrivateKey,
+    Login,
+    Named,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Known => "one of your own keys",
+            Self::Token => "an access token",
+            Self::PrivateKey => "a private key",
+            Self::Login => "a password in an address",
+            Self::Named => "a password or key",
+        })
+    }
+}
+
 /// Hides the secrets that it was given, and any text in the shape of one.
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -135,7 +157,7 @@ impl Redactor {
         // Hiding one secret can lay bare the edge of the next. The bound keeps the work linear.
         let mut text = text.to_owned();
         for _ in 0..8 {
-            let hidden = hide(&text, self.find(&text));
+            let hidden = hide(&text, self.find(&text).into_iter().map(|(_, place)| place).collect());
             if hidden == text {
                 break;
             }
@@ -144,25 +166,48 @@ impl Redactor {
         text
     }
 
-    fn find(&self, text: &str) -> Vec<Range<usize>> {
+    /// The secrets that are worth stopping a push for, in order. Code and its tests are full of
+    /// short, made-up passwords, so a value that only its place gives away must also look random.
+    pub fn likely_secrets(&self, text: &str) -> Vec<(Shape, Range<usize>)> {
+        let mut found = self.find(text);
+        found.retain(|(shape, place)| {
+            let value = &text[place.clone()];
+            match shape {
+                Shape::Known | Shape::Token | Shape::PrivateKey => true,
+                Shape::Login => value.len() >= SHORTEST && is_mixed(value),
+                Shape::Named => value.len() >= 2 * SHORTEST && is_mixed(value),
+            }
+        });
+        found.sort_by_key(|(_, place)| place.start);
+        found.dedup_by(|(_, later), (_, earlier)| later.start < earlier.end);
+        found
+    }
+
+    /// One that also knows `secret`.
+    pub fn with(&self, secret: &str) -> Self {
+        let more = Self::new([secret.to_owned()]);
+        Self { known: [&*self.known, &*more.known].concat().into() }
+    }
+
+    fn find(&self, text: &str) -> Vec<(Shape, Range<usize>)> {
         let mut found = Vec::new();
         for secret in self.known.iter() {
             found.extend(
                 text.match_indices(secret.as_str())
-                    .map(|(at, _)| at..at + secret.len()),
+                    .map(|(at, _)| (Shape::Known, at..at + secret.len())),
             );
         }
         found.extend(
             TOKENS
                 .captures_iter(text)
-                .filter_map(|token| Some(token.get(1)?.range())),
+                .filter_map(|token| Some((Shape::Token, token.get(1)?.range()))),
         );
         found.extend(AUTHORIZATION.captures_iter(text).filter_map(|header| {
             let unnamed = header
                 .get(2)
                 .or(header.get(3))
                 .filter(|value| is_mixed(value.as_str()));
-            Some(header.get(1).or(unnamed)?.range())
+            Some((Shape::Named, header.get(1).or(unnamed)?.range()))
         }));
         let passwords = URL_PASSWORD
             .captures_iter(text)
@@ -170,7 +215,7 @@ impl Redactor {
         found.extend(
             passwords
                 .filter(|value| !REFERENCE.is_match(value.as_str()))
-                .map(|value| value.range()),
+                .map(|value| (Shape::Login, value.range())),
         );
         let [whole, cut @ ..] = &*PRIVATE_KEYS;
         let keys = whole
@@ -178,7 +223,7 @@ impl Redactor {
             .filter(|key| KEY_DATA.is_match(key.as_str()));
         found.extend(
             keys.chain(cut.iter().flat_map(|form| form.find_iter(text)))
-                .map(|key| key.range()),
+                .map(|key| (Shape::PrivateKey, key.range())),
         );
         let mut at = 0;
         while let Some(assignment) = ASSIGNMENT.captures_at(text, at) {
@@ -189,7 +234,7 @@ impl Redactor {
                 .filter(|sign| sign.as_str().ends_with(' ') && secret.is_none());
             at = next.map_or(assignment.get_match().end(), |sign| sign.end());
             at = secret.as_ref().map_or(at, |secret| secret.end);
-            found.extend(secret);
+            found.extend(secret.map(|place| (Shape::Named, place)));
         }
         found
     }

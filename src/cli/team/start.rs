@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::Utc;
 use clap::{ArgGroup, Args};
 
-use super::{answering, conclude, detach, goal};
+use super::{answering, conclude, detach, goal, pr};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
 use crate::config::Folders;
@@ -40,8 +40,14 @@ pub struct Start {
 #[derive(Args)]
 pub struct Replan {
     /// What is wrong or missing; or - for standard input
-    #[arg(allow_hyphen_values = true)]
-    feedback: String,
+    #[arg(allow_hyphen_values = true, required_unless_present = "from_pr")]
+    feedback: Option<String>,
+    /// Take the pull request's new comments, from people with write access, as the feedback
+    #[arg(long)]
+    from_pr: bool,
+    /// The git remote that has the pull request
+    #[arg(long, value_name = "NAME", requires = "from_pr")]
+    remote: Option<String>,
     /// Stop when the plan is ready for your approval
     #[arg(long)]
     plan_only: bool,
@@ -143,13 +149,22 @@ pub async fn replan(
     session: &Session,
     Replan {
         feedback,
+        from_pr,
+        remote,
         plan_only,
         options,
     }: Replan,
 ) -> Result<Exit> {
-    let (store, words) = (session.store().await?, goal::words_or_input(feedback)?);
+    let store = session.store().await?;
+    let mut words = feedback.map(goal::words_or_input).transpose()?.unwrap_or_default();
     if options.detach && !store.is_live() {
         return detach::run(session, &words).await;
+    }
+    if from_pr {
+        words = pr::feedback(session, remote.as_deref(), &words).await?;
+        if words.is_empty() {
+            return Ok(Exit::Done);
+        }
     }
     match team::deliver(&store, Order::Replan(options.wish(words, plan_only))).await? {
         Delivery::Stored => resume(session, &options, plan_only).await.map_err(|error| {

@@ -1,0 +1,111 @@
+//! Reads all that people have said on a pull request, and asks whether each may write to the repo.
+
+use chrono::{DateTime, Utc};
+use reqwest::{Method, StatusCode, Url};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Forge, Pull};
+use crate::config::ForgeKind;
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub enum Sort {
+    Comment,
+    Review,
+    Inline,
+}
+
+/// A comment, a review or a comment on a line. Each has only some of these fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    pub id: u64,
+    pub body: Option<String>,
+    pub user: Option<User>,
+    pub path: Option<String>,
+    pub state: String,
+    created_at: Option<DateTime<Utc>>,
+    submitted_at: Option<DateTime<Utc>>,
+    line: Option<u64>,
+    original_line: Option<u64>,
+    position: Option<u64>,
+    pull_request_review_id: Option<u64>,
+    comments_count: u64,
+    dismissed: bool,
+    resolver: Option<Value>,
+    minimized: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub struct User {
+    pub login: String,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Write,
+    Less,
+    /// The forge would not say.
+    Unknown,
+}
+
+impl Said {
+    pub fn line(&self) -> Option<u64> {
+        self.line.or(self.original_line).filter(|line| *line > 0)
+    }
+
+    /// Not yet sent, or taken back, hidden or resolved.
+    fn is_withheld(&self) -> bool {
+        ["PENDING", "DISMISSED"].contains(&self.state.as_str()) || self.resolver.is_some() || self.minimized.is_some()
+    }
+}
+
+impl Forge {
+    /// The oldest first.
+    pub(super) async fn said_on(&self, pull: &Pull) -> Result<Vec<(Sort, Said)>> {
+        let number = &pull.number.to_string();
+        let list = |url: Url| self.api.list(url, |_: &Said| false);
+        let comments = list(self.paged(&["issues", number, "comments"])).await?;
+        let mut reviews = list(self.paged(&["pulls", number, "reviews"])).await?;
+        let mut inline = Vec::new();
+        match self.kind {
+            ForgeKind::GitHub => {
+                let is_unsent = |id| reviews.iter().any(|review| Some(review.id) == id && review.state == "PENDING");
+                inline = list(self.paged(&["pulls", number, "comments"])).await?;
+                inline.retain(|comment| !is_unsent(comment.pull_request_review_id));
+            }
+            ForgeKind::Gitea => {
+                for review in reviews.iter().filter(|review| review.comments_count > 0 && !review.is_withheld()) {
+                    inline.extend(list(self.paged(&["pulls", number, "reviews", &review.id.to_string(), "comments"])).await?);
+                }
+                // Here a position is a line of the file, and not of the diff.
+                inline.iter_mut().for_each(|comment| comment.line = comment.position);
+            }
+        }
+        reviews.retain(|review| !review.dismissed);
+        let sorts = [(Sort::Comment, comments), (Sort::Review, reviews), (Sort::Inline, inline)];
+        let all = sorts.into_iter().flat_map(|(sort, list)| list.into_iter().map(move |said| (sort, said)));
+        let mut all: Vec<_> = all.filter(|(_, said)| !said.is_withheld()).collect();
+        all.sort_by_key(|(_, said)| said.submitted_at.or(said.created_at));
+        Ok(all)
+    }
+
+    /// A comment's own `author_association` will not do: a member may have no right to write.
+    pub(super) async fn access_of(&self, login: &str) -> Result<Access> {
+        let answer = self.api.call(Method::GET, self.url(&["collaborators", login, "permission"]), None).await?;
+        Ok(match answer.status {
+            StatusCode::NOT_FOUND => Access::Less,
+            StatusCode::FORBIDDEN if !answer.is_rate_limit() => match login.eq_ignore_ascii_case(self.owner()) {
+                true => Access::Write,
+                false => Access::Unknown,
+            },
+            _ => match self.api.read::<Value>(answer)?["permission"].as_str() {
+                Some("write" | "admin" | "owner") => Access::Write,
+                _ => Access::Less,
+            },
+        })
+    }
+}

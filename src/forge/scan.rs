@@ -1,0 +1,62 @@
+//! Looks for secrets in every commit that a push would send, and says where without showing them.
+
+use std::cell::LazyCell;
+
+use crate::error::{Error, Result};
+use crate::repo::publishing::Outgoing;
+use crate::text::{Redactor, counted, decode, digest, headline};
+
+const MOST_SHOWN: usize = 30;
+
+#[derive(Default)]
+pub struct Scan {
+    hits: Vec<Hit>,
+    /// Git LFS uploads its files from a hook, and no hook runs.
+    pub has_lfs_pointer: bool,
+}
+
+struct Hit {
+    /// Made from its place alone, so it says nothing of the secret and excuses no other.
+    id: String,
+    what: String,
+}
+
+impl Scan {
+    pub fn look(&mut self, outgoing: &Outgoing, redactor: &Redactor) {
+        self.has_lfs_pointer |= outgoing.bytes.starts_with(b"version https://git-lfs");
+        let text = decode(outgoing.bytes);
+        let before = LazyCell::new(|| (outgoing.before)().iter().map(|bytes| decode(bytes)).collect::<Vec<_>>());
+        for (shape, place) in redactor.likely_secrets(&text) {
+            // It is reported at the commit that brought it, unless the remote has that one.
+            if before.iter().any(|old| old.contains(&text[place.clone()])) {
+                continue;
+            }
+            let file = outgoing.path.map_or("the message".into(), |path| headline(&redactor.redact(path), 200));
+            let line = text[..place.start].matches('\n').count() + 1;
+            self.hits.push(Hit {
+                id: digest(format!("{} {:?} {}", outgoing.commit.as_str(), outgoing.path, place.start))[..8].to_owned(),
+                what: format!("{shape} in {file}, line {line}, of commit {}", outgoing.commit.short()),
+            });
+        }
+    }
+
+    /// Fails on any hit whose id the user has not `allowed`.
+    pub fn require_clean(&self, allowed: &[String]) -> Result<()> {
+        let hits: Vec<_> = self.hits.iter().filter(|hit| !allowed.contains(&hit.id)).collect();
+        if hits.is_empty() {
+            return Ok(());
+        }
+        let shown = &hits[..hits.len().min(MOST_SHOWN)];
+        let mut message = format!("nothing was pushed, because the branch seems to hold {}:", counted(hits.len(), "secret"));
+        message.extend(shown.iter().map(|hit| format!("\n  {}  {}", hit.id, hit.what)));
+        if hits.len() > shown.len() {
+            message += &format!("\n  and {} more", hits.len() - shown.len());
+        }
+        let ids: Vec<_> = allowed.iter().chain(shown.iter().map(|hit| &hit.id)).map(String::as_str).collect();
+        Err(Error::pause(message).hint(format!(
+            "If a secret is real, revoke it where it was issued. Deleting it in a later commit is not enough, because a push sends every commit.\n\
+             Once each is revoked, or if it is only an example, push with:\n  autobots team pr --allow {}",
+            ids.join(",")
+        )))
+    }
+}
