@@ -30,7 +30,8 @@ pub const KEYS: Takes = Takes::Named(&Takes::Table(&[
 
 /// Each key has a say in which token goes where, so any change by the repo needs trust.
 pub fn asked(all: &Table, users: &Table) -> Vec<String> {
-    let changed = entries(all, "forges").filter(|&(host, forge)| get(users, "forges", host) != Some(forge));
+    let changed =
+        entries(all, "forges").filter(|&(host, forge)| get(users, "forges", host) != Some(forge));
     changed
         .flat_map(|(host, forge)| {
             let keys = forge.as_table().into_iter().flatten();

@@ -23,16 +23,25 @@ pub struct Address {
 impl Address {
     pub fn of(remote: &Remote) -> Result<Self> {
         let name = &remote.name;
-        let (Some(fetch), Some(push)) = (Self::read(&remote.fetch_url), remote.push_url.lines().next().and_then(Self::read)) else {
-            return Err(Error::input(format!("the remote {name} is not a repo on a forge"))
-                .hint("Choose another with --remote, or merge locally with `autobots team land`."));
+        let (Some(fetch), Some(push)) = (
+            Self::read(&remote.fetch_url),
+            remote.push_url.lines().next().and_then(Self::read),
+        ) else {
+            return Err(
+                Error::input(format!("the remote {name} is not a repo on a forge")).hint(
+                    "Choose another with --remote, or merge locally with `autobots team land`.",
+                ),
+            );
         };
         // What the scan may leave out is learnt from the one, and must hold for the other.
-        let is_same = (fetch.web.host(), &fetch.owner, &fetch.name) == (push.web.host(), &push.owner, &push.name);
+        let is_same = (fetch.web.host(), &fetch.owner, &fetch.name)
+            == (push.web.host(), &push.owner, &push.name);
         match is_same && remote.push_url.lines().count() == 1 {
             true => Ok(fetch),
-            false => Err(Error::input(format!("the remote {name} pushes to another repo than it fetches from"))
-                .hint("Add a remote with one address, and choose it with --remote.")),
+            false => Err(Error::input(format!(
+                "the remote {name} pushes to another repo than it fetches from"
+            ))
+            .hint("Add a remote with one address, and choose it with --remote.")),
         }
     }
 
@@ -99,14 +108,30 @@ mod tests {
         let read = |text, kind| {
             let address = Address::read(text)?;
             let api = address.api(kind, None).ok()?;
-            Some(format!("{} {api} {}/{}", address.host, address.owner, address.name))
+            Some(format!(
+                "{} {api} {}/{}",
+                address.host, address.owner, address.name
+            ))
         };
-        for text in ["git@github.com:o/r.git", "https://me:pw@GitHub.com/o/r/", "ssh://git@ssh.github.com:443/o/r.git"] {
-            assert_eq!(read(text, ForgeKind::GitHub).as_deref(), Some("github.com https://api.github.com/ o/r"));
+        for text in [
+            "git@github.com:o/r.git",
+            "https://me:pw@GitHub.com/o/r/",
+            "ssh://git@ssh.github.com:443/o/r.git",
+        ] {
+            assert_eq!(
+                read(text, ForgeKind::GitHub).as_deref(),
+                Some("github.com https://api.github.com/ o/r")
+            );
         }
         for (text, expected) in [
-            ("ssh://git@git.example:2222/o/r.git", Some("git.example https://git.example/api/v1 o/r")),
-            ("http://git.example:3000/tea/o/r.js.git", Some("git.example:3000 http://git.example:3000/tea/api/v1 o/r.js")),
+            (
+                "ssh://git@git.example:2222/o/r.git",
+                Some("git.example https://git.example/api/v1 o/r"),
+            ),
+            (
+                "http://git.example:3000/tea/o/r.js.git",
+                Some("git.example:3000 http://git.example:3000/tea/api/v1 o/r.js"),
+            ),
             ("/srv/o/r.git", None),
             ("file:///srv/o/r.git", None),
             ("https://git.example/r", None),

@@ -36,14 +36,18 @@ impl Answer {
     pub fn is_rate_limit(&self) -> bool {
         self.status == StatusCode::TOO_MANY_REQUESTS
             || (self.status == StatusCode::FORBIDDEN
-                && (self.header("x-ratelimit-remaining") == Some("0") || self.header("retry-after").is_some()))
+                && (self.header("x-ratelimit-remaining") == Some("0")
+                    || self.header("retry-after").is_some()))
     }
 
     /// GitHub says so with a link. Some of Gitea's lists give only their length.
     fn has_more_than(&self, count: usize) -> bool {
         match self.header(LINK.as_str()) {
             Some(links) => links.contains("rel=\"next\""),
-            None => self.header("x-total-count").and_then(|total| total.parse().ok()).is_some_and(|total: usize| total > count),
+            None => self
+                .header("x-total-count")
+                .and_then(|total| total.parse().ok())
+                .is_some_and(|total: usize| total > count),
         }
     }
 }
@@ -52,7 +56,12 @@ impl Api {
     pub fn new(root: Url, token: Token, redactor: Redactor) -> Result<Self> {
         let client = client_for(&root).timeout(Duration::from_secs(30)).build();
         let client = client.or_could_not("make an HTTP client")?;
-        Ok(Self { root, client, token, redactor })
+        Ok(Self {
+            root,
+            client,
+            token,
+            redactor,
+        })
     }
 
     pub fn url<'a>(&self, parts: impl IntoIterator<Item = &'a str>) -> Url {
@@ -67,19 +76,29 @@ impl Api {
         self.read(self.call(Method::GET, url, None).await?)
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, method: Method, url: Url, body: Value) -> Result<T> {
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: Value,
+    ) -> Result<T> {
         self.read(self.call(method, url, Some(&body)).await?)
     }
 
     /// Every page of a list, or those up to one that ends in an item that is `far_enough`.
     /// Pages are asked for by number, since a link could lead anywhere.
-    pub async fn list<T: DeserializeOwned>(&self, url: Url, far_enough: impl Fn(&T) -> bool) -> Result<Vec<T>> {
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        url: Url,
+        far_enough: impl Fn(&T) -> bool,
+    ) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for page in 1..=MOST_PAGES {
             let mut url = url.clone();
             url.query_pairs_mut().append_pair("page", &page.to_string());
             let answer = self.call(Method::GET, url, None).await?;
-            let has_more = answer.has_more_than(all.len() + answer.body.as_array().map_or(0, Vec::len));
+            let has_more =
+                answer.has_more_than(all.len() + answer.body.as_array().map_or(0, Vec::len));
             let items = self.read::<Option<Vec<T>>>(answer)?.unwrap_or_default();
             let is_last = !has_more || items.last().is_none_or(&far_enough);
             all.extend(items);
@@ -87,14 +106,28 @@ impl Api {
                 return Ok(all);
             }
         }
-        Err(Error::environment(format!("the forge's list at {} has over {MOST_PAGES} pages", url.path())))
+        Err(Error::environment(format!(
+            "the forge's list at {} has over {MOST_PAGES} pages",
+            url.path()
+        )))
     }
 
     pub async fn graphql(&self, query: &str, variables: Value) -> Result<()> {
         // An enterprise server has it beside `/api/v3`, and not under it.
-        let root = self.root.as_str().trim_end_matches('/').trim_end_matches("/v3");
-        let url = Url::parse(&format!("{root}/graphql")).or_could_not("make the address of the forge's API")?;
-        let answer = self.call(Method::POST, url, Some(&json!({"query": query, "variables": variables}))).await?;
+        let root = self
+            .root
+            .as_str()
+            .trim_end_matches('/')
+            .trim_end_matches("/v3");
+        let url = Url::parse(&format!("{root}/graphql"))
+            .or_could_not("make the address of the forge's API")?;
+        let answer = self
+            .call(
+                Method::POST,
+                url,
+                Some(&json!({"query": query, "variables": variables})),
+            )
+            .await?;
         match answer.body["errors"].is_array() {
             true => Err(self.refusal(&answer)),
             false => self.read::<Value>(answer).map(drop),
@@ -104,30 +137,42 @@ impl Api {
     pub async fn call(&self, method: Method, mut url: Url, body: Option<&Value>) -> Result<Answer> {
         let host = self.root.authority();
         let unreachable = |error: reqwest::Error| {
-            Error::environment(format!("could not reach {host}: {}", root_cause(&error))).hint("Check your connection, then run the same command again.")
+            Error::environment(format!("could not reach {host}: {}", root_cause(&error)))
+                .hint("Check your connection, then run the same command again.")
         };
         // A repo that was renamed answers with its new address.
         for _ in 0..4 {
-            let request = self.client.request(method.clone(), url.clone()).bearer_auth(&self.token.value);
+            let request = self
+                .client
+                .request(method.clone(), url.clone())
+                .bearer_auth(&self.token.value);
             let request = request.header(ACCEPT, "application/vnd.github+json, application/json");
-            let request = body.into_iter().fold(request, |request, body| request.json(body));
+            let request = body
+                .into_iter()
+                .fold(request, |request, body| request.json(body));
             let response = request.send().await.map_err(unreachable)?;
             let answer = Answer {
                 status: response.status(),
                 path: url.path().to_owned(),
                 headers: response.headers().clone(),
-                body: serde_json::from_slice(&response.bytes().await.map_err(unreachable)?).unwrap_or_else(|_| json!("not JSON")),
+                body: serde_json::from_slice(&response.bytes().await.map_err(unreachable)?)
+                    .unwrap_or_else(|_| json!("not JSON")),
             };
             if !answer.status.is_redirection() {
                 return Ok(answer);
             }
-            match answer.header(LOCATION.as_str()).and_then(|next| url.join(next).ok()) {
+            match answer
+                .header(LOCATION.as_str())
+                .and_then(|next| url.join(next).ok())
+            {
                 Some(next) if next.origin() == self.root.origin() => url = next,
                 _ => break,
             }
         }
-        Err(Error::environment(format!("{host} sends the request on to another address, where your token will not be sent"))
-            .hint("If the forge has moved, give the remote its new address with `git remote set-url`."))
+        Err(Error::environment(format!(
+            "{host} sends the request on to another address, where your token will not be sent"
+        ))
+        .hint("If the forge has moved, give the remote its new address with `git remote set-url`."))
     }
 
     pub fn read<T: DeserializeOwned>(&self, answer: Answer) -> Result<T> {
@@ -136,8 +181,11 @@ impl Api {
         }
         serde_json::from_value(answer.body).map_err(|error| {
             let error = self.shown(&error.to_string());
-            Error::environment(format!("could not understand the answer to {}: {error}", answer.path))
-                .hint("Check `kind` and `api_url` under [forges] in your settings.")
+            Error::environment(format!(
+                "could not understand the answer to {}: {error}",
+                answer.path
+            ))
+            .hint("Check `kind` and `api_url` under [forges] in your settings.")
         })
     }
 
@@ -147,9 +195,18 @@ impl Api {
 
     fn refusal(&self, answer: &Answer) -> Error {
         let details = answer.body["errors"].as_array().into_iter().flatten();
-        let said: Vec<_> = [&answer.body].into_iter().chain(details).filter_map(|part| part["message"].as_str().or(part["field"].as_str())).collect();
+        let said: Vec<_> = [&answer.body]
+            .into_iter()
+            .chain(details)
+            .filter_map(|part| part["message"].as_str().or(part["field"].as_str()))
+            .collect();
         let (host, source) = (self.root.authority(), &self.token.source);
-        let message = format!("{host} refused {} ({}): {}", answer.path, answer.status, self.shown(&said.join("; ")));
+        let message = format!(
+            "{host} refused {} ({}): {}",
+            answer.path,
+            answer.status,
+            self.shown(&said.join("; "))
+        );
         let hint = match answer.status.as_u16() {
             _ if answer.is_rate_limit() => "You have reached its rate limit. Run the same command again later.".into(),
             401 => format!("It does not accept {source}. Renew it."),

@@ -59,7 +59,9 @@ impl Said {
 
     /// Not yet sent, or taken back, hidden or resolved.
     fn is_withheld(&self) -> bool {
-        ["PENDING", "DISMISSED"].contains(&self.state.as_str()) || self.resolver.is_some() || self.minimized.is_some()
+        ["PENDING", "DISMISSED"].contains(&self.state.as_str())
+            || self.resolver.is_some()
+            || self.minimized.is_some()
     }
 }
 
@@ -73,21 +75,45 @@ impl Forge {
         let mut inline = Vec::new();
         match self.kind {
             ForgeKind::GitHub => {
-                let is_unsent = |id| reviews.iter().any(|review| Some(review.id) == id && review.state == "PENDING");
+                let is_unsent = |id| {
+                    reviews
+                        .iter()
+                        .any(|review| Some(review.id) == id && review.state == "PENDING")
+                };
                 inline = list(self.paged(&["pulls", number, "comments"])).await?;
                 inline.retain(|comment| !is_unsent(comment.pull_request_review_id));
             }
             ForgeKind::Gitea => {
-                for review in reviews.iter().filter(|review| review.comments_count > 0 && !review.is_withheld()) {
-                    inline.extend(list(self.paged(&["pulls", number, "reviews", &review.id.to_string(), "comments"])).await?);
+                for review in reviews
+                    .iter()
+                    .filter(|review| review.comments_count > 0 && !review.is_withheld())
+                {
+                    inline.extend(
+                        list(self.paged(&[
+                            "pulls",
+                            number,
+                            "reviews",
+                            &review.id.to_string(),
+                            "comments",
+                        ]))
+                        .await?,
+                    );
                 }
                 // Here a position is a line of the file, and not of the diff.
-                inline.iter_mut().for_each(|comment| comment.line = comment.position);
+                inline
+                    .iter_mut()
+                    .for_each(|comment| comment.line = comment.position);
             }
         }
         reviews.retain(|review| !review.dismissed);
-        let sorts = [(Sort::Comment, comments), (Sort::Review, reviews), (Sort::Inline, inline)];
-        let all = sorts.into_iter().flat_map(|(sort, list)| list.into_iter().map(move |said| (sort, said)));
+        let sorts = [
+            (Sort::Comment, comments),
+            (Sort::Review, reviews),
+            (Sort::Inline, inline),
+        ];
+        let all = sorts
+            .into_iter()
+            .flat_map(|(sort, list)| list.into_iter().map(move |said| (sort, said)));
         let mut all: Vec<_> = all.filter(|(_, said)| !said.is_withheld()).collect();
         all.sort_by_key(|(_, said)| said.submitted_at.or(said.created_at));
         Ok(all)
@@ -95,13 +121,22 @@ impl Forge {
 
     /// A comment's own `author_association` will not do: a member may have no right to write.
     pub(super) async fn access_of(&self, login: &str) -> Result<Access> {
-        let answer = self.api.call(Method::GET, self.url(&["collaborators", login, "permission"]), None).await?;
+        let answer = self
+            .api
+            .call(
+                Method::GET,
+                self.url(&["collaborators", login, "permission"]),
+                None,
+            )
+            .await?;
         Ok(match answer.status {
             StatusCode::NOT_FOUND => Access::Less,
-            StatusCode::FORBIDDEN if !answer.is_rate_limit() => match login.eq_ignore_ascii_case(self.owner()) {
-                true => Access::Write,
-                false => Access::Unknown,
-            },
+            StatusCode::FORBIDDEN if !answer.is_rate_limit() => {
+                match login.eq_ignore_ascii_case(self.owner()) {
+                    true => Access::Write,
+                    false => Access::Unknown,
+                }
+            }
             _ => match self.api.read::<Value>(answer)?["permission"].as_str() {
                 Some("write" | "admin" | "owner") => Access::Write,
                 _ => Access::Less,

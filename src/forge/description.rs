@@ -48,32 +48,51 @@ fn short_digest(title: &str) -> String {
 
 /// How many bytes the report may have, beside what people have written around it.
 pub fn room_beside(pull: Option<&Pull>) -> Result<usize> {
-    let body = pull.and_then(|pull| pull.body.as_deref()).unwrap_or_default();
+    let body = pull
+        .and_then(|pull| pull.body.as_deref())
+        .unwrap_or_default();
     let theirs = body.len() - written(body).map_or(0, |old| old.place.len());
-    let room = LONGEST_BODY.checked_sub(theirs + FOR_MARKS).filter(|room| *room >= 2000);
+    let room = LONGEST_BODY
+        .checked_sub(theirs + FOR_MARKS)
+        .filter(|room| *room >= 2000);
     room.ok_or_else(|| {
-        Error::pause("the pull request's description leaves no room for the report").hint("Shorten it, and run `autobots team pr` again.")
+        Error::pause("the pull request's description leaves no room for the report")
+            .hint("Shorten it, and run `autobots team pr` again.")
     })
 }
 
 impl Proposal {
     pub(super) fn first(&self) -> Described {
-        Described { title: self.short_title(), body: self.section(!self.is_ready), draft: !self.is_ready }
+        Described {
+            title: self.short_title(),
+            body: self.section(!self.is_ready),
+            draft: !self.is_ready,
+        }
     }
 
     /// A person's title, their words around the report, and a draft of their making all stay.
     pub(super) fn over(&self, pull: &Pull) -> Described {
         let mut body = pull.body.clone().unwrap_or_default();
         let old = written(&body);
-        let is_our_title = old.as_ref().is_some_and(|old| old.title_digest == short_digest(&pull.title));
+        let is_our_title = old
+            .as_ref()
+            .is_some_and(|old| old.title_digest == short_digest(&pull.title));
         let is_their_draft = pull.draft && !old.as_ref().is_some_and(|old| old.is_our_draft);
         let section = self.section(!self.is_ready && !is_their_draft);
         match old.map(|old| old.place) {
             Some(place) => body.replace_range(place, &section),
-            None => body = format!("{body}\n\n{section}").trim_start_matches('\n').to_owned(),
+            None => {
+                body = format!("{body}\n\n{section}")
+                    .trim_start_matches('\n')
+                    .to_owned()
+            }
         }
         Described {
-            title: if is_our_title { self.short_title() } else { pull.title.clone() },
+            title: if is_our_title {
+                self.short_title()
+            } else {
+                pull.title.clone()
+            },
             body,
             draft: !self.is_ready || is_their_draft,
         }

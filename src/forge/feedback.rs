@@ -22,18 +22,33 @@ pub struct Feedback {
 
 impl Forge {
     /// Each comment is headed by a tag, so the `earlier` feedback itself says what has been taken.
-    pub async fn feedback(&self, pull: &Pull, earlier: &[String], bytes_used: usize) -> Result<Feedback> {
+    pub async fn feedback(
+        &self,
+        pull: &Pull,
+        earlier: &[String],
+        bytes_used: usize,
+    ) -> Result<Feedback> {
         let mut feedback = Feedback::default();
         let mut people = BTreeMap::new();
         let (mut waiting, mut too_long) = (0, Vec::new());
         for (sort, said) in self.said_on(pull).await? {
             let body = plain(said.body.as_deref().unwrap_or_default());
-            let Some(user) = said.user.as_ref().filter(|user| user.kind.as_deref() != Some("Bot")) else {
+            let Some(user) = said
+                .user
+                .as_ref()
+                .filter(|user| user.kind.as_deref() != Some("Bot"))
+            else {
                 continue;
             };
             // An edited comment is a new one.
-            let tag = format!("[{}]", &digest(format!("{} {} {} {body}", pull.number, sort as u8, said.id))[..10]);
-            let is_taken = earlier.iter().flat_map(|words| words.lines()).any(|line| line.starts_with(&tag));
+            let tag = format!(
+                "[{}]",
+                &digest(format!("{} {} {} {body}", pull.number, sort as u8, said.id))[..10]
+            );
+            let is_taken = earlier
+                .iter()
+                .flat_map(|words| words.lines())
+                .any(|line| line.starts_with(&tag));
             if body.trim().is_empty() || body.trim_start().starts_with(MARK) || is_taken {
                 continue;
             }
@@ -43,7 +58,12 @@ impl Forge {
             if people[&user.login] != Access::Write {
                 continue;
             }
-            let quoted: String = self.redactor.redact(body.trim()).lines().map(|line| format!("> {line}\n")).collect();
+            let quoted: String = self
+                .redactor
+                .redact(body.trim())
+                .lines()
+                .map(|line| format!("> {line}\n"))
+                .collect();
             let entry = format!("\n{tag} {}{}:\n{quoted}", user.login, setting(sort, &said));
             if entry.len() > LONGEST {
                 too_long.push(user.login.clone());
@@ -55,16 +75,33 @@ impl Forge {
             }
         }
         if feedback.taken > 0 {
-            feedback.words.insert_str(0, &format!("Act on the review of pull request {}.\n", pull.number));
+            feedback.words.insert_str(
+                0,
+                &format!("Act on the review of pull request {}.\n", pull.number),
+            );
         }
-        let with = |access| people.iter().filter(|(_, has)| **has == access).map(|(login, _)| login.clone()).collect();
+        let with = |access| {
+            people
+                .iter()
+                .filter(|(_, has)| **has == access)
+                .map(|(login, _)| login.clone())
+                .collect()
+        };
         let left_out: [(Vec<String>, &str); 3] = [
             (with(Access::Less), "they have no write access"),
-            (with(Access::Unknown), "the forge would not say whether they have write access. Gitea tells only an admin of the repo, so use an admin's token, or give their words as feedback yourself"),
+            (
+                with(Access::Unknown),
+                "the forge would not say whether they have write access. Gitea tells only an admin of the repo, so use an admin's token, or give their words as feedback yourself",
+            ),
             (too_long, "over 32 KB is too long for feedback"),
         ];
-        for (logins, why) in left_out.into_iter().filter(|(logins, _)| !logins.is_empty()) {
-            feedback.notes.push(format!("Left out comments by {}: {why}.", listed(logins)));
+        for (logins, why) in left_out
+            .into_iter()
+            .filter(|(logins, _)| !logins.is_empty())
+        {
+            feedback
+                .notes
+                .push(format!("Left out comments by {}: {why}.", listed(logins)));
         }
         if waiting > 0 {
             feedback.notes.push(format!(

@@ -43,7 +43,11 @@ struct Project {
 }
 
 impl Forge {
-    pub async fn connect(mut remote: Remote, forges: &BTreeMap<String, ForgeSettings>, redactor: &Redactor) -> Result<Self> {
+    pub async fn connect(
+        mut remote: Remote,
+        forges: &BTreeMap<String, ForgeSettings>,
+        redactor: &Redactor,
+    ) -> Result<Self> {
         let address = Address::of(&remote)?;
         let settings = forges.get(&address.host).cloned().unwrap_or_default();
         let kind = match settings.kind {
@@ -58,10 +62,20 @@ impl Forge {
         let root = address.api(kind, settings.api_url.as_deref())?;
         let token = token::find(kind, &root, settings.token_env.as_deref()).await?;
         let redactor = redactor.with(&token.value);
-        remote.login = address.origin_served_by(&root).map(|origin| (origin, token.value.clone()));
+        remote.login = address
+            .origin_served_by(&root)
+            .map(|origin| (origin, token.value.clone()));
         let api = Api::new(root, token, redactor.clone())?;
-        let project = api.get(api.url(["repos", &address.owner, &address.name])).await?;
-        Ok(Self { kind, api, project, remote, redactor })
+        let project = api
+            .get(api.url(["repos", &address.owner, &address.name]))
+            .await?;
+        Ok(Self {
+            kind,
+            api,
+            project,
+            remote,
+            redactor,
+        })
     }
 
     pub fn default_branch(&self) -> &str {
@@ -79,7 +93,11 @@ impl Forge {
             false => format!("%{byte:02X}"),
         };
         let path: String = path.bytes().map(escape).collect();
-        format!("{}/{view}/{}/{path}", self.project.html_url, commit.as_str())
+        format!(
+            "{}/{view}/{}/{path}",
+            self.project.html_url,
+            commit.as_str()
+        )
     }
 
     fn owner(&self) -> &str {
@@ -89,6 +107,11 @@ impl Forge {
     /// An address under the repo's own in the API.
     fn url(&self, parts: &[&str]) -> reqwest::Url {
         let name = self.project.full_name.split('/');
-        self.api.url(["repos"].into_iter().chain(name).chain(parts.iter().copied()))
+        self.api.url(
+            ["repos"]
+                .into_iter()
+                .chain(name)
+                .chain(parts.iter().copied()),
+        )
     }
 }

@@ -62,7 +62,8 @@ impl Pull {
 
     /// Anyone can open a pull request from a fork's branch of the same name.
     fn is_from(&self, branch: &str) -> bool {
-        self.head.repo == self.base.repo && (self.head.branch == branch || self.head.label == branch)
+        self.head.repo == self.base.repo
+            && (self.head.branch == branch || self.head.label == branch)
     }
 }
 
@@ -72,18 +73,29 @@ impl Forge {
         let list = |state| {
             let mut url = self.paged(&["pulls"]);
             let head = format!("{}:{branch}", self.owner());
-            url.query_pairs_mut().append_pair("state", state).extend_pairs(match self.kind {
-                ForgeKind::GitHub => vec![("head", head.as_str()), ("sort", "updated"), ("direction", "desc")],
-                ForgeKind::Gitea => vec![("sort", "recentupdate")],
-            });
+            url.query_pairs_mut()
+                .append_pair("state", state)
+                .extend_pairs(match self.kind {
+                    ForgeKind::GitHub => vec![
+                        ("head", head.as_str()),
+                        ("sort", "updated"),
+                        ("direction", "desc"),
+                    ],
+                    ForgeKind::Gitea => vec![("sort", "recentupdate")],
+                });
             url
         };
         let open = self.api.list(list("open"), |_: &Pull| false).await?;
         if let Some(pull) = open.into_iter().find(|pull| pull.is_from(branch)) {
             return Ok(Some(pull));
         }
-        let closed = self.api.list(list("closed"), |pull: &Pull| pull.updated_at < since).await?;
-        let closed = closed.into_iter().filter(|pull| pull.is_from(branch) && pull.closed_at.or(pull.merged_at) >= Some(since));
+        let closed = self
+            .api
+            .list(list("closed"), |pull: &Pull| pull.updated_at < since)
+            .await?;
+        let closed = closed.into_iter().filter(|pull| {
+            pull.is_from(branch) && pull.closed_at.or(pull.merged_at) >= Some(since)
+        });
         Ok(closed.max_by_key(|pull| pull.number))
     }
 
@@ -93,7 +105,9 @@ impl Forge {
         if self.kind == ForgeKind::GitHub {
             fields["draft"] = json!(draft);
         }
-        self.api.send(Method::POST, self.url(&["pulls"]), fields).await
+        self.api
+            .send(Method::POST, self.url(&["pulls"]), fields)
+            .await
     }
 
     pub async fn update(&self, pull: &Pull, proposal: &Proposal) -> Result<Pull> {
@@ -101,7 +115,9 @@ impl Forge {
         let url = self.url(&["pulls", &pull.number.to_string()]);
         let mut pull: Pull = self.api.get(url.clone()).await?;
         if self.kind == ForgeKind::Gitea {
-            pull.title = pattern!(r"(?i)^(WIP:|\[WIP\])\s*").replace(&pull.title, "").into_owned();
+            pull.title = pattern!(r"(?i)^(WIP:|\[WIP\])\s*")
+                .replace(&pull.title, "")
+                .into_owned();
         }
         let Described { title, body, draft } = proposal.over(&pull);
         // The body says whose draft it is, so it must say so for as long as it is one.
@@ -120,7 +136,9 @@ impl Forge {
 
     /// GitHub's REST API cannot change whether a pull request is a draft.
     async fn mutate(&self, mutation: &str, pull: &Pull) -> Result<()> {
-        let query = format!("mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ pullRequest {{ isDraft }} }} }}");
+        let query = format!(
+            "mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ pullRequest {{ isDraft }} }} }}"
+        );
         self.api.graphql(&query, json!({"id": pull.node_id})).await
     }
 

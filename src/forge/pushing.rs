@@ -18,18 +18,33 @@ pub struct Push<'a> {
 
 impl Forge {
     /// What the user should know of the push. `None`, and no push, if the base has all of the branch.
-    pub async fn push(&self, Push { repo, branch, tip, base, allowed }: Push<'_>) -> Result<Option<Vec<String>>> {
+    pub async fn push(
+        &self,
+        Push {
+            repo,
+            branch,
+            tip,
+            base,
+            allowed,
+        }: Push<'_>,
+    ) -> Result<Option<Vec<String>>> {
         let (remote, name) = (&self.remote, &self.remote.name);
         let words = format!("{} {}", shell_word(name), shell_word(branch));
         if branch == base || branch == self.default_branch() {
-            return Err(Error::input(format!("the team worked on {branch}, so a push would skip the pull request"))
-                .hint("Start the team on another branch, or with --worktree."));
+            return Err(Error::input(format!(
+                "the team worked on {branch}, so a push would skip the pull request"
+            ))
+            .hint("Start the team on another branch, or with --worktree."));
         }
         let theirs = repo.branches_of(remote).await?;
         let base_tip = theirs.get(base).ok_or_else(|| {
-            Error::input(format!("{name} has no branch {base} to merge into")).hint("Push that branch first, or choose another with --base.")
+            Error::input(format!("{name} has no branch {base} to merge into"))
+                .hint("Push that branch first, or choose another with --base.")
         })?;
-        for (branch, commit) in [branch, base].iter().filter_map(|name| theirs.get_key_value(*name)) {
+        for (branch, commit) in [branch, base]
+            .iter()
+            .filter_map(|name| theirs.get_key_value(*name))
+        {
             if repo.resolve(commit.as_str()).await.is_none() {
                 repo.download(remote, branch).await?;
             }
@@ -38,7 +53,10 @@ impl Forge {
             return Ok(None);
         }
         if repo.merge_base(base_tip, tip).await.is_none() {
-            return Err(Error::input(format!("{branch} shares no history with {base} on {name}")).hint("Choose another with --base or --remote."));
+            return Err(
+                Error::input(format!("{branch} shares no history with {base} on {name}"))
+                    .hint("Choose another with --base or --remote."),
+            );
         }
         if let Some(pushed) = theirs.get(branch)
             && !repo.contains(tip, pushed)?
@@ -49,10 +67,16 @@ impl Forge {
             )));
         }
         let mut scan = Scan::default();
-        repo.each_outgoing(tip, theirs.values(), |outgoing| scan.look(&outgoing, &self.redactor))?;
+        repo.each_outgoing(tip, theirs.values(), |outgoing| {
+            scan.look(&outgoing, &self.redactor)
+        })?;
         scan.require_clean(allowed)?;
         repo.push(remote, tip, branch).await?;
-        let lfs = format!("The files that Git LFS keeps were neither scanned nor sent. Send them with `git lfs push {words}`.");
-        Ok(Some(scan.has_lfs_pointer.then_some(lfs).into_iter().collect()))
+        let lfs = format!(
+            "The files that Git LFS keeps were neither scanned nor sent. Send them with `git lfs push {words}`."
+        );
+        Ok(Some(
+            scan.has_lfs_pointer.then_some(lfs).into_iter().collect(),
+        ))
     }
 }

@@ -25,34 +25,65 @@ impl Scan {
     pub fn look(&mut self, outgoing: &Outgoing, redactor: &Redactor) {
         self.has_lfs_pointer |= outgoing.bytes.starts_with(b"version https://git-lfs");
         let text = decode(outgoing.bytes);
-        let before = LazyCell::new(|| (outgoing.before)().iter().map(|bytes| decode(bytes)).collect::<Vec<_>>());
+        let before = LazyCell::new(|| {
+            (outgoing.before)()
+                .iter()
+                .map(|bytes| decode(bytes))
+                .collect::<Vec<_>>()
+        });
         for (shape, place) in redactor.likely_secrets(&text) {
             // It is reported at the commit that brought it, unless the remote has that one.
             if before.iter().any(|old| old.contains(&text[place.clone()])) {
                 continue;
             }
-            let file = outgoing.path.map_or("the message".into(), |path| headline(&redactor.redact(path), 200));
+            let file = outgoing.path.map_or("the message".into(), |path| {
+                headline(&redactor.redact(path), 200)
+            });
             let line = text[..place.start].matches('\n').count() + 1;
             self.hits.push(Hit {
-                id: digest(format!("{} {:?} {}", outgoing.commit.as_str(), outgoing.path, place.start))[..8].to_owned(),
-                what: format!("{shape} in {file}, line {line}, of commit {}", outgoing.commit.short()),
+                id: digest(format!(
+                    "{} {:?} {}",
+                    outgoing.commit.as_str(),
+                    outgoing.path,
+                    place.start
+                ))[..8]
+                    .to_owned(),
+                what: format!(
+                    "{shape} in {file}, line {line}, of commit {}",
+                    outgoing.commit.short()
+                ),
             });
         }
     }
 
     /// Fails on any hit whose id the user has not `allowed`.
     pub fn require_clean(&self, allowed: &[String]) -> Result<()> {
-        let hits: Vec<_> = self.hits.iter().filter(|hit| !allowed.contains(&hit.id)).collect();
+        let hits: Vec<_> = self
+            .hits
+            .iter()
+            .filter(|hit| !allowed.contains(&hit.id))
+            .collect();
         if hits.is_empty() {
             return Ok(());
         }
         let shown = &hits[..hits.len().min(MOST_SHOWN)];
-        let mut message = format!("nothing was pushed, because the branch seems to hold {}:", counted(hits.len(), "secret"));
-        message.extend(shown.iter().map(|hit| format!("\n  {}  {}", hit.id, hit.what)));
+        let mut message = format!(
+            "nothing was pushed, because the branch seems to hold {}:",
+            counted(hits.len(), "secret")
+        );
+        message.extend(
+            shown
+                .iter()
+                .map(|hit| format!("\n  {}  {}", hit.id, hit.what)),
+        );
         if hits.len() > shown.len() {
             message += &format!("\n  and {} more", hits.len() - shown.len());
         }
-        let ids: Vec<_> = allowed.iter().chain(shown.iter().map(|hit| &hit.id)).map(String::as_str).collect();
+        let ids: Vec<_> = allowed
+            .iter()
+            .chain(shown.iter().map(|hit| &hit.id))
+            .map(String::as_str)
+            .collect();
         Err(Error::pause(message).hint(format!(
             "If a secret is real, revoke it where it was issued. Deleting it in a later commit is not enough, because a push sends every commit.\n\
              Once each is revoked, or if it is only an example, push with:\n  autobots team pr --allow {}",

@@ -54,7 +54,11 @@ pub async fn find(kind: ForgeKind, api: &Url, variable: Option<&str>) -> Result<
     })?;
     match token.value.chars().all(|c| c.is_ascii_graphic()) {
         true => Ok(token),
-        false => Err(Error::input(format!("{} has a space or an odd character in it", token.source)).hint("Copy the token again.")),
+        false => Err(Error::input(format!(
+            "{} has a space or an odd character in it",
+            token.source
+        ))
+        .hint("Copy the token again.")),
     }
 }
 
@@ -73,8 +77,13 @@ async fn from_gh(host: &str) -> Option<Token> {
         .current_dir("/")
         .stdin(Stdio::null())
         .kill_on_drop(true);
-    let output = tokio::time::timeout(Duration::from_secs(25), gh.output()).await.ok()?.ok()?;
-    let said = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+    let output = tokio::time::timeout(Duration::from_secs(25), gh.output())
+        .await
+        .ok()?
+        .ok()?;
+    let said = String::from_utf8(output.stdout)
+        .ok()
+        .filter(|_| output.status.success())?;
     token(&said, "your `gh` login".into())
 }
 

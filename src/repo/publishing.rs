@@ -45,7 +45,11 @@ impl Repo {
             (names.len() == 1).then(|| names[0].into()),
         ];
         let wanted = named.map_or(usual.into(), |name| vec![Some(name.to_owned())]);
-        let Some(name) = wanted.into_iter().flatten().find(|name| names.contains(&name.as_str())) else {
+        let Some(name) = wanted
+            .into_iter()
+            .flatten()
+            .find(|name| names.contains(&name.as_str()))
+        else {
             return Err(match names.is_empty() {
                 true => Error::input("this repo has no remote").hint(
                     "Add one with `git remote add origin ADDRESS`, or merge locally with `autobots team land`.",
@@ -54,50 +58,108 @@ impl Repo {
                     .hint(format!("Choose one with --remote: {}.", listed(names))),
             });
         };
-        let url = |flags: &[&str]| self.git().args(["remote", "get-url"]).args(flags).args(["--", &name]).text();
+        let url = |flags: &[&str]| {
+            self.git()
+                .args(["remote", "get-url"])
+                .args(flags)
+                .args(["--", &name])
+                .text()
+        };
         let (fetch_url, push_url) = (url(&[]).await?, url(&["--push", "--all"]).await?);
-        Ok(Remote { name, fetch_url, push_url, login: None })
+        Ok(Remote {
+            name,
+            fetch_url,
+            push_url,
+            login: None,
+        })
     }
 
     /// Its branches as they are now, which the tracking refs may not know.
     pub async fn branches_of(&self, remote: &Remote) -> Result<BTreeMap<String, CommitId>> {
-        let refs = self.reach(remote, &["ls-remote", "--heads", "--", &remote.name]).await?;
-        let pairs = refs.lines().filter_map(|line| line.split_once("\trefs/heads/"));
-        Ok(pairs.map(|(id, name)| (name.to_owned(), CommitId::new(id.to_owned()))).collect())
+        let refs = self
+            .reach(remote, &["ls-remote", "--heads", "--", &remote.name])
+            .await?;
+        let pairs = refs
+            .lines()
+            .filter_map(|line| line.split_once("\trefs/heads/"));
+        Ok(pairs
+            .map(|(id, name)| (name.to_owned(), CommitId::new(id.to_owned())))
+            .collect())
     }
 
     /// Gets a branch's commits, and moves no ref.
     pub async fn download(&self, remote: &Remote, branch: &str) -> Result<()> {
-        let quietly = ["fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--refmap="];
+        let quietly = [
+            "fetch",
+            "-q",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+            "--refmap=",
+        ];
         let what = ["--", &remote.name, &format!("refs/heads/{branch}")];
-        self.reach(remote, &[&quietly[..], &what].concat()).await.map(drop)
+        self.reach(remote, &[&quietly[..], &what].concat())
+            .await
+            .map(drop)
     }
 
     /// Sends that very commit, so that nothing which lands after the scan goes with it.
     pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
-        let only = ["push", "-q", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
-        let what = ["--", &remote.name, &format!("{}:refs/heads/{branch}", commit.as_str())];
-        self.reach(remote, &[&only[..], &what].concat()).await.map(drop)
+        let only = [
+            "push",
+            "-q",
+            "--no-verify",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+        ];
+        let what = [
+            "--",
+            &remote.name,
+            &format!("{}:refs/heads/{branch}", commit.as_str()),
+        ];
+        self.reach(remote, &[&only[..], &what].concat())
+            .await
+            .map(drop)
     }
 
     async fn reach(&self, remote: &Remote, args: &[&str]) -> Result<String> {
         // Away from the checkout, where a relative ssh command or credential helper would be a
         // file that a model could have changed. ssh may ask for a passphrase.
-        let git = || Git::within(&self.git_dir).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.git_dir).may_prompt();
+        let git = || {
+            Git::within(&self.git_dir)
+                .env("GIT_DIR", &self.git_dir)
+                .env("GIT_WORK_TREE", &self.git_dir)
+                .may_prompt()
+        };
         let lacks_login = |error: &Error| {
-            ["could not read Username", "could not read Password", "Authentication failed"]
-                .iter()
-                .any(|words| error.message.contains(words))
+            [
+                "could not read Username",
+                "could not read Password",
+                "Authentication failed",
+            ]
+            .iter()
+            .any(|words| error.message.contains(words))
         };
         let result = match (git().args(args).text().await, &remote.login) {
             (Err(error), Some((origin, token))) if lacks_login(&error) => {
                 // The user's own helpers are dropped, or they would store the token.
-                let git = git().setting("credential.helper=").setting(&format!("credential.{origin}.helper={TOKEN_HELPER}"));
-                git.env("AUTOBOTS_PUSH_TOKEN", token).args(args).text().await
+                let git = git()
+                    .setting("credential.helper=")
+                    .setting(&format!("credential.{origin}.helper={TOKEN_HELPER}"));
+                git.env("AUTOBOTS_PUSH_TOKEN", token)
+                    .args(args)
+                    .text()
+                    .await
             }
             (result, _) => result,
         };
-        result.map_err(|error| error.hint(format!("Check that you can reach the remote {} and may push to it, then try again.", remote.name)))
+        result.map_err(|error| {
+            error.hint(format!(
+                "Check that you can reach the remote {} and may push to it, then try again.",
+                remote.name
+            ))
+        })
     }
 
     /// Shows `look` all that is in `tip`'s history and in that of none of `had`, the oldest first.
@@ -123,19 +185,40 @@ impl Repo {
     }
 }
 
-fn show(repo: &Repository, commit: &Commit, look: &mut impl FnMut(Outgoing)) -> Result<(), git2::Error> {
+fn show(
+    repo: &Repository,
+    commit: &Commit,
+    look: &mut impl FnMut(Outgoing),
+) -> Result<(), git2::Error> {
     let id = &CommitId::new(commit.id().to_string());
-    look(Outgoing { commit: id, path: None, bytes: commit.message_bytes(), before: &Vec::new });
-    let parents = commit.parents().map(|parent| parent.tree()).collect::<Result<Vec<_>, _>>()?;
+    look(Outgoing {
+        commit: id,
+        path: None,
+        bytes: commit.message_bytes(),
+        before: &Vec::new,
+    });
+    let parents = commit
+        .parents()
+        .map(|parent| parent.tree())
+        .collect::<Result<Vec<_>, _>>()?;
     let diff = repo.diff_tree_to_tree(parents.first(), Some(&commit.tree()?), None)?;
     for new in diff.deltas().map(|delta| delta.new_file()) {
-        let Some(path) = new.path().filter(|_| new.exists() && new.mode() != FileMode::Commit) else {
+        let Some(path) = new
+            .path()
+            .filter(|_| new.exists() && new.mode() != FileMode::Commit)
+        else {
             continue;
         };
         let before = || {
-            let merged = parents.iter().filter_map(|tree| Some(tree.get_path(path).ok()?.id()));
-            let ids = diff.deltas().map(|delta| delta.old_file().id()).chain(merged);
-            ids.filter_map(|id| Some(repo.find_blob(id).ok()?.content().to_vec())).collect()
+            let merged = parents
+                .iter()
+                .filter_map(|tree| Some(tree.get_path(path).ok()?.id()));
+            let ids = diff
+                .deltas()
+                .map(|delta| delta.old_file().id())
+                .chain(merged);
+            ids.filter_map(|id| Some(repo.find_blob(id).ok()?.content().to_vec()))
+                .collect()
         };
         look(Outgoing {
             commit: id,

@@ -157,7 +157,13 @@ impl Redactor {
         // Hiding one secret can lay bare the edge of the next. The bound keeps the work linear.
         let mut text = text.to_owned();
         for _ in 0..8 {
-            let hidden = hide(&text, self.find(&text).into_iter().map(|(_, place)| place).collect());
+            let hidden = hide(
+                &text,
+                self.find(&text)
+                    .into_iter()
+                    .map(|(_, place)| place)
+                    .collect(),
+            );
             if hidden == text {
                 break;
             }
@@ -186,7 +192,9 @@ impl Redactor {
     /// One that also knows `secret`.
     pub fn with(&self, secret: &str) -> Self {
         let more = Self::new([secret.to_owned()]);
-        Self { known: [&*self.known, &*more.known].concat().into() }
+        Self {
+            known: [&*self.known, &*more.known].concat().into(),
+        }
     }
 
     fn find(&self, text: &str) -> Vec<(Shape, Range<usize>)> {

@@ -48,40 +48,70 @@ impl Standing {
         };
         let (checkout, repo) = (at(&charter.checkout).await?, at(&charter.worktree).await?);
         let config = session.config.as_deref().or(charter.config.as_deref());
-        let settings = session.settings(&Folders::find()?, Some(&checkout), config).await?;
+        let settings = session
+            .settings(&Folders::find()?, Some(&checkout), config)
+            .await?;
         let remote = repo.remote(remote, &charter.branch).await?;
         let forge = Forge::connect(remote, &settings.forges, session.console.redactor()).await?;
         let began = history.lines()[0].record.at.trunc_subsecs(0);
         let pull = forge.pull_of(&charter.branch, began).await?;
-        Ok(Self { history, repo, forge, pull })
+        Ok(Self {
+            history,
+            repo,
+            forge,
+            pull,
+        })
     }
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
-    let Standing { history, repo, forge, pull } = Standing::find(session, options.remote.as_deref()).await?;
+    let Standing {
+        history,
+        repo,
+        forge,
+        pull,
+    } = Standing::find(session, options.remote.as_deref()).await?;
     let (console, branch) = (&session.console, &history.charter.branch);
     let tip = &repo.tip(branch)?.ok_or_else(|| {
-        Error::input(format!("the team's branch {branch} is gone")).hint("Bring it back with `git branch`, or start a new run.")
+        Error::input(format!("the team's branch {branch} is gone"))
+            .hint("Bring it back with `git branch`, or start a new run.")
     })?;
     let show = |action: &str, pull: &Pull, text: String| {
         let value = json!({"action": action, "url": pull.html_url, "number": pull.number, "draft": pull.draft, "branch": branch, "commit": tip});
         console.show(&value, || format!("{text}\n{}", pull.html_url));
         Ok(Exit::Done)
     };
-    let merged = |pull: &Pull| show("merged", pull, format!("Pull request {} is merged, and the branch has nothing new.", pull.number));
+    let merged = |pull: &Pull| {
+        show(
+            "merged",
+            pull,
+            format!(
+                "Pull request {} is merged, and the branch has nothing new.",
+                pull.number
+            ),
+        )
+    };
     let in_state = |state| pull.as_ref().filter(|pull| pull.state() == state);
     if let Some(pull) = in_state(State::Merged).filter(|pull| pull.head.sha == tip.as_str()) {
         return merged(pull);
     }
     if let Some(pull) = in_state(State::Closed).filter(|_| !options.new) {
-        return Err(Error::pause(format!("nothing was pushed, because {} was closed without merging", pull.html_url))
-            .hint("Reopen it there, or open another with `autobots team pr --new`."));
+        return Err(Error::pause(format!(
+            "nothing was pushed, because {} was closed without merging",
+            pull.html_url
+        ))
+        .hint("Reopen it there, or open another with `autobots team pr --new`."));
     }
     let open = in_state(State::Open);
-    let usual = pull.as_ref().map_or(forge.default_branch(), |pull| &pull.base.branch);
+    let usual = pull
+        .as_ref()
+        .map_or(forge.default_branch(), |pull| &pull.base.branch);
     let base = options.base.as_deref().unwrap_or(usual);
     if let Some(pull) = open.filter(|_| base != usual) {
-        return Err(Error::input(format!("{} already merges into {usual}", pull.html_url)).hint("Change its base there, or leave out --base."));
+        return Err(
+            Error::input(format!("{} already merges into {usual}", pull.html_url))
+                .hint("Change its base there, or leave out --base."),
+        );
     }
 
     let report = Report::of(&history, &repo, &forge.redactor).await?;
@@ -90,13 +120,25 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         report: report.markdown(&|path| forge.link(tip, path), room_beside(open)?),
         is_ready: history.run.is_done() && !report.has_blocked(),
     };
-    console.aside(&format!("Scanning {branch} for secrets, then pushing it to {}.", forge.remote.name));
-    let push = Push { repo: &repo, branch, tip, base, allowed: &options.allow };
+    console.aside(&format!(
+        "Scanning {branch} for secrets, then pushing it to {}.",
+        forge.remote.name
+    ));
+    let push = Push {
+        repo: &repo,
+        branch,
+        tip,
+        base,
+        allowed: &options.allow,
+    };
     let Some(warnings) = forge.push(push).await? else {
-        let nothing = Error::input(format!("{branch} has nothing that {base} lacks")).hint("See where the run stands with `autobots team status`.");
+        let nothing = Error::input(format!("{branch} has nothing that {base} lacks"))
+            .hint("See where the run stands with `autobots team status`.");
         return in_state(State::Merged).map_or(Err(nothing), merged);
     };
-    warnings.iter().for_each(|warning| console.aside(&format!("warning: {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| console.aside(&format!("warning: {warning}")));
     let (action, pull) = match open {
         Some(pull) => ("updated", forge.update(pull, &proposal).await?),
         None => ("opened", forge.open(branch, base, &proposal).await?),
@@ -104,22 +146,44 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let state = match (pull.draft, proposal.is_ready) {
         (false, true) => "It is ready for review.",
         (true, true) => "It stays a draft until you mark it as ready there.",
-        (true, false) if report.has_blocked() => "It is a draft while anything is blocked: see `autobots team inbox`.",
+        (true, false) if report.has_blocked() => {
+            "It is a draft while anything is blocked: see `autobots team inbox`."
+        }
         (true, false) => "It is a draft until the run is done. Run `autobots team pr` again then.",
-        (false, false) => "The run is not done, but the forge did not make it a draft. Do not merge it yet.",
+        (false, false) => {
+            "The run is not done, but the forge did not make it a draft. Do not merge it yet."
+        }
     };
-    show(action, &pull, format!("Pushed {branch}, and {action} pull request {}. {state}", pull.number))
+    show(
+        action,
+        &pull,
+        format!(
+            "Pushed {branch}, and {action} pull request {}. {state}",
+            pull.number
+        ),
+    )
 }
 
 /// The user's `own` words, then the comments that no cycle has taken yet. It may be empty.
 pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Result<String> {
-    let Standing { history, forge, pull, .. } = Standing::find(session, remote).await?;
+    let Standing {
+        history,
+        forge,
+        pull,
+        ..
+    } = Standing::find(session, remote).await?;
     let pull = pull.ok_or_else(|| {
-        Error::input(format!("{} has no pull request", history.charter.branch)).hint("Open one with `autobots team pr`.")
+        Error::input(format!("{} has no pull request", history.charter.branch))
+            .hint("Open one with `autobots team pr`.")
     })?;
-    let feedback = forge.feedback(&pull, &earlier_feedback(&session.store().await?), own.len()).await?;
+    let feedback = forge
+        .feedback(&pull, &earlier_feedback(&session.store().await?), own.len())
+        .await?;
     let summary = match feedback.taken {
-        0 => format!("{} has no new comments from people with write access.", pull.html_url),
+        0 => format!(
+            "{} has no new comments from people with write access.",
+            pull.html_url
+        ),
         taken => format!("Took {} from {}", counted(taken, "comment"), pull.html_url),
     };
     session.console.event(Utc::now(), "info", None, &summary);
@@ -136,6 +200,14 @@ fn earlier_feedback(store: &Store) -> Vec<String> {
         (_, Some(Step::Answered { text })) => Some(text.clone()),
         _ => None,
     };
-    let histories: Vec<_> = store.runs().iter().filter_map(|run| run.history().ok()).collect();
-    histories.iter().flat_map(History::lines).filter_map(|line| words(&line.record.entry)).collect()
+    let histories: Vec<_> = store
+        .runs()
+        .iter()
+        .filter_map(|run| run.history().ok())
+        .collect();
+    histories
+        .iter()
+        .flat_map(History::lines)
+        .filter_map(|line| words(&line.record.entry))
+        .collect()
 }

@@ -156,7 +156,10 @@ pub async fn replan(
     }: Replan,
 ) -> Result<Exit> {
     let store = session.store().await?;
-    let mut words = feedback.map(goal::words_or_input).transpose()?.unwrap_or_default();
+    let mut words = feedback
+        .map(goal::words_or_input)
+        .transpose()?
+        .unwrap_or_default();
     if options.detach && !store.is_live() {
         return detach::run(session, &words).await;
     }

@@ -46,21 +46,43 @@ impl GitHub {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let host = listener.local_addr().unwrap().to_string();
-        let state = Arc::new(Mutex::new(State { root: world.home.join("forge"), host: host.clone(), ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            root: world.home.join("forge"),
+            host: host.clone(),
+            ..State::default()
+        }));
         let shared = state.clone();
-        let routes = axum::Router::new().fallback(async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
-            shared.lock().unwrap().answer(method.as_str(), &uri, &headers, &body)
+        let routes = axum::Router::new().fallback(
+            async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
+                shared
+                    .lock()
+                    .unwrap()
+                    .answer(method.as_str(), &uri, &headers, &body)
+            },
+        );
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        runtime.spawn(async {
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await
         });
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await });
-        Self { host, state, runtime: Some(runtime) }
+        Self {
+            host,
+            state,
+            runtime: Some(runtime),
+        }
     }
 
     /// As the world's `origin`, with `main` pushed, and named in its settings.
     pub fn serving(world: &mut World) -> Self {
         let github = Self::start(world);
         world.sh(&format!("git push -q ~/forge/owner/numbers.git HEAD:refs/heads/main && git remote add origin http://{}/owner/numbers.git", github.host));
-        world.settings = format!("[forges.'{}']\nkind = 'github'\ntoken_env = 'FORGE'", github.host);
+        world.settings = format!(
+            "[forges.'{}']\nkind = 'github'\ntoken_env = 'FORGE'",
+            github.host
+        );
         world.env.push(("FORGE".into(), TOKEN.into()));
         github
     }
@@ -77,7 +99,9 @@ impl Drop for GitHub {
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
-    headers.get(name).map_or("", |value| value.to_str().unwrap())
+    headers
+        .get(name)
+        .map_or("", |value| value.to_str().unwrap())
 }
 
 fn reply(status: u16, body: &Value) -> Response {
@@ -91,19 +115,31 @@ fn demand(holds: bool, message: &str) -> Result<(), Refusal> {
 /// Beside `page` and `per_page`. Each is a name, and its values if they are fixed.
 fn check_query(query: &Query, known: &[(&str, &[&str])]) -> Result<(), Refusal> {
     query.iter().try_for_each(|(name, value)| {
-        let is_known = known.iter().any(|(known, values)| known == name && (values.is_empty() || values.contains(&value.as_str())));
-        demand(is_known || ["page", "per_page"].contains(&name.as_str()), &format!("bad parameter {name}"))
+        let is_known = known.iter().any(|(known, values)| {
+            known == name && (values.is_empty() || values.contains(&value.as_str()))
+        });
+        demand(
+            is_known || ["page", "per_page"].contains(&name.as_str()),
+            &format!("bad parameter {name}"),
+        )
     })
 }
 
 fn check_fields(body: &Value, texts: &[&str], flags: &[&str]) -> Result<(), Refusal> {
-    for (name, value) in body.as_object().ok_or((400, "Problems parsing JSON".to_owned()))? {
-        let fits = (texts.contains(&name.as_str()) && value.is_string()) || (flags.contains(&name.as_str()) && value.is_boolean());
+    for (name, value) in body
+        .as_object()
+        .ok_or((400, "Problems parsing JSON".to_owned()))?
+    {
+        let fits = (texts.contains(&name.as_str()) && value.is_string())
+            || (flags.contains(&name.as_str()) && value.is_boolean());
         demand(fits, &format!("bad field {name}"))?;
     }
     // The description is silent on these two limits.
     let length = |name: &str| body[name].as_str().map_or(0, |text| text.chars().count());
-    demand(length("title") <= 256 && length("body") <= 65_536, "too long")
+    demand(
+        length("title") <= 256 && length("body") <= 65_536,
+        "too long",
+    )
 }
 
 impl State {
@@ -113,43 +149,108 @@ impl State {
             return self.git(method, uri, headers, body);
         };
         if let Some(origin) = &self.moved_to {
-            return (StatusCode::MOVED_PERMANENTLY, [("location", format!("{origin}{uri}"))]).into_response();
+            return (
+                StatusCode::MOVED_PERMANENTLY,
+                [("location", format!("{origin}{uri}"))],
+            )
+                .into_response();
         }
         let given = header(headers, "authorization");
         if given != format!("Bearer {TOKEN}") || header(headers, "user-agent").is_empty() {
             // Unlike GitHub, it repeats the token, as a careless proxy might.
-            return reply(401, &json!({"message": format!("Bad credentials {}", given.trim_start_matches("Bearer "))}));
+            return reply(
+                401,
+                &json!({"message": format!("Bad credentials {}", given.trim_start_matches("Bearer "))}),
+            );
         }
         let url = reqwest::Url::parse(&format!("http://{}{uri}", self.host)).unwrap();
-        let (query, body) = (url.query_pairs().into_owned().collect(), serde_json::from_slice(body).unwrap_or_default());
+        let (query, body) = (
+            url.query_pairs().into_owned().collect(),
+            serde_json::from_slice(body).unwrap_or_default(),
+        );
         let result = match path.strip_prefix("v3/repos/owner/numbers") {
-            Some(rest) => self.rest(method, &rest.split('/').skip(1).collect::<Vec<_>>(), &query, &body),
+            Some(rest) => self.rest(
+                method,
+                &rest.split('/').skip(1).collect::<Vec<_>>(),
+                &query,
+                &body,
+            ),
             None if (method, path) == ("POST", "graphql") => Ok(reply(200, &self.graphql(&body))),
             None => Err((404, "Not Found".into())),
         };
         result.unwrap_or_else(|(status, message)| reply(status, &json!({"message": message})))
     }
 
-    fn rest(&mut self, method: &str, path: &[&str], query: &Query, body: &Value) -> Result<Response, Refusal> {
+    fn rest(
+        &mut self,
+        method: &str,
+        path: &[&str],
+        query: &Query,
+        body: &Value,
+    ) -> Result<Response, Refusal> {
         let page = format!("http://{}/owner/numbers", self.host);
         let missing = || (404, "Not Found".to_owned());
-        let index = path.get(1).and_then(|number| self.pulls.iter().position(|pull| pull["number"].as_u64() == number.parse().ok()));
+        let index = path.get(1).and_then(|number| {
+            self.pulls
+                .iter()
+                .position(|pull| pull["number"].as_u64() == number.parse().ok())
+        });
         let direction = ("direction", &["asc", "desc"][..]);
         match (method, path, index) {
-            ("GET", [], _) => Ok(reply(200, &json!({"id": 1, "full_name": "owner/numbers", "html_url": page, "default_branch": "main"}))),
+            ("GET", [], _) => Ok(reply(
+                200,
+                &json!({"id": 1, "full_name": "owner/numbers", "html_url": page, "default_branch": "main"}),
+            )),
             ("GET", ["pulls"], _) => {
                 let sorts = ["created", "updated", "popularity", "long-running"];
-                check_query(query, &[("state", &["open", "closed", "all"]), ("head", &[]), ("base", &[]), ("sort", &sorts), direction])?;
+                check_query(
+                    query,
+                    &[
+                        ("state", &["open", "closed", "all"]),
+                        ("head", &[]),
+                        ("base", &[]),
+                        ("sort", &sorts),
+                        direction,
+                    ],
+                )?;
                 let state = query.get("state").map_or("open", String::as_str);
-                let fits = |pull: &&Value| (state == "all" || pull["state"] == state) && query.get("head").is_none_or(|head| pull["head"]["label"] == *head);
-                Ok(self.page(&self.pulls.iter().rev().filter(fits).cloned().collect::<Vec<_>>(), query))
+                let fits = |pull: &&Value| {
+                    (state == "all" || pull["state"] == state)
+                        && query
+                            .get("head")
+                            .is_none_or(|head| pull["head"]["label"] == *head)
+                };
+                Ok(self.page(
+                    &self
+                        .pulls
+                        .iter()
+                        .rev()
+                        .filter(fits)
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                    query,
+                ))
             }
             ("POST", ["pulls"], _) => {
-                check_fields(body, &["title", "head", "head_repo", "base", "body"], &["maintainer_can_modify", "draft"])?;
-                demand(body["title"].as_str().is_some_and(|title| !title.is_empty()), "missing title")?;
+                check_fields(
+                    body,
+                    &["title", "head", "head_repo", "base", "body"],
+                    &["maintainer_can_modify", "draft"],
+                )?;
+                demand(
+                    body["title"]
+                        .as_str()
+                        .is_some_and(|title| !title.is_empty()),
+                    "missing title",
+                )?;
                 let (head, base) = (self.end(&body["head"])?, self.end(&body["base"])?);
-                let is_twin = |pull: &Value| pull["state"] == "open" && pull["head"]["label"] == head["label"];
-                demand(!self.pulls.iter().any(is_twin), "A pull request already exists")?;
+                let is_twin = |pull: &Value| {
+                    pull["state"] == "open" && pull["head"]["label"] == head["label"]
+                };
+                demand(
+                    !self.pulls.iter().any(is_twin),
+                    "A pull request already exists",
+                )?;
                 let number = self.pulls.len() + 1;
                 self.pulls.push(json!({"number": number, "node_id": format!("PR_{number}"), "html_url": format!("{page}/pull/{number}"),
                     "state": "open", "title": body["title"], "body": body["body"], "draft": body["draft"] == true, "head": head, "base": base,
@@ -158,19 +259,42 @@ impl State {
             }
             ("GET", ["pulls", _], Some(index)) => Ok(reply(200, &self.pulls[index])),
             ("PATCH", ["pulls", _], Some(index)) => {
-                check_fields(body, &["title", "body", "state", "base"], &["maintainer_can_modify"])?;
-                self.pulls[index].as_object_mut().unwrap().extend(body.as_object().unwrap().clone());
+                check_fields(
+                    body,
+                    &["title", "body", "state", "base"],
+                    &["maintainer_can_modify"],
+                )?;
+                self.pulls[index]
+                    .as_object_mut()
+                    .unwrap()
+                    .extend(body.as_object().unwrap().clone());
                 Ok(reply(200, &self.pulls[index]))
             }
-            ("GET", ["issues", _, "comments"], Some(_)) => check_query(query, &[("since", &[])]).map(|()| self.page(&self.comments, query)),
-            ("GET", ["pulls", _, "reviews"], Some(_)) => check_query(query, &[]).map(|()| self.page(&self.reviews, query)),
-            ("GET", ["pulls", _, "comments"], Some(_)) => {
-                check_query(query, &[("since", &[]), ("sort", &["created", "updated"]), direction]).map(|()| self.page(&self.inline, query))
+            ("GET", ["issues", _, "comments"], Some(_)) => {
+                check_query(query, &[("since", &[])]).map(|()| self.page(&self.comments, query))
             }
+            ("GET", ["pulls", _, "reviews"], Some(_)) => {
+                check_query(query, &[]).map(|()| self.page(&self.reviews, query))
+            }
+            ("GET", ["pulls", _, "comments"], Some(_)) => check_query(
+                query,
+                &[("since", &[]), ("sort", &["created", "updated"]), direction],
+            )
+            .map(|()| self.page(&self.inline, query)),
             ("GET", ["collaborators", login, "permission"], _) => {
-                let roles = [("owner", "admin", "admin"), ("writer", "write", "maintain"), ("reader", "read", "triage")];
-                let (_, permission, role) = roles.into_iter().find(|(name, ..)| name == login).ok_or_else(missing)?;
-                Ok(reply(200, &json!({"permission": permission, "role_name": role, "user": {"login": login}})))
+                let roles = [
+                    ("owner", "admin", "admin"),
+                    ("writer", "write", "maintain"),
+                    ("reader", "read", "triage"),
+                ];
+                let (_, permission, role) = roles
+                    .into_iter()
+                    .find(|(name, ..)| name == login)
+                    .ok_or_else(missing)?;
+                Ok(reply(
+                    200,
+                    &json!({"permission": permission, "role_name": role, "user": {"login": login}}),
+                ))
             }
             _ => Err(missing()),
         }
@@ -179,26 +303,54 @@ impl State {
     fn end(&self, branch: &Value) -> Result<Value, Refusal> {
         let branch = branch.as_str().unwrap_or_default();
         let repo = git2::Repository::open_bare(self.root.join("owner/numbers.git")).unwrap();
-        let sha = repo.refname_to_id(&format!("refs/heads/{branch}")).map_err(|_| (422, format!("no branch {branch}")))?;
-        Ok(json!({"ref": branch, "label": format!("owner:{branch}"), "sha": sha.to_string(), "repo": {"id": 1}}))
+        let sha = repo
+            .refname_to_id(&format!("refs/heads/{branch}"))
+            .map_err(|_| (422, format!("no branch {branch}")))?;
+        Ok(
+            json!({"ref": branch, "label": format!("owner:{branch}"), "sha": sha.to_string(), "repo": {"id": 1}}),
+        )
     }
 
     fn page(&self, items: &[Value], query: &Query) -> Response {
-        let number = |name: &str, usual| query.get(name).map_or(usual, |text| text.parse().unwrap());
+        let number =
+            |name: &str, usual| query.get(name).map_or(usual, |text| text.parse().unwrap());
         let (page, size): (usize, usize) = (number("page", 1), number("per_page", 30).min(100));
-        let mut response = reply(200, &json!(items.chunks(size).nth(page - 1).unwrap_or_default()));
-        let links = [("prev", page - 1, page > 1), ("next", page + 1, page * size < items.len())];
-        let links: Vec<_> = links.iter().filter(|link| link.2).map(|(rel, page, _)| format!("<http://{}/api/v3/repositories/1?page={page}>; rel=\"{rel}\"", self.host)).collect();
+        let mut response = reply(
+            200,
+            &json!(items.chunks(size).nth(page - 1).unwrap_or_default()),
+        );
+        let links = [
+            ("prev", page - 1, page > 1),
+            ("next", page + 1, page * size < items.len()),
+        ];
+        let links: Vec<_> = links
+            .iter()
+            .filter(|link| link.2)
+            .map(|(rel, page, _)| {
+                format!(
+                    "<http://{}/api/v3/repositories/1?page={page}>; rel=\"{rel}\"",
+                    self.host
+                )
+            })
+            .collect();
         if !links.is_empty() {
-            response.headers_mut().insert("link", links.join(", ").parse().unwrap());
+            response
+                .headers_mut()
+                .insert("link", links.join(", ").parse().unwrap());
         }
         response
     }
 
     fn graphql(&mut self, body: &Value) -> Value {
         let form = regex::Regex::new(r"^mutation\(\$id: ID!\) \{ (convertPullRequestToDraft|markPullRequestReadyForReview)\(input: \{pullRequestId: \$id\}\) \{ pullRequest \{ isDraft \} \} \}$").unwrap();
-        let pull = self.pulls.iter_mut().find(|pull| pull["node_id"] == body["variables"]["id"]);
-        let (Some(found), Some(pull)) = (form.captures(body["query"].as_str().unwrap_or_default()), pull) else {
+        let pull = self
+            .pulls
+            .iter_mut()
+            .find(|pull| pull["node_id"] == body["variables"]["id"]);
+        let (Some(found), Some(pull)) = (
+            form.captures(body["query"].as_str().unwrap_or_default()),
+            pull,
+        ) else {
             return json!({"errors": [{"message": "no such field or node"}]});
         };
         pull["draft"] = json!(&found[1] == "convertPullRequestToDraft");
@@ -206,26 +358,47 @@ impl State {
     }
 
     fn git(&self, method: &str, uri: &Uri, headers: &HeaderMap, body: &[u8]) -> Response {
-        let login = base64::prelude::BASE64_STANDARD.decode(header(headers, "authorization").trim_start_matches("Basic "));
+        let login = base64::prelude::BASE64_STANDARD
+            .decode(header(headers, "authorization").trim_start_matches("Basic "));
         if !login.is_ok_and(|login| login.ends_with(format!(":{TOKEN}").as_bytes())) {
-            return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"GitHub\"")]).into_response();
+            return (
+                StatusCode::UNAUTHORIZED,
+                [("www-authenticate", "Basic realm=\"GitHub\"")],
+            )
+                .into_response();
         }
         let mut git = Command::new("git");
-        git.arg("http-backend").env_clear().env("GIT_PROJECT_ROOT", &self.root).envs([
-            ("PATH", "/usr/bin:/bin"),
-            ("GIT_HTTP_EXPORT_ALL", "1"),
-            ("REMOTE_USER", "owner"),
-            ("REQUEST_METHOD", method),
-            ("PATH_INFO", uri.path()),
-            ("QUERY_STRING", uri.query().unwrap_or_default()),
-            ("CONTENT_TYPE", header(headers, "content-type")),
-            ("HTTP_CONTENT_ENCODING", header(headers, "content-encoding")),
-        ]);
-        let mut git = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        git.arg("http-backend")
+            .env_clear()
+            .env("GIT_PROJECT_ROOT", &self.root)
+            .envs([
+                ("PATH", "/usr/bin:/bin"),
+                ("GIT_HTTP_EXPORT_ALL", "1"),
+                ("REMOTE_USER", "owner"),
+                ("REQUEST_METHOD", method),
+                ("PATH_INFO", uri.path()),
+                ("QUERY_STRING", uri.query().unwrap_or_default()),
+                ("CONTENT_TYPE", header(headers, "content-type")),
+                ("HTTP_CONTENT_ENCODING", header(headers, "content-encoding")),
+            ]);
+        let mut git = git
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         git.stdin.take().unwrap().write_all(body).unwrap();
         let output = git.wait_with_output().unwrap().stdout;
-        let (head, body) = output.split_at(output.windows(4).position(|four| four == b"\r\n\r\n").unwrap() + 4);
-        let kind = str::from_utf8(head).unwrap().lines().find_map(|line| line.strip_prefix("Content-Type: "));
+        let (head, body) = output.split_at(
+            output
+                .windows(4)
+                .position(|four| four == b"\r\n\r\n")
+                .unwrap()
+                + 4,
+        );
+        let kind = str::from_utf8(head)
+            .unwrap()
+            .lines()
+            .find_map(|line| line.strip_prefix("Content-Type: "));
         ([("content-type", kind.unwrap().to_owned())], body.to_vec()).into_response()
     }
 }
