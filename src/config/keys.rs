@@ -97,6 +97,7 @@ pub const ROOT: Takes = Table(&[
         Table(&[
             ("rounds", Count(1)),
             ("mismatches", Count(1)),
+            ("jobs", Count(1)),
             ("steps", Count(1)),
             ("retries", Count(0)),
             ("stall_secs", Count(1)),

@@ -74,6 +74,8 @@ pub struct Limits {
     pub rounds: u32,
     /// Claimed passes that fail in the fresh clone before the task is blocked.
     pub mismatches: u32,
+    /// Tasks that are built at once.
+    pub jobs: u32,
     /// Model calls in one assignment.
     pub steps: u32,
     /// Further tries of a model call that failed in a passing way.
@@ -96,6 +98,7 @@ impl Default for Limits {
         Self {
             rounds: 4,
             mismatches: 2,
+            jobs: 1,
             steps: 200,
             retries: 5,
             stall_secs: 180,
