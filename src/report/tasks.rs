@@ -231,6 +231,7 @@ fn last_verdict(sources: Sources<'_>, state: &TaskState) -> Option<Tried> {
             verdict,
             ran,
             screenshots,
+            ..
         } => Some(tried(sources, state, &verdict.summary, ran, screenshots)),
         _ => None,
     }
