@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Cache, Verifier};
+use super::{Cache, Cores, Verifier};
 use crate::config::{Folders, Settings};
 use crate::error::Result;
 use crate::project::Workshop;
 use crate::repo::{Clones, Repo, Trees};
 use crate::sandbox::{Backend, Launcher};
 use crate::workspace::Workspaces;
-
-const MOST_LANES: usize = 4;
 
 impl Verifier {
     pub async fn new(
@@ -49,7 +47,7 @@ impl Verifier {
             trees,
             settings: settings.verify.clone(),
             deadline,
-            lanes: if is_private { cores.min(MOST_LANES) } else { 1 },
+            cores: Cores::new(if is_private { cores } else { 1 }),
         })
     }
 }

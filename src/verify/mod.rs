@@ -1,6 +1,7 @@
 //! Turns a commit and its checks into evidence, with no model.
 
 mod cache;
+mod cores;
 mod earlier;
 mod equipment;
 mod gates;
@@ -29,6 +30,7 @@ use crate::project::Project;
 use crate::repo::{Repo, Trees};
 use crate::trail::DOCS;
 use crate::workspace::Workspaces;
+use cores::Cores;
 use measure::Gate;
 
 pub struct Verifier {
@@ -38,8 +40,7 @@ pub struct Verifier {
     pub settings: Verify,
     /// The least time that a check is given.
     pub deadline: Duration,
-    /// How many clones may try mutants at once.
-    lanes: usize,
+    cores: Cores,
 }
 
 impl Verifier {

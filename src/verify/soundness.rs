@@ -12,13 +12,15 @@ use crate::workspace::Workspace;
 const SETTLE: Duration = Duration::from_millis(200);
 
 impl Verifier {
-    /// Gives `work`'s result only if all its clones lasted. `is_bad` says whether it counts against the work.
+    /// Runs `work` once a core is free, and gives its result only if all its clones lasted.
+    /// `is_bad` says whether it counts against the work.
     pub(super) async fn soundly<T>(
         &self,
         work: impl Future<Output = Result<T>>,
         is_bad: impl Fn(&T) -> bool,
     ) -> Result<T> {
         let (clones, workshop) = (&self.workspaces.clones, &self.workspaces.workshop);
+        let _core = self.cores.one().await;
         workshop.heal()?;
         let lost = clones.losses();
         let result = Box::pin(work).await;

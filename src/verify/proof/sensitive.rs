@@ -17,6 +17,7 @@ use crate::syntax::audit;
 use crate::syntax::mutants::{Mutant, Novelty, Shape, Target};
 use crate::text::counted;
 use crate::verify::Verifier;
+use crate::verify::cores::Core;
 
 const NAME: &str = "sensitive";
 /// A quicker check gains nothing from being narrowed.
@@ -25,6 +26,8 @@ const SLOW: Duration = Duration::from_millis(1500);
 const FINER: [usize; 2] = [3, 10];
 /// Fewer survivors than this are too few to judge by.
 const MANY_SURVIVORS: usize = 4;
+/// How many clones may try one proof's mutants at once.
+const MOST_LANES: usize = 4;
 
 pub struct Sensitivity {
     pub report: Report,
@@ -89,7 +92,7 @@ pub async fn run(
         targets,
         test_text: change.files.iter().map(audit::test_text).collect(),
     };
-    let mut others = more_labs(verifier, lab, protocol, targets, control).await?;
+    let (mut others, _cores) = more_labs(verifier, lab, protocol, targets, control).await?;
     let mut labs: Vec<&mut Lab> = [lab].into_iter().chain(&mut others).collect();
 
     let coarse = shared(&mut labs, targets.len(), &breaker, |breaker, lab, at| {
@@ -115,13 +118,13 @@ pub async fn run(
 }
 
 /// Another lab needs its own set-up, build and control, so it is opened only where that pays.
-async fn more_labs(
-    verifier: &Verifier,
+async fn more_labs<'a>(
+    verifier: &'a Verifier,
     lab: &Lab,
     protocol: &Protocol,
     targets: &[Target],
     control: &Overlay,
-) -> Result<Vec<Lab>, Unready> {
+) -> Result<(Vec<Lab>, Vec<Core<'a>>), Unready> {
     let work = lab.warm_time
         * targets
             .iter()
@@ -136,13 +139,11 @@ async fn more_labs(
     let lanes = if protocol.is_spent() {
         0
     } else {
-        lanes.min(verifier.lanes).min(targets.len())
+        lanes.min(MOST_LANES).min(targets.len())
     };
-    Ok(try_join_all((1..lanes).map(open))
-        .await?
-        .into_iter()
-        .flatten()
-        .collect())
+    let cores = verifier.cores.spare(lanes.saturating_sub(1));
+    let labs = try_join_all((1..=cores.len()).map(open)).await?;
+    Ok((labs.into_iter().flatten().collect(), cores))
 }
 
 /// Does `count` jobs, each in whichever lab is free, and returns their results in order.
