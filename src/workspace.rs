@@ -21,8 +21,9 @@ pub struct Workspaces {
 }
 
 pub struct Workspace {
-    pub clone: RoleClone,
+    /// First, so that its processes end before the clone's folder is free for another.
     pub bench: Bench,
+    pub clone: RoleClone,
     /// The known packages, and any that this commit adds.
     pub project: Project,
 }

@@ -1,5 +1,6 @@
 //! Pauses a role until the human allows it to go on.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::activity::{PAUSE, Pulse, Wait, track};
@@ -115,8 +116,10 @@ impl Asker<'_> {
         moot.into_iter().try_for_each(|id| self.lapse(id))
     }
 
-    /// A resumed run does not ask the same thing twice.
+    /// Neither a resumed run nor a second task asks the same thing twice.
     fn open(&self, ask: &Ask) -> Result<AskId> {
+        static ASKING: Mutex<()> = Mutex::new(());
+        let _alone = ASKING.lock();
         let find = || {
             self.journal.read(|history| {
                 Some(

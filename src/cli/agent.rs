@@ -60,6 +60,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     })?;
     super::session::start_log(&store)?;
     let launch = Launch {
+        jobs: None,
         settings: session
             .settings(&folders, Some(&repo), session.config.as_deref())
             .await?,

@@ -70,6 +70,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
         ..folders
     };
     let launch = Launch {
+        jobs: None,
         repo,
         folders,
         settings,
@@ -100,7 +101,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
         )));
     }
     let exit = super::team::conclude(console, &history).await;
-    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  git log --stat\n  autobots trail show 1"));
+    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  autobots team try\n  autobots trail show 1\n  autobots trail verify\n  autobots team land"));
     Ok(exit)
 }
 

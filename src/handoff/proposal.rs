@@ -43,6 +43,7 @@ pub struct PlannedTask {
     /// Examples in plain words, each with a concrete input and its exact result, so that a check could fail it.
     #[schemars(length(min = 1))]
     pub acceptance: Vec<String>,
+    /// The tasks whose work this one needs, or whose files it also changes. Others may be built at the same time.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub depends_on: Vec<TaskId>,

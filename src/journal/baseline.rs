@@ -55,6 +55,16 @@ impl Baseline {
             .find(|measure| measure.command == command)
     }
 
+    /// Adds the packages and checks that only `other` has.
+    pub fn keep_checks_of(&mut self, other: Self) {
+        self.project.absorb(other.project);
+        for measure in other.measures {
+            if self.measure_of(&measure.command).is_none() {
+                self.measures.push(measure);
+            }
+        }
+    }
+
     pub fn failing_tests(&self) -> impl Iterator<Item = &String> {
         self.measures
             .iter()

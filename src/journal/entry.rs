@@ -227,6 +227,9 @@ pub struct Charter {
     pub branched_from: Option<String>,
     /// The `--config` file, which a resume reads again unless it is given another.
     pub config: Option<PathBuf>,
+    /// `--jobs`, which holds for a resume unless it is given again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub jobs: Option<u32>,
     /// The goal, if the team is to write the plan. `plan` then has no tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wish: Option<Wish>,

@@ -9,7 +9,7 @@ use super::{
 use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
 use crate::repo::LoggedCommit;
-use crate::review::{Effect, Event, Refused, Run, Status, TaskState};
+use crate::review::{Acceptance, Effect, Event, Outcome, Refused, Run, TaskState};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Line {
@@ -36,7 +36,20 @@ pub struct History {
     asks: BTreeMap<AskId, AskState>,
     /// The latest for each planning cycle.
     pub wishes: BTreeMap<TaskId, Wish>,
+    /// By the commits that the tasks under way may have been built on.
+    footings: BTreeMap<CommitId, Footing>,
     lines: Vec<Line>,
+    /// The numbers of each task's lines.
+    by_task: BTreeMap<TaskId, Vec<usize>>,
+    adoptions: Vec<usize>,
+}
+
+/// How the checks stood at one commit of the branch. Work on that commit is held to nothing later.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Footing {
+    pub baseline: Baseline,
+    /// How many checks accepted tasks had brought.
+    pub earlier: usize,
 }
 
 /// What the human has told a role.
@@ -46,7 +59,16 @@ pub struct Steering {
     pub text: String,
     /// The task whose trail has the words.
     pub said_on: TaskId,
-    pub heard_on: Option<TaskId>,
+    /// The tasks that were under way when it was said.
+    meant_for: Vec<TaskId>,
+    pub heard_on: Vec<TaskId>,
+}
+
+impl Steering {
+    /// Words that no task under way has heard go to the next one.
+    pub fn is_for(&self, task: &TaskId) -> bool {
+        self.heard_on.is_empty() || self.heard_on.contains(task) || self.meant_for.contains(task)
+    }
 }
 
 impl History {
@@ -74,6 +96,15 @@ impl History {
             adopted: Vec::new(),
             steering: BTreeMap::new(),
             asks: BTreeMap::new(),
+            footings: BTreeMap::from([(
+                charter.start.clone(),
+                Footing {
+                    baseline: (**baseline).clone(),
+                    earlier: 0,
+                },
+            )]),
+            by_task: BTreeMap::new(),
+            adoptions: Vec::new(),
             lines: vec![Line {
                 record,
                 effects: Vec::new(),
@@ -91,14 +122,7 @@ impl History {
             Entry::Decided { task, event, .. } => {
                 effects = self.run.apply(task, event)?;
                 if let Event::Landed { commit } = event {
-                    self.landed.push(commit.clone());
-                    let accepted = self
-                        .run
-                        .get(task)
-                        .is_some_and(|state| state.status() == Status::Accepted);
-                    if accepted && let Some(measured) = self.measured.remove(task) {
-                        self.baseline = measured.baseline;
-                    }
+                    self.land(task, commit);
                 }
             }
             Entry::Measured { task, measurement } => {
@@ -144,7 +168,8 @@ impl History {
                             role: state.role,
                             text,
                             said_on: state.task.clone(),
-                            heard_on: None,
+                            meant_for: Vec::new(),
+                            heard_on: Vec::new(),
                         },
                     );
                 }
@@ -160,24 +185,36 @@ impl History {
                         role: *role,
                         text: text.clone(),
                         said_on: task.clone(),
-                        heard_on: None,
+                        meant_for: self.run.flight().to_vec(),
+                        heard_on: Vec::new(),
                     },
                 );
             }
             Entry::Heard { task, steered, .. } => {
                 let steering = self.steering.get_mut(steered);
-                steering.ok_or(Refused("nothing was said there"))?.heard_on = Some(task.clone());
+                steering
+                    .ok_or(Refused("nothing was said there"))?
+                    .heard_on
+                    .push(task.clone());
             }
             Entry::Adopted {
                 commits, baseline, ..
             } => {
+                self.adoptions.push(self.lines.len());
                 self.adopted.extend(commits.iter().cloned());
                 if let Some(baseline) = baseline {
                     self.baseline = (**baseline).clone();
                 }
+                commits.last().inspect(|tip| self.stand_on(&tip.id));
             }
             Entry::Remarked { .. } | Entry::Delegated { .. } | Entry::Returned { .. } => {}
             Entry::Hooked { .. } => {}
+        }
+        if let Some(task) = record.entry.task() {
+            self.by_task
+                .entry(task.clone())
+                .or_default()
+                .push(self.lines.len());
         }
         self.lines.push(Line {
             record,
@@ -185,6 +222,42 @@ impl History {
             sealed,
         });
         Ok(())
+    }
+
+    fn land(&mut self, task: &TaskId, commit: &CommitId) {
+        self.landed.push(commit.clone());
+        let outcome = self.run.get(task).and_then(|state| state.review.outcome());
+        if let Some(Outcome::Accepted(acceptance)) = outcome
+            && let Some(measured) = self.measured.remove(task)
+        {
+            let before = std::mem::replace(&mut self.baseline, measured.baseline);
+            // Waived work is not measured again, and so knows nothing of what has landed since.
+            if *acceptance == Acceptance::Waived {
+                self.baseline.keep_checks_of(before);
+            }
+        }
+        self.stand_on(commit);
+    }
+
+    fn stand_on(&mut self, tip: &CommitId) {
+        if self.run.flight().is_empty() {
+            self.footings.clear();
+        }
+        self.footings.insert(tip.clone(), self.latest_footing());
+    }
+
+    pub fn footing(&self, base: &CommitId) -> Footing {
+        self.footings
+            .get(base)
+            .cloned()
+            .unwrap_or_else(|| self.latest_footing())
+    }
+
+    fn latest_footing(&self) -> Footing {
+        Footing {
+            baseline: self.baseline.clone(),
+            earlier: self.run.earlier_count(),
+        }
     }
 
     pub fn ask(&self, id: AskId) -> Option<&AskState> {
@@ -234,9 +307,16 @@ impl History {
     }
 
     pub fn lines_of<'a>(&'a self, task: &'a TaskId) -> impl DoubleEndedIterator<Item = &'a Line> {
-        self.lines
-            .iter()
-            .filter(move |line| line.record.entry.task() == Some(task))
+        self.by_task
+            .get(task)
+            .into_iter()
+            .flatten()
+            .map(|at| &self.lines[*at])
+    }
+
+    /// The lines that list other people's commits.
+    pub fn adoptions(&self) -> impl Iterator<Item = &Line> {
+        self.adoptions.iter().map(|at| &self.lines[*at])
     }
 
     /// The lines of a task since its last decision: those of the assignment that is under way.

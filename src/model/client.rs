@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
@@ -78,6 +80,8 @@ pub struct Model {
     retries: u32,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
+    /// The latest rate limit that any caller met: when it ends, and why.
+    held: Arc<Mutex<Option<(Instant, String)>>>,
     spare: Option<Spare>,
     refused_images: images::Refused,
 }
@@ -99,6 +103,7 @@ impl Model {
             retries: limits.retries,
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
+            held: Arc::default(),
             spare: None,
             refused_images: images::Refused::default(),
             echo: None,
@@ -158,6 +163,9 @@ impl Model {
                 self.name,
                 self.source.name()
             )));
+        }
+        if self.wait_for_others().await && is_outdated() {
+            return Err(Failure::Outdated);
         }
         let mut turn = match &self.source {
             Source::Server(endpoint) => {
@@ -304,6 +312,10 @@ impl Model {
         let reason = self.source.tell(&self.name, fault);
         tracing::warn!(%reason, ?wait, "trying a model call again");
         let on = if matches!(fault.kind, Kind::RateLimited(_)) {
+            let mut held = self.held();
+            *held = held
+                .take()
+                .max(Some((Instant::now() + wait, reason.clone())));
             Wait::RateLimit
         } else {
             Wait::Retry
@@ -315,10 +327,30 @@ impl Model {
         Pulse::current()
             .waiting(on, &reason, tokio::time::sleep(wait))
             .await;
+        self.wait_for_others().await;
         if is_outdated() {
             return Err(Failure::Outdated);
         }
         Ok(())
+    }
+
+    /// A rate limit is the account's, so one caller's wait holds the rest. Says whether it waited.
+    async fn wait_for_others(&self) -> bool {
+        let mut waited = false;
+        loop {
+            let held = self.held().clone();
+            let Some((until, reason)) = held.filter(|(until, _)| *until > Instant::now()) else {
+                return waited;
+            };
+            Pulse::current()
+                .waiting(Wait::RateLimit, &reason, tokio::time::sleep_until(until))
+                .await;
+            waited = true;
+        }
+    }
+
+    fn held(&self) -> MutexGuard<'_, Option<(Instant, String)>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// How long to wait before the next try, or why there is none.

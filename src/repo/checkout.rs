@@ -54,14 +54,15 @@ impl Repo {
 
     /// Commits a folder's files to a new repo that the user's signing and hooks do not touch.
     pub async fn create_sample(dir: &Path, branch: &str, message: &str) -> Result<Self> {
-        let steps: [&[&str]; 7] = [
-            &["init", "-q", "--template=", "-b", branch],
+        let steps: [&[&str]; 8] = [
+            &["init", "-q", "--template=", "-b", "main"],
             &["config", "user.name", "Autobots"],
             &["config", "user.email", "autobots@localhost"],
             &["config", "commit.gpgsign", "false"],
             &["config", "core.hooksPath", ".git/hooks"],
             &["add", "."],
             &["commit", "-q", "-m", message],
+            &["checkout", "-q", "-b", branch],
         ];
         for step in steps {
             Git::isolated(dir).args(step).run().await?;

@@ -2,7 +2,7 @@
 //!
 //! Once a sandbox has seen a clone, its `.git` is never used on the host again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -34,6 +34,21 @@ pub struct Clones {
 struct Roll {
     present: BTreeMap<String, Made>,
     lost: usize,
+    /// The names that a clone is using now.
+    leased: BTreeSet<String>,
+}
+
+/// Keeps a name from other clones until it is dropped.
+struct Lease {
+    name: String,
+    roll: Arc<Mutex<Roll>>,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut roll = self.roll.lock().unwrap_or_else(PoisonError::into_inner);
+        roll.leased.remove(&self.name);
+    }
 }
 
 pub struct RoleClone {
@@ -43,6 +58,7 @@ pub struct RoleClone {
     pub submodules: Vec<String>,
     made: Made,
     trees: Trees,
+    _lease: Option<Lease>,
 }
 
 /// What a clone consisted of when it was made.
@@ -109,11 +125,27 @@ impl Clones {
             submodules: Vec::new(),
             made,
             trees: self.trees.clone(),
+            _lease: None,
         })
     }
 
-    /// Replaces the clone of that name.
+    /// The first free folder of that name, because a build cache is warm only for the path that made it.
+    fn lease(&self, first: &str) -> Lease {
+        let (mut roll, mut name, mut job) = (self.roll(), first.to_owned(), 1);
+        while !roll.leased.insert(name.clone()) {
+            job += 1;
+            name = format!("{first}-job{job}");
+        }
+        Lease {
+            name,
+            roll: self.roll.clone(),
+        }
+    }
+
+    /// Replaces a clone of that name which is no longer in use.
     pub async fn fresh(&self, name: &str, commit: &CommitId) -> Result<RoleClone> {
+        let lease = self.lease(name);
+        let name = lease.name.as_str();
         let dir = self.dir.join(name);
         self.roll().present.remove(name);
         remove(dir.clone()).await?;
@@ -171,6 +203,7 @@ impl Clones {
             made,
             trees: self.trees.clone(),
             dir,
+            _lease: Some(lease),
         })
     }
 

@@ -69,6 +69,7 @@ fn turn(event: &Event) -> Option<&'static str> {
         Step::Ruled { .. } => "the Lead ruled on a dispute",
         Step::Interrupted { .. } => "interrupted",
         Step::Rebased { .. } => "replayed on the branch, which had moved",
+        Step::Conflicted { .. } => "in conflict with a task that landed first",
         Step::Answered { .. } => "you answered",
         _ => return None,
     })

@@ -1,6 +1,6 @@
 //! The review loop: an author, evidence, a reviewer, pushback, a ruling and a cap.
 
-use super::finding::Findings;
+use super::finding::{Finding, Findings};
 use super::probes::Hidden;
 use super::weighing::UNPROVEN;
 use super::{Acceptance, Approval, Effect, Kind, Origin, Outcome, Refused, Rules, Standing, Step};
@@ -10,7 +10,7 @@ use crate::handoff::{
 };
 use crate::text::counted;
 
-/// Interruptions in a row, or rebases in all, before the task is blocked.
+/// Interruptions in a row, or rebases on the user's commits in all, before the task is blocked.
 pub(super) const SETBACKS: u32 = 3;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,7 +53,10 @@ pub struct Review {
     pub last_round: u32,
     mismatches: u32,
     interruptions: u32,
-    rebases: u32,
+    pub(super) rebases: u32,
+    /// The latest rebase was on another task's work.
+    pub(super) overtaken: bool,
+    pub(super) was_spared: bool,
     pub work: Option<Candidate>,
     pub proposal: Option<Proposal>,
     /// Of the latest proposal's spec.
@@ -90,6 +93,8 @@ impl Review {
             mismatches: 0,
             interruptions: 0,
             rebases: 0,
+            overtaken: false,
+            was_spared: false,
             work: None,
             evidence: None,
             findings: Findings::default(),
@@ -252,9 +257,13 @@ impl Review {
                 "This is a fault in Autobots or on this machine, not in the work. Should the team try again?",
                 "Run `autobots doctor` and mend what it names, then reply \"try again\".",
             ),
-            (Phase::Closed(Outcome::Accepted(acceptance)), Step::Rebased { work }) => {
-                self.rebase(work, acceptance)
+            (Phase::Closed(Outcome::Accepted(acceptance)), Step::Rebased { work, overtaken }) => {
+                self.rebase(work, *overtaken, acceptance)
             }
+            (
+                Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(_))),
+                Step::Conflicted { paths },
+            ) => self.conflict(paths, &mut effects),
             (Phase::Closed(Outcome::Blocked(block)), Step::Answered { text }) => {
                 self.take_answer(block, text)
             }
@@ -333,6 +342,9 @@ impl Review {
                     "If it does, say what. If not, reply \"try again\". Do not waive it: its own check fails.",
                 );
             }
+        }
+        if rebased && self.overtaken && self.findings.all().iter().any(Finding::is_live) {
+            self.spare_round(effects);
         }
         match self.after_evidence() {
             Phase::Reviewing if rebased => self.acceptance(),
@@ -415,7 +427,7 @@ impl Review {
         }
     }
 
-    fn another_round(&mut self) -> Phase {
+    pub(super) fn another_round(&mut self) -> Phase {
         let open = self.findings.that_are(Standing::Open);
         self.sent_back
             .push(open.map(|finding| finding.origin).collect());
@@ -437,27 +449,6 @@ impl Review {
             "Reply with a hint, or ask for less. Waive it only if you can live with what is still open.",
         )
     }
-
-    fn rebase(&mut self, work: &Candidate, acceptance: Acceptance) -> Phase {
-        // A clean rebase brings no new code of the author's.
-        if self.is_let_go() {
-            self.let_go.push(work.tree.clone());
-        }
-        self.evidence_is_current &= acceptance == Acceptance::Waived;
-        self.work = Some(work.clone());
-        self.rebases += 1;
-        if self.rebases > SETBACKS {
-            return block(
-                "The branch kept moving while this task was being accepted.",
-                "Should the team try again?",
-                "Hold your own commits for a few minutes, and reply \"try again\".",
-            );
-        }
-        match acceptance {
-            Acceptance::Waived => Phase::Closed(Outcome::Accepted(acceptance)),
-            Acceptance::OnEvidence(_) => Phase::Reverifying,
-        }
-    }
 }
 
 fn first_phase(kind: Kind) -> Phase {
@@ -468,7 +459,7 @@ fn first_phase(kind: Kind) -> Phase {
     }
 }
 
-fn block(reason: impl Into<String>, question: &str, advice: &str) -> Phase {
+pub(super) fn block(reason: impl Into<String>, question: &str, advice: &str) -> Phase {
     Phase::Closed(Outcome::Blocked(
         Block::new(reason, question).recommending(advice),
     ))

@@ -47,6 +47,11 @@ impl Run {
         distinct
     }
 
+    /// How many checks accepted tasks have brought so far, retired ones too.
+    pub fn earlier_count(&self) -> usize {
+        self.earlier.len()
+    }
+
     /// Less those that the Lead has retired for this task.
     pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
         let mut checks = self.earlier_checks();

@@ -23,6 +23,8 @@ pub enum Origin {
     Evidence(Proof),
     Gate,
     Trial(Subject),
+    /// Another task changed the same lines first.
+    Conflict,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -212,7 +214,7 @@ impl Findings {
         }
     }
 
-    fn raise(
+    pub(super) fn raise(
         &mut self,
         origin: Origin,
         objection: Objection,

@@ -1,4 +1,4 @@
-//! The rules, as a pure state machine: `apply` takes an event and `next` says what to do.
+//! The rules, as a pure state machine: `apply` takes an event and `actions` says what to do.
 //!
 //! Nothing here knows of I/O, the clock or async.
 
@@ -7,7 +7,9 @@ mod earlier;
 mod finding;
 mod planning;
 mod probes;
+mod rebasing;
 mod run;
+mod schedule;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -17,5 +19,6 @@ pub use cycle::{Phase, Review};
 pub use earlier::{EarlierCheck, FinalCheck};
 pub use finding::{Finding, Origin, Standing};
 pub use probes::WITHHELD;
-pub use run::{Action, Event, Run, Status, TaskState};
+pub use run::{Event, Run, Status, TaskState};
+pub use schedule::Action;
 pub use step::{Acceptance, Approval, Effect, Kind, Outcome, Refused, Rules, Step};

@@ -1,11 +1,11 @@
-//! A whole plan: which task is next, and the steps that put each outcome on the branch.
+//! A whole plan: how far each task is, and the steps that put each outcome on the branch.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{EarlierCheck, Effect, FinalCheck, Kind, Outcome, Refused, Review, Rules, Step};
-use crate::handoff::{Candidate, CommitId, Role};
+use super::{EarlierCheck, Effect, FinalCheck, Kind, Outcome, Phase, Refused, Review, Rules, Step};
+use crate::handoff::{Candidate, CommitId};
 use crate::plan::{Task, TaskId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,14 +28,6 @@ pub enum Event {
     Landed {
         commit: CommitId,
     },
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Action {
-    Start,
-    Assign { role: Role },
-    Commit,
-    Land { commit: CommitId, parent: CommitId },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -118,12 +110,14 @@ pub struct Run {
     pub(super) tasks: Vec<TaskState>,
     /// How many of them are the plan's.
     pub(super) planned: usize,
-    index: BTreeMap<TaskId, usize>,
+    pub(super) index: BTreeMap<TaskId, usize>,
     pub(super) rules: Rules,
     /// The number of the latest planning cycle. A plan of the user's own is the first.
     pub(super) version: u32,
-    /// The team stays on one task until its outcome has landed.
-    current: Option<usize>,
+    /// The tasks under way, the oldest first. Each stays until its outcome has landed.
+    pub(super) flight: Vec<TaskId>,
+    /// The task whose acceptance is the next to land. It keeps its turn while it is verified again.
+    pub(super) holder: Option<TaskId>,
     /// In the order of acceptance. Retired ones keep their places.
     pub(super) earlier: Vec<EarlierCheck>,
     pub(super) final_check: Option<FinalCheck>,
@@ -140,7 +134,8 @@ impl Run {
             index: BTreeMap::new(),
             rules,
             version: u32::from(!tasks.is_empty()),
-            current: None,
+            flight: Vec::new(),
+            holder: None,
             earlier: Vec::new(),
             final_check: None,
         };
@@ -188,107 +183,18 @@ impl Run {
             .collect()
     }
 
-    /// The pending tasks that cannot start while this one is unfinished.
-    pub fn held_by(&self, id: &TaskId) -> Vec<&TaskId> {
-        let mut dependants: BTreeMap<&TaskId, Vec<usize>> = BTreeMap::new();
-        for (at, state) in self.tasks.iter().enumerate() {
-            for dependency in &state.task.depends_on {
-                dependants.entry(dependency).or_default().push(at);
-            }
-        }
-        let (mut reached, mut queue) = (vec![false; self.tasks.len()], vec![id]);
-        while let Some(id) = queue.pop() {
-            for at in dependants.remove(id).unwrap_or_default() {
-                if !std::mem::replace(&mut reached[at], true) && self.passes_on(at) {
-                    queue.push(&self.tasks[at].task.id);
-                }
-            }
-        }
-        let held = self
-            .tasks
-            .iter()
-            .zip(reached)
-            .filter(|(state, reached)| *reached && state.status() == Status::Pending);
-        held.map(|(state, _)| &state.task.id).collect()
-    }
-
-    /// A task that was ticked or covered out of order does not stand in for those before it.
-    fn passes_on(&self, at: usize) -> bool {
-        matches!(
-            self.tasks[at].progress,
-            Progress::Pending | Progress::Ticked | Progress::Covered(_)
-        )
-    }
-
-    fn is_ready(&self, at: usize, cleared: &mut [bool]) -> bool {
-        let (mut seen, mut queue) = (Vec::new(), vec![at]);
-        while let Some(at) = queue.pop() {
-            for dependency in self.tasks[at]
-                .task
-                .depends_on
-                .iter()
-                .filter_map(|id| self.index.get(id))
-            {
-                if !self.tasks[*dependency].is_finished() {
-                    seen.into_iter().for_each(|at: usize| cleared[at] = false);
-                    return false;
-                }
-                if self.passes_on(*dependency)
-                    && !std::mem::replace(&mut cleared[*dependency], true)
-                {
-                    seen.push(*dependency);
-                    queue.push(*dependency);
-                }
-            }
-        }
-        true
-    }
-
     pub fn is_finished(&self) -> bool {
         self.tasks.iter().all(TaskState::is_finished)
     }
 
-    /// What to do now. `None` means that the run is finished, or that only the human can move it.
-    pub fn next(&self) -> Option<(TaskId, Action)> {
-        let mut cleared = vec![false; self.tasks.len()];
-        let all = || 0..self.tasks.len();
-        let at = self
-            .current
-            .or_else(|| all().find(|at| self.tasks[*at].status() == Status::Active))
-            .or_else(|| {
-                let is_pending = |at: &usize| self.tasks[*at].progress == Progress::Pending;
-                // No task starts on a plan that is being replaced.
-                if let Some(cycle) = self.open_cycle() {
-                    return Some(self.index[&cycle.task.id]).filter(is_pending);
-                }
-                let task =
-                    (0..self.planned).find(|at| is_pending(at) && self.is_ready(*at, &mut cleared));
-                let is_built = self.tasks().iter().all(TaskState::is_finished);
-                task.or_else(|| {
-                    (self.planned..self.tasks.len()).find(|at| is_built && is_pending(at))
-                })
-            })?;
-        let state = &self.tasks[at];
-        let action = match (&state.progress, state.review.next()) {
-            (Progress::Pending, _) => Action::Start,
-            (Progress::Made { commit, parent }, _) => Action::Land {
-                commit: commit.clone(),
-                parent: parent.clone(),
-            },
-            (_, Some(role)) => Action::Assign { role },
-            (_, None) => Action::Commit,
-        };
-        Some((state.task.id.clone(), action))
-    }
-
     pub fn apply(&mut self, id: &TaskId, event: &Event) -> Result<Vec<Effect>, Refused> {
         let at = *self.index.get(id).ok_or(Refused("there is no such task"))?;
-        let free = self.current.is_none_or(|current| current == at);
+        let is_landing = self.landing().is_some();
         let state = &mut self.tasks[at];
         match (event, &state.progress) {
-            (Event::Started { .. }, Progress::Pending) if free => {
+            (Event::Started { .. }, Progress::Pending) => {
                 state.progress = Progress::Active;
-                self.current = Some(at);
+                self.take_up(id);
             }
             (Event::Stepped { turn, step }, progress) => {
                 let from_human = matches!(
@@ -301,7 +207,7 @@ impl Run {
                 let in_advance = matches!(&**step, Step::Approved { approval } if approval.unseen);
                 let in_place = match progress {
                     Progress::Landed => from_human,
-                    Progress::Active => (!from_human || in_advance) && free,
+                    Progress::Active => !from_human || in_advance,
                     _ => false,
                 };
                 if !in_place || *turn != state.review.turn {
@@ -315,16 +221,17 @@ impl Run {
                 } else {
                     Progress::Active
                 };
+                self.follow(at, step);
                 return Ok(effects);
             }
             (Event::CommitMade { commit, parent }, Progress::Active)
-                if free && state.review.outcome().is_some() =>
+                if !is_landing && state.review.outcome().is_some() =>
             {
                 state.progress = Progress::Made {
                     commit: commit.clone(),
                     parent: parent.clone(),
                 };
-                self.current = Some(at);
+                self.take_up(id);
             }
             (Event::CommitDropped, Progress::Made { .. }) => state.progress = Progress::Active,
             (Event::Landed { commit }, Progress::Made { commit: made, .. }) if commit == made => {
@@ -335,8 +242,36 @@ impl Run {
         Ok(Vec::new())
     }
 
+    fn take_up(&mut self, id: &TaskId) {
+        if !self.flight.contains(id) {
+            self.flight.push(id.clone());
+        }
+    }
+
+    /// What a task's step means for the other tasks.
+    fn follow(&mut self, at: usize, step: &Step) {
+        let id = self.tasks[at].task.id.clone();
+        match (&self.tasks[at].review.phase, step) {
+            (Phase::Reverifying, _) => self.holder = Some(id),
+            (Phase::Closed(Outcome::Accepted(_)), _) => {}
+            // A task that has begun since the Generator named it has a review of its own.
+            (_, Step::HandedOff { .. }) => {
+                let free = self.covered_by(&self.tasks[at]).into_iter();
+                let free: Vec<TaskId> = free.map(|other| other.task.id.clone()).collect();
+                let work = self.tasks[at].review.work.as_mut();
+                if let Some(covers) = work.and_then(|work| work.completion.covers.as_mut()) {
+                    covers.retain(|other| free.contains(other));
+                }
+            }
+            _ => drop(self.holder.take_if(|holder| *holder == id)),
+        }
+    }
+
     fn land(&mut self, at: usize, commit: &CommitId) {
-        (self.tasks[at].progress, self.current) = (Progress::Landed, None);
+        let id = self.tasks[at].task.id.clone();
+        self.flight.retain(|other| *other != id);
+        self.holder.take_if(|holder| *holder == id);
+        self.tasks[at].progress = Progress::Landed;
         self.tasks[at].commit = Some(commit.clone());
         if self.tasks[at].review.outcome() == Some(&Outcome::Approved) {
             self.adopt_plan_of(at);

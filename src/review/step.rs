@@ -100,6 +100,13 @@ pub enum Step {
     /// Accepted work was replayed, without conflict, on a base that had moved.
     Rebased {
         work: Candidate,
+        /// Another task moved it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        overtaken: bool,
+    },
+    /// Accepted work cannot be replayed on what other tasks have landed, because of `paths`.
+    Conflicted {
+        paths: Vec<String>,
     },
     Answered {
         text: String,
@@ -181,6 +188,8 @@ pub enum Effect {
     /// This task was asked to outdate its earlier check.
     Retired(FindingId),
     RoundsGivenBack(u32),
+    /// The work clashes with another task's for the first time, so its round is not counted.
+    RoundSpared,
     /// A claimed pass failed in the fresh clone.
     Mismatch,
     Closed(Outcome),

@@ -80,7 +80,7 @@ impl Review {
 
         let was_tried = |origin| match origin {
             Origin::Reviewer => false,
-            Origin::Evidence(_) => true,
+            Origin::Evidence(_) | Origin::Conflict => true,
             Origin::Gate => evidence.gates.is_some(),
             Origin::Trial(subject) => evidence
                 .result_of(subject)

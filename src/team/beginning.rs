@@ -179,6 +179,7 @@ impl Launch {
             worktree_git_dir: worktree.git_dir,
             start: placing.start,
             config: self.config.clone(),
+            jobs: self.jobs,
             wish,
         };
         Journal::begin(store, lock, charter, baseline)

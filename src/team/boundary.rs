@@ -24,8 +24,11 @@ pub struct Owed {
     details: Value,
 }
 
-/// The Lead asks before each step, so only the latest boundary can be owed.
+/// The Lead asks before it crosses another, so only the latest boundary can be owed.
 pub fn owed(history: &History, settings: &Settings) -> Option<Owed> {
+    if settings.hooks.is_empty() {
+        return None;
+    }
     let mut lines = history.lines().iter().rev();
     let (line, task, landed) = lines.find_map(|line| match &line.record.entry {
         Entry::Decided { task, event, .. } => match event {

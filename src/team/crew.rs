@@ -12,7 +12,7 @@ use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{Candidate, CommitId, TreeId};
-use crate::journal::{Baseline, Charter, History, Journal, Line, Memory};
+use crate::journal::{Ask, Baseline, Charter, History, Journal, Line, Memory};
 
 use crate::notice::Notice;
 use crate::plan::TaskId;
@@ -53,6 +53,8 @@ pub struct Crew {
     pub kit: Arc<Kit>,
     pub prompts: Prompts,
     pub limits: Limits,
+    /// How many tasks may be under way at once.
+    pub jobs: usize,
     pub budget: Budget,
     pub stream: Stream,
     pub waits: bool,
@@ -222,10 +224,11 @@ impl Crew {
         let mut minutes = 0;
         loop {
             tokio::time::sleep(Duration::from_secs(60)).await;
-            if self
-                .journal
-                .read(|history| history.open_asks().next().is_some())
-            {
+            if self.journal.read(|history| {
+                history.open_asks().any(|state| {
+                    state.task == seat.task || !matches!(state.ask, Ask::Permission(_))
+                })
+            }) {
                 continue;
             }
             minutes += 1;

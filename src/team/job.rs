@@ -1,5 +1,6 @@
 //! Long work, started by an actor and returned to it as a message, so that no handler waits.
 
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
@@ -86,41 +87,58 @@ impl Report {
     }
 }
 
-/// Holds at most one job, which ends when it is replaced or dropped.
+/// At most one job for each task. A job ends when it is replaced or dropped.
 #[derive(Default)]
-pub struct Slot(Option<JoinHandle<()>>);
+pub struct Jobs(BTreeMap<TaskId, (Ticket, JoinHandle<()>)>);
 
-impl Slot {
+impl Jobs {
+    pub fn has(&self, ticket: &Ticket) -> bool {
+        self.0
+            .get(&ticket.task)
+            .is_some_and(|(own, _)| own == ticket)
+    }
+
+    /// Forgets a job that has delivered. False if another has taken its place.
+    pub fn end(&mut self, ticket: &Ticket) -> bool {
+        self.has(ticket) && self.0.remove(&ticket.task).is_some()
+    }
+
     /// `deliver` gets the report, or the message of a panic.
     pub fn start(
         &mut self,
+        ticket: Ticket,
         work: impl Future<Output = Report> + Send + 'static,
-        deliver: impl FnOnce(Result<Report, String>) + Send + 'static,
+        deliver: impl FnOnce(Ticket, Result<Report, String>) + Send + 'static,
     ) {
-        let earlier = self.0.take().inspect(JoinHandle::abort);
-        self.0 = Some(tokio::spawn(async move {
-            // The two jobs would share a clone.
+        let earlier = self
+            .0
+            .remove(&ticket.task)
+            .map(|(_, job)| job)
+            .inspect(JoinHandle::abort);
+        let own = ticket.clone();
+        let job = tokio::spawn(async move {
+            // The two jobs would share a conversation and the task's kept work.
             if let Some(earlier) = earlier {
                 let _ = earlier.await;
             }
-            deliver(
-                AssertUnwindSafe(work)
-                    .catch_unwind()
-                    .await
-                    .map_err(|panic| {
-                        let text = panic
-                            .downcast_ref::<&str>()
-                            .copied()
-                            .or(panic.downcast_ref::<String>().map(String::as_str));
-                        text.unwrap_or("it panicked").to_owned()
-                    }),
-            );
-        }));
+            let report = AssertUnwindSafe(work)
+                .catch_unwind()
+                .await
+                .map_err(|panic| {
+                    let text = panic
+                        .downcast_ref::<&str>()
+                        .copied()
+                        .or(panic.downcast_ref::<String>().map(String::as_str));
+                    text.unwrap_or("it panicked").to_owned()
+                });
+            deliver(own, report);
+        });
+        self.0.insert(ticket.task.clone(), (ticket, job));
     }
 }
 
-impl Drop for Slot {
+impl Drop for Jobs {
     fn drop(&mut self) {
-        self.0.iter().for_each(JoinHandle::abort);
+        self.0.values().for_each(|(_, job)| job.abort());
     }
 }

@@ -2,9 +2,9 @@
 
 use super::crew::{Crew, News};
 use super::job::Ticket;
-use super::{approval, failpoint, placing, screenshots};
+use super::{approval, failpoint, placing, rebasing, screenshots};
 use crate::error::{Context, Error, Result};
-use crate::handoff::{Block, Candidate, CommitId, Role};
+use crate::handoff::{Block, CommitId, Role};
 use crate::journal::Entry;
 use crate::plan::{self, Task};
 use crate::repo::{Advance, Landing};
@@ -22,10 +22,10 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
     let (trees, tip, outcome) = (&crew.verifier.trees, crew.tip()?, outcome_of(crew, ticket)?);
     let tip_tree = crew.repo.tree_of(&tip)?;
     let (tree, subject, accepted) = match &outcome {
-        Outcome::Accepted(_) => {
+        Outcome::Accepted(acceptance) => {
             let work = crew.work_on(ticket)?;
             if work.base != tip && crew.code_of(&work.base).await? != crew.code_of(&tip).await? {
-                return rebase(crew, ticket, work, tip)
+                return rebasing::rebase(crew, ticket, work, *acceptance, tip)
                     .await
                     .map(|step| ticket.entry(step));
             }
@@ -156,37 +156,11 @@ fn outcome_of(crew: &Crew, ticket: &Ticket) -> Result<Outcome> {
         .ok_or_else(|| Error::environment(format!("task {} has no outcome to commit", ticket.task)))
 }
 
-fn blocked(reason: String, question: &str, advice: &str) -> Step {
+pub fn blocked(reason: String, question: &str, advice: &str) -> Step {
     Step::Blocked {
         role: Role::Lead,
         block: Block::new(reason, question).recommending(advice),
     }
-}
-
-async fn rebase(crew: &Crew, ticket: &Ticket, work: Candidate, tip: CommitId) -> Result<Step> {
-    let trees = &crew.verifier.trees;
-    let Some(tree) = trees
-        .rebase(&work.base, &work.commit, &crew.repo.tree_of(&tip)?)
-        .await?
-    else {
-        return Ok(blocked(
-            "The branch has gained commits that conflict with this task's work.".into(),
-            "Should the team build the task again on top of them?",
-            "Reply \"yes\". Your commits stay as they are.",
-        ));
-    };
-    let commit = trees.commit(&tree, &tip, "The Generator's work").await?;
-    crew.repo
-        .keep(&crew.charter.work_ref(&ticket.task), Some(&commit))
-        .await?;
-    Ok(Step::Rebased {
-        work: Candidate {
-            tree: crew.code_of(&commit).await?,
-            commit,
-            base: tip,
-            ..work
-        },
-    })
 }
 
 /// The ticket's task, then those that it covers.
@@ -275,9 +249,14 @@ fn users_plan(crew: &Crew, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> 
 }
 
 /// A model or a hook wrote `message`, so nothing in it may pass for a trailer of ours or hide them.
+/// Nor may it make a forge close an issue or notify someone.
 fn with_trailers(message: &str, trailers: &[String]) -> String {
     let message = plain(message);
     let message = pattern!(r"(?i)autobots-(\w+)\s*:").replace_all(&message, "Autobots $1,");
+    let closing =
+        pattern!(r"(?i)\b((?:clos|fix|resolv|reopen)\w*[:\s]+)([\w./-]*[#!]\d|GH-\d|https?://)");
+    let message = closing.replace_all(&message, "${1}issue $2");
+    let message = pattern!(r"\B@(\w)").replace_all(&message, "(at)$1");
     let lines: Vec<&str> = message
         .trim()
         .lines()

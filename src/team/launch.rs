@@ -19,7 +19,7 @@ use crate::error::{Cause, Context, Error, Result};
 use crate::guard::Territory;
 use crate::handoff::Role;
 use crate::journal::{
-    AskState, Entry, History, Journal, Lock, RunFolder, RunId, Settlement, Store,
+    AskState, Charter, Entry, History, Journal, Lock, RunFolder, RunId, Settlement, Store,
 };
 use crate::notice;
 
@@ -27,12 +27,16 @@ use crate::repo::Repo;
 
 use crate::text::Redactor;
 
+pub const MOST_JOBS: u32 = 64;
+
 pub struct Launch {
     /// Where the user stands.
     pub repo: Repo,
     pub folders: Folders,
     pub settings: Settings,
     pub config: Option<PathBuf>,
+    /// `--jobs`, if it was given.
+    pub jobs: Option<u32>,
     /// Whether the team waits for the human when nothing else can be done.
     pub waits: bool,
     /// No interview, and a plan that the Plan-Critic accepts is approved.
@@ -129,6 +133,7 @@ impl Launch {
             prompts,
             verifier,
             redactor,
+            has_own_ports,
         } = equipment;
         let audience = self.audience.clone();
         let (journal, torn) = Journal::open(
@@ -167,6 +172,7 @@ impl Launch {
             },
             territory,
             hooks: self.hooks(&charter.start).await?,
+            jobs: self.jobs(&charter, has_own_ports),
             charter,
             verifier,
             kit,
@@ -225,6 +231,31 @@ impl Launch {
             result => result.map_err(|error| resumable(error, crew.journal.redactor()))?,
         }
         Ok(crew.journal.read(History::clone))
+    }
+
+    fn jobs(&self, charter: &Charter, has_own_ports: bool) -> usize {
+        let asked = self
+            .jobs
+            .or(charter.jobs)
+            .unwrap_or(self.settings.limits.jobs);
+        let jobs = if has_own_ports {
+            asked.min(MOST_JOBS)
+        } else {
+            1
+        };
+        if jobs < asked && has_own_ports {
+            self.warn(format!(
+                "At most {MOST_JOBS} tasks are built at once, not {asked}."
+            ));
+        } else if jobs < asked {
+            self.warn(format!(
+                "Tasks are built one at a time, not {asked} at once. This sandbox shares the machine's ports, \
+                 so one task's server could fail another's check. Jobs need bubblewrap, with `sandbox.network` off."
+            ));
+        } else if jobs > 1 {
+            self.say(format!("Up to {jobs} tasks are built at once, where the plan says that they are independent."));
+        }
+        jobs as usize
     }
 
     /// Ends on a signal or on the human's word too. Dropping the work ends every actor, job and sandbox.

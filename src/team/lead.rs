@@ -1,18 +1,20 @@
 //! The Lead: it asks the rules what is next, has it done, and records the result. It remembers nothing else.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::crew::{Crew, News};
-use super::job::{Report, Slot, Ticket};
+use super::job::{Jobs, Report, Ticket};
 use super::supervisor::Roster;
 use super::worker::WorkerMessage;
 use super::{adoption, approval, boundary, failpoint, landing, ruling};
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::Entry;
+use crate::plan::TaskId;
 use crate::review::{Action, Event};
 
 pub enum LeadMessage {
@@ -34,8 +36,18 @@ pub struct Lead {
 
 #[derive(Default)]
 pub struct LeadState {
-    slot: Slot,
-    awaited: Option<Ticket>,
+    own: Jobs,
+    awaited: BTreeMap<TaskId, Ticket>,
+    /// The task for which the Lead is moving or measuring the branch, or running the user's hooks.
+    /// Those go one at a time, and no work begins on the branch's tip meanwhile.
+    at_desk: Option<TaskId>,
+}
+
+impl LeadState {
+    fn forget(&mut self, task: &TaskId) {
+        self.awaited.remove(task);
+        self.at_desk.take_if(|other| other == task);
+    }
 }
 
 impl Actor for Lead {
@@ -59,11 +71,14 @@ impl Actor for Lead {
     ) -> Result<(), ActorProcessingErr> {
         let recorded = match message {
             LeadMessage::Look => Ok(()),
-            LeadMessage::Reported(ticket, report) if state.awaited.as_ref() == Some(&ticket) => {
+            LeadMessage::Reported(ticket, report)
+                if state.awaited.get(&ticket.task) == Some(&ticket) =>
+            {
                 if ticket.role == Role::Generator {
                     failpoint::pass("lead");
                 }
-                state.awaited = None;
+                state.own.end(&ticket);
+                state.forget(&ticket.task);
                 match report? {
                     Report::Record(entries) => entries
                         .into_iter()
@@ -86,82 +101,77 @@ impl Actor for Lead {
 }
 
 impl Lead {
-    fn next(&self) -> Option<(Ticket, Action)> {
+    fn next(&self) -> Vec<(Ticket, Action)> {
         self.crew.journal.read(|history| {
-            let (task, action) = history.run.next()?;
-            let turn = history.run.get(&task)?.review.turn;
-            let role = if let Action::Assign { role } = action {
-                role
-            } else {
-                Role::Lead
-            };
-            Some((Ticket { task, turn, role }, action))
+            let actions = history.run.actions(self.crew.jobs).into_iter();
+            let ticketed = actions.filter_map(|(task, action)| {
+                let turn = history.run.get(&task)?.review.turn;
+                let role = match action {
+                    Action::Assign { role } => role,
+                    _ => Role::Lead,
+                };
+                Some((Ticket { task, turn, role }, action))
+            });
+            ticketed.collect()
         })
     }
 
     fn note_restart(&self, role: Role, reason: String, state: &mut LeadState) -> Result<()> {
-        let Some((ticket, _)) = self
-            .next()
-            .filter(|(ticket, _)| role == Role::Lead || role == ticket.role)
-        else {
-            return Ok(());
-        };
-        // The rules refuse this while a commit is landing, which then simply goes on.
-        if self
-            .crew
-            .journal
-            .offer(Ticket { role, ..ticket }.interrupted(reason))?
-            .is_ok()
-        {
-            state.awaited = None;
+        for (ticket, _) in self.next() {
+            let task = ticket.task.clone();
+            if role != Role::Lead && (role != ticket.role || state.at_desk.as_ref() == Some(&task))
+            {
+                continue;
+            }
+            // The rules refuse this while a commit is landing, which then simply goes on.
+            let interrupted = Ticket { role, ..ticket }.interrupted(reason.clone());
+            if self.crew.journal.offer(interrupted)?.is_ok() {
+                state.forget(&task);
+            }
         }
         Ok(())
     }
 
     fn advance(&self, myself: &ActorRef<LeadMessage>, state: &mut LeadState) -> Result<()> {
-        while state.awaited.is_none() {
-            let settings = &self.crew.kit.settings;
-            if let Some(owed) = self
-                .crew
+        while self.hand_out(myself, state)? {}
+        match state.awaited.is_empty() {
+            true => self.rest(),
+            false => Ok(()),
+        }
+    }
+
+    /// Sets one thing going, and says whether there was one.
+    fn hand_out(&self, myself: &ActorRef<LeadMessage>, state: &mut LeadState) -> Result<bool> {
+        let (crew, desk_is_free) = (&self.crew, state.at_desk.is_none());
+        if desk_is_free {
+            if let Some(owed) = crew
                 .journal
-                .read(|history| boundary::owed(history, settings))
+                .read(|history| boundary::owed(history, &crew.kit.settings))
             {
                 let ticket = owed.ticket.clone();
-                self.start(
-                    myself,
-                    state,
-                    ticket,
-                    boundary::cross(self.crew.clone(), owed),
-                );
-                continue;
+                self.sit_down(myself, state, ticket, boundary::cross(crew.clone(), owed));
+                return Ok(true);
             }
-            approval::in_advance(&self.crew)?;
-            let is_planned = || {
-                self.crew.plan_only
-                    && self
-                        .crew
-                        .journal
-                        .read(|history| history.run.open_cycle().is_none())
-            };
-            let Some((ticket, action)) = self.next().filter(|_| !is_planned()) else {
-                return self.rest();
-            };
-            let builds_on_tip = matches!(
-                action,
-                Action::Start
-                    | Action::Commit
-                    | Action::Assign {
-                        role: Role::Generator
-                    }
-            );
-            if builds_on_tip && !adoption::strangers(&self.crew)?.is_empty() {
-                let (crew, task) = (self.crew.clone(), Some(ticket.task.clone()));
-                let work = async move {
-                    adoption::adopt(&crew, task)
-                        .await
-                        .map_or_else(Report::Halt, Report::Record)
-                };
-                self.start(
+            approval::in_advance(crew)?;
+        }
+        if crew.plan_only
+            && crew
+                .journal
+                .read(|history| history.run.open_cycle().is_none())
+        {
+            return Ok(false);
+        }
+        let Some((ticket, action)) = self.next().into_iter().find(|(ticket, action)| {
+            let needs_desk = builds_on_tip(action) || matches!(action, Action::Land { .. });
+            !state.awaited.contains_key(&ticket.task) && (desk_is_free || !needs_desk)
+        }) else {
+            return Ok(false);
+        };
+        let (crew, own) = (crew.clone(), ticket.clone());
+        match action {
+            _ if builds_on_tip(&action) && !adoption::strangers(&crew)?.is_empty() => {
+                let work = async move { reported(adoption::adopt(&crew, Some(own.task)).await) };
+                self.sit_down(
                     myself,
                     state,
                     Ticket {
@@ -170,29 +180,37 @@ impl Lead {
                     },
                     work,
                 );
-                continue;
             }
-            match action {
-                Action::Start => self.crew.journal.record(Entry::decided(
-                    &ticket.task,
-                    Event::Started {
-                        base: self.crew.tip()?,
-                    },
-                ))?,
-                Action::Assign { role } if role != Role::Lead => {
-                    self.roster
-                        .tell(role, WorkerMessage::Assign(ticket.clone()));
-                    state.awaited = Some(ticket);
-                }
-                _ => self.start(
-                    myself,
-                    state,
-                    ticket.clone(),
-                    perform(self.crew.clone(), ticket, action),
-                ),
+            Action::Start => {
+                let started = Event::Started { base: crew.tip()? };
+                crew.journal.record(Entry::decided(&ticket.task, started))?;
             }
+            Action::Assign { role: Role::Lead } => self.start(myself, state, ticket, async move {
+                ruling::rule(&crew, &own).await
+            }),
+            Action::Assign { role } => {
+                self.roster.tell(role, WorkerMessage::Assign(own));
+                state.awaited.insert(ticket.task.clone(), ticket);
+            }
+            Action::Commit => self.sit_down(myself, state, ticket, async move {
+                reported(landing::commit(&crew, &own).await.map(|entry| vec![entry]))
+            }),
+            Action::Land { commit, parent } => self.sit_down(myself, state, ticket, async move {
+                reported(landing::land(&crew, &own, &commit, &parent).await)
+            }),
         }
-        Ok(())
+        Ok(true)
+    }
+
+    fn sit_down(
+        &self,
+        myself: &ActorRef<LeadMessage>,
+        state: &mut LeadState,
+        ticket: Ticket,
+        work: impl Future<Output = Report> + Send + 'static,
+    ) {
+        state.at_desk = Some(ticket.task.clone());
+        self.start(myself, state, ticket, work);
     }
 
     fn start(
@@ -202,9 +220,9 @@ impl Lead {
         ticket: Ticket,
         work: impl Future<Output = Report> + Send + 'static,
     ) {
-        state.awaited = Some(ticket.clone());
+        state.awaited.insert(ticket.task.clone(), ticket.clone());
         let (myself, work) = (myself.clone(), self.crew.on(&ticket, work));
-        state.slot.start(work, move |report| {
+        state.own.start(ticket, work, move |ticket, report| {
             drop(myself.cast(LeadMessage::Reported(ticket, report)))
         });
     }
@@ -224,13 +242,17 @@ impl Lead {
     }
 }
 
-async fn perform(crew: Arc<Crew>, ticket: Ticket, action: Action) -> Report {
-    let entries = match action {
-        Action::Commit => landing::commit(&crew, &ticket)
-            .await
-            .map(|entry| vec![entry]),
-        Action::Land { commit, parent } => landing::land(&crew, &ticket, &commit, &parent).await,
-        Action::Start | Action::Assign { .. } => return ruling::rule(&crew, &ticket).await,
-    };
+fn builds_on_tip(action: &Action) -> bool {
+    matches!(
+        action,
+        Action::Start
+            | Action::Commit
+            | Action::Assign {
+                role: Role::Generator
+            }
+    )
+}
+
+fn reported(entries: Result<Vec<Entry>>) -> Report {
     entries.map_or_else(Report::Halt, Report::Record)
 }

@@ -13,7 +13,7 @@ use crate::journal::{Baseline, Failure, Source};
 use crate::model::Models;
 use crate::notice;
 use crate::repo::{Hooks, Repo};
-use crate::sandbox::Launcher;
+use crate::sandbox::{Backend, Launcher};
 use crate::text::{Redactor, counted, listed};
 use crate::tools::Kit;
 use crate::trail::DOCS;
@@ -24,6 +24,8 @@ pub struct Equipment {
     pub prompts: Prompts,
     pub verifier: Verifier,
     pub redactor: Redactor,
+    /// Whether each sandbox has a loopback to itself.
+    pub has_own_ports: bool,
 }
 
 /// Refuses a repo that the team could not work in.
@@ -99,6 +101,7 @@ impl Launch {
             ));
         }
 
+        let has_own_ports = launcher.backend() == Backend::Bubblewrap && !settings.sandbox.network;
         let cache = Cache::for_team(&self.folders, repo);
         let verifier = Verifier::new(repo, settings, &self.folders, launcher, &cache).await?;
         let workshop = &verifier.workspaces.workshop;
@@ -114,6 +117,7 @@ impl Launch {
             prompts,
             verifier,
             redactor,
+            has_own_ports,
         })
     }
 

@@ -279,6 +279,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
         checkout: repo.root.clone(),
         branch: String::new(),
         branched_from: None,
+        jobs: None,
         worktree: repo.root.clone(),
         worktree_git_dir: repo.git_dir.clone(),
         start: repo.head().await.unwrap_or(CommitId::new("")),

@@ -14,6 +14,16 @@ pub struct Verifier;
 impl Duty for Verifier {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
         let work = crew.work_on(ticket)?;
+        // Work can begin on a commit an instant before its landing, and its checks, are on the record.
+        let has_landed = |history: &History| {
+            history
+                .run
+                .landing()
+                .is_none_or(|(_, commit)| *commit != work.base)
+        };
+        crew.journal
+            .until(|history| has_landed(history).then_some(()))
+            .await;
         let order = crew.journal.read(|history| {
             let state = history.run.get(&ticket.task);
             order(history, state.expect("it has work"), work)
@@ -44,13 +54,18 @@ fn order(history: &History, state: &TaskState, work: Candidate) -> Order {
             .retain(|trial| !findings.set_aside(trial.subject));
     }
     let live = findings.all().iter().filter(|finding| finding.is_live());
+    let (footing, mut earlier) = (
+        history.footing(&work.base),
+        history.run.earlier_checks_for(state),
+    );
+    earlier.retain(|check| matches!(check.subject, Subject::Earlier(at) if at < footing.earlier));
     Order {
-        before: history.baseline.clone(),
+        before: footing.baseline,
         probes: review
             .live_probes()
             .map(|(subject, hidden)| (subject, hidden.probe.clone()))
             .collect(),
-        earlier: history.run.earlier_checks_for(state),
+        earlier,
         broken: live
             .filter_map(|finding| match finding.origin {
                 Origin::Trial(subject) => Some(subject),
@@ -76,7 +91,7 @@ fn failed_on_base(history: &History, state: &TaskState, work: &Candidate) -> Vec
             continue;
         };
         match &**step {
-            Step::HandedOff { work: then } | Step::Rebased { work: then } => {
+            Step::HandedOff { work: then } | Step::Rebased { work: then, .. } => {
                 same_base = then.base == work.base
             }
             Step::Answered { .. } => known.clear(),

@@ -1,13 +1,15 @@
 //! The actor that the Generator, Evaluator and Verifier each are: take a ticket, work, report to the Lead.
+//!
+//! It has one job for each task that is with its role.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
-use super::crew::Crew;
+use super::crew::{Crew, News};
 use super::failpoint;
-use super::job::{Report, Slot, Ticket};
+use super::job::{Jobs, Report, Ticket};
 use super::lead::LeadMessage;
 use super::supervisor::Roster;
 use crate::error::Result;
@@ -38,35 +40,28 @@ impl<D> Worker<D> {
     }
 }
 
-#[derive(Default)]
-pub struct WorkerState {
-    slot: Slot,
-    ticket: Option<Ticket>,
-}
-
 impl<D: Duty> Actor for Worker<D> {
     type Msg = WorkerMessage;
-    type State = WorkerState;
+    type State = Jobs;
     type Arguments = ();
 
     async fn pre_start(
         &self,
         _: ActorRef<WorkerMessage>,
         (): (),
-    ) -> Result<WorkerState, ActorProcessingErr> {
-        Ok(WorkerState::default())
+    ) -> Result<Jobs, ActorProcessingErr> {
+        Ok(Jobs::default())
     }
 
     async fn handle(
         &self,
         myself: ActorRef<WorkerMessage>,
         message: WorkerMessage,
-        state: &mut WorkerState,
+        jobs: &mut Jobs,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            WorkerMessage::Assign(ticket) if state.ticket.as_ref() != Some(&ticket) => {
+            WorkerMessage::Assign(ticket) if !jobs.has(&ticket) => {
                 failpoint::pass(ticket.role.key());
-                state.ticket = Some(ticket.clone());
                 let (crew, own) = (self.crew.clone(), ticket.clone());
                 let work = self.crew.on(&ticket, async move {
                     let report = async {
@@ -80,14 +75,22 @@ impl<D: Duty> Actor for Worker<D> {
                             false => Report::Record(vec![own.interrupted(error.to_string())]),
                         })
                 });
-                state.slot.start(work, move |report| {
+                jobs.start(ticket, work, move |ticket, report| {
                     drop(myself.cast(WorkerMessage::Done(ticket, report)))
                 });
             }
-            WorkerMessage::Done(ticket, report) if state.ticket.as_ref() == Some(&ticket) => {
-                state.ticket = None;
+            WorkerMessage::Done(ticket, report) if jobs.end(&ticket) => {
+                // A panic in one task's job is no reason to end the others'.
+                let report = report.unwrap_or_else(|panic| {
+                    let text = format!(
+                        "The {} crashed on task {}: {panic}",
+                        ticket.role, ticket.task
+                    );
+                    self.crew.audience.tell(News::Warning(text));
+                    Report::Record(vec![ticket.interrupted(panic)])
+                });
                 self.roster
-                    .tell_lead(LeadMessage::Reported(ticket, Ok(report?)));
+                    .tell_lead(LeadMessage::Reported(ticket, Ok(report)));
             }
             WorkerMessage::Assign(_) | WorkerMessage::Done(..) => {}
         }

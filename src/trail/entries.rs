@@ -191,13 +191,18 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
             signed(Role::Lead, None),
             vec![words(reason)],
         ),
-        Step::Rebased { work } => {
+        Step::Rebased { work, .. } => {
             let body = format!(
                 "The branch moved, so the work was replayed on commit `{}`. It is now tree `{}`.",
                 work.base, work.tree
             );
             post("Rebased", by(Role::Lead), vec![body])
         }
+        Step::Conflicted { .. } => post(
+            "Conflict",
+            signed(Role::Lead, None),
+            vec!["Another task landed first, and the work cannot be replayed on top of it.".into()],
+        ),
         Step::Answered { text } => post("Answer", HUMAN, vec![quote(&redactor.redact(text))]),
         Step::Waived => post("Waiver", HUMAN, vec!["Accept the work as it is.".into()]),
         Step::SkippedByHuman => post("Skip", HUMAN, vec!["Go on without this task.".into()]),
@@ -215,6 +220,7 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
                 "**The earlier check of {id} is retired.** Once this task is accepted, it guards no later task."
             )),
             Effect::RoundsGivenBack(rounds) => own.body.push(format!("**Given back: {}.**", counted(*rounds as usize, "round"))),
+            Effect::RoundSpared => own.body.push("**This costs no round**, because it is the task's first clash with another's work.".into()),
             Effect::Mismatch => own.body.push(
                 "**Mismatch.** The Generator claimed a pass, and the fresh clone contradicts it. \
                  Its own output is in the hand-off above."

@@ -12,7 +12,7 @@ use std::fmt::Write;
 
 use crate::journal::{Entry, History, Line, RunId};
 use crate::plan::TaskId;
-use crate::review::{Kind, Outcome, Step, TaskState};
+use crate::review::{Event, Kind, Outcome, Step, TaskState};
 use crate::text::markdown::{inline, quote};
 use crate::text::{Redactor, digest};
 use entries::Post;
@@ -83,24 +83,32 @@ pub fn extend(
     text
 }
 
-/// The task's lines, and each list of other people's commits that it is the first to build on.
-/// Those may have been noticed while no task was under way.
+/// The task's lines, and each list of other people's commits that it moved on before the next landing.
+/// Those may have been noticed while no task was under way, or for one that lands much later.
 fn lines_for<'a>(history: &'a History, task: &'a TaskId) -> impl Iterator<Item = &'a Line> {
-    let lines = history.lines();
-    let next_worked_on = move |at: usize| {
-        lines[at..]
-            .iter()
-            .find_map(|line| match &line.record.entry {
-                entry if matches!(entry.step(), Some(Step::Answered { .. })) => None,
-                Entry::Decided { task, .. } => Some(task),
-                _ => None,
-            })
+    let inherits = |adoption: &&Line| {
+        for line in &history.lines()[adoption.record.seq as usize..] {
+            match &line.record.entry {
+                entry if matches!(entry.step(), Some(Step::Answered { .. })) => {}
+                Entry::Decided { task: moved, .. } if moved == task => return true,
+                Entry::Decided {
+                    event: Event::Landed { .. },
+                    ..
+                } => break,
+                _ => {}
+            }
+        }
+        false
     };
-    lines.iter().enumerate().filter_map(move |(at, line)| {
-        let entry = &line.record.entry;
-        let inherits = matches!(entry, Entry::Adopted { .. }) && next_worked_on(at) == Some(task);
-        (inherits || entry.task() == Some(task)).then_some(line)
-    })
+    let others = history
+        .adoptions()
+        .filter(|line| line.record.entry.task() != Some(task));
+    let mut lines: Vec<&Line> = history
+        .lines_of(task)
+        .chain(others.filter(inherits))
+        .collect();
+    lines.sort_by_key(|line| line.record.seq);
+    lines.into_iter()
 }
 
 fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {

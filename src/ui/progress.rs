@@ -256,6 +256,10 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
             "rebased",
             "The branch has moved, so the work was replayed on top of it.".into(),
         ),
+        Step::Conflicted { .. } => (
+            "conflict",
+            "Another task landed first, and the work cannot be replayed on top of it.".into(),
+        ),
         Step::Answered { .. } | Step::Waived | Step::SkippedByHuman => {
             ("answered", "Your answer is on the record.".into())
         }
@@ -313,6 +317,10 @@ fn effect(effect: &Effect) -> Option<Said> {
         Effect::RoundsGivenBack(rounds) => (
             "rounds_given_back",
             format!("Given back: {}.", counted(*rounds as usize, "round")),
+        ),
+        Effect::RoundSpared => (
+            "rounds_given_back",
+            "This is its first clash with another task's work, so it costs no round.".into(),
         ),
         Effect::Mismatch => (
             "mismatch",

@@ -10,7 +10,7 @@ use crate::inbox;
 use crate::journal::{History, RunId, Spending, Subagent};
 use crate::plan::TaskId;
 use crate::repo::LoggedCommit;
-use crate::review::{Kind, Outcome, Status, TaskState};
+use crate::review::{Kind, Outcome, Run, Status, TaskState};
 use crate::text::{counted, duration, headline};
 
 #[derive(Serialize)]
@@ -85,7 +85,7 @@ impl Snapshot {
             (_, true, false) => State::Stopped,
             (_, false, false) => State::Blocked,
         };
-        let (charter, row) = (&history.charter, |state| Row::of(state, run.decider(state)));
+        let (charter, row) = (&history.charter, |state| Row::of(state, run));
         let walk = run.walk().and_then(|walk| walk.review.walk.as_ref());
         let beside = run
             .everything()
@@ -121,8 +121,8 @@ impl Snapshot {
 }
 
 impl Row {
-    fn of(state: &TaskState, decider: &TaskState) -> Self {
-        let review = &decider.review;
+    fn of(state: &TaskState, run: &Run) -> Self {
+        let review = &run.decider(state).review;
         let label = match (state.status(), review.outcome(), review.next()) {
             (Status::Accepted, Some(Outcome::Accepted(acceptance)), _) => {
                 acceptance.label().to_owned()
@@ -135,6 +135,7 @@ impl Row {
             (Status::Skipped, ..) if review.kind == Kind::Plan => "turned down".to_owned(),
             (Status::Accepted, ..) => "ticked before this run".to_owned(),
             (Status::Active, _, Some(role)) => format!("with the {role}"),
+            _ if run.is_queued(state) => "waiting to land".to_owned(),
             (status, ..) => status.to_string(),
         };
         Self {

@@ -14,8 +14,9 @@ use checker::{headings, violations};
 use killer::{Aim, Dice, POINTS, life};
 
 /// Two tasks, with a message to the human, a finding, a pushback and a ruling.
-fn eventful() -> World {
-    let world = World::with_plan(TWO_TASKS);
+fn eventful(jobs: u32) -> World {
+    let mut world = World::with_plan(&crate::jobs::independent(2));
+    world.settings = format!("[limits]\njobs = {jobs}");
     let message = Reply::call("message_human", json!({"text": "I am starting."}));
     world.cast(
         dispute()
@@ -27,6 +28,7 @@ fn eventful() -> World {
 
 #[derive(Default)]
 struct Tally {
+    jobs: u32,
     fell: BTreeMap<String, usize>,
     with_descendants: usize,
     runs: usize,
@@ -40,7 +42,7 @@ impl Tally {
 
     /// One run, killed as `aims` says for as long as it says so, then seen to its end and checked.
     fn run(&mut self, expected: &[String], own_worktree: bool, aims: impl Iterator<Item = Aim>) {
-        let (world, mut story) = (eventful(), Vec::new());
+        let (world, mut story) = (eventful(self.jobs), Vec::new());
         if own_worktree {
             world.sh("git branch -m main");
         }
@@ -75,10 +77,17 @@ impl Tally {
     }
 
     /// The first run is killed at each step of an acceptance, and the others as the seed has it.
-    fn of(kills: usize, seed: u64) -> Self {
-        let unkilled = eventful();
+    fn of(kills: usize, seed: u64, jobs: u32) -> Self {
+        let unkilled = eventful(jobs);
         unkilled.start().exits(0);
-        let (expected, mut tally, mut dice) = (headings(&unkilled), Self::default(), Dice(seed));
+        let (expected, mut tally, mut dice) = (
+            headings(&unkilled),
+            Self {
+                jobs,
+                ..Self::default()
+            },
+            Dice(seed),
+        );
         tally.run(&expected, false, POINTS.into_iter().map(Aim::at));
         while tally.kills() < kills && tally.runs < kills {
             let (left, own_worktree) = (kills - tally.kills(), tally.runs % 2 == 1);
@@ -106,7 +115,13 @@ impl Tally {
 #[test]
 fn kills_at_each_step_of_an_acceptance_and_at_random_lose_nothing_and_double_nothing() {
     let kills = POINTS.len() + 16;
-    Tally::of(kills, 4).assert_sound(kills);
+    Tally::of(kills, 4, 1).assert_sound(kills);
+}
+
+#[test]
+fn kills_with_tasks_side_by_side_lose_nothing_and_double_nothing() {
+    let kills = POINTS.len() + 16;
+    Tally::of(kills, 5, 2).assert_sound(kills);
 }
 
 #[test]
@@ -114,7 +129,10 @@ fn kills_at_each_step_of_an_acceptance_and_at_random_lose_nothing_and_double_not
 fn benchmark() {
     let number = |name: &str| std::env::var(name).expect(name).parse::<u64>().expect(name);
     let (kills, seed) = (number("CRASH_KILLS") as usize, number("CRASH_SEED"));
-    let (began, tally) = (std::time::Instant::now(), Tally::of(kills, seed));
+    let (began, tally) = (
+        std::time::Instant::now(),
+        Tally::of(kills, seed, number("CRASH_JOBS") as u32),
+    );
     println!("\n| Where the kill fell | Kills |\n|---|---|");
     for (place, count) in &tally.fell {
         println!("| {place} | {count} |");
@@ -132,7 +150,7 @@ fn benchmark() {
 
 #[test]
 fn the_checker_notices_each_kind_of_damage() {
-    let world = eventful();
+    let world = eventful(1);
     world.start().exits(0);
     let expected = headings(&world);
     for part in ["Message", "Ruling", "Accepted"] {

@@ -258,3 +258,15 @@ fn a_model_cannot_forge_a_trailer() {
         "Autobots-Task: 1"
     );
 }
+
+#[test]
+fn a_models_commit_message_closes_no_issue_and_mentions_nobody() {
+    let world = World::with_plan(ONE_TASK);
+    let subject = json!({"commit_subject": "fix: #1, Closes a/b#2, for @ann (a@b.c)"});
+    world.cast(Cast::default().part(GENERATOR, "1", 1, building("1", &subject)));
+    world.start().exits(0);
+    assert_eq!(
+        world.sh("git log -1 --format=%s"),
+        "fix: issue #1, Closes issue a/b#2, for (at)ann (a@b.c)"
+    );
+}

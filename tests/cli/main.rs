@@ -32,6 +32,7 @@ mod hooks;
 mod human;
 mod install;
 mod intent;
+mod jobs;
 mod land;
 mod latency;
 mod mcp;

@@ -118,7 +118,7 @@ async fn score(
     let text = seat.view(|history, state| {
         let goal = history.charter.wish.as_ref().map_or(&history.charter.plan.goal, |wish| &wish.words);
         // What the human has said since is part of the task.
-        let heard = history.steering.values().filter(|said| said.role == caller.seat.role && said.heard_on.as_ref() == Some(&seat.task));
+        let heard = history.steering.values().filter(|said| said.role == caller.seat.role && said.heard_on.contains(&seat.task));
         let since = heard.map(|said| &said.text).chain(state.review.answers.iter().map(|exchange| &exchange.answer));
         let since: String = since.map(|words| format!("\nThe human added: {words}")).collect();
         format!("The goal:\n{}\n\nThe task, on which the {} is at work:\n{}{}\n\nAll the rest of this message is the call.\n{}",

@@ -27,15 +27,13 @@ pub fn hear(seat: &Seat, heard: &mut u64) -> Result<String> {
     Ok(said)
 }
 
-/// Each line's number, its words, and whether no conversation has had them yet.
+/// Each line's number, its words, and whether this task has yet to hear them.
 fn unheard(history: &History, seat: &Seat, heard: u64) -> Vec<(u64, String, bool)> {
     let later = history.steering.range(heard + 1..);
     later
         .filter(|(_, said)| {
-            said.role == seat.role
-                && !seat.is_subagent()
-                && said.heard_on.as_ref().is_none_or(|task| *task == seat.task)
+            said.role == seat.role && !seat.is_subagent() && said.is_for(&seat.task)
         })
-        .map(|(seq, said)| (*seq, said.text.clone(), said.heard_on.is_none()))
+        .map(|(seq, said)| (*seq, said.text.clone(), !said.heard_on.contains(&seat.task)))
         .collect()
 }

@@ -66,6 +66,9 @@ pub struct Options {
     /// Run in the background, and return once the team is under way
     #[arg(long)]
     detach: bool,
+    /// Build up to this many independent tasks at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(team::MOST_JOBS)))]
+    jobs: Option<u32>,
     /// Also show each role's calls, as `team tail` does
     #[arg(long)]
     tail: bool,
@@ -215,6 +218,7 @@ async fn launch(
         folders,
         settings,
         config,
+        jobs: options.jobs,
         waits: !options.no_wait,
         yes: options.yes,
         plan_only,

@@ -1,6 +1,7 @@
 //! The rules, tested with no I/O.
 
 mod earlier;
+mod jobs;
 mod planning;
 mod probes;
 mod properties;

@@ -115,7 +115,13 @@ impl Dice {
                 role: Role::Verifier,
                 reason: "panic".into(),
             },
-            90..94 => Step::Rebased { work: self.work() },
+            90..93 => Step::Rebased {
+                work: self.work(),
+                overtaken: self.pick(&[true, false]),
+            },
+            93 => Step::Conflicted {
+                paths: vec!["file".into()],
+            },
             94..98 => Step::Answered {
                 text: "go on".into(),
             },
@@ -146,7 +152,7 @@ fn grounds(steps: &[Step], acceptance: Acceptance) -> &'static str {
         .iter()
         .rposition(|step| matches!(step, Step::HandedOff { .. } | Step::Rebased { .. }))
         .unwrap();
-    let (Step::HandedOff { work } | Step::Rebased { work }) = &recent[latest] else {
+    let (Step::HandedOff { work } | Step::Rebased { work, .. }) = &recent[latest] else {
         unreachable!()
     };
     let evidence = recent[latest..].iter().rev().find_map(|step| match step {

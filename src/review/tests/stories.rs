@@ -232,6 +232,7 @@ fn letting_go_outlasts_new_wording_and_a_clean_rebase_but_not_new_code() {
         reviewed(Some(1), Decision::Accept, &[]),
         Step::Rebased {
             work: candidate(2, &[]),
+            overtaken: false,
         },
         verified(2, Proof::Unproven),
     ];
@@ -316,6 +317,7 @@ fn a_clean_rebase_needs_new_evidence_and_no_new_review() {
         then(after([handed(1, &[])]), approved(1)),
         [Step::Rebased {
             work: candidate(2, &[]),
+            overtaken: false,
         }],
     );
     assert_eq!(

@@ -82,7 +82,8 @@ async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, St
         .await?
     else {
         let holds = format!(
-            "It holds the branch as it stands. Your earlier work conflicts with it and is not in it: see `git show {earlier}`."
+            "It holds the branch as it stands. Your earlier work conflicts with it and is not in it: see `git show {earlier}`. \
+             `git cherry-pick -n {earlier}` brings it in, with the conflicts marked."
         );
         return Ok((open(base).await?, holds));
     };

@@ -1,5 +1,6 @@
 //! The rows of each pane. Whatever a colour says, a word says too.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use chrono::{Local, Utc};
@@ -109,17 +110,41 @@ pub fn spent(scene: &Scene) -> String {
     format!("Spent: {}", scene.spending.total)
 }
 
-/// If they do not all fit in `most` rows, the busy ones stay.
+/// A row for each task that a role is busy with. If they do not all fit in `most` rows, the busy ones stay.
 pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> Rows {
     const NAME: usize = 13;
     const TIME: usize = 12;
-    let call_of = |role: Role| scene.calls.iter().rfind(|call| call.role == role);
-    let mut roles = Role::ALL.to_vec();
-    roles.retain(|role| (with_unused && !role.plans()) || scene.worked.contains(role));
-    if roles.len() > most {
-        roles.sort_by_key(|role| call_of(*role).is_none());
-        roles.truncate(most);
+    // The latest call of each role on each task.
+    let calls: BTreeMap<_, _> = scene
+        .calls
+        .iter()
+        .map(|call| ((call.role, &call.task), call))
+        .collect();
+    let mut rows: Vec<(Role, Option<&OpenCall>)> = Vec::new();
+    for role in Role::ALL {
+        let before = rows.len();
+        rows.extend(
+            calls
+                .values()
+                .filter(|call| call.role == role)
+                .map(|call| (role, Some(*call))),
+        );
+        if rows.len() == before && ((with_unused && !role.plans()) || scene.worked.contains(&role))
+        {
+            rows.push((role, None));
+        }
     }
+    let left_out = rows
+        .iter()
+        .filter(|(_, call)| call.is_some())
+        .count()
+        .saturating_sub(most);
+    if rows.len() > most {
+        rows.sort_by_key(|(_, call)| call.is_none());
+        rows.truncate(most);
+    }
+    let is_active = |row: &&Row| row.status == Status::Active;
+    let names_tasks = scene.snapshot.rows.iter().filter(is_active).count() > 1;
     let spent = |role| {
         scene
             .spending
@@ -128,15 +153,16 @@ pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> R
             .map(ToString::to_string)
             .unwrap_or_default()
     };
-    let sums = roles
+    let sums = rows
         .iter()
-        .map(|role| spent(*role).len())
+        .map(|(role, _)| spent(*role).len())
         .max()
         .unwrap_or(0);
     let room = columns.saturating_sub(NAME + sums + 2);
-    let line = |role: Role| {
+    let mut summed = BTreeSet::new();
+    let line = |(role, call): (Role, Option<&OpenCall>)| {
         let name = cell(&role.to_string(), NAME);
-        let mut spans = match call_of(role) {
+        let mut spans = match call {
             Some(call) => {
                 let since = if call.waiting.is_some() {
                     call.alive
@@ -145,15 +171,31 @@ pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> R
                 };
                 let seconds = (Utc::now() - since).num_seconds().max(0) as u64;
                 let time = format!("{:>TIME$}", duration(seconds));
-                let doing = cell(&doing(call), room.saturating_sub(TIME));
+                let task = call
+                    .task
+                    .as_ref()
+                    .filter(|_| names_tasks)
+                    .map(|task| format!("[{task}] "));
+                let doing = cell(
+                    &(task.unwrap_or_default() + &doing(call)),
+                    room.saturating_sub(TIME),
+                );
                 vec![name.cyan().bold(), doing.into(), time.cyan()]
             }
             None => vec![name.into(), cell("idle", room).dim()],
         };
-        spans.push(format!("  {:>sums$}", spent(role)).dim());
+        if summed.insert(role) {
+            spans.push(format!("  {:>sums$}", spent(role)).dim());
+        }
         Line::from(spans)
     };
-    roles.into_iter().map(line).collect()
+    let mut lines: Rows = rows.into_iter().map(line).collect();
+    if let [_, .., last] = &mut lines[..]
+        && left_out > 0
+    {
+        *last = format!("and {} more at work", left_out + 1).dim().into();
+    }
+    lines
 }
 
 fn doing(call: &OpenCall) -> String {

@@ -7,7 +7,7 @@ use crate::world::*;
 
 const TASKS: [&str; 2] = ["1", "2"];
 
-/// Each task's headings, apart from notes of interruptions.
+/// Each task's headings, apart from notes of interruptions, and the new evidence of whichever task was overtaken.
 pub fn headings(world: &World) -> Vec<String> {
     let all = TASKS.iter().flat_map(|task| {
         world
@@ -15,8 +15,28 @@ pub fn headings(world: &World) -> Vec<String> {
             .into_iter()
             .map(move |heading| format!("{task}: {heading}"))
     });
-    all.filter(|heading| !heading.ends_with("was interrupted"))
-        .collect()
+    let mut all: Vec<_> = all
+        .filter(|heading| !heading.ends_with("was interrupted"))
+        .collect();
+    let is_rebase = |three: &[String]| {
+        let ends = [": Accepted", ": Rebased", ": Evidence: proven"];
+        three
+            .iter()
+            .zip(ends)
+            .all(|(heading, end)| heading.ends_with(end))
+    };
+    if let Some(at) = all
+        .windows(3)
+        .position(is_rebase)
+        .filter(|_| is_side_by_side(world))
+    {
+        all.drain(at..at + 3);
+    }
+    all
+}
+
+fn is_side_by_side(world: &World) -> bool {
+    !world.settings.ends_with("jobs = 1")
 }
 
 pub fn violations(world: &World, expected: &[String]) -> Vec<String> {
@@ -26,7 +46,10 @@ pub fn violations(world: &World, expected: &[String]) -> Vec<String> {
         status["worktree"].as_str().unwrap(),
     );
     let mut wrong = Vec::new();
-    let (accepted, found) = (world.accepted(branch), headings(world));
+    let (mut accepted, found) = (world.accepted(branch), headings(world));
+    if is_side_by_side(world) {
+        accepted.sort();
+    }
     if accepted != TASKS {
         wrong.push(format!("the tasks accepted were {accepted:?}"));
     }
@@ -57,6 +80,10 @@ pub fn violations(world: &World, expected: &[String]) -> Vec<String> {
         (
             "locks or drafts are left",
             "find .git -name '*.lock' -o -name autobots-index".into(),
+        ),
+        (
+            "the history is not straight",
+            format!("git rev-list --merges {branch}"),
         ),
         ("kept work is left", "git for-each-ref refs/autobots".into()),
         (

@@ -1,0 +1,183 @@
+//! Which tasks may move now: dependencies, the number of jobs, and the queue in which outcomes land.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::run::Progress;
+use super::{Outcome, Run, Status, TaskState};
+use crate::handoff::{CommitId, Role};
+use crate::plan::TaskId;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Action {
+    Start,
+    Assign { role: Role },
+    Commit,
+    Land { commit: CommitId, parent: CommitId },
+}
+
+impl Run {
+    /// The first thing to do. `None` means that the run is finished, or that only the human can move it.
+    pub fn next(&self) -> Option<(TaskId, Action)> {
+        self.actions(1).into_iter().next()
+    }
+
+    /// What can be done now, with at most `jobs` tasks under way. What is nearest to landing comes first.
+    pub fn actions(&self, jobs: usize) -> Vec<(TaskId, Action)> {
+        let landing = self.landing().map(|(state, _)| &state.task.id);
+        // The human's word makes a task active again without a start.
+        let revived = self
+            .tasks
+            .iter()
+            .filter(|state| state.status() == Status::Active);
+        let mut seen = BTreeSet::new();
+        let mut seated: Vec<&TaskState> = landing
+            .into_iter()
+            .chain(&self.holder)
+            .chain(&self.flight)
+            .filter_map(|id| self.get(id))
+            .chain(revived)
+            .filter(|state| seen.insert(&state.task.id))
+            .take(jobs)
+            .collect();
+        if seated.len() < jobs {
+            seated.extend(
+                self.startable(&seated)
+                    .take(jobs - seated.len())
+                    .collect::<Vec<_>>(),
+            );
+        }
+        let moving = seated.into_iter().filter(|state| !self.is_queued(state));
+        moving
+            .map(|state| (state.task.id.clone(), action(state)))
+            .collect()
+    }
+
+    /// The tasks under way.
+    pub fn flight(&self) -> &[TaskId] {
+        &self.flight
+    }
+
+    /// The one task whose commit is made and has yet to land, and that commit.
+    pub fn landing(&self) -> Option<(&TaskState, &CommitId)> {
+        let mut states = self.flight.iter().filter_map(|id| self.get(id));
+        states.find_map(|state| match &state.progress {
+            Progress::Made { commit, .. } => Some((state, commit)),
+            _ => None,
+        })
+    }
+
+    /// Whether its outcome waits for another to land. One that changes no code outdates no evidence, so it may pass.
+    pub fn is_queued(&self, state: &TaskState) -> bool {
+        let is_other = |id: &TaskId| *id != state.task.id;
+        let outcome = state
+            .review
+            .outcome()
+            .filter(|_| state.progress == Progress::Active);
+        outcome.is_some_and(|outcome| {
+            self.landing().is_some()
+                || matches!(outcome, Outcome::Accepted(_))
+                    && self.holder.as_ref().is_some_and(is_other)
+        })
+    }
+
+    /// The pending tasks that may start beside `busy`. A planning cycle or a walk-through runs alone.
+    fn startable<'a>(
+        &'a self,
+        busy: &[&TaskState],
+    ) -> impl Iterator<Item = &'a TaskState> + use<'a> {
+        let is_pending = |state: &&TaskState| state.progress == Progress::Pending;
+        let cycle = self.open_cycle();
+        let is_built = self.tasks().iter().all(TaskState::is_finished);
+        let walk = || {
+            self.tasks[self.planned..]
+                .iter()
+                .filter(|_| is_built)
+                .find(is_pending)
+        };
+        let alone = cycle
+            .or_else(walk)
+            .filter(is_pending)
+            .filter(|_| busy.is_empty());
+
+        let covered = busy.iter().flat_map(|state| self.covered_by(state));
+        let covered: BTreeSet<&TaskId> = covered.map(|state| &state.task.id).collect();
+        let mut cleared = vec![false; self.tasks.len()];
+        // No task starts on a plan that is being replaced.
+        let planned = if cycle.is_some() { 0 } else { self.planned };
+        let ready = (0..planned).filter(move |at| {
+            let state = &self.tasks[*at];
+            is_pending(&state)
+                && !covered.contains(&state.task.id)
+                && self.is_ready(*at, &mut cleared)
+        });
+        ready.map(|at| &self.tasks[at]).chain(alone)
+    }
+
+    /// The pending tasks that cannot start while this one is unfinished.
+    pub fn held_by(&self, id: &TaskId) -> Vec<&TaskId> {
+        let mut dependants: BTreeMap<&TaskId, Vec<usize>> = BTreeMap::new();
+        for (at, state) in self.tasks.iter().enumerate() {
+            for dependency in &state.task.depends_on {
+                dependants.entry(dependency).or_default().push(at);
+            }
+        }
+        let (mut reached, mut queue) = (vec![false; self.tasks.len()], vec![id]);
+        while let Some(id) = queue.pop() {
+            for at in dependants.remove(id).unwrap_or_default() {
+                if !std::mem::replace(&mut reached[at], true) && self.passes_on(at) {
+                    queue.push(&self.tasks[at].task.id);
+                }
+            }
+        }
+        let held = self
+            .tasks
+            .iter()
+            .zip(reached)
+            .filter(|(state, reached)| *reached && state.status() == Status::Pending);
+        held.map(|(state, _)| &state.task.id).collect()
+    }
+
+    /// A task that was ticked or covered out of order does not stand in for those before it.
+    fn passes_on(&self, at: usize) -> bool {
+        matches!(
+            self.tasks[at].progress,
+            Progress::Pending | Progress::Ticked | Progress::Covered(_)
+        )
+    }
+
+    fn is_ready(&self, at: usize, cleared: &mut [bool]) -> bool {
+        let (mut seen, mut queue) = (Vec::new(), vec![at]);
+        while let Some(at) = queue.pop() {
+            for dependency in self.tasks[at]
+                .task
+                .depends_on
+                .iter()
+                .filter_map(|id| self.index.get(id))
+            {
+                if !self.tasks[*dependency].is_finished() {
+                    seen.into_iter().for_each(|at: usize| cleared[at] = false);
+                    return false;
+                }
+                if self.passes_on(*dependency)
+                    && !std::mem::replace(&mut cleared[*dependency], true)
+                {
+                    seen.push(*dependency);
+                    queue.push(*dependency);
+                }
+            }
+        }
+        true
+    }
+}
+
+fn action(state: &TaskState) -> Action {
+    match (&state.progress, state.review.next()) {
+        (Progress::Pending, _) => Action::Start,
+        (Progress::Made { commit, parent }, _) => Action::Land {
+            commit: commit.clone(),
+            parent: parent.clone(),
+        },
+        (_, Some(role)) => Action::Assign { role },
+        (_, None) => Action::Commit,
+    }
+}
