@@ -55,6 +55,19 @@ impl Baseline {
             .find(|measure| measure.command == command)
     }
 
+    /// Whether work would be judged the same against either. Times and counts may differ.
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        let is_same = |(one, other): (&Measure, &Measure)| {
+            // Only where tests fail is the number that pass held against the work.
+            (&one.command, one.source, &one.failure)
+                == (&other.command, other.source, &other.failure)
+                && (one.failure.is_none() || one.passed == other.passed)
+        };
+        self.project == other.project
+            && self.measures.len() == other.measures.len()
+            && self.measures.iter().zip(&other.measures).all(is_same)
+    }
+
     /// Adds the packages and checks that only `other` has.
     pub fn keep_checks_of(&mut self, other: Self) {
         self.project.absorb(other.project);

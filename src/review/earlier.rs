@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Refused, Run, TaskState};
-use crate::handoff::{CommitId, Subject, TreeId, Trial, TrialResult};
+use crate::handoff::{Candidate, CommitId, Subject, TreeId, Trial, TrialResult};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct EarlierCheck {
@@ -56,6 +56,33 @@ impl Run {
     pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
         let mut checks = self.earlier_checks();
         checks.retain(|check| !state.review.findings.set_aside(check.subject));
+        checks
+    }
+
+    /// Those that a task in the queue will be held to, if all before it land as they are.
+    pub fn earlier_checks_ahead(&self, state: &TaskState) -> Vec<EarlierCheck> {
+        let mut checks = self.earlier_checks_for(state);
+        let before = self
+            .queue()
+            .take_while(|other| other.task.id != state.task.id);
+        let commands = before.flat_map(|other| {
+            let probes = other
+                .review
+                .live_probes()
+                .map(|(_, hidden)| &*hidden.probe.command);
+            other.review.work.iter().map(Candidate::check).chain(probes)
+        });
+        for (at, command) in (self.earlier.len()..).zip(commands) {
+            if checks.iter().all(|check| check.command != command) {
+                checks.push(EarlierCheck {
+                    subject: Subject::Earlier(at),
+                    name: "A check of a task that is about to land".into(),
+                    command: command.to_owned(),
+                    paths: Vec::new(),
+                    retired: false,
+                });
+            }
+        }
         checks
     }
 

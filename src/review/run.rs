@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{EarlierCheck, Effect, FinalCheck, Kind, Outcome, Phase, Refused, Review, Rules, Step};
+use super::{
+    Acceptance, EarlierCheck, Effect, FinalCheck, Kind, Outcome, Phase, Refused, Review, Rules,
+    Step,
+};
 use crate::handoff::{Candidate, CommitId};
 use crate::plan::{Task, TaskId};
 
@@ -116,8 +119,8 @@ pub struct Run {
     pub(super) version: u32,
     /// The tasks under way, the oldest first. Each stays until its outcome has landed.
     pub(super) flight: Vec<TaskId>,
-    /// The task whose acceptance is the next to land. It keeps its turn while it is verified again.
-    pub(super) holder: Option<TaskId>,
+    /// Those accepted on evidence, in the order that they land. The first keeps its turn while it is verified again.
+    pub(super) queue: Vec<TaskId>,
     /// In the order of acceptance. Retired ones keep their places.
     pub(super) earlier: Vec<EarlierCheck>,
     pub(super) final_check: Option<FinalCheck>,
@@ -135,7 +138,7 @@ impl Run {
             rules,
             version: u32::from(!tasks.is_empty()),
             flight: Vec::new(),
-            holder: None,
+            queue: Vec::new(),
             earlier: Vec::new(),
             final_check: None,
         };
@@ -252,8 +255,14 @@ impl Run {
     fn follow(&mut self, at: usize, step: &Step) {
         let id = self.tasks[at].task.id.clone();
         match (&self.tasks[at].review.phase, step) {
-            (Phase::Reverifying, _) => self.holder = Some(id),
-            (Phase::Closed(Outcome::Accepted(_)), _) => {}
+            (
+                Phase::Reverifying | Phase::Closed(Outcome::Accepted(Acceptance::OnEvidence(_))),
+                _,
+            ) => {
+                if !self.queue.contains(&id) {
+                    self.queue.push(id);
+                }
+            }
             // A task that has begun since the Generator named it has a review of its own.
             (_, Step::HandedOff { .. }) => {
                 let free = self.covered_by(&self.tasks[at]).into_iter();
@@ -263,14 +272,14 @@ impl Run {
                     covers.retain(|other| free.contains(other));
                 }
             }
-            _ => drop(self.holder.take_if(|holder| *holder == id)),
+            _ => self.queue.retain(|other| *other != id),
         }
     }
 
     fn land(&mut self, at: usize, commit: &CommitId) {
         let id = self.tasks[at].task.id.clone();
         self.flight.retain(|other| *other != id);
-        self.holder.take_if(|holder| *holder == id);
+        self.queue.retain(|other| *other != id);
         self.tasks[at].progress = Progress::Landed;
         self.tasks[at].commit = Some(commit.clone());
         if self.tasks[at].review.outcome() == Some(&Outcome::Approved) {

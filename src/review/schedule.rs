@@ -32,7 +32,7 @@ impl Run {
         let mut seen = BTreeSet::new();
         let mut seated: Vec<&TaskState> = landing
             .into_iter()
-            .chain(&self.holder)
+            .chain(&self.queue)
             .chain(&self.flight)
             .filter_map(|id| self.get(id))
             .chain(revived)
@@ -57,6 +57,11 @@ impl Run {
         &self.flight
     }
 
+    /// The tasks that are accepted on evidence, in the order that they will land.
+    pub fn queue(&self) -> impl Iterator<Item = &TaskState> {
+        self.queue.iter().filter_map(|id| self.get(id))
+    }
+
     /// The one task whose commit is made and has yet to land, and that commit.
     pub fn landing(&self) -> Option<(&TaskState, &CommitId)> {
         let mut states = self.flight.iter().filter_map(|id| self.get(id));
@@ -76,7 +81,7 @@ impl Run {
         outcome.is_some_and(|outcome| {
             self.landing().is_some()
                 || matches!(outcome, Outcome::Accepted(_))
-                    && self.holder.as_ref().is_some_and(is_other)
+                    && self.queue.first().is_some_and(is_other)
         })
     }
 

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::forecast::Forecasts;
 use super::job::Ticket;
 use crate::activity::{Activity, Stream};
 use crate::agent::system::{self, GitState};
@@ -50,6 +51,7 @@ pub struct Crew {
     pub territory: Territory,
     pub hooks: Option<Hooks>,
     pub verifier: Verifier,
+    pub forecasts: Forecasts,
     pub kit: Arc<Kit>,
     pub prompts: Prompts,
     pub limits: Limits,

@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::Brief;
 use super::crew::{Audience, Crew};
+use super::forecast::{self, Forecasts};
 use super::preflight::Equipment;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
@@ -175,6 +176,7 @@ impl Launch {
             jobs: self.jobs(&charter, has_own_ports),
             charter,
             verifier,
+            forecasts: Forecasts::default(),
             kit,
             prompts,
             limits: self.settings.limits.clone(),
@@ -214,6 +216,7 @@ impl Launch {
             let result = loop {
                 let rested = tokio::select! {
                     Some(result) = ending.recv() => result,
+                    never = forecast::look_ahead(&crew) => match never {},
                     _ = &mut stopped => Err(Error::environment("the team's supervisor stopped")),
                 };
                 // An answer or a replan can bring more work while the run is being wound up.

@@ -11,6 +11,7 @@ mod critic;
 mod evaluator;
 mod failpoint;
 mod final_check;
+mod forecast;
 pub mod gc;
 mod generator;
 mod job;

@@ -4,7 +4,7 @@ use super::crew::Crew;
 use super::job::{Report, Ticket};
 use super::worker::Duty;
 use crate::error::Result;
-use crate::handoff::{Candidate, Subject, TrialResult};
+use crate::handoff::{Candidate, Evidence, Subject, TrialResult};
 use crate::journal::{Entry, History};
 use crate::review::{Event, Origin, Step, TaskState};
 use crate::verify::Order;
@@ -24,11 +24,33 @@ impl Duty for Verifier {
         crew.journal
             .until(|history| has_landed(history).then_some(()))
             .await;
-        let order = crew.journal.read(|history| {
+        let mut order = crew.journal.read(|history| {
             let state = history.run.get(&ticket.task);
             order(history, state.expect("it has work"), work)
         });
-        let (evidence, measurement) = crew.verifier.evidence(&order).await?;
+        let ahead = crew.forecasts.take(crew, &ticket.task, &order).await?;
+        let (evidence, measurement) = match ahead {
+            None => crew.verifier.evidence(&order).await?,
+            Some(ahead)
+                if order
+                    .earlier
+                    .iter()
+                    .all(|check| ahead.0.result_of(check.subject).is_some()) =>
+            {
+                ahead
+            }
+            Some(ahead) => {
+                order.known = Some(ahead);
+                let (evidence, measurement) = crew.verifier.evidence(&order).await?;
+                (
+                    Evidence {
+                        reused: false,
+                        ..evidence
+                    },
+                    measurement,
+                )
+            }
+        };
         let measured = Entry::Measured {
             task: ticket.task.clone(),
             measurement: Box::new(measurement),
@@ -40,7 +62,7 @@ impl Duty for Verifier {
     }
 }
 
-fn order(history: &History, state: &TaskState, work: Candidate) -> Order {
+pub fn order(history: &History, state: &TaskState, work: Candidate) -> Order {
     let (review, findings) = (&state.review, &state.review.findings);
     // A set-up that failed leaves no measure, and is tried again: the registry may have been down.
     let measured = history

@@ -161,6 +161,61 @@ fn two_tasks_that_pass_alone_and_fail_together_do_not_both_land_as_they_are() {
 }
 
 #[test]
+fn the_queue_is_verified_in_advance_and_that_counts_only_on_the_very_code_that_lands() {
+    for user_commits in [false, true] {
+        let mut world = World::with_plan(&independent(3));
+        // A hook holds the Lead's desk while both other tasks join the queue.
+        world.settings =
+            "[[hooks]]\non = 'task_accepted'\ncommand = 'until [ -e ~/go ]; do sleep 0.05; done'"
+                .into();
+        let repo = world.repo.clone();
+        world.cast(meeting(Cast::default(), GENERATOR, 0, 3).rule(move |seen| {
+            let journal = || {
+                let run = std::fs::read_to_string(repo.join(".git/autobots/current")).unwrap();
+                std::fs::read_to_string(
+                    repo.join(".git/autobots/runs")
+                        .join(run)
+                        .join("journal.jsonl"),
+                )
+                .unwrap()
+            };
+            if is(seen, EVALUATOR, "2", 0) {
+                until("task 1 to land", || {
+                    journal().contains(r#""event":"landed""#)
+                });
+            } else if is(seen, EVALUATOR, "3", 0) {
+                until("task 2's verdict", || {
+                    journal().matches(r#""step":"reviewed""#).count() == 2
+                });
+            }
+            None
+        }));
+        let running = start(&world, "3");
+        let runs_of_task_2s_check = || {
+            let stream = world.sh("cat .git/autobots/runs/*/*.jsonl 2>/dev/null || true");
+            let calls = stream.lines().filter(|line| {
+                line.contains(r#""tool":"check""#) && line.contains(r#""task":"3""#)
+            });
+            calls
+                .filter(|line| line.contains("unittest test_m2"))
+                .count()
+        };
+        until("task 3 to be tried on task 2's work", || {
+            runs_of_task_2s_check() == 1
+        });
+        assert_eq!(world.accepted("feature"), ["1"]);
+        if user_commits {
+            world.commit(&[("mine.py", "MINE = 1\n")]);
+        }
+        put(&world.home.join("go"), "");
+        running.wait().exits(0);
+        assert_eq!(runs_of_task_2s_check(), 1 + usize::from(user_commits));
+        has(&world.trail("3"), "Task 2's check");
+        world.run(&["trail", "verify", "--strict"]).exits(0);
+    }
+}
+
+#[test]
 fn work_is_not_held_to_the_checks_of_a_task_that_landed_after_it_began() {
     let world = World::with_plan(&independent(2));
     let repo = world.repo.clone();

@@ -158,9 +158,23 @@ impl Play {
             }
             Action::Assign { .. } => stepped(self.work_on(&state)),
             Action::Commit if is_accepted && self.bases[&id] != self.tip => {
-                let was_overtaken = self.run.holder.as_ref() == Some(&id);
-                assert!(
-                    !was_overtaken,
+                let was_rebased = self
+                    .taken
+                    .iter()
+                    .rev()
+                    .filter(|(other, _)| *other == id)
+                    .find_map(|(_, event)| match event {
+                        Event::Stepped { step, .. } if matches!(**step, Step::Rebased { .. }) => {
+                            Some(true)
+                        }
+                        Event::Stepped { step, .. } if matches!(**step, Step::Reviewed { .. }) => {
+                            Some(false)
+                        }
+                        _ => None,
+                    });
+                assert_eq!(
+                    was_rebased,
+                    Some(false),
                     "seed {seed}: {id} lost its turn while it was verified again"
                 );
                 stepped(
