@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault an error is, which decides the exit code.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     /// Autobots or the machine that it runs on.
     Environment,
@@ -13,6 +15,8 @@ pub enum Cause {
     Input,
     /// Nobody's: the run cannot go on without the human.
     Pause,
+    /// Of something that every task needs, such as the workers. Trying again at once would not help.
+    Outage,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,12 +50,19 @@ impl Error {
         }
     }
 
+    pub fn outage(message: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::Outage,
+            ..Self::environment(message)
+        }
+    }
+
     /// Whether another try at the same step could only fail again. Git reports a full disk only in words.
     pub fn halts_the_run(&self) -> bool {
         let is_full = ["No space left on device", "Disk quota exceeded"]
             .iter()
             .any(|words| self.message.contains(words));
-        is_full || self.cause == Cause::Pause
+        is_full || matches!(self.cause, Cause::Pause | Cause::Outage)
     }
 
     /// Adds the next step.

@@ -29,7 +29,7 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          cargo +1.95 build --locked --release --target "$TARGET"
+          cargo +1.95 build --locked --release --features workers --target "$TARGET"
           release/package "target/$TARGET/release/autobots" "$TARGET" dist
       - name: Install the archive, and check that it is the tag's version
         run: |

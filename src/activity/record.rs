@@ -68,6 +68,8 @@ pub enum Wait {
     /// The model's server failed in some other way.
     Retry,
     Approval,
+    /// For a worker to take a job, or for the server that would hand it over.
+    Worker,
     /// For other calls, each of which is in the stream itself.
     Calls,
 }

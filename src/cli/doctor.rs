@@ -16,6 +16,7 @@ use crate::repo::Repo;
 use crate::sandbox::Launcher;
 use crate::team::check_repo;
 use crate::text::listed;
+use crate::verify::{Cache, Dispatch};
 
 #[derive(Args)]
 pub struct Options {
@@ -93,6 +94,11 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     if let (Ok(repo), Ok(launcher)) = (&repo, &launcher) {
         rows.push(row("project", project(repo, &settings, launcher)));
+    }
+    if let Ok(repo) = &repo
+        && let Some(dispatch) = Dispatch::of(repo, &settings, &Cache::for_team(&folders, repo))
+    {
+        rows.push(row("workers", dispatch.examine().await));
     }
     let checkout = repo.as_ref().map_or(&session.dir, |repo| &repo.root);
     rows.extend(crate::mcp::describe(&settings, &folders, checkout).map(|found| row("mcp", found)));

@@ -12,6 +12,7 @@ mod team;
 mod trail;
 mod trust;
 mod verify;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,6 +56,8 @@ enum Command {
     Agent(agent::Options),
     /// Find out, with no model, whether tests would notice if a change were missing or wrong
     Verify(verify::Options),
+    /// Run checks for other machines, taking their jobs from a Temporal server
+    Worker(worker::Options),
     /// Look at a plan file
     #[command(subcommand)]
     Plan(plan::Command),
@@ -111,7 +114,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             console.error(&error);
             match error.cause {
-                Cause::Environment => Exit::Unfit,
+                Cause::Environment | Cause::Outage => Exit::Unfit,
                 Cause::Input => Exit::BadInput,
                 Cause::Pause => Exit::HumanNeeded,
             }
@@ -130,6 +133,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Team(command) => team::run(&session, command).await,
         Command::Agent(options) => agent::run(&session, options).await,
         Command::Verify(options) => verify::run(&session, &options).await,
+        Command::Worker(options) => worker::run(&session, options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,
         Command::Completions { shell } => Ok(completions::run(&session, shell)),

@@ -72,7 +72,10 @@ async fn verify(session: &Session, options: &Options) -> Result<Exit> {
             }
         };
         let replayed = audit::replay(&mut audit, &verifier, begins).await;
-        let _ = verifier.workspaces.clones.remove_all().await;
+        verifier
+            .tidy()
+            .await
+            .inspect(|warning| session.console.aside(warning));
         replayed?;
     }
     let verdict = audit.verdict();

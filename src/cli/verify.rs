@@ -1,6 +1,5 @@
 //! `autobots verify`.
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use clap::Args;
@@ -12,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::handoff::{CommitId, Proof};
 use crate::repo::Repo;
 use crate::team::consented_sandbox;
-use crate::text::Redactor;
+use crate::text::{Redactor, plain};
 use crate::ui;
 use crate::verify::{Cache, Verifier};
 
@@ -57,8 +56,14 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         ));
     }
 
-    let range = verifier.range(&base, &head, &options.check).await;
-    let _ = verifier.workspaces.clones.remove_all().await;
+    let range = tokio::select! {
+        range = verifier.range(&base, &head, &options.check) => range,
+        _ = tokio::signal::ctrl_c(), if verifier.dispatch.is_some() => Err(Error::environment("the verification was stopped")),
+    };
+    verifier
+        .tidy()
+        .await
+        .inspect(|warning| console.aside(warning));
     let mut range = range?;
     let redactor = Redactor::new(
         [
@@ -76,9 +81,16 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     let value = json!({
         "verdict": range.proof, "checks": range.checks, "base": base, "head": head,
-        "runs": range.runs, "millis": began.elapsed().as_millis(), "setup_millis": verifier.workspaces.setup_millis.load(Ordering::Relaxed), "check_millis": range.own.measure.millis,
+        "runs": range.runs, "millis": began.elapsed().as_millis(), "setup_millis": range.setup_millis, "check_millis": range.check_millis,
+        "worker": range.worker,
     });
-    console.show(&value, || ui::evidence(range.proof, &range.checks));
+    let place = range
+        .worker
+        .iter()
+        .map(|worker| format!("\n{}", plain(&worker.to_string())));
+    console.show(&value, || {
+        ui::evidence(range.proof, &range.checks) + &place.collect::<String>()
+    });
     Ok(if matches!(range.proof, Proof::Proven | Proof::Unchanged) {
         Exit::Done
     } else {
@@ -100,11 +112,20 @@ pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, C
         .for_each(|gap| console.aside(&format!("note: {gap}")));
     let cache = Cache::beside_any_team(&folders, repo)?;
     let verifier = Verifier::new(repo, &settings, &folders, launcher, &cache).await?;
-    if let Some(line) = verifier.workspaces.workshop.try_image().await? {
+    tell_of_waits(&verifier, console);
+    if let Some(line) = verifier.readiness().await? {
         console.aside(&line);
     }
 
     Ok((verifier, cache))
+}
+
+/// With no team there are no watchers to do it.
+pub(super) fn tell_of_waits(verifier: &Verifier, console: &ui::Console) {
+    if let Some(dispatch) = &verifier.dispatch {
+        let console = console.clone();
+        dispatch.tell_through(std::sync::Arc::new(move |text| console.aside(&text)));
+    }
 }
 
 pub(super) async fn commit(repo: &Repo, revision: &str) -> Result<CommitId> {

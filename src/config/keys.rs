@@ -167,6 +167,7 @@ pub const ROOT: Takes = Table(&[
         ]),
     ),
     ("mcp", super::mcp::KEYS),
+    ("workers", super::workers::KEYS),
     ("web", super::web::KEYS),
     ("forges", super::forges::KEYS),
     (

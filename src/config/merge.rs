@@ -53,6 +53,7 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<Settings> {
     check_prices(&merged).map_err(blame)?;
     sinks::check(&merged).map_err(blame)?;
     super::mcp::check(&merged).map_err(blame)?;
+    super::workers::check(&merged).map_err(blame)?;
     let hooks = super::hooks::all(layers)?;
     let mut settings: Settings = merged
         .try_into()
@@ -69,7 +70,12 @@ pub fn settings(layers: &[Layer], folders: &Folders) -> Result<Settings> {
     }
     settings.hooks = hooks;
     settings.plugins = super::plugins::all(layers, folders)?;
-    for folder in &mut settings.sandbox.read {
+    for folder in settings
+        .sandbox
+        .read
+        .iter_mut()
+        .chain(&mut settings.workers.ca_file)
+    {
         if let Ok(rest) = folder.strip_prefix("~") {
             *folder = folders.home.join(rest);
         }

@@ -18,6 +18,7 @@ mod sinks;
 #[cfg(test)]
 mod tests;
 mod web;
+mod workers;
 
 use std::path::{Path, PathBuf};
 
@@ -34,6 +35,7 @@ pub use sensitive::is_loopback;
 pub use settings::*;
 pub use sinks::DESKTOP;
 pub use web::WebSettings;
+pub use workers::WorkerSettings;
 
 use crate::error::{Error, Result};
 use layer::Layer;

@@ -64,6 +64,7 @@ pub fn asked_by_repo(layers: &[Layer]) -> Vec<String> {
     asked.extend(super::mcp::asked(layers, &all, &users));
     asked.extend(super::web::asked(&all, &users));
     asked.extend(super::forges::asked(&all, &users));
+    asked.extend(super::workers::asked(&all, &users));
     asked.extend(spending(&all, &users));
     asked.extend(super::permissions::loosened(&all, &users));
     asked.sort();

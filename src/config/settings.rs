@@ -17,6 +17,7 @@ pub struct Settings {
     pub watch: Watch,
     pub notify: Notify,
     pub verify: Verify,
+    pub workers: super::WorkerSettings,
     pub sandbox: SandboxSettings,
     pub mcp: BTreeMap<String, super::McpSettings>,
     pub web: super::WebSettings,

@@ -23,6 +23,33 @@ pub struct Evidence {
     pub changed: Vec<String>,
     /// It takes over the results of the evidence before it, on the same tree and check.
     pub reused: bool,
+    /// `None` if it was gathered on the user's own machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Worker>,
+}
+
+/// Another machine that ran the checks, by its own account.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    pub name: String,
+    pub platform: String,
+    /// The workers that tried some of its mutants.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub helpers: Vec<String>,
+}
+
+impl fmt::Display for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "The checks ran on the worker {} ({})",
+            self.name, self.platform
+        )?;
+        match self.helpers.is_empty() {
+            true => f.write_str("."),
+            false => write!(f, ", with mutants tried by {}.", self.helpers.join(", ")),
+        }
+    }
 }
 
 impl Evidence {

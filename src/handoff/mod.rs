@@ -14,7 +14,7 @@ mod verdict;
 mod walk;
 
 pub use author::{Block, Candidate, Completion, Response, SkipProposal, Stance};
-pub use evidence::{Check, CheckResult, Evidence, Proof, Transcript, Tried};
+pub use evidence::{Check, CheckResult, Evidence, Proof, Transcript, Tried, Worker};
 pub use ids::{CommitId, FindingId, TreeId};
 pub use probe::{Probe, Probes};
 pub use proposal::{PlannedTask, Proposal, Question, Submission};

@@ -11,6 +11,9 @@ use crate::project::Project;
 pub struct Baseline {
     pub project: Project,
     pub measures: Vec<Measure>,
+    /// Of the worker that measured it. `None` for the user's own machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
 }
 
 /// What was measured on a candidate.

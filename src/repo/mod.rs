@@ -6,6 +6,8 @@ pub mod ancestry;
 mod branch;
 mod checkout;
 mod clone;
+#[cfg(feature = "workers")]
+pub mod courier;
 mod fitness;
 mod folders;
 mod git;

@@ -77,6 +77,8 @@ pub struct Task {
     /// The Generator's summary, if the work was taken.
     pub does: Option<Quote>,
     pub proofs: Vec<Test>,
+    /// Where they ran, if not on the user's machine.
+    pub worker: Option<Foreign>,
     pub checkpoint: Option<Quote>,
     pub tried: Option<Tried>,
     pub minor_findings: Vec<Quote>,
@@ -157,6 +159,9 @@ fn task(sources: Sources<'_>, state: &TaskState) -> Task {
         proofs: evidence
             .map(|evidence| proofs(pen, evidence))
             .unwrap_or_default(),
+        worker: evidence
+            .and_then(|evidence| evidence.worker.as_ref())
+            .map(|worker| pen.line(&worker.to_string())),
         checkpoint: work
             .and(task.checkpoint.as_ref())
             .map(|text| pen.prose("To try it, the plan suggests", text)),

@@ -25,6 +25,7 @@ fn hostile_report(tasks: usize) -> Report {
         asked: None,
         does: None,
         proofs: Vec::new(),
+        worker: None,
         checkpoint: None,
         tried: None,
         minor_findings: Vec::new(),

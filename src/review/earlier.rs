@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Refused, Run, TaskState};
 use crate::handoff::{Candidate, CommitId, Subject, TreeId, Trial, TrialResult};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EarlierCheck {
     pub subject: Subject,
     /// Fit to begin a sentence.

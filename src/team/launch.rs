@@ -283,6 +283,7 @@ impl Launch {
             equipment.verifier.workspaces.clones.clone(),
             store.folder(&run),
         );
+        let recall = equipment.verifier.recall();
         new.iter()
             .try_for_each(|(brief, _)| folder.create(brief.bytes()))?;
         let mut vigil = Vigil::begin(self, &folder, &run, &equipment.redactor).await?;
@@ -315,9 +316,11 @@ impl Launch {
             never = vigil::stay_awake(self) => match never {},
         };
         let unfinished = gc::after_run(&self.repo, &clones);
-        let (unfinished, ()) = tokio::join!(unfinished, vigil.end(is_news.then_some(&result)));
+        let (unfinished, left, ()) =
+            tokio::join!(unfinished, recall, vigil.end(is_news.then_some(&result)));
         unfinished
             .into_iter()
+            .chain(left)
             .for_each(|warning| self.warn(warning));
         folder.remove_if_unbegun();
         result

@@ -104,8 +104,7 @@ impl Launch {
         let has_own_ports = launcher.backend() == Backend::Bubblewrap && !settings.sandbox.network;
         let cache = Cache::for_team(&self.folders, repo);
         let verifier = Verifier::new(repo, settings, &self.folders, launcher, &cache).await?;
-        let workshop = &verifier.workspaces.workshop;
-        if let Some(line) = workshop.try_image().await? {
+        if let Some(line) = verifier.readiness().await? {
             self.say(line);
         }
         let redactor = self.redactor(&models, &verifier);

@@ -303,6 +303,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
         Baseline {
             project: project.clone(),
             measures: measures.collect(),
+            platform: None,
         },
     )
 }

@@ -13,6 +13,12 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
         evidence.tree,
         evidence.proof().meaning()
     )];
+    body.extend(
+        evidence
+            .worker
+            .iter()
+            .map(|worker| inline(&worker.to_string())),
+    );
     if evidence.reused {
         body.push("The tree and the check are as they were, so nothing that had already run was run again.".into());
     }

@@ -3,6 +3,8 @@
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::activity::{Pulse, Wait};
+use crate::config::Settings;
+use crate::sandbox::{Backend, Launcher};
 
 pub struct Cores(Semaphore);
 
@@ -11,6 +13,14 @@ pub type Core<'a> = SemaphorePermit<'a>;
 impl Cores {
     pub fn new(count: usize) -> Self {
         Self(Semaphore::new(count))
+    }
+
+    /// On a shared loopback, two checks could fail each other, which would pass for noticing a mutant.
+    pub fn usable(launcher: &Launcher, settings: &Settings) -> usize {
+        match launcher.backend() == Backend::Bubblewrap && !settings.sandbox.network {
+            true => std::thread::available_parallelism().map_or(1, usize::from),
+            false => 1,
+        }
     }
 
     /// First come, first served. A tool call that waits here is not taken for stuck.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::job::Job;
 use super::trials::{Trials, not_run};
 use super::{Order, Verifier};
 use crate::error::{Error, Result};
@@ -99,6 +100,18 @@ impl Verifier {
         passed: &BTreeSet<String>,
         baseline: &Baseline,
     ) -> Result<Vec<Trial>, Error> {
+        // With nothing left to run, no worker is needed.
+        if checks.iter().any(|check| !passed.contains(&check.command)) {
+            let job = Job::FinalCheck {
+                tip: tip.clone(),
+                checks: checks.to_vec(),
+                passed: passed.clone(),
+                baseline: baseline.clone(),
+            };
+            if let Some(trials) = self.elsewhere(job).await? {
+                return Ok(trials);
+            }
+        }
         let fails = |trials: &Vec<Trial>| {
             trials
                 .iter()

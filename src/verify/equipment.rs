@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{Cache, Cores, Verifier};
+use super::{Cache, Cores, Dispatch, Verifier};
 use crate::config::{Folders, Settings};
 use crate::error::Result;
 use crate::project::Workshop;
 use crate::repo::{Clones, Repo, Trees};
-use crate::sandbox::{Backend, Launcher};
+use crate::sandbox::Launcher;
 use crate::workspace::Workspaces;
 
 impl Verifier {
@@ -18,9 +18,7 @@ impl Verifier {
         launcher: Launcher,
         cache: &Cache,
     ) -> Result<Self> {
-        // On a shared loopback, two checks could fail each other, which would pass for noticing a mutant.
-        let is_private = launcher.backend() == Backend::Bubblewrap && !settings.sandbox.network;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = Cores::new(Cores::usable(&launcher, settings));
         let launcher = launcher.hiding(vec![
             repo.root.clone(),
             repo.common_dir.clone(),
@@ -47,7 +45,9 @@ impl Verifier {
             trees,
             settings: settings.verify.clone(),
             deadline,
-            cores: Cores::new(if is_private { cores } else { 1 }),
+            dispatch: Dispatch::of(repo, settings, cache),
+            shift: None,
+            cores: cores.into(),
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Verifier;
+use super::job::Job;
 use crate::error::Result;
 use crate::handoff::{Check, CheckResult, CommitId, Role, Trial};
 use crate::journal::Baseline;
@@ -18,6 +19,14 @@ impl Verifier {
         earlier: &[EarlierCheck],
         baseline: &Baseline,
     ) -> Result<Vec<Check>> {
+        let job = Job::Merged {
+            commit: commit.clone(),
+            earlier: earlier.to_vec(),
+            baseline: baseline.clone(),
+        };
+        if let Some(checks) = self.elsewhere(job).await? {
+            return Ok(checks);
+        }
         let gates = async {
             match self.gate_merged(commit, baseline).await {
                 Ok(checks) => Ok((checks, true)),

@@ -4,22 +4,30 @@ mod cache;
 mod cores;
 mod earlier;
 mod equipment;
+mod executor;
 mod gates;
 mod hooks;
+#[cfg_attr(not(feature = "workers"), allow(dead_code))]
+mod job;
 mod measure;
 mod merged;
 mod proof;
 mod range;
+#[cfg_attr(not(feature = "workers"), path = "remote/absent.rs")]
+mod remote;
 mod replay;
 mod rerun;
 mod soundness;
 mod tally;
 mod trials;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use cache::Cache;
+pub use executor::{Posting, Teller, host_name, require_workers};
 pub use hooks::Hooked;
+pub use remote::{Dispatch, serve};
 pub use rerun::Order;
 
 use crate::config::Verify;
@@ -31,6 +39,7 @@ use crate::repo::{Repo, Trees};
 use crate::trail::DOCS;
 use crate::workspace::Workspaces;
 use cores::Cores;
+use job::{Job, Shift};
 use measure::Gate;
 
 pub struct Verifier {
@@ -40,12 +49,22 @@ pub struct Verifier {
     pub settings: Verify,
     /// The least time that a check is given.
     pub deadline: Duration,
-    cores: Cores,
+    /// With one, every job goes to a worker. Commit hooks still run here.
+    pub dispatch: Option<Dispatch>,
+    shift: Option<Shift>,
+    cores: Arc<Cores>,
 }
 
 impl Verifier {
     /// Sets up the starting commit, and runs the project's gate and the plan's commands on it.
     pub async fn baseline(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
+        let job = Job::Baseline {
+            start: start.clone(),
+            validation: validation.to_vec(),
+        };
+        if let Some(baseline) = self.elsewhere(job).await? {
+            return Ok(baseline);
+        }
         let fails = |baseline: &Baseline| {
             baseline
                 .measures
@@ -82,7 +101,11 @@ impl Verifier {
             );
         }
         workspace.close().await;
-        Ok(Baseline { project, measures })
+        Ok(Baseline {
+            project,
+            measures,
+            platform: self.worker().map(|worker| worker.platform),
+        })
     }
 
     fn project_gates(&self, project: &Project) -> impl Iterator<Item = Gate> + use<> {

@@ -1,17 +1,56 @@
 //! Evidence for any commit range, with no team and so no baseline.
 
+use std::sync::atomic::Ordering;
+
+use serde::{Deserialize, Serialize};
+
 use super::Verifier;
+use super::job::Job;
 use super::proof::{Claim, Proved, runs_whole_suite};
 use crate::error::Result;
-use crate::handoff::{Check, CheckResult, CommitId, Proof};
+use crate::handoff::{Check, CheckResult, CommitId, Proof, Worker};
 use crate::journal::{Baseline, Failure};
 
+#[derive(Serialize, Deserialize)]
+pub struct RangeEvidence {
+    pub proof: Proof,
+    pub checks: Vec<Check>,
+    /// How many times a check was run.
+    pub runs: u32,
+    pub setup_millis: u64,
+    /// Of the check's first run.
+    pub check_millis: u64,
+    pub worker: Option<Worker>,
+}
+
 impl Verifier {
-    pub async fn range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
-        self.soundly(self.prove_range(base, head, check), |proved| {
-            proved.proof == Proof::Failed
+    pub async fn range(
+        &self,
+        base: &CommitId,
+        head: &CommitId,
+        check: &str,
+    ) -> Result<RangeEvidence> {
+        let job = Job::Range {
+            base: base.clone(),
+            head: head.clone(),
+            check: check.to_owned(),
+        };
+        if let Some(evidence) = self.elsewhere(job).await? {
+            return Ok(evidence);
+        }
+        let proved = self
+            .soundly(self.prove_range(base, head, check), |proved| {
+                proved.proof == Proof::Failed
+            })
+            .await?;
+        Ok(RangeEvidence {
+            proof: proved.proof,
+            checks: proved.checks,
+            runs: proved.runs,
+            setup_millis: self.workspaces.setup_millis.load(Ordering::Relaxed),
+            check_millis: proved.own.measure.millis,
+            worker: self.worker(),
         })
-        .await
     }
 
     async fn prove_range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
@@ -29,7 +68,7 @@ impl Verifier {
         }
         let mut before = Baseline {
             project: proved.project.clone(),
-            measures: Vec::new(),
+            ..Baseline::default()
         };
         let mut gates = self.gates(&before, &before.project);
         // With no baseline, every package looks added, and would bring its gate despite the setting.

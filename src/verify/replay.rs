@@ -1,6 +1,7 @@
 //! Runs commands that a trail recorded, in a fresh clone that is set up as for any evidence.
 
 use super::Verifier;
+use super::job::Job;
 use super::measure::Gate;
 use super::trials::Trials;
 use crate::error::Result;
@@ -15,6 +16,14 @@ impl Verifier {
         command: &str,
         excused_by: Option<&CommitId>,
     ) -> Result<Check> {
+        let job = Job::ReplayCheck {
+            commit: commit.clone(),
+            command: command.to_owned(),
+            excused_by: excused_by.cloned(),
+        };
+        if let Some(check) = self.elsewhere(job).await? {
+            return Ok(check);
+        }
         let gates = [Gate {
             name: "check".into(),
             command: command.to_owned(),
@@ -41,6 +50,15 @@ impl Verifier {
         commit: &CommitId,
         probes: &[(String, String)],
     ) -> Result<Vec<bool>> {
+        let job = Job::ReplayProbes {
+            commit: commit.clone(),
+            probes: probes.to_vec(),
+        };
+        if !probes.is_empty()
+            && let Some(held) = self.elsewhere(job).await?
+        {
+            return Ok(held);
+        }
         let work = async {
             let (commit, before) = (
                 self.without_trails(commit, commit).await?,

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::Verifier;
+use super::job::Job;
 use super::measure::{Gate, Measured};
 use super::proof::Claim;
 use super::trials::{Trials, not_run};
@@ -19,6 +22,7 @@ use crate::workspace::setup_transcript;
 const PATHS_KEPT: usize = 200;
 
 /// What the Verifier is asked for.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
     pub work: Candidate,
     pub before: Baseline,
@@ -36,6 +40,12 @@ pub struct Order {
 
 impl Verifier {
     pub async fn evidence(&self, order: &Order) -> Result<(Evidence, Measurement)> {
+        if let Some(found) = self
+            .elsewhere(Job::Evidence(Box::new(order.clone())))
+            .await?
+        {
+            return Ok(found);
+        }
         self.soundly(self.gather(order), |(evidence, _)| {
             evidence.proof() == Proof::Failed
         })
@@ -69,6 +79,7 @@ impl Verifier {
                 (evidence.own, measured.own) = (Proof::Failed, None);
             }
         }
+        evidence.worker = self.worker();
         Ok((evidence, measured))
     }
 
@@ -89,6 +100,7 @@ impl Verifier {
             trials: Vec::new(),
             changed,
             reused: false,
+            worker: None,
         };
         let baseline = order.before.clone();
         Ok((

@@ -19,6 +19,8 @@ use crate::text::{duration, headline};
 
 /// A command that keeps printing gets this many times as long as a silent one.
 const PRINTING: u32 = 6;
+/// A job that no worker takes is reported by then, however patient the settings are with slow commands.
+const UNTAKEN: Duration = Duration::from_secs(20);
 
 pub struct StuckTool {
     stream: Follower,
@@ -40,13 +42,14 @@ enum Reason {
     Waiting(Wait),
 }
 
-const REASONS: [Reason; 6] = [
+const REASONS: [Reason; 7] = [
     Reason::SilentCommand,
     Reason::LongCommand,
     Reason::StalledModel,
     Reason::Waiting(Wait::RateLimit),
     Reason::Waiting(Wait::Retry),
     Reason::Waiting(Wait::Approval),
+    Reason::Waiting(Wait::Worker),
 ];
 
 impl Watcher for StuckTool {
@@ -137,6 +140,11 @@ impl StuckTool {
         let (quiet, running) = (since(call.alive.max(call.resumed)), since(call.resumed));
         match &call.waiting {
             Some((Wait::Calls, _)) => None,
+            Some((Wait::Worker, _)) => over(
+                Reason::Waiting(Wait::Worker),
+                since(call.alive),
+                after.min(UNTAKEN),
+            ),
             Some((wait, _)) => over(Reason::Waiting(*wait), since(call.alive), after),
             None if call.tool == MODEL => over(Reason::StalledModel, quiet, after),
             None if running < self.patience.with(call) => None,
@@ -223,6 +231,11 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
             "A failing model server",
             "has been held up",
             format!("{why}. The team tries again, and it costs no round."),
+        ),
+        Reason::Waiting(Wait::Worker) => (
+            "A wait for a worker",
+            "has been held up",
+            format!("{why}. The job waits, and nothing runs on this machine in its place."),
         ),
         Reason::Waiting(Wait::Approval | Wait::Calls) => (
             "A wait for your approval",

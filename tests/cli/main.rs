@@ -62,3 +62,4 @@ mod trail;
 mod trying;
 mod watchers;
 mod web;
+mod workers;

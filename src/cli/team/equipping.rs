@@ -45,6 +45,7 @@ impl Equipped {
         }
         let cache = Cache::beside_any_team(&folders, &repo)?;
         let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
+        crate::cli::verify::tell_of_waits(&verifier, console);
         let secrets = [
             verifier.workspaces.workshop.secrets(),
             Redactor::secrets_in_environment(),
@@ -70,7 +71,7 @@ impl Equipped {
             _ = term.recv() => Ok(None),
             _ = hup.recv() => Ok(None),
         };
-        let _ = self.verifier.workspaces.clones.remove_all().await;
+        let _ = self.verifier.tidy().await;
         result.map_err(|mut error| {
             error.message = self.redactor.redact(&error.message);
             error

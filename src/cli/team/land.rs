@@ -65,7 +65,7 @@ async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Out
         Err(outcome) => return Ok((outcome, Vec::new())),
     };
     let work = async {
-        if let Some(line) = verifier.workspaces.workshop.try_image().await? {
+        if let Some(line) = verifier.readiness().await? {
             audience.tell(News::Info(line));
         }
         merge.verify(verifier, &draft, audience).await

@@ -92,6 +92,7 @@ fn proofs(task: &Task) -> Markup {
                 @if notes > 0 { ", with " (counted(notes, "note")) }
                 "."
             }
+            @if let Some(worker) = &task.worker { p.aside { (worker) } }
             @for test in &task.proofs {
                 @let (tone, result) = match test.result {
                     CheckResult::Pass if test.has_note => ("look", "yes, see note"),

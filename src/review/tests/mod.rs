@@ -76,6 +76,7 @@ fn evidence(number: u8, own: Proof, trials: &[(Subject, TrialResult)]) -> Eviden
         trials: trials.iter().map(trial).collect(),
         changed: Vec::new(),
         reused: false,
+        worker: None,
     }
 }
 

@@ -203,6 +203,7 @@ fn doing(call: &OpenCall) -> String {
         (Some((Wait::Approval, _)), _) => "waiting for your approval".into(),
         (Some((Wait::RateLimit, _)), _) => "waiting out a rate limit".into(),
         (Some((Wait::Retry, _)), _) => "waiting to try its model again".into(),
+        (Some((Wait::Worker, _)), _) => "waiting for a worker".into(),
         (None, MODEL) => format!("asking {}", call.text),
         (None, SET_UP) => "setting up its clone".into(),
         (None | Some((Wait::Calls, _)), tool) => format!("{tool} {}", one_line(&call.text, 300)),

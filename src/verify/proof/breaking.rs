@@ -1,5 +1,7 @@
 //! Tries the mutants of one changed function or hunk, and says which ones the check let through.
 
+use serde::{Deserialize, Serialize};
+
 use super::change::Change;
 use super::lab::{Lab, Protocol, Trial};
 use super::red::Red;
@@ -16,7 +18,7 @@ pub enum Fate {
 }
 
 /// What the coarse mutants of one target showed.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Coarse {
     pub noticed: u32,
     /// What was done that no test noticed, and what would notice it.
@@ -25,10 +27,28 @@ pub struct Coarse {
     pub cut_short: bool,
 }
 
+/// What the check did without the whole change.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum OnOldCode {
+    Passes,
+    Fails,
+    Unclear,
+}
+
+impl From<&Red> for OnOldCode {
+    fn from(red: &Red) -> Self {
+        match red {
+            Red::Passes => Self::Passes,
+            Red::Fails(_) => Self::Fails,
+            _ => Self::Unclear,
+        }
+    }
+}
+
 pub struct Breaker<'a> {
     pub protocol: &'a Protocol,
     pub change: &'a Change,
-    pub red: &'a Red,
+    pub red: OnOldCode,
     pub targets: &'a [Target],
     /// The change's own tests, to tell what they call directly.
     pub test_text: String,
@@ -50,7 +70,7 @@ impl Breaker<'_> {
     /// without the whole change decides.
     async fn fate_of_revert(&self, lab: &mut Lab, revert: &Mutant) -> Result<Fate, Unready> {
         self.attempt(lab, revert, |failed| match self.red {
-            Red::Passes if failed.lacks_a_name() => Fate::Survived,
+            OnOldCode::Passes if failed.lacks_a_name() => Fate::Survived,
             _ if failed.lacks_a_name() || failed.did_not_build() => Fate::Void,
             _ => Fate::Noticed,
         })
@@ -134,8 +154,8 @@ impl Breaker<'_> {
         {
             let fate = match self.red {
                 // With one target, this is the run that was made without the change.
-                Red::Passes if self.targets.len() == 1 => Fate::Survived,
-                Red::Fails(_) if self.targets.len() == 1 => Fate::Noticed,
+                OnOldCode::Passes if self.targets.len() == 1 => Fate::Survived,
+                OnOldCode::Fails if self.targets.len() == 1 => Fate::Noticed,
                 _ => self.fate_of_revert(lab, revert).await?,
             };
             let what = match &target.novelty {

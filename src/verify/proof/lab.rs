@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+use super::Claim;
 use super::change::{Change, Overlay};
 use super::command;
 use crate::handoff::{CommitId, Role, Transcript};
@@ -25,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// How every lab of one proof runs and reads the check.
 pub struct Protocol {
+    pub claim: Claim,
     pub check: String,
     commit: CommitId,
     project: Project,
@@ -44,10 +46,12 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    pub fn new(check: &str, commit: CommitId, mut project: Project, deadline: Duration) -> Self {
-        project.expect_check(check);
+    pub fn new(claim: &Claim, commit: CommitId, deadline: Duration) -> Self {
+        let mut project = claim.before.project.clone();
+        project.expect_check(&claim.check);
         Self {
-            check: check.trim().to_owned(),
+            claim: claim.clone(),
+            check: claim.check.trim().to_owned(),
             commit,
             project,
             deadline,
@@ -76,6 +80,12 @@ impl Protocol {
 
     pub fn is_spent(&self) -> bool {
         self.ends.is_some_and(|ends| Instant::now() >= ends)
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.ends.map_or(Duration::ZERO, |ends| {
+            ends.saturating_duration_since(Instant::now())
+        })
     }
 
     pub fn runs(&self) -> u32 {

@@ -1,5 +1,6 @@
 //! Answers one question, with no model: would these tests notice if this change were missing or wrong?
 
+mod batch;
 mod breaking;
 mod can_fail;
 mod change;
@@ -13,8 +14,10 @@ mod sensitive;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
+pub use batch::Batch;
 pub use command::runs_whole_suite;
 
 use super::Verifier;
@@ -32,6 +35,7 @@ const LEAST_BUDGET: Duration = Duration::from_secs(180);
 /// The budget, in runs of the check.
 const BUDGET_RUNS: u32 = 60;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Claim {
     pub base: CommitId,
     pub head: CommitId,
@@ -56,12 +60,7 @@ impl Verifier {
     pub async fn prove(&self, claim: &Claim) -> Result<Proved, Unready> {
         let change = block_in_place(|| Change::read(&self.repo, claim))?;
         let commit = self.without_trails(&claim.head, &claim.base).await?;
-        let mut protocol = Protocol::new(
-            &claim.check,
-            commit,
-            claim.before.project.clone(),
-            claim.before.deadline(self.deadline),
-        );
+        let mut protocol = Protocol::new(claim, commit, claim.before.deadline(self.deadline));
         let mut lab = Lab::open(self, &protocol, 0).await?;
 
         let gate = Gate {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::future::{BoxFuture, try_join_all};
 
+use super::batch::Sharing;
 use super::breaking::{Breaker, Coarse, Fate};
 use super::change::{Change, Overlay};
 use super::command;
@@ -88,17 +89,33 @@ pub async fn run(
     let breaker = Breaker {
         protocol,
         change,
-        red,
+        red: red.into(),
         targets,
         test_text: change.files.iter().map(audit::test_text).collect(),
     };
-    let (mut others, _cores) = more_labs(verifier, lab, protocol, targets, control).await?;
+    let worthwhile = labs_that_pay(lab, protocol, targets);
+    let (mut others, _cores) = more_labs(verifier, protocol, control, worthwhile).await?;
     let mut labs: Vec<&mut Lab> = [lab].into_iter().chain(&mut others).collect();
 
-    let coarse = shared(&mut labs, targets.len(), &breaker, |breaker, lab, at| {
-        Box::pin(breaker.coarse(lab, &breaker.targets[at]))
-    })
-    .await?;
+    let sharing = Sharing {
+        verifier,
+        breaker: &breaker,
+        answered: Default::default(),
+    };
+    let offers = sharing.offer(worthwhile / labs.len());
+    let coarse = shared(
+        &mut labs,
+        targets.len(),
+        &sharing,
+        |sharing, lab, at| match sharing.take(at) {
+            Some(found) => Box::pin(async { Ok(found) }),
+            None => Box::pin(sharing.breaker.coarse(lab, &sharing.breaker.targets[at])),
+        },
+    );
+    let coarse = tokio::select! {
+        coarse = coarse => coarse?,
+        never = offers => match never {},
+    };
     let mut noticed: usize = coarse.iter().map(|found| found.noticed as usize).sum();
     let mut report = judge_coarse(targets, coarse, red);
     if !report.is_alarmed() {
@@ -118,30 +135,33 @@ pub async fn run(
 }
 
 /// Another lab needs its own set-up, build and control, so it is opened only where that pays.
+fn labs_that_pay(lab: &Lab, protocol: &Protocol, targets: &[Target]) -> usize {
+    let runs: u32 = targets
+        .iter()
+        .map(|target| 1 + target.wrong.len() as u32)
+        .sum();
+    let labs =
+        (lab.warm_time * runs).div_duration_f64((lab.opening_time + protocol.green_time) * 2);
+    match protocol.is_spent() {
+        true => 0,
+        false => targets.len().min(labs as usize),
+    }
+}
+
 async fn more_labs<'a>(
     verifier: &'a Verifier,
-    lab: &Lab,
     protocol: &Protocol,
-    targets: &[Target],
     control: &Overlay,
+    worthwhile: usize,
 ) -> Result<(Vec<Lab>, Vec<Core<'a>>), Unready> {
-    let work = lab.warm_time
-        * targets
-            .iter()
-            .map(|target| 1 + target.wrong.len() as u32)
-            .sum::<u32>();
-    let lanes = work.div_duration_f64((lab.opening_time + protocol.green_time) * 2) as usize;
     let open = async |lane| {
         let mut lab = Lab::open(verifier, protocol, lane).await?;
         let sound = protocol.passes(&lab.run(protocol, control, &protocol.check).await?);
         Ok::<_, Unready>(sound.then_some(lab))
     };
-    let lanes = if protocol.is_spent() {
-        0
-    } else {
-        lanes.min(MOST_LANES).min(targets.len())
-    };
-    let cores = verifier.cores.spare(lanes.saturating_sub(1));
+    let cores = verifier
+        .cores
+        .spare(worthwhile.min(MOST_LANES).saturating_sub(1));
     let labs = try_join_all((1..=cores.len()).map(open)).await?;
     Ok((labs.into_iter().flatten().collect(), cores))
 }

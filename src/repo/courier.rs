@@ -1,0 +1,114 @@
+//! Hands commits to another machine through a git remote, under refs that last only as long as one job.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::Repo;
+use super::git::Git;
+use crate::error::{Context, Result};
+use crate::handoff::CommitId;
+
+const JOBS: &str = "refs/autobots/jobs";
+
+/// A commit or a tag, and the ref that holds it in the remote.
+pub type Parcel = (String, String);
+
+impl Repo {
+    /// The commits, and the tag that `git describe` would name.
+    pub async fn parcels(&self, job: &str, commits: &[&CommitId]) -> Result<Vec<Parcel>> {
+        let mut parcels = Vec::new();
+        for (at, commit) in commits.iter().enumerate() {
+            parcels.push((commit.to_string(), format!("{JOBS}/{job}/commits/{at}")));
+            let describe = ["describe", "--tags", "--abbrev=0", commit.as_str()];
+            if let Some(tag) = self.git().args(describe).text_unless(&[128]).await? {
+                parcels.push((
+                    format!("refs/tags/{tag}"),
+                    format!("{JOBS}/{job}/tags/{tag}"),
+                ));
+            }
+        }
+        parcels.sort();
+        parcels.dedup();
+        Ok(parcels)
+    }
+
+    pub async fn hand_over(&self, remote: &str, parcels: &[Parcel]) -> Result<()> {
+        let specs = parcels.iter().map(|(what, name)| format!("{what}:{name}"));
+        self.pushing_to(remote).args(specs).run().await
+    }
+
+    /// A ref that is not there is passed over.
+    pub async fn take_back(&self, remote: &str, parcels: &[Parcel]) -> Result<()> {
+        let ours = parcels.iter().filter(|(_, name)| name.starts_with(JOBS));
+        let specs: Vec<_> = ours.map(|(_, name)| format!(":{name}")).collect();
+        // With no ref named, git would push the branch.
+        match specs.is_empty() {
+            true => Ok(()),
+            false => self.pushing_to(remote).args(specs).run().await,
+        }
+    }
+
+    pub async fn try_remote(&self, remote: &str) -> Result<()> {
+        self.afar()
+            .args(["ls-remote", "--", remote, "HEAD"])
+            .run()
+            .await
+    }
+
+    /// A repo with no files, which keeps what earlier jobs fetched. The lock keeps other fetches out.
+    pub async fn depot(dir: &Path) -> Result<(Self, File)> {
+        fs::create_dir_all(dir).or_could_not(format!("create {}", dir.display()))?;
+        let lock = File::create(dir.with_extension("lock")).or_could_not("lock a repo")?;
+        let locked = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock));
+        let lock = locked
+            .await
+            .or_could_not("lock a repo")?
+            .or_could_not("lock a repo")?;
+        Git::isolated(dir)
+            .args(["init", "-q", "--template=", "."])
+            .run()
+            .await?;
+        Ok((Self::discover(dir).await?, lock))
+    }
+
+    /// The refs that it leaves let the next fetch ask only for what is new.
+    pub async fn collect(&self, remote: &str, job: &str) -> Result<()> {
+        self.afar()
+            .args([
+                "fetch",
+                "-q",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-auto-gc",
+                "--no-recurse-submodules",
+                "--update-shallow",
+                "--",
+                remote,
+            ])
+            .args([
+                format!("+{JOBS}/{job}/commits/*:refs/latest/*"),
+                format!("+{JOBS}/{job}/tags/*:refs/tags/*"),
+            ])
+            .run()
+            .await
+    }
+
+    fn pushing_to(&self, remote: &str) -> Git {
+        self.afar().args([
+            "push",
+            "-q",
+            "--no-verify",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            "--",
+            remote,
+        ])
+    }
+
+    /// Away from the checkout, where a relative ssh command or credential helper could be a model's file.
+    fn afar(&self) -> Git {
+        Git::within(&self.git_dir)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.git_dir)
+    }
+}
