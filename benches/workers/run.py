@@ -72,7 +72,7 @@ def sample(machine: Machine, repo: Path, remote: Path) -> None:
 
 
 def measure(binary: str, temporal: str, rounds: int, root: Path) -> None:
-    """Prove the same change here and on a worker, by turns, and print the figures."""
+    """Run the smallest job here and on a worker, by turns, and print the figures."""
     user, other = Machine(root / "user"), Machine(root / "worker")
     repo, remote, settings = root / "repo", root / "remote.git", root / "workers.toml"
     sample(user, repo, remote)
@@ -81,12 +81,12 @@ def measure(binary: str, temporal: str, rounds: int, root: Path) -> None:
     settings.write_text(f"[workers]\nserver = 'http://127.0.0.1:{port}'\nremote = '{remote}'\n")
     config = ["--config", str(settings)]
 
-    def verify(flags: list[str]) -> int:
-        check = ["--check", "/usr/bin/python3 -m unittest"]
-        done = user.run([binary, "verify", "--json", "--base", "HEAD~1", *check, *flags], repo)
-        evidence = json.loads(done.out) if done.code == 0 else {}
-        if evidence.get("verdict") != "proven" or bool(evidence["worker"]) != bool(flags):
-            raise BenchError(f"the change was not proven where it should be:\n{done.tail()}")
+    def verify(flags: list[str], check: str = "false", verdict: str = "failed") -> int:
+        argv = [binary, "verify", "--json", "--base", "HEAD~1", "--check", check, *flags]
+        done = user.run(argv, repo)
+        evidence = json.loads(done.out) if done.code in (0, 3) else {}
+        if evidence.get("verdict") != verdict or bool(evidence["worker"]) != bool(flags):
+            raise BenchError(f"the verdict is not {verdict}, or not from there:\n{done.tail()}")
         return int(evidence["millis"])
 
     serve = [temporal, "server", "start-dev", "--headless", "--port", str(port)]
@@ -95,7 +95,9 @@ def measure(binary: str, temporal: str, rounds: int, root: Path) -> None:
         running(user, serve, root / "server.log", "Server:") as server,
         running(other, [binary, "worker", *config], root / "worker.log", "is listening") as worker,
     ):
-        verify([]), verify(config)
+        # A whole proof warms each side, and gives the size of a history.
+        for flags in ([], config):
+            verify(flags, "/usr/bin/python3 -m unittest", "proven")
         before = cpu_millis(server)
         time.sleep(IDLE_SECS)
         idle, before, began = cpu_millis(server) - before, cpu_millis(server), time.monotonic()
@@ -111,7 +113,7 @@ def measure(binary: str, temporal: str, rounds: int, root: Path) -> None:
     print(f"median here: {here:.0f} ms; on a worker: {there:.0f} ms; ratio {there / here:.2f}")
     print(f"round trip: median {statistics.median(added):.0f} ms, {added[0]} to {added[-1]}")
     print(f"server: {busy / rounds:.0f} ms of CPU a job, above {idle / IDLE_SECS:.0f} ms/s idle")
-    print(f"history: {job['historyLength']} events, {job['historySizeBytes']} bytes a job")
+    print(f"history: {job['historyLength']} events, {job['historySizeBytes']} bytes for a whole proof")
     print(f"worker between jobs: {memory:.0f} MB")
 
 

@@ -7,6 +7,7 @@ mod jobs;
 #[cfg(feature = "workers")]
 mod troubles;
 
+use crate::jobs::independent;
 use crate::world::*;
 
 const VERIFY: [&str; 5] = ["verify", "--base", "HEAD", "--check", "true"];
@@ -53,4 +54,44 @@ fn a_build_without_workers_says_how_to_get_them_and_runs_nothing_in_their_place(
     world.start().exits(2).says("--features workers");
     assert!(world.seen().is_empty());
     world.run(&["doctor"]).exits(1).says("--features workers");
+}
+
+/// Checks that share a loopback could meet on a port, so they go one at a time.
+#[test]
+fn with_no_workers_no_more_checks_run_at_once_than_there_are_cores() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    for (settings, most) in [("", cores), ("[sandbox]\nnetwork = true", 1)] {
+        let mut world = World::with_plan(&independent(3));
+        world.settings = settings.into();
+        world
+            .run(&[
+                "team",
+                "start",
+                "--plan",
+                "plan.md",
+                "--no-wait",
+                "--jobs",
+                "3",
+            ])
+            .exits(0);
+        let (mut open, mut peak) = (0, 0);
+        for line in world
+            .sh("cat $(find .git/autobots -name stream.jsonl)")
+            .lines()
+        {
+            let line: serde_json::Value = serde_json::from_str(line).unwrap();
+            if line["role"] == "verifier" && line["tool"] == "check" {
+                open = if line["kind"] == "call" {
+                    open + 1
+                } else {
+                    open - 1
+                };
+                peak = peak.max(open);
+            }
+        }
+        assert!(
+            (most.min(2)..=most).contains(&peak),
+            "{peak} at once, with {settings:?}"
+        );
+    }
 }

@@ -187,3 +187,27 @@ fn tls_and_an_api_key_guard_the_server_from_senders_and_workers() {
     );
     assert_eq!(fleet.refs(&world), "");
 }
+
+#[test]
+fn tasks_that_are_built_side_by_side_are_checked_on_several_workers() {
+    let mut world = World::with_plan(&crate::jobs::independent(3));
+    let fleet = Fleet::serving(&mut world);
+    let _workers = ["north", "south"].map(|name| fleet.worker(&world, name, &["--jobs", "1"]));
+    world
+        .run(&[
+            "team",
+            "start",
+            "--plan",
+            "plan.md",
+            "--no-wait",
+            "--jobs",
+            "3",
+        ])
+        .exits(0);
+    assert_eq!(world.tasks(), ["accepted after 1"; 3]);
+    let name =
+        |evidence: &serde_json::Value| evidence["worker"]["name"].as_str().unwrap().to_owned();
+    let names: std::collections::BTreeSet<_> = recorded(&world).iter().map(name).collect();
+    assert_eq!(Vec::from_iter(names), ["north", "south"]);
+    assert_eq!(fleet.refs(&world), "");
+}
