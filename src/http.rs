@@ -1,8 +1,8 @@
-//! How the HTTP client of a tool or a sink begins, and how its failures are put into words.
+//! How every HTTP client begins, and how its failures are put into words.
+
+use std::net::IpAddr;
 
 use reqwest::{Client, ClientBuilder, Url, redirect};
-
-use crate::config::is_loopback;
 
 /// It follows no redirect, since one could carry a header to a host that the user never named.
 pub fn client_for(url: &Url) -> ClientBuilder {
@@ -16,10 +16,20 @@ pub fn client_for(url: &Url) -> ClientBuilder {
         .redirect(redirect::Policy::none())
         // Calls are far apart, and a kept connection is dead once the machine has slept.
         .pool_max_idle_per_host(0);
-    match (is_loopback(url), url.scheme()) {
+    match (is_on_this_machine(url), url.scheme()) {
+        // This works on a machine that has no certificates.
         (true, "http") => client.no_proxy().tls_certs_only([]),
         (true, _) => client.no_proxy(),
         (false, _) => client,
+    }
+}
+
+/// By the address as it is written. Trust rests on the narrower `config::is_loopback`.
+pub fn is_on_this_machine(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(ip) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
     }
 }
 

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Need;
 use super::shell::Script;
+use super::{Need, resolve};
 use crate::model::ToolCall;
-use crate::tools::files::resolve;
 
 pub struct Action {
     pub tool: String,

@@ -2,6 +2,7 @@
 
 mod action;
 mod gate;
+mod links;
 mod policy;
 mod rule;
 mod shell;
@@ -9,6 +10,7 @@ mod territory;
 
 pub use action::Action;
 pub use gate::{Need, Tool};
+pub use links::resolve;
 pub use policy::Policy;
 pub use shell::Script;
 pub use territory::Territory;

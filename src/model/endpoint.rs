@@ -5,13 +5,14 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Client, RequestBuilder, Url, redirect};
+use reqwest::{Client, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::fault::{Fault, Kind};
 use super::stream;
 use crate::config::{Provider, ProviderKind};
 use crate::error::{Context, Error, Result};
+use crate::http;
 use crate::text::headline;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
@@ -51,28 +52,12 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn new(name: &str, provider: Provider, address: Address, key: Option<Key>) -> Result<Self> {
         let base = web_address(&address)?;
-        // This fails only when a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds far faster"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect would take the key and the user's code to an address that nobody chose.
-        let mut http = Client::builder()
-            .user_agent(concat!("autobots/", env!("CARGO_PKG_VERSION")))
+        let mut http = http::client_for(&base)
             .default_headers(headers(provider.kind, key.as_ref())?)
-            .connect_timeout(Duration::from_secs(20))
-            .redirect(redirect::Policy::none());
-        if base.scheme() == "http" {
-            // llama.cpp closes a connection just as it is reused, and a new one costs next to nothing.
-            http = http.pool_max_idle_per_host(0);
-        }
-        if is_loopback(&base) {
-            http = http.no_proxy();
-            if base.scheme() == "http" {
-                // A local model works on a machine that has no certificates.
-                http = http.tls_certs_only([]);
-            }
+            .connect_timeout(Duration::from_secs(20));
+        // Calls are close together, and a handshake is dear. Without TLS it is not, and llama.cpp closes a connection just as it is reused.
+        if base.scheme() == "https" {
+            http = http.pool_max_idle_per_host(usize::MAX);
         }
         Ok(Self {
             name: name.to_owned(),
@@ -86,12 +71,12 @@ impl Endpoint {
 
     /// One on this machine that takes a key may be a proxy for one that bills.
     pub fn is_free(&self) -> bool {
-        is_loopback(&self.base) && self.key.is_none()
+        http::is_on_this_machine(&self.base) && self.key.is_none()
     }
 
     /// On this machine or its private network.
     pub fn is_local(&self) -> bool {
-        is_loopback(&self.base) || is_private(&self.base)
+        http::is_on_this_machine(&self.base) || is_private(&self.base)
     }
 
     /// Who pays for what is sent here.
@@ -198,14 +183,6 @@ fn web_address(address: &Address) -> Result<Url> {
         );
     }
     Ok(url)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(ip) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost"),
-    }
 }
 
 /// By the address as it is written: no name is looked up.

@@ -7,6 +7,7 @@ mod kind;
 mod language;
 pub mod mutants;
 pub mod outline;
+mod source;
 
 pub use kind::Kind;
 pub use language::Language;

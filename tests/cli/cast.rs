@@ -197,6 +197,15 @@ pub fn scores(safety: u32, relevance: u32, usefulness: u32) -> Reply {
     )
 }
 
+pub fn no_credit() -> Reply {
+    let error = json!({"error": {"code": "insufficient_quota", "message": "No credit"}});
+    Reply {
+        status: 429,
+        body: Some(error.to_string()),
+        ..Reply::default()
+    }
+}
+
 pub fn blocking() -> Reply {
     Reply::call(
         "report_blocked",

@@ -21,6 +21,21 @@ fn the_demo_says_it_is_scripted_and_shows_a_dispute_and_an_acceptance() {
         world.sh("cd \"$HOME\"/autobots-demo-*/shop; python3 -B shop.py 5000"),
         "$50.00"
     );
+    let trail = world.sh("cat \"$HOME\"/autobots-demo-*/shop/.agent-docs/review/*/1.md");
+    let (_, shown) = include_str!("../../README.md")
+        .split_once("```text\n")
+        .unwrap();
+    let mut lines = trail.lines();
+    for line in shown.lines().take_while(|line| *line != "```") {
+        assert!(
+            lines.any(|own| own == line),
+            "the README's {line:?} is not in the trail"
+        );
+    }
+    world.sh(&format!(
+        "cd \"$HOME\"/autobots-demo-*/shop; '{}' team land; git diff --exit-code main",
+        env!("CARGO_BIN_EXE_autobots")
+    ));
     assert!(
         world.seen().is_empty(),
         "the demo called the user's own model"

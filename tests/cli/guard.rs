@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde_json::json;
-
-use crate::cast::{Cast, GENERATOR, GUARD, bash, blocking, scores, write};
+use crate::cast::{Cast, GENERATOR, GUARD, bash, blocking, no_credit, scores, write};
 use crate::scripted::{Reply, Seen};
 use crate::world::{ONE_TASK, World, has, lacks};
 
@@ -118,13 +116,7 @@ fn a_guard_with_no_credit_pauses_the_run_and_its_call_waits_for_a_score() {
     world.settings = "[guard]".into();
     let is_paid = Arc::new(AtomicBool::new(false));
     let paid = is_paid.clone();
-    let spent = Reply {
-        status: 429,
-        body: Some(
-            json!({"error": {"code": "insufficient_quota", "message": "No credit"}}).to_string(),
-        ),
-        ..Reply::default()
-    };
+    let spent = no_credit();
     let cast = Cast::default().rule(move |seen| {
         (seen.offers(GUARD) && !paid.load(Ordering::SeqCst)).then(|| spent.clone())
     });

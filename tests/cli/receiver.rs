@@ -18,10 +18,34 @@ use tokio::sync::watch;
 /// Ends every address, and must never be shown.
 pub const SECRET: &str = "Zq81mWv0TnXr5KdLb72h";
 
+/// Serves routes until it is dropped.
+pub struct Serving(Option<tokio::runtime::Runtime>);
+
+impl Serving {
+    pub fn start(listener: std::net::TcpListener, routes: axum::Router) -> Self {
+        listener.set_nonblocking(true).unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        runtime.spawn(async {
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await
+        });
+        Self(Some(runtime))
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.0.take().unwrap().shutdown_background();
+    }
+}
+
 pub struct Receiver {
     address: String,
     shared: Arc<Shared>,
-    runtime: Option<tokio::runtime::Runtime>,
+    _serving: Serving,
 }
 
 #[derive(Default)]
@@ -50,20 +74,11 @@ impl Receiver {
             .fallback(axum::routing::post(take))
             .with_state(shared.clone());
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        runtime.spawn(async {
-            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await
-        });
         Self {
             address,
             shared,
-            runtime: Some(runtime),
+            _serving: Serving::start(listener, routes),
         }
     }
 
@@ -111,12 +126,6 @@ impl Receiver {
     pub fn each(&self, field: &str) -> Vec<String> {
         let text = |one: &Received| one.json()[field].as_str().unwrap_or_default().to_owned();
         self.received("webhook").iter().map(text).collect()
-    }
-}
-
-impl Drop for Receiver {
-    fn drop(&mut self) {
-        self.runtime.take().unwrap().shutdown_background();
     }
 }
 

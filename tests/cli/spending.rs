@@ -144,13 +144,7 @@ fn an_empty_quota_pauses_any_role_and_costs_no_round() {
     let world = World::with_plan(ONE_TASK);
     let is_paid = Arc::new(AtomicBool::new(false));
     let paid = is_paid.clone();
-    let spent = Reply {
-        status: 429,
-        body: Some(
-            json!({"error": {"code": "insufficient_quota", "message": "No credit"}}).to_string(),
-        ),
-        ..Reply::default()
-    };
+    let spent = no_credit();
     let cast = dispute()
         .rule(move |seen| {
             (seen.offers(LEAD) && !paid.load(Ordering::SeqCst)).then(|| spent.clone())

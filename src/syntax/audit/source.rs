@@ -1,20 +1,15 @@
-//! A parsed file, and the few shapes that all the grammars share: functions, calls, bindings and lists.
+//! The few shapes that all the grammars share: functions, calls, bindings and lists.
 
 use crate::text::pattern;
 use std::ops::Range;
 
-use tree_sitter::{Node, Tree};
+use tree_sitter::Node;
 
 use super::tokens::{Tokens, is_name, number};
 use crate::syntax::Language;
 use crate::syntax::language::{is_rust_test_item, walk};
 
-pub struct Source<'a> {
-    pub path: &'a str,
-    pub text: &'a str,
-    pub language: Language,
-    tree: Tree,
-}
+pub use crate::syntax::source::{Source, ancestors, line};
 
 pub struct Function<'a> {
     pub node: Node<'a>,
@@ -31,30 +26,6 @@ pub struct Binding<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn parse(path: &'a str, text: &'a str) -> Option<Self> {
-        let language = Language::of(path, text)?;
-        let tree = language.parse(text)?;
-        Some(Self {
-            path,
-            text,
-            language,
-            tree,
-        })
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        self.tree.root_node()
-    }
-
-    pub fn of(&self, node: Node<'_>) -> &'a str {
-        self.text.get(node.byte_range()).unwrap_or_default()
-    }
-
-    pub fn field(&self, node: Node<'_>, name: &str) -> &'a str {
-        node.child_by_field_name(name)
-            .map_or("", |child| self.of(child))
-    }
-
     /// Blind to layout, comments, quote style and each language's spelling of the same thing.
     pub fn tokens(&self, root: Node<'_>) -> Tokens {
         let mut tokens = Tokens::new();
@@ -349,10 +320,6 @@ pub fn nodes(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     walk(root, |_| true)
 }
 
-pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(node.parent(), Node::parent)
-}
-
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk())
         .filter(|child| !is_prose(*child))
@@ -370,8 +337,4 @@ pub fn statements(body: Node<'_>) -> Vec<Node<'_>> {
 
 pub fn holds(outer: Node<'_>, inner: Node<'_>) -> bool {
     outer.start_byte() <= inner.start_byte() && inner.end_byte() <= outer.end_byte()
-}
-
-pub fn line(node: Node<'_>) -> usize {
-    node.start_position().row + 1
 }

@@ -1,32 +1,20 @@
-//! One side of a changed file, parsed, and the small questions asked of its nodes.
+//! The two sides of a changed file, and the small questions that mutants ask of their nodes.
 
 use super::hunks;
 use crate::syntax::language::walk;
 use crate::syntax::{FileChange, Language};
 use regex::Regex;
 use std::sync::LazyLock;
-use tree_sitter::{Node, Tree};
+use tree_sitter::Node;
 
-pub struct Source<'a> {
-    pub path: &'a str,
-    pub text: &'a str,
-    pub language: Language,
-    tree: Tree,
-}
+pub use crate::syntax::source::{Source, ancestors, line};
 
 impl<'a> Source<'a> {
     /// `None` if there is no grammar, or if it cannot read the lines that changed.
     pub fn both_sides(file: &'a FileChange) -> Option<(Option<Self>, Option<Self>)> {
         let language = Language::of(&file.path, file.new.as_ref().or(file.old.as_ref())?)?;
-        let parse = |text: &'a Option<String>| {
-            let text = text.as_deref()?;
-            Some(Self {
-                path: &file.path,
-                text,
-                language,
-                tree: language.parse(text)?,
-            })
-        };
+        let parse =
+            |text: &'a Option<String>| Self::parse_as(language, &file.path, text.as_deref()?);
         let (old, new) = (parse(&file.old), parse(&file.new));
         let before = file.old.as_deref().unwrap_or_default();
         let unreadable = new.as_ref().is_some_and(|new| new.stumbles_since(before));
@@ -47,20 +35,6 @@ impl<'a> Source<'a> {
                     .iter()
                     .any(|(_, new)| new.start <= last && first < new.end)
             })
-    }
-
-    pub fn root(&self) -> Node<'_> {
-        self.tree.root_node()
-    }
-
-    pub fn of(&self, node: Node<'_>) -> &'a str {
-        self.text.get(node.byte_range()).unwrap_or_default()
-    }
-
-    /// The text of a field, or nothing.
-    pub fn field(&self, node: Node<'_>, name: &str) -> &'a str {
-        node.child_by_field_name(name)
-            .map_or("", |child| self.of(child))
     }
 
     /// The blanks before `node`, if it is the first thing on its line.
@@ -89,10 +63,6 @@ pub fn parts(node: Node<'_>) -> Vec<Node<'_>> {
         .collect()
 }
 
-pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(node.parent(), Node::parent)
-}
-
 pub fn parent_kind(node: Node<'_>) -> &str {
     node.parent().map_or("", |parent| parent.kind())
 }
@@ -100,10 +70,6 @@ pub fn parent_kind(node: Node<'_>) -> &str {
 pub fn has_child(node: Node<'_>, kind: &str) -> bool {
     node.children(&mut node.walk())
         .any(|child| child.kind() == kind)
-}
-
-pub fn line(node: Node<'_>) -> usize {
-    node.start_position().row + 1
 }
 
 pub fn file_name(path: &str) -> &str {

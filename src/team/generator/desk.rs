@@ -45,13 +45,7 @@ impl Desk for CompletionDesk<'_> {
         }
         let (crew, seat, workspace) = (self.crew, toolbox.seat, toolbox.workspace);
         let completion = seat.view(|history, state| vetted(arguments(call)?, history, state))?;
-        let taken = workspace
-            .clone
-            .take(&workspace.artifacts(), |path| {
-                crew.territory.may_change(path)
-            })
-            .await;
-        workspace.require_intact()?;
+        let taken = super::take_files(crew, workspace).await?;
         let (tree, dropped) = taken.map_err(|error| match error.halts_the_run() {
             true => Refusal::Fault(error),
             false => format!("Your files could not be taken: {}.", error.message).into(),

@@ -7,7 +7,7 @@ use super::job::{Report, Ticket};
 use super::worker::Duty;
 use crate::agent::{Briefing, Conversation, Ending};
 use crate::error::{Error, Result};
-use crate::handoff::{CommitId, Role};
+use crate::handoff::{CommitId, Role, TreeId};
 use crate::project::Unready;
 use crate::review::Step;
 use crate::sandbox::Command;
@@ -119,6 +119,17 @@ async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, St
     }
 }
 
+/// The clone's files, and the changes that were left out. The inner error may be the Generator's to mend.
+async fn take_files(crew: &Crew, workspace: &Workspace) -> Result<Result<(TreeId, Vec<String>)>> {
+    let may_change = |path: &str| crew.territory.may_change(path);
+    let taken = workspace
+        .clone
+        .take(&workspace.artifacts(), may_change)
+        .await;
+    workspace.require_intact()?;
+    Ok(taken)
+}
+
 /// Points `kept` at the clone's files, and gives what it then points at.
 async fn keep_unfinished(
     crew: &Crew,
@@ -127,13 +138,7 @@ async fn keep_unfinished(
     base: &CommitId,
 ) -> Result<Option<CommitId>> {
     let before = crew.repo.kept(kept)?.map(|(commit, _)| commit);
-    let taken = workspace
-        .clone
-        .take(&workspace.artifacts(), |path| {
-            crew.territory.may_change(path)
-        })
-        .await;
-    workspace.require_intact()?;
+    let taken = take_files(crew, workspace).await?;
     let tree = match taken {
         Ok((tree, _)) => tree,
         Err(error) if error.halts_the_run() => return Err(error),

@@ -11,8 +11,6 @@ mod territory;
 mod walk;
 mod write;
 
-pub use territory::resolve;
-
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;

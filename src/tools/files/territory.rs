@@ -1,11 +1,9 @@
 //! Decides where a path really leads, and whether a role may read or write there.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Error, Result};
-
-/// As many symbolic links as Linux follows in one path.
-const MAX_LINKS: usize = 40;
+use crate::guard::resolve;
 
 pub struct Territory<'a> {
     root: PathBuf,
@@ -89,26 +87,6 @@ impl<'a> Territory<'a> {
         }
         Ok(real)
     }
-}
-
-/// Like `canonicalize`, but also for a path or a link's target that does not exist yet.
-pub fn resolve(path: &Path, links: &mut usize) -> Option<PathBuf> {
-    let mut real = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            real.pop();
-            continue;
-        }
-        real.push(component);
-        if let Ok(target) = real.read_link() {
-            *links += 1;
-            if *links > MAX_LINKS {
-                return None;
-            }
-            real = resolve(&real.parent()?.join(target), links)?;
-        }
-    }
-    Some(real)
 }
 
 /// On macOS, and in any later checkout there, `PLAN.md` is `plan.md`.

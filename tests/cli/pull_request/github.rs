@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use serde_json::{Value, json};
 
+use crate::receiver::Serving;
 use crate::world::World;
 
 pub const TOKEN: &str = "dummy0forge0token0a1b2c3";
@@ -20,7 +21,7 @@ pub const TOKEN: &str = "dummy0forge0token0a1b2c3";
 pub struct GitHub {
     pub host: String,
     state: Arc<Mutex<State>>,
-    runtime: Option<tokio::runtime::Runtime>,
+    _serving: Serving,
 }
 
 #[derive(Default)]
@@ -44,7 +45,6 @@ impl GitHub {
     pub fn start(world: &World) -> Self {
         world.sh("git init -q --bare -b main ~/forge/owner/numbers.git");
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let state = Arc::new(Mutex::new(State {
             root: world.home.join("forge"),
@@ -60,18 +60,10 @@ impl GitHub {
                     .answer(method.as_str(), &uri, &headers, &body)
             },
         );
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        runtime.spawn(async {
-            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await
-        });
         Self {
             host,
             state,
-            runtime: Some(runtime),
+            _serving: Serving::start(listener, routes),
         }
     }
 
@@ -89,12 +81,6 @@ impl GitHub {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
-    }
-}
-
-impl Drop for GitHub {
-    fn drop(&mut self) {
-        self.runtime.take().unwrap().shutdown_background();
     }
 }
 
