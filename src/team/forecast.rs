@@ -194,11 +194,10 @@ async fn extend(crew: &Arc<Crew>, last: Option<&Link>, task: &TaskId) -> Result<
             .insert(task.clone(), Forecast { order, on, result });
         let job = crew.on(&ticket, async move {
             let (crew, order) = own;
-            let _ = crew
-                .verifier
-                .evidence(&order)
-                .await
-                .map(|found| deliver.send(found));
+            // A fault is met again, and reported, when the task's turn comes.
+            if let Ok(found) = crew.verifier.evidence(&order).await {
+                let _ = deliver.send(found);
+            }
         });
         link.job = Some(tokio::spawn(job).abort_handle());
     }
