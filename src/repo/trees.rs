@@ -2,8 +2,10 @@
 //!
 //! That directory has its own settings and index, and writes into the repo's object store.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Repo;
 use super::folders::remove;
@@ -13,6 +15,8 @@ use super::worktrees::write_whole;
 use crate::error::{Context, Result};
 use crate::handoff::{CommitId, TreeId};
 
+const MOST_REMEMBERED: usize = 1024;
+
 #[derive(Debug, Clone)]
 pub struct Trees {
     dir: PathBuf,
@@ -20,6 +24,8 @@ pub struct Trees {
     pub(super) leash: Leash,
     /// All that the directory holds, from which it is made again if the cache is deleted.
     files: Vec<(&'static str, Vec<u8>)>,
+    /// The ids of recent results, by what was asked. A task asks for each several times.
+    made: Arc<Mutex<BTreeMap<String, String>>>,
 }
 
 impl Trees {
@@ -41,6 +47,7 @@ impl Trees {
                 .collect(),
             objects: repo.common_dir.join("objects"),
             leash: repo.leash(),
+            made: Arc::default(),
             dir,
         })
     }
@@ -67,6 +74,26 @@ impl Trees {
         self.git_in(&self.dir)
     }
 
+    /// The object that `make` gave for the same `wish`, unless git has since packed or pruned it.
+    async fn once(
+        &self,
+        wish: String,
+        make: impl Future<Output = Result<String>>,
+    ) -> Result<String> {
+        let made = || self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = made().get(&wish).cloned();
+        if let Some(id) = known.filter(|id| self.objects.join(&id[..2]).join(&id[2..]).is_file()) {
+            return Ok(id);
+        }
+        let id = make.await?;
+        let mut made = made();
+        if made.len() >= MOST_REMEMBERED {
+            made.clear();
+        }
+        made.insert(wish, id.clone());
+        Ok(id)
+    }
+
     pub async fn empty(&self) -> Result<TreeId> {
         self.git()
             .args(["hash-object", "-w", "-t", "tree", "--stdin"])
@@ -84,7 +111,10 @@ impl Trees {
         let git = self
             .git()
             .args(["commit-tree", tree.as_str(), "-p", parent.as_str()]);
-        git.input(message).text().await.map(CommitId::new)
+        let wish = format!("commit {tree} {parent} {message}");
+        self.once(wish, git.input(message).text())
+            .await
+            .map(CommitId::new)
     }
 
     pub async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
@@ -132,15 +162,19 @@ impl Trees {
                 .args(["ls-tree", "-r", "-z", tree.as_str(), "--"])
                 .args(paths)
         };
-        let mut changes = Vec::new();
-        for entry in list(tree).fields().await? {
-            // Mode 0 removes an entry.
-            changes.extend([b"0", &entry[6..], b"\0"].concat());
-        }
-        if let Some(donor) = donor {
-            changes.extend(list(donor).bytes().await?);
-        }
-        self.change(tree, changes).await
+        let make = async {
+            let mut changes = Vec::new();
+            for entry in list(tree).fields().await? {
+                // Mode 0 removes an entry.
+                changes.extend([b"0", &entry[6..], b"\0"].concat());
+            }
+            if let Some(donor) = donor {
+                changes.extend(list(donor).bytes().await?);
+            }
+            Ok(self.change(tree, changes).await?.to_string())
+        };
+        let wish = format!("graft {tree} {donor:?} {paths:?}");
+        self.once(wish, make).await.map(TreeId::new)
     }
 
     /// `tree`, with these files added or replaced. One that is replaced keeps its mode.

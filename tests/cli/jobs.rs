@@ -427,7 +427,8 @@ fn a_commit_of_the_users_is_listed_by_whichever_task_lands_next() {
 
 /// `looks` is how many more calls the Generator makes before it builds.
 fn timed(jobs: &str, looks: usize) -> (f64, usize) {
-    let world = World::with_plan(&independent(8));
+    let mut world = World::with_plan(&independent(8));
+    world.binary = std::env::var("BENCH_BINARY").expect("benches/jobs/run sets BENCH_BINARY");
     let replies = Arc::new(move |seen: &Seen| after(vec![bash("ls"); looks], &task_of(seen)));
     world.cast(Cast::default().rule(move |seen| {
         std::thread::sleep(Duration::from_secs(2));
@@ -444,11 +445,13 @@ fn timed(jobs: &str, looks: usize) -> (f64, usize) {
 #[ignore = "a benchmark: benches/jobs/run"]
 fn benchmark() {
     println!("\n| Replies a task | 1 job | 8 jobs | Ratio |\n|---|---|---|---|");
-    for looks in [0, 5] {
+    let ratios = [0, 5].map(|looks| {
         let ((one, replies), (eight, _)) = (timed("1", looks), timed("8", looks));
         println!(
-            "| {replies} | {one:.1} s | {eight:.1} s | {:.1} |",
+            "| {replies} | {one:.1} s | {eight:.1} s | {:.2} |",
             one / eight
         );
-    }
+        one / eight
+    });
+    assert!(ratios.iter().all(|ratio| *ratio >= 5.0), "the target is 5");
 }

@@ -30,6 +30,8 @@ pub struct World {
     pub home: PathBuf,
     pub repo: PathBuf,
     pub kind: &'static str,
+    /// A benchmark names a release build.
+    pub binary: String,
     /// Added to the `--config` file.
     pub settings: String,
     pub env: Vec<(String, String)>,
@@ -71,6 +73,7 @@ impl World {
             home,
             repo,
             kind: "openai",
+            binary: env!("CARGO_BIN_EXE_autobots").into(),
             settings: String::new(),
             env: Vec::new(),
             cast,
@@ -193,7 +196,7 @@ impl World {
             put(&config, &text);
         }
         Running(Some(
-            self.command(env!("CARGO_BIN_EXE_autobots"))
+            self.command(&self.binary)
                 .args(args)
                 .arg("--config")
                 .arg(config)
