@@ -4,13 +4,16 @@ use std::path::Path;
 
 use crate::error::{Context, Error, Result};
 use crate::handoff::Rubric;
+use crate::review::{Standing, TaskState};
 use crate::text::{decode, plain};
 
 const LARGEST: u64 = 256 * 1024;
 
 #[derive(Debug, Clone)]
 pub struct Prompts {
-    pub generator: String,
+    generator: String,
+    /// Joins the Generator's, in a round with findings to answer.
+    findings: String,
     pub evaluator: String,
     /// The Evaluator's, for when it writes hidden probes.
     pub probes: String,
@@ -30,6 +33,13 @@ pub struct Prompts {
 }
 
 impl Prompts {
+    pub fn for_generator(&self, state: &TaskState) -> String {
+        match state.review.findings.that_are(Standing::Open).next() {
+            Some(_) => format!("{}\n{}", self.generator, self.findings),
+            None => self.generator.clone(),
+        }
+    }
+
     pub fn load(project: &Path) -> Result<Self> {
         let mut overridden = Vec::new();
         let mut read = |name: &str, built_in: &str| -> Result<String> {
@@ -78,6 +88,7 @@ impl Prompts {
         )?;
         let critic = read("roles/critic.md", include_str!("../../roles/critic.md"))?;
         Ok(Self {
+            findings: read("roles/findings.md", include_str!("../../roles/findings.md"))?,
             action: read("rubrics/action.md", include_str!("../../rubrics/action.md"))?,
             planner: read("roles/planner.md", include_str!("../../roles/planner.md"))?,
             critic: format!("{critic}\n{}", plan_rubric.text),

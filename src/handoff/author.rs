@@ -6,26 +6,26 @@ use serde::{Deserialize, Serialize};
 use super::{CommitId, FindingId, Transcript, TreeId};
 use crate::plan::TaskId;
 
-/// Hand off the finished task. The files in your clone are verified in a fresh clone, then reviewed.
+/// Hand off the finished task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Completion {
-    /// What now works and how your tests show it, for a reader who does not read code.
+    /// For a non-programmer: what now works, how that was shown, and what is not done.
     #[schemars(length(min = 1))]
     pub summary: String,
-    /// A shell command, run from the repo's root, that exits 0 only if this task works.
+    /// Exits 0 only if this task works.
     #[schemars(length(min = 1))]
     pub check_command: String,
-    /// True only if you ran that command after your last edit and it exited 0.
+    /// True only if you saw it pass after your last edit.
     pub check_passed: bool,
-    /// One answer for each open finding. Empty when there are none.
+    /// One for each open finding.
     #[serde(default)]
     pub responses: Vec<Response>,
-    /// Ids of other pending tasks that this change also completes.
+    /// Ids of other tasks that this also completes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Vec<String>")]
     pub covers: Option<Vec<TaskId>>,
-    /// The commit's subject line, if the repo wants something other than the task's title.
+    /// If the task's title will not do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String")]
     pub commit_subject: Option<String>,
@@ -36,7 +36,7 @@ pub struct Completion {
 pub struct Response {
     pub finding: FindingId,
     pub stance: Stance,
-    /// What you changed, or the evidence that the finding is wrong.
+    /// What you changed, or why the finding is wrong.
     #[schemars(length(min = 1))]
     pub reason: String,
 }
@@ -48,26 +48,24 @@ pub enum Stance {
     Pushback,
 }
 
-/// Propose to skip this task, because it has nothing to change or is the human's to do (push, merge, release, deploy). The Evaluator must agree.
+/// Propose to skip this task. The Evaluator must agree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SkipProposal {
-    /// Why, and what the human should do about it, if anything.
     #[schemars(length(min = 1))]
     pub reason: String,
 }
 
-/// Stop and ask the human, because the task is ambiguous or the environment is broken.
+/// Stop and ask the human, in plain words, when the task is ambiguous or the environment is broken.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Block {
-    /// What you saw, for a reader who does not read code.
+    /// What you saw.
     #[schemars(length(min = 1))]
     pub reason: String,
-    /// The one question whose answer lets the work go on.
     #[schemars(length(min = 1))]
     pub question: String,
-    /// The answer that you would give, and why.
+    /// Your own answer, and why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String")]
     pub recommendation: Option<String>,

@@ -4,6 +4,7 @@
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -20,6 +21,11 @@ impl Schema {
                 settings.inline_subschemas = true;
                 settings.meta_schema = None;
             })
+            // Neither says what is valid, and every request would carry them.
+            .with_transform(RecursiveTransform(|schema: &mut schemars::Schema| {
+                schema.remove("default");
+                schema.remove("format");
+            }))
             .into_generator()
             .into_root_schema_for::<T>();
         schema.remove("title");

@@ -6,7 +6,7 @@ use super::{Entry, History, Line};
 use crate::handoff::Role;
 use crate::plan::TaskId;
 
-/// explore: reads, and changes nothing. general: works in your clone, with your tools. verification: runs commands to try something, and has no tool to edit.
+/// explore only reads; verification also runs commands; general also edits your clone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SubagentKind {

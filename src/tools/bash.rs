@@ -11,24 +11,22 @@ use crate::sandbox::Command;
 use crate::text::{clip, plain};
 use crate::workspace::{setup_transcript, transcript};
 
-/// Run a shell command from the repo's root, in a sandbox with no network but its own loopback. Input is empty. Output past 16 KB is cut in the middle. Start a server with `&` and it stays up for later calls; `cd` and variables do not last.
+/// Run a command from the repo's root, with no input, and no network but its own loopback. A server started with `&` stays up; `cd` and variables do not last.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bash {
     command: String,
-    /// Give up sooner than the usual deadline, for a command that may hang.
     #[serde(default)]
     #[schemars(with = "u64")]
     timeout_secs: Option<u64>,
-    /// Ask for the network for this one command. The human may refuse. It then runs apart: it sees your files but not your servers, and all that it starts ends with it.
+    /// Ask the human for it, with a `reason`. The command then cannot see your servers.
     #[serde(default)]
     network: bool,
-    /// With `network`: why the task needs it, for the human.
     #[serde(default)]
     reason: String,
 }
 
-/// Install what the manifests now ask for, and update the lockfiles. To add a dependency, edit the manifest, then call this. It is the only way to reach a registry.
+/// Install what the manifests ask for, and update lockfiles. The only way to reach a registry.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct InstallDependencies {}

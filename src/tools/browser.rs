@@ -19,25 +19,23 @@ use crate::text::{clip, headline, shell_word};
 const DEADLINE: Duration = Duration::from_secs(180);
 const LONGEST_ANSWER: usize = 256 * 1024;
 
-/// Use a web app as a person would, in a real headless browser inside your sandbox. First start the app with `bash` and `&`, then `open` it. The page stays as you left it between calls. To make a check of the same steps, run `autobots-browser open URL click TARGET type TARGET TEXT press KEY expect TEXT` in a shell: it exits 0 only if every step held.
+/// Use a web app in a real browser. Start it first with `bash` and `&`. As a check, `autobots-browser open URL click TARGET type TARGET TEXT press KEY expect TEXT` exits 0 only if every step held.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Browser {
-    /// read gives the page's text and controls; console, its logs, uncaught errors and failed requests.
     action: Action,
-    /// For open: an address on localhost, or the path of an HTML file.
+    /// On localhost, or an HTML file's path.
     #[serde(default)]
     url: String,
-    /// For click and type: a CSS selector, or the text or label that the element shows.
+    /// A CSS selector, or the element's text or label.
     #[serde(default)]
     target: String,
-    /// For type: replaces what the field holds.
     #[serde(default)]
     text: String,
-    /// For press: such as Enter, Tab, PageDown or Control+a.
+    /// Such as Enter or Control+a.
     #[serde(default)]
     key: String,
-    /// For screenshot: what it shows, for the human.
+    /// Of a screenshot.
     #[serde(default)]
     caption: String,
 }

@@ -13,22 +13,21 @@ use crate::text::clip;
 const AT_ONCE: usize = 3;
 const IN_ALL: usize = 12;
 
-/// Start a subagent in the background, for a search or a side job that would crowd your own conversation. It knows only what you tell it. Its report comes in a later message.
+/// Start a subagent for a search or side job. It knows only its brief, and reports later.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Subagent {
     kind: SubagentKind,
-    /// All that it must know, and what to report.
     #[schemars(length(min = 1))]
     brief: String,
 }
 
-/// Wait until all of your subagents have reported.
+/// Wait for your subagents' reports.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AwaitSubagents {}
 
-/// Replace your older turns with a digest, as when one part of the work is done. This also happens by itself.
+/// Replace your older turns with a digest.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Compact {}

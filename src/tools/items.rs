@@ -8,11 +8,10 @@ use crate::plan::{Task, TaskId};
 use crate::review::{Kind, Run, Standing};
 use crate::text::{clip, headline, listed};
 
-/// Read the plan: your task in full, and the tasks around it with their status.
+/// Read the plan around your task, and in full that task or the one with `id`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GetItems {
-    /// Read this task in full instead of your own.
     #[serde(default)]
     #[schemars(with = "String")]
     id: Option<String>,

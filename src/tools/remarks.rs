@@ -8,7 +8,7 @@ use crate::handoff::said;
 use crate::journal::Remark;
 use crate::text::clip;
 
-/// Tell the human something that they need to know. It asks nothing and you do not wait; for a question, use report_blocked.
+/// Tell the human something. To ask, use report_blocked.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MessageHuman {
@@ -16,7 +16,7 @@ pub struct MessageHuman {
     text: String,
 }
 
-/// Keep one short fact about this repo for your own later tasks, such as how to run a single test.
+/// Keep one short fact about this repo for your later tasks.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Note {

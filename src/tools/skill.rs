@@ -14,7 +14,7 @@ const PAGE: usize = 48 * 1024;
 const LONGEST_BODY: usize = 8 * 1024;
 const MOST_PROPOSALS: usize = 5;
 
-/// Load a skill's instructions, or a file that comes with it.
+/// Load a skill, or one of its files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LoadSkill {
@@ -22,13 +22,12 @@ pub struct LoadSkill {
     #[serde(default)]
     #[schemars(with = "String")]
     file: Option<String>,
-    /// For a long text, counting from 1.
     #[serde(default)]
     #[schemars(with = "usize")]
     page: Option<usize>,
 }
 
-/// Propose a skill, when you have worked out steps that later tasks will need. You do not wait; it loads once the human approves.
+/// Propose steps that later tasks will need. They load once the human approves.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProposeSkill {
@@ -36,7 +35,6 @@ pub struct ProposeSkill {
     name: String,
     /// When to use it.
     description: String,
-    /// The steps, in markdown.
     body: String,
 }
 

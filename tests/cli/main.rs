@@ -52,6 +52,7 @@ mod report;
 mod resuming;
 mod review;
 mod router;
+mod sizes;
 mod skills;
 mod spending;
 mod stored;

@@ -8,6 +8,9 @@ use crate::review::{Finding, Kind, Origin, Standing, Status, TaskState, WITHHELD
 use crate::text::{clip, headline, listed};
 use crate::tools::{outline, task_text};
 
+/// In bytes, so that a late task opens with little more than the first.
+const NOTES_BUDGET: usize = 2 * 1024;
+
 pub struct Briefing<'a> {
     history: &'a History,
     state: &'a TaskState,
@@ -163,10 +166,15 @@ impl<'a> Briefing<'a> {
             "What the human has said",
             answers.collect::<Vec<_>>().join("\n\n"),
         );
+        let mut size = 0;
         let notes = history
             .notes(role, sealed)
             .take(8)
-            .map(|note| format!("- {}", headline(note, 400)));
+            .map(|note| format!("- {}", headline(note, 400)))
+            .take_while(|note| {
+                size += note.len();
+                size <= NOTES_BUDGET
+            });
         briefing.add("Your notes", notes.collect::<Vec<_>>().join("\n"));
         briefing
     }

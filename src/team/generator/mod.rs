@@ -20,7 +20,8 @@ impl Duty for Generator {
     async fn perform(crew: &Crew, ticket: &Ticket) -> Result<Report> {
         let (seat, base) = (crew.seat(ticket), crew.tip()?);
         let kept = crew.charter.work_ref(&ticket.task);
-        let system = crew.system(&crew.prompts.generator, &seat)?;
+        let prompt = seat.view(|_, state| crew.prompts.for_generator(state));
+        let system = crew.system(&prompt, &seat)?;
         let mut conversation = Conversation::open(&seat, &system)?;
         // The files may be a turn ahead of the conversation. Git may have pruned those of a very old one.
         if conversation.turns() > 0

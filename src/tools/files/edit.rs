@@ -9,19 +9,13 @@ use crate::error::{Error, Result};
 
 const MAX_LISTED: usize = 10;
 
-/// Replace exact text in an existing file. `old` must occur once, unless `replace_all` is set.
-/// Write line breaks as \n: the file keeps its own line endings, encoding and permissions.
+/// Replace exact text, which must occur once unless `replace_all`. Write line breaks as \n.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditFile {
-    /// The file, relative to the project's root.
     pub path: String,
-    /// The text to replace, exactly as in the file, with its indentation and without the line
-    /// numbers that read_file adds. Include enough lines around it to make it unique.
     pub old: String,
-    /// The text to put in its place. Empty deletes it.
     pub new: String,
-    /// Replace every occurrence, as for a rename.
     pub replace_all: Option<bool>,
 }
 

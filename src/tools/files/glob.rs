@@ -9,13 +9,10 @@ use crate::error::Result;
 
 const MAX_HITS: usize = 100;
 
-/// List the project's files whose paths match a pattern, up to 100, in order of name. Hidden
-/// files are included; files that git ignores are not.
+/// List the files that match, such as `src/**/*.ts`, or `*.py` at any depth.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Glob {
-    /// Such as `src/**/*.{ts,tsx}`, relative to the project's root. `*` stays within a folder and
-    /// `**` crosses folders. A pattern with no slash, such as `*.py`, matches at any depth.
     pub pattern: String,
 }
 

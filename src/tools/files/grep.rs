@@ -14,17 +14,14 @@ const MAX_LINE: usize = 300;
 /// How much of a long line is kept before the match.
 const LEAD_IN: usize = 100;
 
-/// Search the project's text files, line by line. Gives up to 250 lines, as `path:number:text`,
-/// with long ones clipped around the match. Hidden files are searched; binary files and files
-/// that git ignores are not.
+/// Search the files that git does not ignore.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grep {
-    /// A regular expression, without look-around. Start it with `(?i)` to ignore case.
+    /// A regex, without look-around.
     pub pattern: String,
-    /// The file or folder to search. Leave it out for the whole project.
     pub path: Option<String>,
-    /// Search only files that match this, such as `*.py` or `src/**/*.ts`.
+    /// Such as `*.py`.
     pub glob: Option<String>,
 }
 

@@ -18,18 +18,17 @@ const LONGEST_SOURCE: usize = 2 << 20;
 const MAX_FOUND: usize = 100;
 const DEEPEST_INDENT: usize = 12;
 
-/// List what a source file defines, nested, with line numbers. For Python, JavaScript, TypeScript, Rust and Go.
+/// List what a Python, JS, TS, Rust or Go file defines.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Outline {
     pub path: String,
 }
 
-/// Find where a function, class, type or constant is defined, in the languages of `outline`.
+/// Find where a name such as `total` or `Cart.total` is defined.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FindSymbol {
-    /// Exact, such as `total` or `Cart.total`.
     pub name: String,
 }
 

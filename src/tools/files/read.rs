@@ -10,17 +10,14 @@ use crate::error::{Error, Result};
 
 const MAX_LINE: usize = 8 * 1024;
 
-/// Read a text file of the project. Each line comes after its number and a tab, which are not
-/// part of the file. A long file comes in pages of about 48 KB, and each page says how to get
-/// the next.
+/// Read a text file in pages, with line numbers added. All paths start at the repo's root.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadFile {
-    /// The file, relative to the project's root.
     pub path: String,
-    /// The first line to show, counting from 1. Leave it out to start at the top.
+    /// First line, from 1.
     pub offset: Option<usize>,
-    /// The most lines to show. Leave it out for a full page.
+    /// Most lines.
     pub limit: Option<usize>,
 }
 

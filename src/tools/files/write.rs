@@ -7,14 +7,11 @@ use super::contents::Contents;
 use super::territory::Territory;
 use crate::error::{Error, Result};
 
-/// Create a file, with any folders that it needs, or replace all of an existing one. An existing
-/// file keeps its line endings, encoding and permissions. To change part of a file, use edit_file.
+/// Create a file and its folders, or replace it whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteFile {
-    /// The file, relative to the project's root.
     pub path: String,
-    /// The whole text of the file.
     pub content: String,
 }
 
