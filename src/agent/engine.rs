@@ -2,11 +2,11 @@
 
 use super::calling::Reply;
 use super::desk::REPORT_BLOCKED;
+use super::keeping::Keeping;
 use super::rail::Told;
 use super::{Conversation, Desk, Ending, Rail, Refusal, subagents};
 use crate::activity::track;
 use crate::error::Result;
-use crate::guard::Need;
 use crate::handoff::{Block, said};
 use crate::model::{Request, Stop, ToolCall, ToolResult, ToolSpec, Turn};
 use crate::text::headline;
@@ -53,6 +53,7 @@ impl<D: Desk> Assignment<'_, D> {
         let gathered = std::mem::take(&mut self.conversation.gathered);
         self.toolbox.restore(gathered.runs, gathered.screenshots);
         let (mut idle, mut malformed) = (0, Vec::new());
+        let mut keeping = Keeping::default();
 
         while self.conversation.turns() < self.steps {
             let turn = match self.next_turn(&tools, hand_off).await? {
@@ -114,14 +115,7 @@ impl<D: Desk> Assignment<'_, D> {
                     "its hand-off was refused {TRIES} times. The last reason: {last}"
                 )));
             }
-            let may_write = |call: &ToolCall| {
-                call.name == "await_subagents"
-                    || self
-                        .toolbox
-                        .need_of(call)
-                        .is_some_and(|need| need != Need::Read)
-            };
-            if turn.calls.iter().any(may_write) {
+            if keeping.is_due(&self.toolbox, &turn.calls) {
                 self.conversation.draft.files = self.desk.keep(&self.toolbox).await?;
             }
         }

@@ -7,6 +7,7 @@ mod calling;
 mod conversation;
 mod desk;
 mod engine;
+mod keeping;
 mod prompts;
 mod rail;
 mod subagents;

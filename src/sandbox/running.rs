@@ -25,6 +25,11 @@ impl Sandbox {
         }
     }
 
+    /// Whether nothing at all was running when the last command ended. A container cannot tell.
+    pub fn is_still(&self) -> bool {
+        matches!(&self.0, Place::Host(served) if served.is_still())
+    }
+
     /// The `autobots` program, as commands can call it. In a container it only says that it is not there.
     pub fn program(&self) -> &Path {
         match &self.0 {

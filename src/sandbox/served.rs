@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Child};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -35,6 +35,7 @@ pub struct Served {
     lines: mpsc::Sender<Vec<u8>>,
     waiting: Waiting,
     next: AtomicU64,
+    is_still: AtomicBool,
     program: PathBuf,
     scratch: Scratch,
 }
@@ -101,6 +102,7 @@ impl Served {
             socket,
             waiting,
             next: AtomicU64::new(START + 1),
+            is_still: AtomicBool::new(true),
             program: program.to_owned(),
             scratch,
         };
@@ -113,11 +115,19 @@ impl Served {
     pub async fn run(&self, command: Command) -> Result<Output> {
         let id = self.next.fetch_add(1, Ordering::Relaxed);
         let limit = command.timeout.saturating_add(PATIENCE);
+        self.is_still.store(false, Ordering::Relaxed);
         match self.ask(id, &Request::Run(id, command), limit).await? {
-            Answer::Ran(output) => Ok(output),
+            Answer::Ran { output, is_still } => {
+                self.is_still.store(is_still, Ordering::Relaxed);
+                Ok(output)
+            }
             Answer::Fault(reason) => Err(self.fault(&format!("could not run a command: {reason}"))),
             Answer::Ready | Answer::Printed => Err(self.fault("answered out of turn")),
         }
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.is_still.load(Ordering::Relaxed)
     }
 
     pub fn outputs(&self) -> PathBuf {

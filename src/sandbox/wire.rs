@@ -45,7 +45,11 @@ pub enum Answer {
     Ready,
     /// The command is still running, and has just printed something.
     Printed,
-    Ran(Output),
+    Ran {
+        output: Output,
+        /// No process of any command is left.
+        is_still: bool,
+    },
     Fault(String),
 }
 

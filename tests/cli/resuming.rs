@@ -142,3 +142,21 @@ fn the_users_commits_are_adopted_as_not_reviewed_and_what_they_break_counts_agai
         serde_json::json!([{"id": own, "author": "Test", "subject": "By the user"}])
     );
 }
+
+#[test]
+fn what_a_background_command_wrote_is_saved_after_a_call_that_only_looks() {
+    let (world, hold) = (World::with_plan(ONE_TASK), Hold::default());
+    let calls = vec![
+        bash(
+            "mkfifo /tmp/go /tmp/done; (echo > /tmp/go; echo late > late.txt; echo > /tmp/done) &",
+        ),
+        bash("cat /tmp/go /tmp/done"),
+        blocking(),
+    ];
+    let cast = hold.at(GENERATOR, "1", 2).part(GENERATOR, "1", 0, calls);
+    let _running = world.cast(cast).start_waiting();
+    hold.reached();
+    let kept = "git show $(git for-each-ref --format='%(refname)' refs/autobots):late.txt";
+    assert_eq!(world.sh(kept), "late");
+    hold.release();
+}

@@ -69,7 +69,7 @@ fn serve_until_closed() -> io::Result<()> {
 }
 
 /// Returns how long the remaining processes get to end by themselves.
-async fn take_requests(shell: Arc<Shell>, processes: &Processes) -> io::Result<Duration> {
+async fn take_requests(shell: Arc<Shell>, processes: &Arc<Processes>) -> io::Result<Duration> {
     let mut requests = read_in_background()?;
     let mut child_ended = signal(SignalKind::child())?;
     let mut terminated = signal(SignalKind::terminate())?;
@@ -89,11 +89,16 @@ async fn take_requests(shell: Arc<Shell>, processes: &Processes) -> io::Result<D
                     let (cancel, cancelled) = oneshot::channel();
                     cancels.retain(|_, cancel| !cancel.is_closed());
                     cancels.insert(id, cancel);
-                    let shell = shell.clone();
+                    let (shell, processes) = (shell.clone(), processes.clone());
                     while running.try_join_next().is_some() {}
                     running.spawn(async move {
                         let ran = shell.run(command, cancelled, || reply(id, Answer::Printed)).await;
-                        reply(id, ran.map_or_else(|e| Answer::Fault(e.to_string()), Answer::Ran));
+                        // Only Linux shows a process that has detached itself.
+                        let is_still = cfg!(target_os = "linux") && !processes.reap();
+                        reply(id, match ran {
+                            Ok(output) => Answer::Ran { output, is_still },
+                            Err(reason) => Answer::Fault(reason.to_string()),
+                        });
                     });
                 }
                 Some(Request::Cancel(id)) => drop(cancels.remove(&id)),
