@@ -113,6 +113,9 @@ impl EnvFiles {
     pub fn variables(&self) -> Env {
         let exported = self.files.iter().filter(|file| file.exported);
         let mut variables: Env = exported.flat_map(|file| parse(&file.text)).collect();
+        if variables.is_empty() {
+            return variables;
+        }
         // These would steer the shell and the test runner, which a project's own loader never does.
         let steering = Regex::new(
             r"^(?:PATH|HOME|PWD|TMPDIR|CI|ENV|BASH\w*|SHELLOPTS|NODE_(?:ENV|OPTIONS)|PYTEST_\w+|PYTHON[A-Z]+|(?i:LD|DYLD|GIT|CARGO|NPM_CONFIG)_\w+)$",

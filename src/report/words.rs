@@ -117,7 +117,8 @@ impl Pen<'_> {
     /// A task's id within a command of ours, unless it is long or odd enough to say something.
     pub fn argument(self, id: &TaskId) -> String {
         let id = self.line(id.as_str()).0;
-        if pattern!(r"^\w[\w.-]{0,39}$").is_match(&id) {
+        // Counted apart: forty copies of Unicode's `\w` make a pattern of megabytes.
+        if id.chars().count() <= 40 && pattern!(r"^\w[\w.-]*$").is_match(&id) {
             id
         } else {
             "ID".into()
