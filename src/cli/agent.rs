@@ -18,7 +18,7 @@ use crate::inbox;
 use crate::journal::{Journal, RunFolder, Store};
 use crate::model::Echo;
 use crate::team::{Launch, Order, Solo};
-use crate::text::{headline, shell_word};
+use crate::text::{Redactor, headline, shell_word};
 use crate::ui::{Console, Keyboard};
 
 #[derive(Args)]
@@ -41,6 +41,8 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
+    // Compiles the patterns that find secrets, on another core than the rest of the start.
+    tokio::task::spawn_blocking(|| Redactor::default().redact(""));
     let (console, repo, folders) = (&session.console, session.repo().await?, Folders::find()?);
     let store = Store::of_agent(&repo.git_dir);
     if options.list {

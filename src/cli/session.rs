@@ -9,6 +9,8 @@ use crate::journal::Store;
 use crate::repo::Repo;
 use crate::ui::Console;
 
+const LOCAL: &str = "autobots.local.toml";
+
 pub struct Session {
     pub console: Console,
     pub dir: PathBuf,
@@ -62,7 +64,8 @@ pub async fn sources<'a>(
     flag: Option<&'a Path>,
 ) -> Sources<'a> {
     let local_is_tracked = match repo {
-        Some(repo) => repo.tracks("autobots.local.toml").await,
+        // Git is asked only about a file that is there. One that turns up meanwhile is not trusted.
+        Some(repo) => !repo.root.join(LOCAL).exists() || repo.tracks(LOCAL).await,
         None => false,
     };
     Sources {

@@ -18,6 +18,8 @@ use crate::config::{BackendChoice, Folders, SandboxSettings};
 use crate::error::{Context, Error, Result};
 
 const TRIAL: Duration = Duration::from_secs(20);
+/// In the data folder, which no sandbox sees.
+const RECORD: &str = "sandbox-tried";
 
 /// What one sandbox may touch, beyond the system and the toolchains. Every path appears inside
 /// where it is on the host.
@@ -63,40 +65,65 @@ impl Launcher {
 
     /// `env` stands for the host's variables.
     pub async fn probe_in(settings: &SandboxSettings, folders: &Folders, env: Env) -> Result<Self> {
-        // On a full disk the strongest backend would fail its trial, and a weaker one be offered.
-        crate::room::require(&folders.cache)?;
-        let toolchains = Toolchains::find(&folders.home, &env);
-        let host = Arc::new(Host {
-            folders: folders.clone(),
-            program: program()?,
-            secrets: system::secrets(&toolchains.readable),
-            read: folders_to_read(settings, &folders.home)?,
-            network: settings.network,
-            toolchains,
-            env,
-        });
-        let parent = host.scratch_parent();
+        let host = Host::survey(settings, folders, env)?;
         let workdir = host.scratch()?;
-        tokio::task::spawn_blocking(move || Scratch::sweep(&parent));
         let mut failures = Vec::new();
         for backend in candidates(settings.backend) {
-            let launcher = Self {
-                backend,
-                host: host.clone(),
-                hidden: Vec::new(),
-                path: String::new(),
-                image: None,
-            }
-            .hiding(Vec::new());
+            let launcher = Self::new(backend, host.clone());
             match launcher.trial(workdir.tmp()).await {
                 Ok(()) => return Ok(launcher),
                 Err(error) => {
                     tracing::info!(%backend, reason = error.message, "a sandbox does not work");
                     failures.push(format!("{backend}: {}", error.message));
+                    let _ = std::fs::remove_file(host.record());
                 }
             }
         }
         Err(refusal(&failures))
+    }
+
+    /// Bubblewrap with no trial, if it has passed one since the machine started. A trial costs as much
+    /// as a sandbox, so this is for a caller that opens its own before it calls a model.
+    pub fn recall(settings: &SandboxSettings, folders: &Folders) -> Result<Option<Self>> {
+        let Ok(recorded) = std::fs::read_to_string(folders.data.join(RECORD)) else {
+            return Ok(None);
+        };
+        let host = Host::survey(settings, folders, environment::of_host())?;
+        let launcher = Self::new(candidates(settings.backend)[0], host);
+        Ok((launcher.conditions() == Some(recorded)).then_some(launcher))
+    }
+
+    /// Notes for [`Self::recall`] that this launcher has passed its trial.
+    pub fn remember(&self) {
+        if let Some(conditions) = self.conditions() {
+            let _ = std::fs::create_dir_all(&self.host.folders.data)
+                .and_then(|()| std::fs::write(self.host.record(), conditions));
+        }
+    }
+
+    /// A trial speaks for one boot, one container and one copy of bubblewrap.
+    fn conditions(&self) -> Option<String> {
+        if self.backend != Backend::Bubblewrap {
+            return None;
+        }
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+        let (mounts, bwrap) = (
+            std::fs::read_link("/proc/self/ns/mnt").ok()?,
+            self.bwrap().ok()?,
+        );
+        let changed = bwrap.metadata().and_then(|about| about.modified()).ok()?;
+        Some(format!("{boot}{mounts:?} {bwrap:?} {changed:?}\n"))
+    }
+
+    fn new(backend: Backend, host: Arc<Host>) -> Self {
+        let launcher = Self {
+            backend,
+            host,
+            hidden: Vec::new(),
+            path: String::new(),
+            image: None,
+        };
+        launcher.hiding(Vec::new())
     }
 
     /// Keeps these paths out of sight, even where they lie in a visible folder.
@@ -292,6 +319,28 @@ impl Launcher {
 }
 
 impl Host {
+    fn survey(settings: &SandboxSettings, folders: &Folders, env: Env) -> Result<Arc<Self>> {
+        // On a full disk the strongest backend would fail its trial, and a weaker one be offered.
+        crate::room::require(&folders.cache)?;
+        let toolchains = Toolchains::find(&folders.home, &env);
+        let host = Self {
+            folders: folders.clone(),
+            program: program()?,
+            secrets: system::secrets(&toolchains.readable),
+            read: folders_to_read(settings, &folders.home)?,
+            network: settings.network,
+            toolchains,
+            env,
+        };
+        let parent = host.scratch_parent();
+        tokio::task::spawn_blocking(move || Scratch::sweep(&parent));
+        Ok(Arc::new(host))
+    }
+
+    fn record(&self) -> PathBuf {
+        self.folders.data.join(RECORD)
+    }
+
     fn scratch_parent(&self) -> PathBuf {
         self.folders.cache.join("sandboxes")
     }

@@ -106,8 +106,11 @@ pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
 /// root, and so is the user in many a container.
 fn closed_to_others(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        // Most entries are links, which the listing already tells.
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            continue;
+        }
         match entry.metadata() {
-            Ok(about) if about.is_symlink() => {}
             Ok(about) if about.permissions().mode() & 0o004 == 0 => found.push(entry.path()),
             Ok(about) if about.is_dir() => closed_to_others(&entry.path(), found),
             _ => {}

@@ -1,7 +1,7 @@
 //! One agent with no team, in the user's own checkout. It has a journal of one task, so the whole harness serves it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
@@ -22,8 +22,9 @@ use crate::journal::{
 use crate::model::{Echo, Models};
 use crate::plan::{Plan, Task, TaskId};
 use crate::project::{Project, Site};
+use crate::repo::Repo;
 use crate::review::{Event, Rules};
-use crate::sandbox::Backend;
+use crate::sandbox::{Backend, Launcher};
 use crate::text::headline;
 use crate::tools::{Kit, Rights, Seat, Toolbox};
 use crate::trail::DOCS;
@@ -40,8 +41,16 @@ pub struct Solo<'a> {
     budget: Budget,
     workspace: Workspace,
     protected: Vec<String>,
+    /// Taken while the sandbox opened, for the first turn.
+    first_look: Mutex<Option<Checkout>>,
     _placeholders: Placeholders,
     _cache: Cache,
+}
+
+struct Checkout {
+    branch: Option<String>,
+    tip: Option<CommitId>,
+    uncommitted: Vec<String>,
 }
 
 /// A sandbox can freeze only what exists, and settings that a model wrote would be trusted as the user's own.
@@ -63,13 +72,7 @@ impl<'a> Solo<'a> {
             ..
         } = launch;
         let models = Models::resolve(settings).await?;
-        let launcher = consented_sandbox(settings, folders, &*launch.audience).await?;
-        if launcher.backend() == Backend::Landlock
-            && settings.sandbox.backend == BackendChoice::Auto
-        {
-            return Err(Error::environment("Landlock cannot keep an agent in your checkout from writing to .git, where a hook would run outside the sandbox")
-                .hint("Install bubblewrap, or use `autobots team start`, which works in a clone."));
-        }
+        let launcher = sandbox(launch).await?;
         let worktrees = std::fs::read_dir(repo.common_dir.join("worktrees"))
             .into_iter()
             .flatten()
@@ -143,11 +146,12 @@ impl<'a> Solo<'a> {
                 .collect(),
             read_only: false,
         };
-        let bench = verifier
-            .workspaces
-            .workshop
-            .open_in_place(site, &project, &folders.home)
-            .await?;
+        let workshop = &verifier.workspaces.workshop;
+        let (bench, checkout) = tokio::join!(
+            workshop.open_in_place(site, &project, &folders.home),
+            look(repo)
+        );
+        let bench = bench?;
         let seat = Seat {
             since: journal.read(|history| history.lines().len() as u64),
             journal: journal.clone(),
@@ -171,6 +175,7 @@ impl<'a> Solo<'a> {
                 project,
             },
             protected,
+            first_look: Mutex::new(checkout.ok()),
             _placeholders: placeholders,
             _cache: cache,
         })
@@ -180,13 +185,16 @@ impl<'a> Solo<'a> {
     pub async fn turn(&self, words: &str) -> Result<Ending<String>> {
         let (seat, limits) = (&self.seat, &self.launch.settings.limits);
         let repo = &self.launch.repo;
-        let (branch, tip, uncommitted) =
-            tokio::join!(repo.branch(), repo.head(), repo.uncommitted());
+        let first_look = self.first_look.lock().ok().and_then(|mut look| look.take());
+        let checkout = match first_look {
+            Some(checkout) => checkout,
+            None => look(repo).await?,
+        };
         let git = GitState {
             repo,
-            branch: branch.as_deref(),
-            tip,
-            uncommitted: &uncommitted?,
+            branch: checkout.branch.as_deref(),
+            tip: checkout.tip,
+            uncommitted: &checkout.uncommitted,
         };
         let mut conversation = Conversation::open(
             seat,
@@ -247,6 +255,29 @@ impl<'a> Solo<'a> {
                 .for_each(|trouble| self.launch.warn(trouble));
         }
     }
+}
+
+async fn sandbox(launch: &Launch) -> Result<Launcher> {
+    let (settings, folders) = (&launch.settings, &launch.folders);
+    if let Some(launcher) = Launcher::recall(&settings.sandbox, folders)? {
+        return Ok(launcher);
+    }
+    let launcher = consented_sandbox(settings, folders, &*launch.audience).await?;
+    if launcher.backend() == Backend::Landlock && settings.sandbox.backend == BackendChoice::Auto {
+        return Err(Error::environment("Landlock cannot keep an agent in your checkout from writing to .git, where a hook would run outside the sandbox")
+                .hint("Install bubblewrap, or use `autobots team start`, which works in a clone."));
+    }
+    launcher.remember();
+    Ok(launcher)
+}
+
+async fn look(repo: &Repo) -> Result<Checkout> {
+    let (branch, tip, uncommitted) = tokio::join!(repo.branch(), repo.head(), repo.uncommitted());
+    Ok(Checkout {
+        branch,
+        tip,
+        uncommitted: uncommitted?,
+    })
 }
 
 async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) -> Result<RunFolder> {

@@ -187,3 +187,27 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
     terminal.press(&["Enter"]).shows("exit 0");
     assert_eq!(world.sh("ls"), "always\nplan.md\nunasked\nyes");
 }
+
+#[test]
+fn the_sandbox_is_tried_once_and_no_model_is_called_after_it_has_broken() {
+    let world = World::with_plan(ONE_TASK);
+    let (log, broken) = (world.home.join("launches"), world.home.join("broken"));
+    let script = format!(
+        "#!/bin/sh\necho >> '{}'\n[ -e '{}' ] && echo 'no namespaces' >&2 && exit 1\nexec '{}' \"$@\"",
+        log.display(),
+        broken.display(),
+        which::which("bwrap").unwrap().display()
+    );
+    put(&world.home.join("shadows/bwrap"), &script);
+    world.cast(Cast::default().rule(|_| Some(Reply::text("Done."))));
+    let launches = || std::fs::read(&log).unwrap().len();
+    world.run(&["agent", "Look"]).exits(0);
+    assert_eq!(launches(), 2);
+    world.run(&["agent", "Look"]).exits(0);
+    assert_eq!(launches(), 3);
+
+    put(&broken, "");
+    let ran = world.run(&["agent", "Look"]).exits(1);
+    ran.says("no namespaces").says("autobots doctor");
+    assert_eq!(world.seen().len(), 2);
+}
