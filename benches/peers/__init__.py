@@ -1,0 +1,1 @@
+"""Autobots beside Claude Code, Codex and mini-swe-agent, on the same scripted work."""
