@@ -1,10 +1,14 @@
 //! Reads the whole lines that another writer has added to a file.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
+
+use crate::bounded::{self, MB};
+
+/// Room for the largest plan, or the largest reply of a model.
+pub const LONGEST_LINE: u64 = 128 * MB;
 
 #[derive(Debug, Clone)]
 pub struct Follower {
@@ -25,7 +29,7 @@ impl Follower {
 
     /// A file that does not exist yet has no lines. Half a line is left for the next look.
     pub fn lines(&mut self) -> io::Result<impl Iterator<Item = io::Result<Vec<u8>>>> {
-        let mut reader = match File::open(&self.path) {
+        let mut reader = match bounded::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             file => Some(BufReader::new(file?)),
         };
@@ -34,7 +38,17 @@ impl Follower {
         }
         Ok(std::iter::from_fn(move || {
             let mut line = Vec::new();
-            if let Err(error) = reader.as_mut()?.read_until(b'\n', &mut line) {
+            let read = match reader
+                .as_mut()?
+                .take(LONGEST_LINE + 1)
+                .read_until(b'\n', &mut line)
+            {
+                Ok(length) if length as u64 > LONGEST_LINE => {
+                    Err(io::Error::other("it is over 128 MB"))
+                }
+                read => read,
+            };
+            if let Err(error) = read {
                 reader = None;
                 return Some(Err(error));
             }

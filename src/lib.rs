@@ -5,6 +5,7 @@
 mod activity;
 mod agent;
 mod audit;
+mod bounded;
 mod browser;
 mod cli;
 mod config;

@@ -19,12 +19,10 @@ impl Auditor<'_> {
         let Some(plan) = self.plan_beside(commit, tree)? else {
             return Ok(false);
         };
-        let changed = self.repo.changed_files(&parent.id, &commit.id)?;
-        Ok(plan.starts_with(&format!("{DOCS}/"))
-            || changed
-                .iter()
-                .filter(|file| file.path == plan)
-                .all(is_ticked))
+        let changed = self
+            .repo
+            .changed_files(&parent.id, &commit.id, |path| path == plan)?;
+        Ok(plan.starts_with(&format!("{DOCS}/")) || changed.iter().all(is_ticked))
     }
 
     /// If the code is `tree`, the path that was left out of the comparison.

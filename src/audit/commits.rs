@@ -174,8 +174,7 @@ impl<'a> Auditor<'a> {
         }
         self.check_seal(&added, previous)?;
         self.check_trailers(&added);
-        let changed = self.repo.changed_files(&parent.id, &commit.id)?;
-        let mut strays: Vec<String> = changed.into_iter().map(|file| file.path).collect();
+        let mut strays = self.repo.changed_paths(&parent.id, &commit.id)?;
         strays.retain(|path| {
             let is_code = path.split('/').next() != Some(DOCS);
             !seal::belongs_to(path, &run) && (added.accepted.is_empty() || !is_code)

@@ -32,7 +32,7 @@ pub fn run(session: &Session, Command::Show { file }: Command) -> Result<Exit> {
 /// The plan and its bytes. No more is read than a plan may hold.
 pub fn read(file: &Path) -> Result<(Plan, Vec<u8>)> {
     let mut bytes = Vec::new();
-    std::fs::File::open(file)
+    crate::bounded::open_named(file)
         .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| {
             Error::input(format!(

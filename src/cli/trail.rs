@@ -9,7 +9,8 @@ use serde_json::json;
 use super::verify::{commit, equip};
 use super::{Exit, Session};
 use crate::audit::{self, Audit, Verdict};
-use crate::error::{Context, Error, Result};
+use crate::bounded;
+use crate::error::{Error, Result};
 use crate::journal::{History, Store};
 use crate::plan::TaskId;
 use crate::repo::Repo;
@@ -182,7 +183,10 @@ fn committed(root: &Path) -> Result<Vec<Trail>> {
     files
         .map(|entry| {
             let path = entry.path();
-            let bytes = std::fs::read(path).or_could_not(format!("read {}", path.display()))?;
+            let bytes = bounded::read(path, 100 * bounded::MB).map_err(|error| {
+                Error::input(format!("could not read {}: {error}", path.display()))
+                    .hint("See whether it was changed with `autobots trail verify`.")
+            })?;
             Ok(Trail {
                 task: path
                     .file_stem()

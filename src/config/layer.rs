@@ -1,6 +1,5 @@
 //! One settings file: read, parsed and checked on its own.
 
-use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +7,7 @@ use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
 use super::keys::{self, Problem};
+use crate::bounded;
 use crate::error::{Error, Result};
 use crate::text::{decode, plain};
 
@@ -25,7 +25,12 @@ impl Layer {
     /// `None` if there is no such file.
     pub fn read(path: &Path, trusted: bool) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
-        match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
+        let open = if trusted {
+            bounded::open_named
+        } else {
+            bounded::open
+        };
+        match open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(error) => {
                 return Err(

@@ -1,10 +1,11 @@
 //! `[mcp.NAME]`: its keys, and what of it needs the user's trust.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
 use super::keys::{Problem, Takes};
@@ -12,7 +13,6 @@ use super::layer::Layer;
 use super::merge::entries;
 use super::sensitive::line;
 use crate::handoff::Role;
-use crate::text::digest;
 
 /// With neither `command` nor `url`, it adjusts the server of that name in a `.mcp.json`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -195,10 +195,9 @@ pub fn files_named(checkout: &Path, words: &[String]) -> BTreeSet<String> {
                     .ok()
                     .filter(|name| !name.starts_with(".."))
             })?;
-            Some(format!(
-                "the file {name:?}, digest {}",
-                digest(fs::read(&path).ok()?)
-            ))
+            let mut digest = Sha256::new();
+            io::copy(&mut fs::File::open(&path).ok()?, &mut digest).ok()?;
+            Some(format!("the file {name:?}, digest {:x}", digest.finalize()))
         })
         .collect()
 }

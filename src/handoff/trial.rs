@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Transcript;
 
+const MOST_NAMED: usize = 10;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub subject: Subject,
@@ -45,6 +47,22 @@ impl Trial {
         let hidden = matches!(self.subject, Subject::Probe(_));
         self.run.as_ref().filter(|_| !hidden)
     }
+
+    /// A line for each. Many earlier checks that hold share one, or each task would repeat all before it.
+    pub fn lines(trials: &[&Self]) -> Vec<String> {
+        let (held, others): (Vec<&Self>, Vec<&Self>) = trials.iter().partition(|trial| {
+            matches!(trial.subject, Subject::Earlier(_)) && trial.result == TrialResult::Holds
+        });
+        if held.len() <= MOST_NAMED {
+            return trials.iter().map(ToString::to_string).collect();
+        }
+        let count = format!("{} checks and probes of earlier tasks hold.", held.len());
+        others
+            .iter()
+            .map(ToString::to_string)
+            .chain([count])
+            .collect()
+    }
 }
 
 /// Holds no command and no output.
@@ -60,5 +78,35 @@ impl fmt::Display for Trial {
             Subject::Probe(_) => write!(f, "The hidden probe \"{}\" {result}.", self.name),
             Subject::Earlier(_) => write!(f, "{} {result}.", self.name),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_checks_that_hold_are_counted_and_any_other_is_named() {
+        let trial = |at, result| Trial {
+            subject: Subject::Earlier(at),
+            name: format!("Check {at}"),
+            result,
+            run: None,
+        };
+        let mut trials = vec![
+            trial(0, TrialResult::NotReached),
+            trial(1, TrialResult::Fails),
+        ];
+        trials.extend((2..13).map(|at| trial(at, TrialResult::Holds)));
+        let trials = Vec::from_iter(&trials);
+        assert_eq!(Trial::lines(&trials[..12]).len(), 12);
+        assert_eq!(
+            Trial::lines(&trials),
+            [
+                "Check 0 was not reached in the time allowed.",
+                "Check 1 fails.",
+                "11 checks and probes of earlier tasks hold."
+            ]
+        );
     }
 }

@@ -68,6 +68,10 @@ impl Answer {
         let (stdout, stderr) = (decode(&output.stdout), clean(decode(&output.stderr)));
         let given = |reason: Option<String>| reason.unwrap_or_else(|| "It gave no reason.".into());
         match output.status.code() {
+            // Its decision may be in the part that was not kept.
+            Some(0) if output.stdout.len() >= super::process::MOST_KEPT => {
+                return Err("printed 8 MB or more, so its answer cannot be read.".into());
+            }
             Some(0) => {}
             Some(2) => {
                 return Ok(Self {

@@ -16,7 +16,7 @@ use crate::config::{HookSettings, Settings};
 use crate::text::{duration, pattern};
 
 /// Room for a changed call that writes a large file.
-const MOST_KEPT: usize = 8 * 1024 * 1024;
+pub(super) const MOST_KEPT: usize = 8 * 1024 * 1024;
 
 /// Dropping it kills every process that the command started.
 struct Group(Pid);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::entry::VERSION;
 use super::{History, Record};
 use crate::error::{Context, Error, Result};
-use crate::follow::Follower;
+use crate::follow::{Follower, LONGEST_LINE};
 
 pub struct JournalFile {
     file: File,
@@ -45,6 +45,12 @@ impl JournalFile {
     pub fn append(&mut self, record: &Record) -> Result<()> {
         let mut line = serde_json::to_vec(record).or_could_not("encode a journal entry")?;
         line.push(b'\n');
+        if line.len() as u64 > LONGEST_LINE {
+            return Err(Error::environment(
+                "an entry is over 128 MB, so the journal could not be read again with it",
+            )
+            .hint("Nothing was written. Run `autobots team resume`."));
+        }
         if let Err(error) = self
             .file
             .write_all(&line)
@@ -70,15 +76,19 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
+        let mut reader = Self::at_first_line(path)?;
+        reader.catch_up()?;
+        Ok(reader)
+    }
+
+    pub(super) fn at_first_line(path: &Path) -> Result<Self> {
         path.metadata()
             .or_could_not(format!("read {}", path.display()))?;
         let mut follower = Follower::from_start(path.to_owned());
         let first = records(&mut follower, 1)?.next();
         let first = first.ok_or_else(|| damaged(path, 1, "it is empty"))??;
         let history = History::begin(first).map_err(|refused| damaged(path, 1, refused.0))?;
-        let mut reader = Self { follower, history };
-        reader.catch_up()?;
-        Ok(reader)
+        Ok(Self { follower, history })
     }
 
     /// Says whether there was anything new.
@@ -102,10 +112,13 @@ pub fn replay(path: &Path) -> Result<(History, u64)> {
 /// `first` is the number of the next line.
 fn records(follower: &mut Follower, first: usize) -> Result<impl Iterator<Item = Result<Record>>> {
     let path = follower.path.clone();
-    let reading = format!("read {}", path.display());
-    let lines = follower.lines().or_could_not(&reading)?;
+    let lines = follower
+        .lines()
+        .map_err(|error| damaged(&path, first, &error.to_string()))?;
     Ok(lines.zip(first..).map(move |(line, number)| {
-        decode(&line.or_could_not(&reading)?).map_err(|error| damaged(&path, number, &error))
+        let line = line.map_err(|error| error.to_string());
+        line.and_then(|line| decode(&line))
+            .map_err(|why| damaged(&path, number, &why))
     }))
 }
 

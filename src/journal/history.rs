@@ -1,6 +1,7 @@
 //! A journal replayed: the state of the run, and every line with what the rules made of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::{
     Ask, AskId, AskState, Baseline, Charter, Entry, Measurement, Meter, Record, Remark, Settlement,
@@ -33,15 +34,22 @@ pub struct History {
     pub adopted: Vec<LoggedCommit>,
     /// By the number of the line that holds the words.
     pub steering: BTreeMap<u64, Steering>,
-    asks: BTreeMap<AskId, AskState>,
+    pub(super) asks: BTreeMap<AskId, AskState>,
+    unsettled: BTreeSet<AskId>,
+    /// A commit of the branch up to which each is the team's own or adopted.
+    pub accounted_for: CommitId,
+    /// The parent of the commit that is landing.
+    landing_on: Option<CommitId>,
     /// The latest for each planning cycle.
     pub wishes: BTreeMap<TaskId, Wish>,
     /// By the commits that the tasks under way may have been built on.
     footings: BTreeMap<CommitId, Footing>,
-    lines: Vec<Line>,
+    /// Shared, so that a copy of the history does not copy them.
+    lines: Arc<Vec<Line>>,
     /// The numbers of each task's lines.
     by_task: BTreeMap<TaskId, Vec<usize>>,
     adoptions: Vec<usize>,
+    notes: BTreeMap<Role, Vec<usize>>,
 }
 
 /// How the checks stood at one commit of the branch. Work on that commit is held to nothing later.
@@ -96,6 +104,9 @@ impl History {
             adopted: Vec::new(),
             steering: BTreeMap::new(),
             asks: BTreeMap::new(),
+            unsettled: BTreeSet::new(),
+            accounted_for: charter.start.clone(),
+            landing_on: None,
             footings: BTreeMap::from([(
                 charter.start.clone(),
                 Footing {
@@ -105,11 +116,12 @@ impl History {
             )]),
             by_task: BTreeMap::new(),
             adoptions: Vec::new(),
-            lines: vec![Line {
+            notes: BTreeMap::new(),
+            lines: Arc::new(vec![Line {
                 record,
                 effects: Vec::new(),
                 sealed: false,
-            }],
+            }]),
         })
     }
 
@@ -121,8 +133,10 @@ impl History {
             Entry::Begun { .. } => return Err(Refused("the run has already begun")),
             Entry::Decided { task, event, .. } => {
                 effects = self.run.apply(task, event)?;
-                if let Event::Landed { commit } = event {
-                    self.land(task, commit);
+                match event {
+                    Event::CommitMade { parent, .. } => self.landing_on = Some(parent.clone()),
+                    Event::Landed { commit } => self.land(task, commit),
+                    _ => {}
                 }
             }
             Entry::Measured { task, measurement } => {
@@ -140,6 +154,7 @@ impl History {
             Entry::Worked { millis } => self.spending.worked_millis += millis,
             Entry::Asked { task, role, ask } => {
                 let id = AskId::of_line(record.seq);
+                self.unsettled.insert(id);
                 self.asks.insert(
                     id,
                     AskState {
@@ -160,6 +175,7 @@ impl History {
                     .filter(|ask| ask.settlement.is_none());
                 let state = open.ok_or(Refused("it has been answered already"))?;
                 state.settlement = Some(settlement.clone());
+                self.unsettled.remove(ask);
                 // An answer reaches the Planner as any other words of the human's do.
                 if let Some(text) = state.exchange() {
                     self.steering.insert(
@@ -205,8 +221,16 @@ impl History {
                 if let Some(baseline) = baseline {
                     self.baseline = (**baseline).clone();
                 }
-                commits.last().inspect(|tip| self.stand_on(&tip.id));
+                if let Some(tip) = commits.last() {
+                    self.accounted_for = tip.id.clone();
+                    self.stand_on(&tip.id);
+                }
             }
+            Entry::Remarked {
+                role,
+                remark: Remark::Note(_),
+                ..
+            } => self.notes.entry(*role).or_default().push(self.lines.len()),
             Entry::Remarked { .. } | Entry::Delegated { .. } | Entry::Returned { .. } => {}
             Entry::Hooked { .. } => {}
         }
@@ -216,7 +240,7 @@ impl History {
                 .or_default()
                 .push(self.lines.len());
         }
-        self.lines.push(Line {
+        Arc::make_mut(&mut self.lines).push(Line {
             record,
             effects,
             sealed,
@@ -226,6 +250,9 @@ impl History {
 
     fn land(&mut self, task: &TaskId, commit: &CommitId) {
         self.landed.push(commit.clone());
+        if self.landing_on.take().as_ref() == Some(&self.accounted_for) {
+            self.accounted_for = commit.clone();
+        }
         let outcome = self.run.get(task).and_then(|state| state.review.outcome());
         if let Some(Outcome::Accepted(acceptance)) = outcome
             && let Some(measured) = self.measured.remove(task)
@@ -266,17 +293,17 @@ impl History {
 
     /// The one that the human means, in any letter case.
     pub fn open_ask(&self, id: &str) -> Option<&AskState> {
-        self.asks
-            .values()
-            .filter(|ask| ask.settlement.is_none())
+        self.unsettled()
             .find(|ask| ask.id.to_string().eq_ignore_ascii_case(id))
     }
 
     /// Those that a role waits for.
     pub fn open_asks(&self) -> impl DoubleEndedIterator<Item = &AskState> {
-        self.asks
-            .values()
-            .filter(|ask| ask.settlement.is_none() && ask.skill().is_none())
+        self.unsettled().filter(|ask| ask.skill().is_none())
+    }
+
+    fn unsettled(&self) -> impl DoubleEndedIterator<Item = &AskState> {
+        self.unsettled.iter().filter_map(|id| self.asks.get(id))
     }
 
     pub fn open_questions(&self) -> impl Iterator<Item = &AskState> {
@@ -328,16 +355,16 @@ impl History {
 
     /// A role's own notes, the newest first. Sealed ones are only for a sealed assignment.
     pub fn notes(&self, of: Role, sealed: bool) -> impl Iterator<Item = &str> {
-        self.lines
-            .iter()
+        let places = self.notes.get(&of).into_iter().flatten();
+        places
             .rev()
+            .map(|at| &self.lines[*at])
             .filter(move |line| sealed || !line.sealed)
-            .filter_map(move |line| match &line.record.entry {
+            .filter_map(|line| match &line.record.entry {
                 Entry::Remarked {
-                    role,
                     remark: Remark::Note(text),
                     ..
-                } if *role == of => Some(text.as_str()),
+                } => Some(text.as_str()),
                 _ => None,
             })
     }

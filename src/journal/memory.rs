@@ -1,10 +1,11 @@
 //! The user's corrections, in a short file of theirs that every later plan reads.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use chrono::Utc;
 
+use crate::bounded::{self, MB};
 use crate::error::{Context, Result};
 use crate::text::{decode, headline, pattern, plain};
 
@@ -40,7 +41,12 @@ impl Memory {
     }
 
     pub fn add(&self, correction: &str) -> Result<()> {
-        let known = self.text().unwrap_or_else(|| HEADER.to_owned());
+        let known = match self.text() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => HEADER.to_owned(),
+            text => {
+                text.or_could_not(format!("keep your correction in {}", self.path.display()))?
+            }
+        };
         let new = format!(
             "- {}: {}",
             Utc::now().format("%Y-%m-%d"),
@@ -64,10 +70,8 @@ impl Memory {
             .or_could_not("keep your correction")
     }
 
-    fn text(&self) -> Option<String> {
-        fs::read(&self.path)
-            .ok()
-            .map(|bytes| decode(&bytes).to_string())
+    fn text(&self) -> io::Result<String> {
+        bounded::read(&self.path, 16 * MB).map(|bytes| decode(&bytes).to_string())
     }
 }
 

@@ -49,11 +49,9 @@ impl fmt::Display for Denier {
 
 impl History {
     pub fn is_granted(&self, grant: &String) -> bool {
-        self.lines().iter().any(|line| match &line.record.entry {
-            Entry::Settled { ask, settlement: Settlement::ApprovedForRun, .. } => {
-                matches!(self.ask(*ask).map(|state| &state.ask), Some(Ask::Permission(permit)) if permit.grants.contains(grant))
-            }
-            _ => false,
+        self.asks.values().any(|state| {
+            state.settlement == Some(Settlement::ApprovedForRun)
+                && matches!(&state.ask, Ask::Permission(permit) if permit.grants.contains(grant))
         })
     }
 

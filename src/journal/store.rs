@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{History, RunId, file};
+use super::{Charter, History, RunId, file};
 use crate::error::{Context, Error, Result};
+use crate::follow::Follower;
 use crate::plan::TaskId;
 
 #[derive(Debug, Clone)]
@@ -156,10 +157,10 @@ impl RunFolder {
 
     /// Whether its run was killed before the journal had one whole line.
     pub fn is_half_made(&self) -> bool {
-        match fs::read(self.journal()) {
-            Ok(bytes) => !bytes.contains(&b'\n'),
-            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
-        }
+        let mut follower = Follower::from_start(self.journal());
+        follower
+            .lines()
+            .is_ok_and(|mut lines| lines.next().is_none())
     }
 
     /// A start that failed leaves nothing behind.
@@ -167,6 +168,13 @@ impl RunFolder {
         if !self.journal().exists() {
             let _ = fs::remove_dir_all(&self.dir);
         }
+    }
+
+    /// It reads only the journal's first line.
+    pub fn charter(&self) -> Result<Charter> {
+        Ok(file::Reader::at_first_line(&self.journal())?
+            .history
+            .charter)
     }
 
     pub fn history(&self) -> Result<History> {

@@ -1,5 +1,7 @@
 //! The subagents that roles have started, and what each came back with.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, History, Line};
@@ -57,6 +59,7 @@ impl History {
 
 fn gather<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<Subagent> {
     let mut all: Vec<Subagent> = Vec::new();
+    let mut since_decision: BTreeMap<&TaskId, Vec<usize>> = BTreeMap::new();
     for line in lines {
         match &line.record.entry {
             Entry::Delegated {
@@ -64,33 +67,38 @@ fn gather<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<Subagent> {
                 role,
                 kind,
                 brief,
-            } => all.push(Subagent {
-                number: line.record.seq,
-                task: task.clone(),
-                role: *role,
-                kind: *kind,
-                brief: brief.clone(),
-                status: SubagentStatus::Running,
-                report: String::new(),
-                returned: None,
-            }),
+            } => {
+                since_decision.entry(task).or_default().push(all.len());
+                all.push(Subagent {
+                    number: line.record.seq,
+                    task: task.clone(),
+                    role: *role,
+                    kind: *kind,
+                    brief: brief.clone(),
+                    status: SubagentStatus::Running,
+                    report: String::new(),
+                    returned: None,
+                });
+            }
             Entry::Returned {
                 subagent,
                 status,
                 report,
                 ..
             } => {
-                if let Some(own) = all.iter_mut().rfind(|each| each.number == *subagent) {
+                if let Ok(at) = all.binary_search_by_key(subagent, |each| each.number) {
+                    let own = &mut all[at];
                     (own.status, own.report, own.returned) =
                         (*status, report.clone(), Some(line.record.seq));
                 }
             }
             // None outlives its parent's assignment.
             Entry::Decided { task, .. } => {
-                let open = all
-                    .iter_mut()
-                    .filter(|each| each.task == *task && each.status == SubagentStatus::Running);
-                open.for_each(|each| each.status = SubagentStatus::Interrupted);
+                for at in since_decision.remove(task).unwrap_or_default() {
+                    if all[at].status == SubagentStatus::Running {
+                        all[at].status = SubagentStatus::Interrupted;
+                    }
+                }
             }
             _ => {}
         }

@@ -41,7 +41,10 @@ impl EnvFiles {
     pub fn consented(checkout: &Path, paths: &[std::path::PathBuf]) -> Result<Self> {
         let mut files = Vec::new();
         for path in paths {
-            let text = std::fs::read_to_string(checkout.join(path)).map_err(|reason| {
+            let bytes = crate::bounded::read_named(&checkout.join(path), crate::bounded::MB);
+            let text =
+                bytes.and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other));
+            let text = text.map_err(|reason| {
                 let file = checkout.join(path);
                 Error::input(format!(
                     "could not read the env file {}: {reason}",

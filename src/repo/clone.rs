@@ -19,7 +19,7 @@ use crate::handoff::{CommitId, TreeId};
 use crate::room;
 
 /// Forges refuse larger files, so one would make the branch impossible to push.
-const LARGEST_FILE: u64 = 100 * 1024 * 1024;
+pub(super) const LARGEST_FILE: u64 = 100 * 1024 * 1024;
 
 #[derive(Debug, Clone)]
 pub struct Clones {

@@ -121,7 +121,8 @@ fn read_folder(dir: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         {
             files.push((
                 relative.to_owned(),
-                fs::read(path).or_could_not(format!("read {}", path.display()))?,
+                crate::bounded::read(path, super::clone::LARGEST_FILE)
+                    .or_could_not(format!("read {}", path.display()))?,
             ));
         }
     }

@@ -8,6 +8,7 @@ mod checkout;
 mod clone;
 #[cfg(feature = "workers")]
 pub mod courier;
+mod difference;
 mod fitness;
 mod folders;
 mod git;
@@ -27,11 +28,12 @@ mod worktrees;
 
 pub use checkout::Repo;
 pub use clone::{Clones, RoleClone};
+pub use difference::ChangedFile;
 pub use folders::discard;
 pub use glance::is_ignored;
 pub use hooks::Hooks;
 pub use landing::{Advance, Landing};
 pub use log::LoggedCommit;
-pub use objects::{Blob, ChangedFile};
+pub use objects::Blob;
 pub use trees::Trees;
 pub use worktrees::is_gone;

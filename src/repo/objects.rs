@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use git2::{DiffDelta, DiffFile, DiffOptions, ErrorCode, ObjectType, Oid, Repository, Tree};
+use git2::{ErrorCode, ObjectType, Oid, Repository, Tree};
 
 use super::Repo;
-use crate::error::{Context, Result};
+use super::clone::LARGEST_FILE;
+use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, TreeId};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -14,14 +15,11 @@ pub struct Blob {
     pub executable: bool,
 }
 
-pub struct ChangedFile {
-    pub path: String,
-    pub old: Option<Blob>,
-    pub new: Option<Blob>,
-}
-
 impl Repo {
-    fn read<T>(&self, look: impl FnOnce(&Repository) -> Result<T, git2::Error>) -> Result<T> {
+    pub(super) fn read<T>(
+        &self,
+        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
+    ) -> Result<T> {
         Repository::open_bare(&self.common_dir)
             .and_then(|repo| look(&repo))
             .or_could_not("read the repo")
@@ -82,8 +80,22 @@ impl Repo {
         })
     }
 
-    /// The bytes of a regular file.
+    /// The bytes of a regular file. Its size is looked at first, since git packs a huge one into little.
     pub fn file(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
+        let size = self.read(|repo| {
+            let entry = if_found(tree(repo, commit)?.get_path(Path::new(path)))?;
+            match entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) {
+                Some(entry) => Ok(repo.odb()?.read_header(entry.id())?.0),
+                None => Ok(0),
+            }
+        })?;
+        if size as u64 > LARGEST_FILE {
+            let (path, commit) = (crate::text::headline(path, 200), commit.short());
+            return Err(Error::input(format!(
+                "{path} is over 100 MB in commit {commit}, and is not read"
+            ))
+            .hint("Autobots writes no such file. See who did with `git log`."));
+        }
         Ok(self.blob(commit, path)?.map(|blob| blob.bytes))
     }
 
@@ -110,30 +122,6 @@ impl Repo {
     pub(super) fn is_submodule(&self, commit: &CommitId, path: &Path) -> bool {
         self.read(|repo| Ok(tree(repo, commit)?.get_path(path)?.kind()))
             .is_ok_and(|kind| kind == Some(ObjectType::Commit))
-    }
-
-    /// A link or a submodule has no content on either side.
-    pub fn changed_files(&self, from: &CommitId, to: &CommitId) -> Result<Vec<ChangedFile>> {
-        self.read(|repo| {
-            let mut options = DiffOptions::new();
-            let diff = repo.diff_tree_to_tree(
-                Some(&tree(repo, from)?),
-                Some(&tree(repo, to)?),
-                Some(options.include_typechange(true)),
-            )?;
-            let side = |file: DiffFile<'_>| blob(repo, file.id(), file.mode().into());
-            let file = |delta: DiffDelta<'_>| {
-                let path =
-                    String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default())
-                        .into_owned();
-                Ok(ChangedFile {
-                    path,
-                    old: side(delta.old_file())?,
-                    new: side(delta.new_file())?,
-                })
-            };
-            diff.deltas().map(file).collect()
-        })
     }
 
     pub fn paths(&self, commit: &CommitId) -> Result<Vec<String>> {
@@ -176,12 +164,12 @@ impl Repo {
     }
 }
 
-fn tree<'a>(repo: &'a Repository, commit: &CommitId) -> Result<Tree<'a>, git2::Error> {
+pub(super) fn tree<'a>(repo: &'a Repository, commit: &CommitId) -> Result<Tree<'a>, git2::Error> {
     repo.find_commit(Oid::from_str(commit.as_str())?)?.tree()
 }
 
 /// `None` unless the mode is a regular file's.
-fn blob(repo: &Repository, id: Oid, mode: i32) -> Result<Option<Blob>, git2::Error> {
+pub(super) fn blob(repo: &Repository, id: Oid, mode: i32) -> Result<Option<Blob>, git2::Error> {
     let read = || {
         Ok(Blob {
             bytes: repo.find_blob(id)?.content().to_vec(),

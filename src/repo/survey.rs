@@ -17,11 +17,10 @@ impl Repo {
         to: &CommitId,
         records: &[String],
     ) -> Result<Vec<FileChange>> {
-        let mut files = self.changed_files(from, to)?;
-        files.retain(|file| {
-            let path = std::path::Path::new(&file.path);
+        let files = self.changed_files(from, to, |path| {
+            let path = std::path::Path::new(path);
             !records.iter().any(|record| path.starts_with(record))
-        });
+        })?;
         let changes = files.into_iter().map(|file| {
             let (old, new) = (file.old.map(text), file.new.map(text));
             let latest = new.as_deref().or(old.as_deref()).unwrap_or_default();

@@ -1,5 +1,7 @@
 //! What git shows that the reader should know of: changed tests, dependencies and migrations.
 
+use std::collections::BTreeSet;
+
 use super::branch::Branch;
 use super::concern::{Concern, Kind};
 use super::words::{count, words};
@@ -40,8 +42,9 @@ pub fn concerns(
     };
     let mut tests = changed_tests(&files);
     // A test that one task added and another weakened is simply new, when seen from the start.
+    let on_branch: BTreeSet<_> = repo.log(start, head)?.into_iter().map(|it| it.id).collect();
     for (commit, parent) in made(history) {
-        if repo.contains(head, commit)? {
+        if on_branch.contains(commit) {
             for (key, detail) in changed_tests(&repo.survey(parent, commit, &branch.records)?) {
                 if tests.iter().all(|(known, _)| *known != key) {
                     tests.push((key, detail));

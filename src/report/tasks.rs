@@ -2,7 +2,7 @@
 
 use super::Sources;
 use super::words::{Foreign, Pen, Piece, Quote};
-use crate::handoff::{Check, CheckResult, Evidence, Proof, Showing, Subject, TrialResult};
+use crate::handoff::{Check, CheckResult, Evidence, Proof, Showing, Subject, Trial, TrialResult};
 use crate::journal::{History, Line};
 use crate::plan::TaskId;
 use crate::review::{self, Acceptance, Outcome, Run, Status, Step, TaskState};
@@ -220,7 +220,7 @@ fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
             }
             () => CheckResult::Skipped,
         };
-        let lines: Vec<_> = trials.iter().map(ToString::to_string).collect();
+        let lines = Trial::lines(&trials);
         tests.push(test(question, &Check::new("", result, lines.join("\n"))));
     }
     tests

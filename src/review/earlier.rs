@@ -1,10 +1,10 @@
 //! The checks and probes of accepted tasks, which guard every later task and the end of the run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Refused, Run, TaskState};
+use super::{Refused, Run, Standing, TaskState};
 use crate::handoff::{Candidate, CommitId, Subject, TreeId, Trial, TrialResult};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,11 +35,10 @@ impl Run {
     /// Each command once, under the first task that had it.
     pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
         let mut distinct: Vec<EarlierCheck> = Vec::new();
+        let mut places = BTreeMap::new();
         for check in self.earlier.iter().filter(|check| !check.retired) {
-            match distinct
-                .iter_mut()
-                .find(|first| first.command == check.command)
-            {
+            let place = *places.entry(&check.command).or_insert(distinct.len());
+            match distinct.get_mut(place) {
                 Some(first) => first.paths.extend(check.paths.iter().cloned()),
                 None => distinct.push(check.clone()),
             }
@@ -105,7 +104,9 @@ impl Run {
     }
 
     pub fn awaits_final_check(&self) -> bool {
-        self.is_finished() && self.final_check.is_none() && !self.earlier_checks().is_empty()
+        self.is_finished()
+            && self.final_check.is_none()
+            && self.earlier.iter().any(|check| !check.retired)
     }
 
     pub fn failed_final_check(&self) -> Option<&FinalCheck> {
@@ -137,8 +138,14 @@ impl Run {
 
     /// Takes in a task whose acceptance has landed: what it retired goes, and what it passed stays.
     pub(super) fn inherit_from(&mut self, at: usize) {
-        let state = self.tasks[at].clone();
-        for retired in self.earlier_checks() {
+        let state = &self.tasks[at];
+        // Few tasks retire anything, and a replay must not go through every check for each.
+        let may_retire = state.review.findings.that_are(Standing::Overruled).count() > 0;
+        for retired in may_retire
+            .then(|| self.earlier_checks())
+            .into_iter()
+            .flatten()
+        {
             if state.review.findings.set_aside(retired.subject) {
                 let same = |check: &&mut EarlierCheck| check.command == retired.command;
                 self.earlier
@@ -152,7 +159,7 @@ impl Run {
             .evidence
             .iter()
             .flat_map(|evidence| &evidence.changed);
-        for (name, command) in passing(&state) {
+        for (name, command) in passing(state) {
             self.earlier.push(EarlierCheck {
                 subject: Subject::Earlier(self.earlier.len()),
                 name,

@@ -2,6 +2,9 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
+/// Finding a node's parent takes a step for each level, so deeper code could take hours to read.
+pub const DEEPEST: usize = 500;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Python,
@@ -34,6 +37,7 @@ impl Language {
         }
     }
 
+    /// `None` if its tree is deeper than [`DEEPEST`].
     pub fn parse(self, text: &str) -> Option<Tree> {
         let grammar = match self {
             Self::Python => tree_sitter_python::LANGUAGE,
@@ -45,8 +49,24 @@ impl Language {
         };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).ok()?;
-        parser.parse(text, None)
+        parser.parse(text, None).filter(|tree| !is_too_deep(tree))
     }
+}
+
+fn is_too_deep(tree: &Tree) -> bool {
+    let mut left = vec![(tree.root_node(), 0)];
+    while let Some((node, depth)) = left.pop() {
+        if depth > DEEPEST {
+            return true;
+        }
+        if depth + node.descendant_count() > DEEPEST {
+            left.extend(
+                node.children(&mut node.walk())
+                    .map(|child| (child, depth + 1)),
+            );
+        }
+    }
+    false
 }
 
 /// `root` and every node under it, in source order, except the insides of those that `enter` refuses.

@@ -10,7 +10,7 @@ pub mod outline;
 mod source;
 
 pub use kind::Kind;
-pub use language::Language;
+pub use language::{DEEPEST, Language};
 
 /// One changed text file. A side is `None` where the file does not exist.
 #[derive(Debug, Clone, PartialEq)]

@@ -11,7 +11,11 @@ use crate::repo::LoggedCommit;
 
 /// Those that are not on the record yet.
 pub fn strangers(crew: &Crew) -> Result<Vec<LoggedCommit>> {
-    let mut commits = crew.repo.log(&crew.charter.start, &crew.tip()?)?;
+    let tip = crew.tip()?;
+    if crew.journal.read(|history| history.accounted_for == tip) {
+        return Ok(Vec::new());
+    }
+    let mut commits = crew.repo.log(&crew.charter.start, &tip)?;
     crew.journal.read(|history| {
         let known: BTreeSet<_> = history
             .landed

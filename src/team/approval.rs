@@ -45,7 +45,7 @@ pub fn approving(
         .worktree
         .join(plan_path(&history.charter.run, &proposal.version));
     let mut bytes = Vec::new();
-    let read = fs::File::open(&path)
+    let read = crate::bounded::open(&path)
         .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes));
     let edited = match read {
         Ok(_) => Some(decode(&bytes).to_string())

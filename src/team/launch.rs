@@ -110,14 +110,10 @@ impl Launch {
             charter.run, charter.branch
         ));
         self.say(costing::caps(&self.settings.limits, Some(&history)));
-        self.see_through(
-            store,
-            lock,
-            charter.run.clone(),
-            None,
-            history.run.open_cycle().is_some(),
-        )
-        .await
+        let (run, replans) = (charter.run.clone(), history.run.open_cycle().is_some());
+        // The journal is about to be opened for writing, with a history of its own.
+        drop(history);
+        self.see_through(store, lock, run, None, replans).await
     }
 
     async fn drive(
@@ -211,7 +207,7 @@ impl Launch {
         let (supervisor, mut stopped) = Actor::spawn(None, supervisor, ())
             .await
             .or_could_not("start the team")?;
-        let _tree = Tree(supervisor.get_cell(), crew.clone());
+        let tree = Tree(supervisor.get_cell(), crew.clone());
         let finish = async {
             let result = loop {
                 let rested = tokio::select! {
@@ -233,6 +229,8 @@ impl Launch {
             Err(error) if error.cause == Cause::Pause => self.say(error.message),
             result => result.map_err(|error| resumable(error, crew.journal.redactor()))?,
         }
+        // Its last line is written first, because a line that follows the copy would copy all the others.
+        drop(tree);
         Ok(crew.journal.read(History::clone))
     }
 

@@ -1,6 +1,6 @@
 //! The body of an entry of evidence. It never holds a hidden probe's command or output.
 
-use crate::handoff::{CheckResult, Evidence, Subject};
+use crate::handoff::{CheckResult, Evidence, Subject, Trial};
 use crate::text::clip;
 use crate::text::markdown::{inline, quote, verbatim};
 
@@ -50,8 +50,8 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
         if trials.is_empty() {
             continue;
         }
-        let lines: Vec<_> = trials.iter().map(|trial| format!("- {trial}")).collect();
-        body.extend([heading.into(), quote(&lines.join("\n"))]);
+        let list = format!("- {}", Trial::lines(&trials).join("\n- "));
+        body.extend([heading.into(), quote(&list)]);
         let runs = trials.iter().filter_map(|trial| trial.public_run());
         body.extend(runs.map(|run| verbatim(&run.to_string())));
     }

@@ -1,9 +1,11 @@
 //! Reads a committed trail back. Only lines outside a quote count as Autobots' own.
 
+use sha2::{Digest, Sha256};
+
 use super::{FORMAT, MARK};
 use crate::handoff::{CommitId, TreeId};
 use crate::text::markdown::unescape;
-use crate::text::{digest, headline, pattern};
+use crate::text::{headline, pattern};
 
 pub struct Written {
     pub task: String,
@@ -48,13 +50,15 @@ pub fn read(bytes: &[u8]) -> Result<Written, String> {
     let shape =
         pattern!(r"(?s)^\n<!-- entry \d+ after (\w+) -->\n## ([^\n]+)\n\n\*[^\n]+\*\n\n(.*)\n$");
     let mut entries: Vec<WrittenEntry> = Vec::new();
+    let mut before = Sha256::new();
     for (number, &at) in starts.iter().enumerate() {
         let end = starts.get(number + 1).copied().unwrap_or(text.len());
         let parts = shape.captures(&text[at..end]);
         let Some(parts) = parts.filter(|parts| !pattern!(r"(?m)^#").is_match(&parts[3])) else {
             return Err(format!("is damaged in entry {}", number + 1));
         };
-        if parts[1] != digest(&text[..at]) {
+        before.update(&text[entries.last().map_or(0, |last| last.at)..at]);
+        if parts[1] != format!("{:x}", before.clone().finalize()) {
             return Err(format!(
                 "was changed before entry {} (\"{}\"), whose digest no longer fits",
                 number + 1,

@@ -35,6 +35,7 @@ mod intent;
 mod jobs;
 mod land;
 mod latency;
+mod limits;
 mod manual;
 mod mcp;
 mod notifications;

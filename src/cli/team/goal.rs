@@ -1,9 +1,9 @@
 //! Reads the user's words from an argument, a file or standard input.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::bounded;
 use crate::error::{Error, Result};
 use crate::text::{decode, pattern, plain};
 
@@ -19,7 +19,7 @@ pub fn read(goal: Option<String>, file: Option<PathBuf>) -> Result<(String, Opti
     let file = file.or(names_a_file.then(|| goal.clone().into()));
     match file {
         Some(file) if file != Path::new("-") => Ok((
-            from(File::open(&file), &file.display().to_string())?,
+            from(bounded::open_named(&file), &file.display().to_string())?,
             file.canonicalize().ok(),
         )),
         Some(_) => Ok((words_or_input("-".into())?, None)),
@@ -52,7 +52,8 @@ fn from(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
     match words.len() {
         0 => Err(Error::input(format!("{name} is empty"))
             .hint("Say what you want, such as \"Let customers pay by card\".")),
-        1..=LONGEST => Ok(words),
+        // One that filled all that was read may have been cut, whatever is left of it.
+        1..=LONGEST if bytes.len() < LONGEST * 4 => Ok(words),
         _ => Err(Error::input(format!("{name} is over 32 KB"))
             .hint("Commit the long part as a file, and name that file in a shorter text.")),
     }

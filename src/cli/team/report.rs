@@ -1,11 +1,13 @@
 //! `autobots team report`, and the short version with which a run ends.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use chrono::{Local, Utc};
 use clap::Args;
 use serde_json::json;
 
+use crate::bounded;
 use crate::cli::{Exit, Session};
 use crate::error::{Error, Result};
 use crate::journal::{History, Store};
@@ -88,9 +90,9 @@ fn with_path(report: &Report, path: &Path) -> String {
 /// Replaces only an earlier page, so that a mistyped `--output` costs nothing.
 fn write(report: &Report, path: &Path) -> Result<()> {
     let page = report.html(Local::now());
-    if path.is_file()
-        && std::fs::read(path).is_ok_and(|old| !old.is_empty() && !Report::is_page(&old))
-    {
+    let mut old = Vec::new();
+    let read = bounded::open(path).and_then(|file| file.take(4096).read_to_end(&mut old));
+    if read.is_ok() && !old.is_empty() && !Report::is_page(&old) {
         return Err(
             Error::input(format!("{} exists, and is not a report", path.display()))
                 .hint("Name another file with --output, or remove that one."),

@@ -128,7 +128,7 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
 }
 
 pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
-    let charter = session.store().await?.require_current()?.history()?.charter;
+    let charter = session.store().await?.require_current()?.charter()?;
     if options.detach {
         return detach::run(session, "").await;
     }

@@ -178,8 +178,11 @@ pub(super) fn cases_in(path: &str, text: &str, product: bool) -> Vec<TestCase> {
             .filter(|(_, focused)| !focused);
         others.for_each(|(test, _)| test.skips.push(".only on another test".into()));
     }
+    let calls = places.len();
     for function in own_functions() {
-        if places.iter().any(|outer| holds(*outer, function.node)) {
+        // Functions come in source order, so of those only the latest can hold this one.
+        let mut around = places[..calls].iter().chain(places[calls..].last());
+        if around.any(|outer| holds(*outer, function.node)) {
             continue;
         }
         let role = if is_test(&source, &function) {

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::assertion::Assertion;
 use super::reading::Reader;
-use super::source::{Function, ancestors, children, holds, is_function, is_if, nodes};
+use super::source::{Function, Source, ancestors, children, holds, is_function, is_if, nodes};
 use super::tokens::{bare, calls, has, last_call};
 
 impl<'a> Reader<'a> {
@@ -107,17 +107,19 @@ impl<'a> Reader<'a> {
         let mut names: Vec<_> = found
             .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
             .collect();
-        for call in children(source.root())
-            .into_iter()
-            .filter(|call| pattern!(r"^(?:jest|vi)\.mock\(").is_match(source.of(*call)))
-        {
-            names.extend(
-                nodes(call)
-                    .filter(|node| node.kind() == "pair")
-                    .map(|pair| source.field(pair, "key")),
-            );
-        }
+        names.extend(&self.mocked_everywhere);
         names
+    }
+
+    /// The names that the file replaces for all its tests.
+    pub(super) fn mocked_in(source: &'a Source<'a>) -> Vec<&'a str> {
+        let calls = children(source.root()).into_iter();
+        calls
+            .filter(|call| pattern!(r"^(?:jest|vi)\.mock\(").is_match(source.of(*call)))
+            .flat_map(nodes)
+            .filter(|node| node.kind() == "pair")
+            .map(|pair| source.field(pair, "key"))
+            .collect()
     }
 
     pub(super) fn mark_stand_in(&self, assertion: &mut Assertion, mocked: &[&str]) {

@@ -1,7 +1,7 @@
 //! Reads the body of a test: its assertions, whether each can take effect, and the rows of its tables.
 
 use crate::text::pattern;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use tree_sitter::Node;
 
@@ -30,6 +30,7 @@ pub struct Reader<'a> {
     pub(super) source: &'a Source<'a>,
     constants: Vec<Binding<'a>>,
     pub(super) functions: Vec<Function<'a>>,
+    pub(super) mocked_everywhere: Vec<&'a str>,
     /// The file's own functions that assert, with the strictest thing that each does.
     asserting: BTreeMap<&'a str, Strength>,
 }
@@ -41,6 +42,7 @@ impl<'a> Reader<'a> {
             source,
             constants: source.constants(),
             functions,
+            mocked_everywhere: Self::mocked_in(source),
             asserting: BTreeMap::new(),
         };
         let all = source.tokens(source.root());
@@ -66,7 +68,8 @@ impl<'a> Reader<'a> {
     /// `heads` are the decorators and tables in front of the body. What is in `excluded` belongs to others.
     pub fn read(&self, body: Node<'a>, heads: &[Node<'a>], excluded: &[Node<'a>]) -> Reading {
         let source = self.source;
-        let own: Vec<Node<'a>> = walk(body, |node| !excluded.contains(&node)).collect();
+        let others: HashSet<&Node<'a>> = excluded.iter().collect();
+        let own: Vec<Node<'a>> = walk(body, |node| !others.contains(&node)).collect();
         let mut tokens: Tokens = heads
             .iter()
             .chain([&body])
@@ -113,7 +116,7 @@ impl<'a> Reader<'a> {
                         .take_while(|above| above != outer)
                         .any(is_function)
             });
-            if is_nested || excluded.contains(&node) {
+            if is_nested || others.contains(&node) {
                 continue;
             }
             if let Some((place, mut assertions)) = self.assertions_at(node, body, &values) {

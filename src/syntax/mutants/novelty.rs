@@ -86,18 +86,19 @@ impl<'a> Judge<'a> {
                 || (token.class == Class::Text && !self.lost.is_empty() && self.is_known(token))
         };
         let tokens: Vec<&Token> = new.content().filter(telling).collect();
-        let is_used = self
-            .pairing
-            .changes()
-            .any(|change| !std::ptr::addr_eq(change.new, new) && change.new.mentions(&new.name));
+        let is_used = || {
+            let mut changes = self.pairing.changes();
+            changes
+                .any(|change| !std::ptr::addr_eq(change.new, new) && change.new.mentions(&new.name))
+        };
         // A name for something else that the change adds says nothing either way.
         let weighed = tokens
             .iter()
             .filter(|t| !t.is_name() || !self.pairing.was_added(&t.text));
         let (kept, all) = (weighed.clone().filter(was_there).count(), weighed.count());
-        is_used
-            && kept > 0
+        kept > 0
             && kept * 10 >= all * 6
+            && is_used()
             && self.new_value(new).is_none()
             && self.new_comparison(new).is_none()
     }

@@ -17,7 +17,8 @@ impl<'a> Source<'a> {
             |text: &'a Option<String>| Self::parse_as(language, &file.path, text.as_deref()?);
         let (old, new) = (parse(&file.old), parse(&file.new));
         let before = file.old.as_deref().unwrap_or_default();
-        let unreadable = new.as_ref().is_some_and(|new| new.stumbles_since(before));
+        let unreadable = (old.is_some(), new.is_some()) != (file.old.is_some(), file.new.is_some())
+            || new.as_ref().is_some_and(|new| new.stumbles_since(before));
         (!unreadable).then_some((old, new))
     }
 

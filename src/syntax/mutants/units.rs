@@ -85,10 +85,9 @@ pub fn units<'a>(source: &'a Source<'a>, modules: &HashSet<&str>) -> Vec<Unit<'a
     let unit = |node: Node<'a>, is_function: bool| {
         let decorated = |parent: &Node<'_>| parent.kind() == "decorated_definition";
         let outer = node.parent().filter(decorated).unwrap_or(node);
-        let within = |f: &&Node<'_>| {
-            (!is_function || **f != node) && outer.byte_range().contains(&f.start_byte())
-        };
-        let inner: Vec<Node<'a>> = functions.iter().filter(within).copied().collect();
+        let from = |byte| functions.partition_point(|f| f.start_byte() < byte);
+        let mut inner = functions[from(outer.start_byte())..from(outer.end_byte())].to_vec();
+        inner.retain(|f| !is_function || *f != node);
         let own_name = node.child_by_field_name("name").filter(|_| is_function);
         let locals = naming::bound(source, outer);
         let qualifies = |node: Node<'_>| naming::is_qualifier(source, node, modules, &locals);

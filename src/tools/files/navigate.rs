@@ -40,8 +40,11 @@ impl Outline {
         let refusal = |why: String| Error::input(why).hint("Use grep or read_file for it.");
         let language = Language::of(name, &text)
             .ok_or_else(|| refusal(format!("{name} has no outline: only {LANGUAGES} files do.")))?;
-        let outline = parse(language, &text)
-            .ok_or_else(|| refusal(format!("{name} is over 2 MB, too long to outline.")))?;
+        let outline = parse(language, &text).ok_or_else(|| {
+            refusal(format!(
+                "{name} is over 2 MB or nests over 500 deep, so it has no outline."
+            ))
+        })?;
         let (mut page, mut all) = (String::new(), outline.definitions);
         // One declaration can define several names.
         all.dedup_by(|a, b| (a.lines, &a.heading) == (b.lines, &b.heading));

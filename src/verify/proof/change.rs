@@ -7,8 +7,8 @@ use super::command::scripts_behind;
 use crate::error::Result;
 use crate::repo::{Blob, ChangedFile, Repo};
 use crate::syntax::audit::{self, TestChange};
-use crate::syntax::{FileChange, Kind, Language};
-use crate::text::plain;
+use crate::syntax::{DEEPEST, FileChange, Kind, Language};
+use crate::text::{headline, plain};
 use crate::trail::DOCS;
 
 /// Larger files are swapped whole, and never parsed.
@@ -28,17 +28,17 @@ pub struct Change {
     pub scripts: Vec<String>,
     /// Unchanged files that hold tests, those nearest to the check first.
     pub other_tests: Vec<(String, String)>,
+    /// For each file of code or tests that is past a limit, what was not done with it.
+    pub unread: Vec<String>,
 }
 
 impl Change {
     pub fn read(repo: &Repo, claim: &Claim) -> Result<Self> {
         let read = |path: &str| text(&repo.file(&claim.head, path).ok()??);
         let scripts = scripts_behind(&claim.check, read);
-        let (mut blobs, mut files) = (Vec::new(), Vec::new());
-        for file in repo.changed_files(&claim.base, &claim.head)? {
-            if file.path.starts_with(&format!("{DOCS}/")) {
-                continue;
-            }
+        let (mut blobs, mut files, mut unread) = (Vec::new(), Vec::new(), Vec::new());
+        let is_work = |path: &str| !path.starts_with(&format!("{DOCS}/"));
+        for file in repo.changed_files(&claim.base, &claim.head, is_work)? {
             let [old, new] =
                 [&file.old, &file.new].map(|side| side.as_ref().and_then(|blob| text(&blob.bytes)));
             let kind = Kind::of(
@@ -46,7 +46,27 @@ impl Change {
                 new.as_deref().or(old.as_deref()).unwrap_or_default(),
                 &scripts,
             );
-            if (old.is_some(), new.is_some()) == (file.old.is_some(), file.new.is_some()) {
+            let is_text =
+                (old.is_some(), new.is_some()) == (file.old.is_some(), file.new.is_some());
+            let language = Language::of(&file.path, new.as_deref().unwrap_or_default());
+            if let (Kind::Code | Kind::Test, Some(language), Some(_)) = (kind, language, &file.new)
+            {
+                let path = headline(&file.path, 200);
+                if !is_text {
+                    unread.push(format!(
+                        "reading {path}, which is or was over 1 MB or not UTF-8 text"
+                    ));
+                } else if old
+                    .iter()
+                    .chain(&new)
+                    .any(|text| language.parse(text).is_none())
+                {
+                    unread.push(format!(
+                        "reading {path}, whose code nests over {DEEPEST} deep"
+                    ));
+                }
+            }
+            if is_text {
                 files.push(FileChange {
                     path: file.path.clone(),
                     kind,
@@ -58,16 +78,15 @@ impl Change {
         }
 
         let mut paths = repo.paths(&claim.head)?;
-        paths.retain(|path| {
-            Language::of(path, "").is_some() && blobs.iter().all(|(_, file)| file.path != *path)
-        });
+        let changed: BTreeSet<&String> = blobs.iter().map(|(_, file)| &file.path).collect();
+        paths.retain(|path| Language::of(path, "").is_some() && !changed.contains(path));
         paths.retain(|path| path.ends_with(".rs") || Kind::of(path, "", &scripts) == Kind::Test);
         let words = |text: &str| {
             text.split(['/', '.', '_', '-', ' ', ':'])
                 .map(str::to_owned)
                 .collect::<Vec<_>>()
         };
-        let near: Vec<String> = blobs
+        let near: BTreeSet<String> = blobs
             .iter()
             .flat_map(|(_, file)| words(&file.path))
             .chain(words(&claim.check))
@@ -75,7 +94,7 @@ impl Change {
         paths.sort_by_cached_key(|path| {
             words(path)
                 .iter()
-                .filter(|word| !near.contains(word))
+                .filter(|word| !near.contains(*word))
                 .count()
         });
         let with_text = paths
@@ -92,6 +111,7 @@ impl Change {
             files,
             scripts,
             other_tests,
+            unread,
         })
     }
 

@@ -143,6 +143,8 @@ impl Verifier {
             audit::gaming(&change.files, &change.other_tests, tests_bite)
         }));
 
+        change.unread.iter().for_each(|what| gaming.untried(what));
+
         let reports = [
             red.report(sensitive.report.is_alarmed()),
             sensitive.report,

@@ -58,7 +58,7 @@ impl Link {
                 })
         };
         let authority = |path: &std::path::PathBuf| {
-            std::fs::read(path).map_err(|reason| {
+            crate::bounded::read_named(path, crate::bounded::MB).map_err(|reason| {
                 Error::input(format!("could not read {}: {reason}", path.display()))
                     .hint("Check `ca_file` under [workers].")
             })
