@@ -1,0 +1,1 @@
+"""How time, memory and disk use grow with the job."""
