@@ -1,5 +1,7 @@
 //! What an earlier release stored opens whole. The files are a run of that release's demo, and its own views of it.
 
+mod whole_run;
+
 use serde_json::Value;
 
 use crate::world::*;
