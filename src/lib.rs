@@ -13,6 +13,8 @@ mod demo;
 mod error;
 mod follow;
 mod forge;
+#[cfg(test)]
+mod fuzzing;
 mod guard;
 mod handoff;
 mod hooks;

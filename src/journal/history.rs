@@ -79,8 +79,17 @@ impl Steering {
     }
 }
 
+/// Asks, steering and trails refer to lines by their numbers.
+fn in_place(record: &Record, position: usize) -> Result<(), Refused> {
+    match record.seq == position as u64 {
+        true => Ok(()),
+        false => Err(Refused("a line has been lost, doubled or moved")),
+    }
+}
+
 impl History {
     pub(super) fn begin(record: Record) -> Result<Self, Refused> {
+        in_place(&record, 0)?;
         let Entry::Begun { charter, baseline } = &record.entry else {
             return Err(Refused("it does not begin a run"));
         };
@@ -126,6 +135,7 @@ impl History {
     }
 
     pub(super) fn apply(&mut self, record: Record) -> Result<(), Refused> {
+        in_place(&record, self.lines.len())?;
         let mut effects = Vec::new();
         let state = record.entry.task().and_then(|task| self.run.get(task));
         let sealed = state.is_some_and(|state| state.review.is_sealed());
@@ -151,7 +161,9 @@ impl History {
                 notional,
                 ..
             } => self.spending.add(task, *role, *usage, *dollars, *notional),
-            Entry::Worked { millis } => self.spending.worked_millis += millis,
+            Entry::Worked { millis } => {
+                self.spending.worked_millis = self.spending.worked_millis.saturating_add(*millis);
+            }
             Entry::Asked { task, role, ask } => {
                 let id = AskId::of_line(record.seq);
                 self.unsettled.insert(id);

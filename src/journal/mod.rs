@@ -11,6 +11,8 @@ mod permits;
 mod spending;
 mod store;
 mod subagents;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

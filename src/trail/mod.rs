@@ -7,6 +7,8 @@ mod human;
 mod planning;
 pub mod reading;
 pub mod seal;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 

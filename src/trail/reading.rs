@@ -128,8 +128,7 @@ impl Written {
             check: self
                 .last(&["Hand-off"])
                 .and_then(|entry| entry.fenced_after("The Generator says that this check")),
-            had_old_failures: evidence
-                .is_some_and(|evidence| evidence.body.contains("that failed before this task")),
+            had_old_failures: evidence.is_some_and(WrittenEntry::excuses_old_failures),
             probes: probes.filter_map(probe).collect(),
         })
     }
@@ -169,6 +168,13 @@ impl WrittenEntry {
     /// A blank line of a quote still starts with `>`, so no quote is split.
     fn blocks(&self) -> impl Iterator<Item = &str> {
         self.body.split("\n\n")
+    }
+
+    /// Only a passing check's own account counts, and not what it printed.
+    fn excuses_old_failures(&self) -> bool {
+        let excuse = pattern!(r"passes, but for \d+ tests? that failed before this task");
+        let mut pairs = self.blocks().zip(self.blocks().skip(1));
+        pairs.any(|(name, detail)| name.ends_with(": pass**") && excuse.is_match(detail))
     }
 
     fn fenced_after(&self, words: &str) -> Option<String> {

@@ -104,9 +104,14 @@ impl Script {
                     !pattern!(r"^\$\{#?\w+(?:(?::?-|##?|%%?)[\w./* -]*)?\}$").is_match(text);
             }
             "test_command" => {
+                // A wrapper may run `sh`, to which `[[` is a program like `[`.
+                let is_syntax = wrapping == 0 && pattern!(r"^\[\[[ \t\n]").is_match(text);
+                self.is_opaque |= !is_syntax && !is_one_command(node, source);
                 self.may_write |=
                     pattern!(r"\s-v\s|^\(\(|(?s)^\[\[.*\s-(?:eq|ne|lt|le|gt|ge)\s").is_match(text);
             }
+            // To `sh`, that quote ends it.
+            "ansi_c_string" => self.is_opaque |= wrapping > 0 && text.contains("\\'"),
             "compound_statement" => self.may_write |= text.starts_with("(("),
             "word" | "regex" | "extglob_pattern" => self.is_opaque |= has_substitution(text),
             "declaration_command" | "unset_command" => self.sets_environment = true,
@@ -129,7 +134,6 @@ impl Script {
             | "string"
             | "string_content"
             | "raw_string"
-            | "ansi_c_string"
             | "number"
             | "simple_expansion"
             | "variable_name"
@@ -236,6 +240,22 @@ impl Script {
             self.is_opaque |= text.contains('`') || text.matches("$(").count() > found;
         }
     }
+}
+
+/// In `[ a > b ]` the grammar sees a comparison, and the shell a redirection. Likewise with `|` and `&`.
+fn is_one_command(test: Node, source: &str) -> bool {
+    let (mut joints, mut left) = (String::new(), vec![test]);
+    while let Some(node) = left.pop() {
+        let mut at = node.start_byte();
+        for child in children(node) {
+            joints += source.get(at..child.start_byte()).unwrap_or_default();
+            at = child.end_byte();
+            left.extend(child.kind().ends_with("_expression").then_some(child));
+        }
+        joints += source.get(at..node.end_byte()).unwrap_or_default();
+    }
+    pattern!(r"^\[\[?[ \t]").is_match(text_of(test, source))
+        && !joints.contains(['<', '>', '|', '&', '\n'])
 }
 
 fn has_substitution(text: &str) -> bool {

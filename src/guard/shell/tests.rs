@@ -1,5 +1,8 @@
 //! Commands, one a line, with `⏎` for a line break. They are only read, never run.
 
+#[cfg(target_os = "linux")]
+mod fuzz;
+
 use super::Script;
 
 const LOOKING: &str = r#"ls -la
@@ -17,6 +20,15 @@ grep a <<< "$x"
 for f in *.py; do wc -l "$f"; done
 while read -r line; do echo "${line}"; done < a
 if [ -f a ]; then cat a; else echo no; fi
+[ a = b ] || [ ! -d a -a -n "$(ls | wc -l)" ]
+[[ a > b && -f a ]]
+[[ a =~ b|c ]]
+case a in a|b) ls;; *) pwd;; esac
+echo ${x:-a} ${x%.py} $'a' {a,b}
+ls # a⏎pwd
+uniq -c a
+xxd a
+tree a
 x=1; LC_ALL=C sort a
 env LC_ALL=C timeout -k 1 5 nice -n 3 ls
 time ls
@@ -121,6 +133,13 @@ git branch -D old
 git stash
 git config user.name x
 date -s now
+[ a > b ]
+[ a || touch ]
+[ a | touch ]
+[ a =⏎touch ]
+[[a>b ]]
+sh -c '[[ a > b ]]'
+sh -c "echo \$'a\\'; touch x #'"
 echo 'unclosed
 ls &&"#;
 

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod dialects;
+mod fuzz;
 mod images;
 mod refusals;
 mod routing;

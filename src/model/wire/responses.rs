@@ -170,10 +170,13 @@ impl Reader for Answer {
                 return Ok(Pace::Ended);
             }
             _ if delta.is_empty() => return Ok(Pace::Idle),
-            "function_call_arguments.delta" => {
-                let item = self.items.entry(index).or_default();
-                append(&mut item.json, "arguments", delta);
-            }
+            "function_call_arguments.delta" => match self.items.get_mut(&index) {
+                Some(item) if item.json["type"] == "function_call" => {
+                    append(&mut item.json, "arguments", delta);
+                }
+                // Inside another item they would be sent back, and every later request refused.
+                _ => {}
+            },
             "output_text.delta" => self.items.entry(index).or_default().streamed += delta,
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! Small plans, read and ticked through the public functions.
 
 mod dialects;
+mod fuzz;
 mod order;
 mod ticks;
 
