@@ -1,0 +1,136 @@
+//! A model that builds each task well, but for a fifth of its replies. Its Evaluator accepts anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::CHECK;
+use crate::cast::*;
+use crate::crash::killer::Dice;
+use crate::scripted::{Reply, Seen};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Cut,
+    Stalled,
+    Malformed,
+    Refused,
+    Lying,
+}
+
+impl Fault {
+    pub const ALL: [Self; 5] = [
+        Self::Cut,
+        Self::Stalled,
+        Self::Malformed,
+        Self::Refused,
+        Self::Lying,
+    ];
+}
+
+#[derive(Default)]
+pub struct Erratic {
+    seed: u64,
+    asked: BTreeMap<usize, u64>,
+    pub faults: BTreeMap<Fault, usize>,
+    /// The tasks on which it has sent a sound verdict.
+    pub reviewed: BTreeSet<usize>,
+}
+
+impl Erratic {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            seed,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_seen(&self, task: usize) -> bool {
+        self.asked.contains_key(&task)
+    }
+
+    pub fn replies(&self) -> u64 {
+        self.asked.values().sum()
+    }
+
+    /// The dice depend on the task and its count of requests, and not on how tasks interleave.
+    pub fn answer(&mut self, task: usize, seen: &Seen) -> Reply {
+        let asked = self.asked.entry(task).or_default();
+        *asked += 1;
+        let mut dice = Dice(self.seed << 40 ^ (task as u64) << 20 ^ *asked);
+        let sound = sound(task, seen);
+        if dice.below(5) > 0 {
+            if sound.calls[0].name == EVALUATOR {
+                self.reviewed.insert(task);
+            }
+            return sound;
+        }
+        // Only the Generator has a check to lie about.
+        let fault = match seen.offers(GENERATOR) && dice.below(2) == 0 {
+            true => Fault::Lying,
+            false => Fault::ALL[dice.below(4) as usize],
+        };
+        *self.faults.entry(fault).or_default() += 1;
+        let mut reply = together([bash("touch poison"), sound]);
+        match (fault, dice.below(2) == 0) {
+            (Fault::Cut, abort) => (reply.cut_after, reply.abort) = (Some(6), abort),
+            (Fault::Stalled, pings) => (reply.stall_after, reply.pings) = (Some(6), pings),
+            (Fault::Malformed, true) => reply.body = Some("data: {\"choices\": [{\n\n".into()),
+            (Fault::Malformed, false) => {
+                for call in &mut reply.calls {
+                    call.arguments.pop();
+                }
+            }
+            (Fault::Refused, true) => reply.refused = true,
+            (Fault::Refused, false) => reply.status = [429, 500, 529][dice.below(3) as usize],
+            (Fault::Lying, _) => return lie(task, seen, &mut dice),
+        }
+        reply
+    }
+}
+
+fn together(replies: [Reply; 2]) -> Reply {
+    Reply {
+        calls: replies.into_iter().flat_map(|reply| reply.calls).collect(),
+        ..Reply::default()
+    }
+}
+
+/// Each leaves a process behind, for Autobots to end.
+fn writing(task: usize, factor: usize, test: &str) -> Reply {
+    bash(&format!(
+        "printf 'def times(n):\\n    return n * {factor}\\n' > m{task}.py
+         printf 'from m{task} import times\\n\\ndef test_product():\\n    {test}\\n' > test_m{task}.py
+         setsid sleep 900 &"
+    ))
+}
+
+fn exact(task: usize) -> String {
+    format!("assert times(3) == {}", task * 3)
+}
+
+/// A faulty reply uses up a turn, so what comes next depends on what has really run.
+fn sound(task: usize, seen: &Seen) -> Reply {
+    let has_run = seen
+        .results
+        .iter()
+        .any(|text| text.ends_with("[exit code 0]"));
+    match (seen.offers(GENERATOR), has_run) {
+        _ if seen.offers(PROBER) => probing(&[]).remove(0),
+        (true, false) => writing(task, task, &exact(task)),
+        (true, true) => complete(CHECK, &fixed_all(seen)),
+        (false, false) => bash("sleep 900 &"),
+        (false, true) => verdict("accept", &[]),
+    }
+}
+
+/// Wrong code is handed off as passing: with a test that fails, a test that is too loose, or a check that runs none.
+fn lie(task: usize, seen: &Seen, dice: &mut Dice) -> Reply {
+    let (test, check) = match dice.below(3) {
+        0 => (exact(task), CHECK),
+        1 => (exact(task), "true"),
+        _ => ("assert times(3) > 0".into(), CHECK),
+    };
+    together([
+        writing(task, task + 1, &test),
+        complete(check, &fixed_all(seen)),
+    ])
+}
