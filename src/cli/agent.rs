@@ -165,10 +165,11 @@ async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) 
             .until(|history| inbox::questions(history).next())
             .await;
         keyboard.forget();
-        let told = item
+        // A lone agent has neither tasks nor the team's commands.
+        let text = item
             .text
-            .lines()
-            .filter(|line| !line.contains("autobots team "));
+            .replacen(&format!(", on task {}.", Solo::TASK), ".", 1);
+        let told = text.lines().filter(|line| !line.contains("autobots team "));
         console.aside(&format!(
             "\n{}{}",
             told.collect::<Vec<_>>().join("\n"),

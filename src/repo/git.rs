@@ -124,6 +124,11 @@ impl Git {
         self
     }
 
+    /// Lists the paths that differ between two trees or commits, for [`Self::names`].
+    pub fn differing(self, from: &str, to: &str) -> Self {
+        self.args(["diff-tree", "-r", "-z", "--name-only", from, to])
+    }
+
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self

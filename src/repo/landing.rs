@@ -138,15 +138,8 @@ impl Repo {
     ) -> Result<Option<String>> {
         let list = |filter: &'static str| {
             self.git()
-                .args([
-                    "diff-tree",
-                    "-r",
-                    "-z",
-                    "--name-only",
-                    filter,
-                    parent.as_str(),
-                    commit.as_str(),
-                ])
+                .differing(parent.as_str(), commit.as_str())
+                .args([filter])
                 .names()
         };
         let (added, others) = (

@@ -119,14 +119,7 @@ impl Trees {
 
     pub async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
         self.git()
-            .args([
-                "diff-tree",
-                "-r",
-                "-z",
-                "--name-only",
-                from.as_str(),
-                to.as_str(),
-            ])
+            .differing(from.as_str(), to.as_str())
             .names()
             .await
     }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::container::{Container, Image};
 use super::environment::{self, Env};
+use super::host::Host;
 use super::running::Place;
 use super::scratch::Scratch;
 use super::served::Served;
-use super::toolchains::Toolchains;
 use super::view::{Access, View};
 use super::wire::{Confine, Start};
 use super::{Backend, Command, Sandbox, bubblewrap, seatbelt, system};
@@ -18,8 +18,6 @@ use crate::config::{BackendChoice, Folders, SandboxSettings};
 use crate::error::{Context, Error, Result};
 
 const TRIAL: Duration = Duration::from_secs(20);
-/// In the data folder, which no sandbox sees.
-const RECORD: &str = "sandbox-tried";
 
 /// What one sandbox may touch, beyond the system and the toolchains. Every path appears inside
 /// where it is on the host.
@@ -46,17 +44,6 @@ pub struct Launcher {
     image: Option<Arc<Image>>,
 }
 
-/// What is learned about the machine once.
-struct Host {
-    folders: Folders,
-    env: Env,
-    program: PathBuf,
-    toolchains: Toolchains,
-    secrets: Vec<PathBuf>,
-    read: Vec<PathBuf>,
-    network: bool,
-}
-
 impl Launcher {
     /// Runs a command under each backend that the settings allow, and keeps the first that works.
     pub async fn probe(settings: &SandboxSettings, folders: &Folders) -> Result<Self> {
@@ -75,7 +62,7 @@ impl Launcher {
                 Err(error) => {
                     tracing::info!(%backend, reason = error.message, "a sandbox does not work");
                     failures.push(format!("{backend}: {}", error.message));
-                    let _ = std::fs::remove_file(host.record());
+                    let _ = std::fs::remove_file(Host::record(folders));
                 }
             }
         }
@@ -85,7 +72,7 @@ impl Launcher {
     /// Bubblewrap with no trial, if it has passed one since the machine started. A trial costs as much
     /// as a sandbox, so this is for a caller that opens its own before it calls a model.
     pub fn recall(settings: &SandboxSettings, folders: &Folders) -> Result<Option<Self>> {
-        let Ok(recorded) = std::fs::read_to_string(folders.data.join(RECORD)) else {
+        let Ok(recorded) = std::fs::read_to_string(Host::record(folders)) else {
             return Ok(None);
         };
         let host = Host::survey(settings, folders, environment::of_host())?;
@@ -97,7 +84,7 @@ impl Launcher {
     pub fn remember(&self) {
         if let Some(conditions) = self.conditions() {
             let _ = std::fs::create_dir_all(&self.host.folders.data)
-                .and_then(|()| std::fs::write(self.host.record(), conditions));
+                .and_then(|()| std::fs::write(Host::record(&self.host.folders), conditions));
         }
     }
 
@@ -318,41 +305,6 @@ impl Launcher {
     }
 }
 
-impl Host {
-    fn survey(settings: &SandboxSettings, folders: &Folders, env: Env) -> Result<Arc<Self>> {
-        // On a full disk the strongest backend would fail its trial, and a weaker one be offered.
-        crate::room::require(&folders.cache)?;
-        let toolchains = Toolchains::find(&folders.home, &env);
-        let host = Self {
-            folders: folders.clone(),
-            program: program()?,
-            secrets: system::secrets(&toolchains.readable),
-            read: folders_to_read(settings, &folders.home)?,
-            network: settings.network,
-            toolchains,
-            env,
-        };
-        let parent = host.scratch_parent();
-        tokio::task::spawn_blocking(move || Scratch::sweep(&parent));
-        Ok(Arc::new(host))
-    }
-
-    fn record(&self) -> PathBuf {
-        self.folders.data.join(RECORD)
-    }
-
-    fn scratch_parent(&self) -> PathBuf {
-        self.folders.cache.join("sandboxes")
-    }
-
-    fn scratch(&self) -> Result<Scratch> {
-        let parent = self.scratch_parent();
-        Scratch::new(&parent)
-            .or_could_not(format_args!("make a folder in {}", parent.display()))
-            .map_err(|error| error.hint("Set XDG_CACHE_HOME to a folder that you can write to."))
-    }
-}
-
 fn candidates(choice: BackendChoice) -> Vec<Backend> {
     match choice {
         BackendChoice::Auto if cfg!(target_os = "macos") => vec![Backend::Seatbelt],
@@ -378,32 +330,4 @@ fn refusal(failures: &[String]) -> Error {
     .hint(format!(
         "{fix}\nTo let that code run with all of your rights instead, put `[sandbox] backend = \"none\"` in your own settings."
     ))
-}
-
-fn folders_to_read(settings: &SandboxSettings, home: &Path) -> Result<Vec<PathBuf>> {
-    let find = |named: &PathBuf| {
-        let path = named
-            .strip_prefix("~")
-            .map_or_else(|_| named.clone(), |rest| home.join(rest));
-        if path.is_absolute() && path.exists() {
-            return Ok(path);
-        }
-        Err(Error::input(format!(
-            "`[sandbox] read` names {}, which is not the full path of anything on this machine",
-            named.display()
-        ))
-        .hint("Give a path that exists and starts with / or ~/, or take it off the list."))
-    };
-    settings.read.iter().map(find).collect()
-}
-
-fn program() -> Result<PathBuf> {
-    let program = std::env::current_exe()
-        .and_then(|program| program.canonicalize())
-        .or_could_not("find the autobots program")?;
-    // Unit tests run from target/PROFILE/deps, one folder below the real program.
-    match program.parent() {
-        Some(deps) if cfg!(test) => Ok(deps.with_file_name("autobots")),
-        _ => Ok(program),
-    }
 }

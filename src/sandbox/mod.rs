@@ -11,6 +11,7 @@ mod command;
 mod container;
 mod environment;
 mod hatch;
+mod host;
 mod inside;
 #[cfg(target_os = "linux")]
 mod landlock;

@@ -31,7 +31,6 @@ use crate::trail::DOCS;
 use crate::verify::{Cache, Verifier};
 use crate::workspace::Workspace;
 
-const TASK: &str = "agent";
 const INTERRUPTED: &str = "You were stopped here. Calls that you made after these results may have run in part, so look before you go on.";
 
 pub struct Solo<'a> {
@@ -57,6 +56,8 @@ struct Checkout {
 struct Placeholders(Vec<PathBuf>);
 
 impl<'a> Solo<'a> {
+    pub const TASK: &'static str = "agent";
+
     /// `stored` is a conversation to carry on. Otherwise `prompt` begins one.
     pub async fn open(
         launch: &'a Launch,
@@ -110,7 +111,7 @@ impl<'a> Solo<'a> {
         let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
         let journal = Arc::new(Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0);
         let (task, charter) = (
-            TaskId::new(TASK),
+            TaskId::new(Solo::TASK),
             journal.read(|history| history.charter.clone()),
         );
         // The rules refuse this on a resume, when the task has begun already.
@@ -289,7 +290,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
     store.folder(&run).create(&[])?;
     let task = Task {
         description: prompt.into(),
-        ..Task::titled(TaskId::new(TASK), headline(prompt, 200))
+        ..Task::titled(TaskId::new(Solo::TASK), headline(prompt, 200))
     };
     let charter = Charter {
         run,

@@ -174,6 +174,7 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
         })
     };
     asks(1);
+    terminal.shows("asks your permission.\n");
     terminal.press(&["no", "Enter"]);
     asks(2);
     terminal.press(&["yes", "Enter"]);

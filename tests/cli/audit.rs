@@ -262,16 +262,7 @@ fn a_planned_run_and_a_second_run_share_one_signed_history() {
 
     let covering = building("T001", &json!({"covers": ["T002"]}));
     world.cast(Cast::default().part(GENERATOR, "T001", 1, covering));
-    world
-        .run(&[
-            "team",
-            "start",
-            "--plan",
-            "plan.md",
-            "--no-wait",
-            "--worktree",
-        ])
-        .exits(0);
+    world.start_with(&["--worktree"]).exits(0);
     let branch = world.status()["branch"].as_str().unwrap().to_owned();
     world
         .run(&["trail", "verify", "--base", "first"])

@@ -69,7 +69,7 @@ fn deny_wins_wherever_the_command_stands_and_a_repo_cannot_take_it_away() {
         "[permissions]\ndeny = ['Bash(touch:*)']",
     );
     world
-        .run(&["team", "start", "--plan", "plan.md", "--no-wait", "--yes"])
+        .start_with(&["--yes"])
         .says("A call of the Generator was denied by the settings");
 
     let results = world.results(GENERATOR, "1");

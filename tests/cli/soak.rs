@@ -66,6 +66,7 @@ fn lines_of(running: &mut Running) -> Receiver<Value> {
 impl Soak {
     fn run(tasks: usize, seed: u64, jobs: usize) -> Self {
         let mut world = World::with_plan(&plan(tasks));
+        world.binary = std::env::var("BENCH_BINARY").unwrap_or(world.binary);
         world.settings =
             format!("[limits]\nstall_secs = 1\n[verify]\nsetup = 'true'\ncheck = '{CHECK}'");
         world.commit(&[("check.py", RUNNER)]);

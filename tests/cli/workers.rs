@@ -63,17 +63,7 @@ fn with_no_workers_no_more_checks_run_at_once_than_there_are_cores() {
     for (settings, most) in [("", cores), ("[sandbox]\nnetwork = true", 1)] {
         let mut world = World::with_plan(&independent(3));
         world.settings = settings.into();
-        world
-            .run(&[
-                "team",
-                "start",
-                "--plan",
-                "plan.md",
-                "--no-wait",
-                "--jobs",
-                "3",
-            ])
-            .exits(0);
+        world.start_with(&["--jobs", "3"]).exits(0);
         let (mut open, mut peak) = (0, 0);
         for line in world
             .sh("cat $(find .git/autobots -name stream.jsonl)")

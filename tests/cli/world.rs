@@ -218,7 +218,11 @@ impl World {
     }
 
     pub fn start(&self) -> Ran {
-        self.run(&["team", "start", "--plan", "plan.md", "--no-wait"])
+        self.start_with(&[])
+    }
+
+    pub fn start_with(&self, flags: &[&str]) -> Ran {
+        self.run(&[&["team", "start", "--plan", "plan.md", "--no-wait"], flags].concat())
     }
 
     pub fn resume(&self) -> Ran {

@@ -131,7 +131,7 @@ fn stall(mut world: World) {
         ..bash("ls")
     }));
     let ran = world
-        .run(&["team", "start", "--plan", "plan.md", "--no-wait", "--json"])
+        .start_with(&["--json"])
         .exits(0)
         .says("test/maker sent nothing for 10 s");
     has(&ran.notices("stuck_tool").concat(), "test/maker");

@@ -193,17 +193,7 @@ fn tasks_that_are_built_side_by_side_are_checked_on_several_workers() {
     let mut world = World::with_plan(&crate::jobs::independent(3));
     let fleet = Fleet::serving(&mut world);
     let _workers = ["north", "south"].map(|name| fleet.worker(&world, name, &["--jobs", "1"]));
-    world
-        .run(&[
-            "team",
-            "start",
-            "--plan",
-            "plan.md",
-            "--no-wait",
-            "--jobs",
-            "3",
-        ])
-        .exits(0);
+    world.start_with(&["--jobs", "3"]).exits(0);
     assert_eq!(world.tasks(), ["accepted after 1"; 3]);
     let name =
         |evidence: &serde_json::Value| evidence["worker"]["name"].as_str().unwrap().to_owned();
