@@ -95,7 +95,12 @@ impl Project {
         });
         let detected = self.packages.iter();
         let detected = detected.filter(|package| verify.check.is_none() || package.added);
-        chosen.chain(detected.filter_map(Package::gate)).collect()
+        // Only detected set-up supplies pytest, and no task could mend a gate that lacks it.
+        let is_all_own = verify.check.is_some() && verify.setup.is_some();
+        let detected = detected
+            .filter_map(Package::gate)
+            .filter(|gate| !(is_all_own && python::calls_pytest(&gate.command)));
+        chosen.chain(detected).collect()
     }
 
     /// Gitignore patterns for what set-up and tests leave in a clone.

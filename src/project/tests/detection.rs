@@ -142,6 +142,26 @@ fn a_task_can_add_a_check_but_never_change_or_remove_one() {
 }
 
 #[test]
+fn a_new_package_brings_no_pytest_gate_where_set_up_and_check_are_the_users_own() {
+    let mut project = Project::default();
+    project.absorb(detect(&[
+        ("test_a.py", "def test_a(): pass"),
+        ("web/package.json", TESTED),
+    ]));
+    let (own, web) = ("make check", "cd ./web && npm test");
+    assert_eq!(commands(&project, Some(own)), [own, PYTEST, web]);
+    let gates = project.gates(&Verify {
+        check: Some(own.into()),
+        setup: Some("make deps".into()),
+        ..Verify::default()
+    });
+    assert_eq!(
+        Vec::from_iter(gates.iter().map(|gate| &gate.command)),
+        [own, web]
+    );
+}
+
+#[test]
 fn links_and_pipes_are_not_read() {
     let user = User::with(&[]);
     plant(&user.at("outside"), &[("package.json", TESTED)]);
