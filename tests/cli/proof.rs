@@ -79,6 +79,14 @@ fn exact_tests_prove_a_change_with_no_model_and_leave_the_repo_alone() {
 }
 
 #[test]
+fn a_proof_keeps_what_set_up_made_and_copies_no_other_file() {
+    let mut world = with_shipping(EXACT);
+    world.settings = "[verify]\nsetup = 'mkdir made; echo 1 > made/new; echo 2 > plan.md'".into();
+    let kept = "git count-objects | grep -q '^2 objects' && git diff --quiet plan.md made/new";
+    verify(&world, &format!("{kept} && {CHECK}"), "proven");
+}
+
+#[test]
 fn tests_that_would_miss_a_wrong_value_prove_nothing() {
     let weak = [
         ("shipping(10)", "do nothing"),

@@ -187,9 +187,12 @@ impl Lab {
             .set_up(clone, owner, &protocol.project, &[])
             .await?;
         // What set-up made must outlast the tidying between runs.
+        // `git add -A` would copy unchanged files too, since it cannot touch the borrowed objects.
+        let keep = "git update-index -q --refresh; git ls-files -zmo --exclude-standard \
+            | git update-index -z --add --remove --replace --stdin";
         workspace
             .bench
-            .run(Command::new("git add -A", protocol.deadline))
+            .run(Command::new(keep, protocol.deadline))
             .await?;
         Ok(Self {
             workspace,
