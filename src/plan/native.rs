@@ -124,8 +124,10 @@ pub(super) fn read(text: &str) -> Result<Outline, Fault> {
 }
 
 fn heading(line: &str, number: usize) -> Result<Draft, Fault> {
-    let parts = pattern!(r"^\s*#+\s+(?i:task)\s+(\S+?)\s*:\s+(\S.*)$")
+    let (id, title) = pattern!(r"^\s*#+\s+(?i:task)\s+(\S+?)\s*:\s+(\S.*)$")
         .captures(line)
+        .map(|parts| (plain(&unescape(&parts[1])), unescape(&parts[2])))
+        .filter(|(id, _)| !id.is_empty() && !id.contains(char::is_whitespace))
         .ok_or_else(|| {
             Fault::new(
                 "this heading does not begin a task",
@@ -134,8 +136,8 @@ fn heading(line: &str, number: usize) -> Result<Draft, Fault> {
             .at(Place::Line(number))
         })?;
     Ok(Draft {
-        id: plain(&unescape(&parts[1])),
-        title: unescape(&parts[2]),
+        id,
+        title,
         description: String::new(),
         done: false,
         place: Place::Line(number),

@@ -193,3 +193,27 @@ async fn arguments_for_an_item_that_is_no_call_are_not_sent_back_inside_it() {
     assert_eq!(rig.turn_replayed().await.text, "Hi.");
     assert_eq!(rig.last().body["input"][1], message);
 }
+
+#[tokio::test]
+async fn a_part_of_an_unknown_kind_is_sent_back_as_text() {
+    let message = json!({"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi."}]});
+    let reply = raw(&[json!({"type": "response.completed", "response": {"output": [message]}})]);
+    let rig = Rig::new(Wire::Responses, [reply]).await;
+    assert_eq!(rig.turn_replayed().await.text, "Hi.");
+    assert_eq!(
+        rig.last().body["input"][1]["content"][0]["type"],
+        "output_text"
+    );
+}
+
+#[tokio::test]
+async fn text_that_lands_in_a_thinking_block_is_asked_for_again() {
+    let block = json!({"type": "thinking", "thinking": "", "signature": ""});
+    let reply = raw(&[
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "delta": {"type": "text_delta", "text": "Lost."}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
+    ]);
+    let rig = Rig::new(Wire::Anthropic, [reply, Reply::text("Whole.")]).await;
+    assert_eq!(rig.turn_replayed().await.text, "Whole.");
+}

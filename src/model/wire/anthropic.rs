@@ -148,6 +148,10 @@ impl Answer {
             _ => return Ok(Pace::Idle),
         };
         let (block, arguments) = self.blocks.get_mut(&index).ok_or_else(Fault::cut)?;
+        // Thinking is sent back whole, and would be refused with a field of another kind in it.
+        if is_thinking(block) && (key == "text" || block["type"] != "thinking") {
+            return Err(Fault::cut());
+        }
         match (key, text(&delta[key])) {
             (_, "") => return Ok(Pace::Idle),
             ("partial_json", more) => arguments.push_str(more),

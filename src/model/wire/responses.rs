@@ -227,8 +227,14 @@ impl Reader for Answer {
                         .iter()
                         .flat_map(|part| [text(&part["text"]), text(&part["refusal"])])
                         .collect();
+                    // Any other part would be refused when it is sent back.
+                    let is_known =
+                        |part: &Value| matches!(text(&part["type"]), "output_text" | "refusal");
+                    let is_whole = !said.is_empty() && content.iter().all(is_known);
                     if said.is_empty() {
                         said = item.streamed;
+                    }
+                    if !is_whole {
                         json["type"] = "message".into();
                         json["role"] = "assistant".into();
                         json["content"] =

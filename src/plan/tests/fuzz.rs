@@ -125,3 +125,10 @@ fn any_plan_is_refused_or_can_be_finished_and_a_tick_finishes_only_its_task() {
         judge,
     );
 }
+
+#[test]
+fn an_id_that_shows_as_nothing_is_refused() {
+    let plan = "<!-- autobots plan, format 1 -->\n## Task \u{81}: Ship";
+    let error = parse(plan.as_bytes(), "plan.md").unwrap_err();
+    assert!(error.message.contains("does not begin a task"), "{error}");
+}
