@@ -1,5 +1,6 @@
 //! Drives the tests' mutation fuzzers. They are seeded and quick, unless `FUZZ_SECS` asks for a long run.
 
+mod dice;
 mod mutate;
 
 use std::collections::BTreeMap;
@@ -7,7 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
-pub use mutate::{Dice, mutated};
+pub use dice::Dice;
+pub use mutate::mutated;
 
 const HANG: Duration = Duration::from_secs(60);
 const SHRINKING_TRIES: usize = 300;

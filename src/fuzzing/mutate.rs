@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::Dice;
+
 const ODD: [&[u8]; 12] = [
     b"\n",
     b"\r",
@@ -16,22 +18,6 @@ const ODD: [&[u8]; 12] = [
     "\u{feff}".as_bytes(),
     "\u{a0}".as_bytes(),
 ];
-
-/// SplitMix64.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((z ^ (z >> 31)) % bound as u64) as usize
-    }
-
-    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        &items[self.below(items.len())]
-    }
-}
 
 /// One of `samples`, changed one to four times. `words` are those of its format.
 pub fn mutated(dice: &mut Dice, samples: &[impl AsRef<[u8]>], words: &[&str]) -> Vec<u8> {

@@ -99,6 +99,14 @@ pub fn response(finding: &str, stance: &str) -> Value {
     json!({"finding": finding, "stance": stance, "reason": format!("my reason on {finding}")})
 }
 
+/// One reply with the calls of all.
+pub fn together(replies: impl IntoIterator<Item = Reply>) -> Reply {
+    Reply {
+        calls: replies.into_iter().flat_map(|reply| reply.calls).collect(),
+        ..Reply::default()
+    }
+}
+
 pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
 }

@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::cast::*;
+use crate::dice::Dice;
 use crate::scripted::Reply;
 use crate::world::*;
 use checker::{headings, violations};
-use killer::{Aim, Dice, POINTS, life};
+use killer::{Aim, POINTS, life};
 
 /// Two tasks, with a message to the human, a finding, a pushback and a ruling.
 fn eventful(jobs: u32) -> World {

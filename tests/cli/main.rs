@@ -3,6 +3,8 @@
 
 mod cast;
 mod desktop;
+#[path = "../../src/fuzzing/dice.rs"]
+mod dice;
 #[path = "../../src/sandbox/tests/podman.rs"]
 mod podman;
 mod receiver;

@@ -10,6 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
+use crate::dice::Dice;
 use crate::world::*;
 
 /// The steps of an acceptance, in order.
@@ -25,18 +26,6 @@ pub const POINTS: [&str; 9] = [
     "work-dropped",
 ];
 const HANG: Duration = Duration::from_secs(180);
-
-/// SplitMix64.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, bound: u64) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (z ^ (z >> 31)) % bound
-    }
-}
 
 /// The kill comes with whichever of these is first.
 #[derive(Debug, Default)]
@@ -59,12 +48,12 @@ impl Aim {
     }
 
     pub fn random(dice: &mut Dice) -> Self {
-        let lines = [0, 0, 1, 1, 1, 2, 3, 4][dice.below(8) as usize];
+        let lines = *dice.pick(&[0, 0, 1, 1, 1, 2, 3, 4]);
         Self {
             // A resume does not pass the steps that are done, so in the end one gets through.
-            point: Some(POINTS[dice.below(POINTS.len() as u64) as usize]),
-            clock: Some((lines, dice.below(if lines == 0 { 700 } else { 200 }))),
-            lock: Some(dice.below(6)).filter(|skipped| *skipped < 3),
+            point: Some(*dice.pick(&POINTS)),
+            clock: Some((lines, dice.below(if lines == 0 { 700 } else { 200 }) as u64)),
+            lock: Some(dice.below(6) as u64).filter(|skipped| *skipped < 3),
             descendants: dice.below(2) == 0,
         }
     }

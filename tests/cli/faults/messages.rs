@@ -14,10 +14,7 @@ fn fifty_messages_each_way_arrive_once_and_in_order() {
     let markers = |word| Vec::from_iter((0..50).map(|number| format!("{word}-{number:02}")));
     // The turn that sends them also ends the assignment.
     let burst = markers("out").into_iter().map(|text| tell(&text));
-    let last = Reply {
-        calls: (burst.chain([blocking()]).flat_map(|reply| reply.calls)).collect(),
-        ..Reply::default()
-    };
+    let last = together(burst.chain([blocking()]));
     let cast = hold.at(GENERATOR, "1", 0);
     world.cast(cast.part(GENERATOR, "1", 0, vec![bash("true"), last]));
     let running = world.spawn(&["team", "start", "--plan", "plan.md", "--no-wait", "--json"]);
@@ -115,7 +112,7 @@ fn long_japanese_is_cut_between_characters_wherever_it_is_shown() {
         ];
         let replies = [
             Reply {
-                calls: calls.into_iter().flat_map(|reply| reply.calls).collect(),
+                calls: together(calls).calls,
                 write_size: Some(251),
                 ..Reply::text(&text)
             },

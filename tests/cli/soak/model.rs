@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::CHECK;
 use crate::cast::*;
-use crate::crash::killer::Dice;
+use crate::dice::Dice;
 use crate::scripted::{Reply, Seen};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,7 +66,7 @@ impl Erratic {
         // Only the Generator has a check to lie about.
         let fault = match seen.offers(GENERATOR) && dice.below(2) == 0 {
             true => Fault::Lying,
-            false => Fault::ALL[dice.below(4) as usize],
+            false => Fault::ALL[dice.below(4)],
         };
         *self.faults.entry(fault).or_default() += 1;
         let mut reply = together([bash("touch poison"), sound]);
@@ -80,17 +80,10 @@ impl Erratic {
                 }
             }
             (Fault::Refused, true) => reply.refused = true,
-            (Fault::Refused, false) => reply.status = [429, 500, 529][dice.below(3) as usize],
+            (Fault::Refused, false) => reply.status = *dice.pick(&[429, 500, 529]),
             (Fault::Lying, _) => return lie(task, seen, &mut dice),
         }
         reply
-    }
-}
-
-fn together(replies: [Reply; 2]) -> Reply {
-    Reply {
-        calls: replies.into_iter().flat_map(|reply| reply.calls).collect(),
-        ..Reply::default()
     }
 }
 
