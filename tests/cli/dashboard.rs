@@ -66,6 +66,16 @@ impl<'a> Terminal<'a> {
         ]);
     }
 
+    /// The dashboard finds all that `act` does waiting at once, as on a busy machine or a slow link.
+    fn in_one_burst(&self, act: impl FnOnce()) -> &Self {
+        self.0.sh("kill -STOP $(cat ~/pid)");
+        act();
+        // tmux passes on at most four sizes in a second.
+        std::thread::sleep(Duration::from_millis(300));
+        self.0.sh("kill -CONT $(cat ~/pid)");
+        self
+    }
+
     /// The screen, once it has this text. A run of spaces counts as one.
     #[track_caller]
     pub fn shows(&self, text: &str) -> String {
@@ -301,8 +311,9 @@ fn the_active_task_of_two_hundred_is_in_view_and_no_size_is_too_small() {
         "149 of 200 accepted",
     );
     terminal
-        .press(&["Tab", "Tab"])
-        .press(&["NPage"; 12])
+        .in_one_burst(|| {
+            terminal.press(&["Tab", "Tab"]).press(&["NPage"; 12]);
+        })
         .shows("number 200");
     terminal.press(&["Escape"]).shows("▶ 150");
     for keys in [&["Up"][..], &["t", "語語語語語語語"]] {
@@ -330,6 +341,31 @@ fn the_active_task_of_two_hundred_is_in_view_and_no_size_is_too_small() {
     );
     terminal.quit();
     hold.release();
+}
+
+#[test]
+fn keys_that_come_with_a_new_size_all_arrive() {
+    let world = blocked(ONE_TASK);
+    let terminal = Terminal::watch(&world, "");
+    terminal
+        .in_one_burst(|| {
+            terminal.resize(70, 20);
+            terminal.press(&["t", &"word ".repeat(500), "the end"]);
+        })
+        .shows("the end");
+}
+
+#[test]
+fn a_terminal_that_shrinks_and_grows_back_is_drawn_again() {
+    let world = blocked(ONE_TASK);
+    let terminal = Terminal::watch(&world, "");
+    terminal
+        .in_one_burst(|| {
+            terminal.resize(10, 3);
+            std::thread::sleep(Duration::from_millis(300));
+            terminal.resize(80, 24);
+        })
+        .shows("! 1 Double a number blocked");
 }
 
 #[test]

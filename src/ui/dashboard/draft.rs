@@ -1,6 +1,6 @@
 //! The words that the human is typing.
 
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::fit::{glyphs, width};
 use crate::text::plain;

@@ -1,6 +1,6 @@
 //! What each key does, and the help that says so.
 
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::state::{Dashboard, Mode, Note, Pane, Scroll};
 use crate::handoff::Role;
@@ -60,6 +60,11 @@ fn offers(kind: Kind) -> Vec<(&'static str, &'static str, Action)> {
         ],
         Kind::Failure | Kind::Message => Vec::new(),
     }
+}
+
+pub fn scrolls(event: &Event) -> bool {
+    use KeyCode::{Down, PageDown, PageUp, Up};
+    matches!(event, Event::Key(key) if matches!(key.code, Up | Down | PageUp | PageDown))
 }
 
 impl Dashboard {

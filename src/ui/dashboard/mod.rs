@@ -72,8 +72,15 @@ async fn follow(store: &Store, feed: &mut Feed, dashboard: &mut Dashboard) -> Re
                 is_stale |= !dashboard.scene.calls.is_empty() && drawn.elapsed() >= CLOCK;
             }
             event = events.recv() => {
+                let Some(event) = event else { break };
+                if event.is_resize() {
+                    screen.wipe()?;
+                } else if is_stale && keys::scrolls(&event) {
+                    // Only drawing finds a pane's height and its end.
+                    screen.draw(dashboard)?;
+                }
                 is_stale = true;
-                match event.map_or(Some(Intent::Quit), |event| dashboard.take(event)) {
+                match dashboard.take(event) {
                     Some(Intent::Quit) => break,
                     Some(Intent::Send(order)) => {
                         dashboard.note = Some(Note::Info("Sending…".into()));

@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, stdout};
 use std::mem::ManuallyDrop;
 
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
-use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
-use ratatui::crossterm::{cursor, execute};
 use ratatui::style::Color;
 use ratatui::{DefaultTerminal, Terminal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -49,6 +49,14 @@ impl Screen {
     /// A terminal can close without a SIGHUP reaching this process.
     pub fn is_open(&self) -> bool {
         stdout().is_terminal()
+    }
+
+    /// A terminal that shrank has lost text, even if it is back at its old size.
+    pub fn wipe(&mut self) -> Result<()> {
+        // `clear` would ask where the cursor is, and the reader's thread would take the answer.
+        let size = self.terminal.size();
+        size.and_then(|size| self.terminal.resize(size.into()))
+            .or_could_not("draw the dashboard")
     }
 
     pub fn draw(&mut self, dashboard: &mut Dashboard) -> Result<()> {

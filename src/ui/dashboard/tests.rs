@@ -1,6 +1,6 @@
 //! Fitting and editing text. The dashboard as a whole is tested in a real terminal, in `tests/cli`.
 
-use ratatui::crossterm::event::KeyCode;
+use crossterm::event::KeyCode;
 
 use super::draft::Draft;
 use super::fit::{cell, width, wrap};
