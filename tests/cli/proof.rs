@@ -328,15 +328,38 @@ fn a_language_with_no_grammar_is_taken_away_hunk_by_hunk() {
 }
 
 #[test]
-fn a_new_script_needs_a_test_of_what_it_does() {
-    for (check, verdict) in [
-        ("sh -n greet.sh", "unproven"),
-        ("./greet.sh | grep -x hello", "proven"),
+fn a_shell_function_needs_a_test_of_its_result() {
+    let script =
+        "say() { echo \"$1\" >&2; }\n\ndouble() {\n  say doubling\n  echo $(($1 + $1))\n}\n";
+    for (test, verdict, result, words) in [
+        ("double 21", "unproven", "fail", "made double() do nothing"),
+        (
+            "[ -n \"$(double 21)\" ]",
+            "unproven",
+            "fail",
+            "a wrong answer",
+        ),
+        (
+            "[ \"$(double 21)\" = 42 ]",
+            "proven",
+            "pass",
+            "noticed each",
+        ),
     ] {
         let world = World::with_plan(ONE_TASK);
-        world.commit(&[("greet.sh", "#!/bin/sh\necho hello\n")]);
-        verify(&world, check, verdict);
+        let test = format!("set -e\n. ./sums.sh\n{test}\n");
+        world.commit(&[("sums.sh", script), ("tests/test_sums.sh", &test)]);
+        verify(&world, "sh tests/test_sums.sh", verdict).check("sensitive", result, words);
     }
+}
+
+#[test]
+fn a_new_script_needs_a_test_of_what_it_does() {
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[("greet.sh", "#!/bin/sh\necho hello\n")]);
+    verify(&world, "sh -n greet.sh", "unproven");
+    let lead = "For the reviewer: I could only take greet.sh away";
+    verify(&world, "./greet.sh | grep -x hello", "proven").check("sensitive", "pass", lead);
 }
 
 #[test]

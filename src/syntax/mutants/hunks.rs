@@ -2,6 +2,7 @@
 
 use super::finer::{Slip, best, next_number, swap};
 use super::mutant::{Edit, Mutant};
+use super::shell;
 use super::source::{Pattern, file_name, pattern, quoted};
 use super::words::words;
 use super::{Novelty, Shape, Target};
@@ -161,11 +162,19 @@ pub fn targets(files: &[&FileChange]) -> Vec<Target> {
             .filter(|hunk| !only_moved(hunk) && hunk.1.start < tests);
         let kept = kept.map(|(was, is)| (was.clone(), is.start..is.end.min(tests)));
         let groups = merged(kept.collect());
-        targets.extend(
-            groups
-                .iter()
-                .map(|group| target(file, old, new, group, &known)),
-        );
+        let mut functions = shell::functions(&file.path, new.text);
+        for group in &groups {
+            let mut target = target(file, old, new, group, &known);
+            let is_changed = |function: &mut shell::Function| {
+                let mut rows = group.iter().flat_map(|(_, is)| is.clone());
+                rows.any(|row| function.rows.contains(&row) && !new.code[row].is_empty())
+            };
+            for function in functions.extract_if(.., is_changed) {
+                target.wrong.extend(function.breaks(&file.path));
+                target.inert.push(function.control());
+            }
+            targets.push(target);
+        }
     }
     targets
 }

@@ -2,7 +2,7 @@
 //!
 //! `units` cuts a file into functions and top-level statements, `tokens` reduces each to what can
 //! matter when it runs, `pairing` drops those that stayed or only moved, and `novelty` judges the
-//! rest. `dialect`, `finer` and `traps` break them. Files with no grammar go to `hunks`.
+//! rest. `dialect`, `finer` and `traps` break them. Other files go to `hunks`, and a script's functions to `shell`.
 
 mod comparison;
 mod dialect;
@@ -15,6 +15,7 @@ mod naming;
 mod novelty;
 mod pairing;
 mod platform;
+mod shell;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -231,6 +231,12 @@ fn judge_coarse(targets: &[Target], coarse: Vec<Coarse>, red: &Red) -> Report {
                     target.label
                 ));
             }
+            None if target.shape == Shape::Hunk && target.wrong.is_empty() => {
+                report.lead(format!(
+                    "I could only take {} away, and tried no wrong result there. A test that calls it and compares nothing would notice that too.",
+                    target.label
+                ));
+            }
             None => {}
         }
     }

@@ -64,3 +64,27 @@ fn code_that_does_not_parse_falls_back_to_hunks() {
         [Shape::Hunk]
     );
 }
+
+#[test]
+fn each_changed_shell_function_is_broken_once_and_still_parses() {
+    let old = "same() { date; }\nwide() {\n  a=1\n  pwd\n  b=1\n}\n";
+    let more = "function sub() ( cd /; ls )\nlog() { echo x >&2; }\nidle() { :; }\n";
+    let new = old.replace('1', "2") + more;
+    let found = found("run.sh", old, &new);
+    let mutants = found.iter().flat_map(|target| &target.wrong);
+    let mutants: Vec<_> = mutants.map(|wrong| &wrong.mild).collect();
+    assert_eq!(
+        Vec::from_iter(mutants.iter().map(|mutant| &mutant.what)),
+        [
+            "made wide() do nothing",
+            "made wide() print a wrong answer",
+            "made sub() do nothing",
+            "made sub() print a wrong answer"
+        ]
+    );
+    for text in mutants.iter().filter_map(|mutant| mutant.apply(&new)) {
+        let mut bash = std::process::Command::new("bash");
+        let parsed = bash.args(["-n", "-c", &text]).status();
+        assert!(parsed.is_ok_and(|status| status.success()), "{text}");
+    }
+}
