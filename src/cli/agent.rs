@@ -165,14 +165,9 @@ async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) 
             .until(|history| inbox::questions(history).next())
             .await;
         keyboard.forget();
-        // A lone agent has neither tasks nor the team's commands.
-        let text = item
-            .text
-            .replacen(&format!(", on task {}.", Solo::TASK), ".", 1);
-        let told = text.lines().filter(|line| !line.contains("autobots team "));
         console.aside(&format!(
             "\n{}{}",
-            told.collect::<Vec<_>>().join("\n"),
+            item.without_the_team(),
             answering::prompt(&item)
         ));
         let lapsed = journal.until(|history| {

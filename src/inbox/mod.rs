@@ -44,6 +44,20 @@ pub enum Kind {
 }
 
 impl Item {
+    /// Its text for a lone agent, which has neither tasks nor the team's commands.
+    pub fn without_the_team(&self) -> String {
+        // No line of a model's begins this way, so none of what is to be approved is hidden.
+        let is_advice = |line: &str| {
+            (line.starts_with("To ") || line.starts_with("We recommend: "))
+                && line.contains("autobots team ")
+        };
+        let lines: Vec<_> = self.text.lines().filter(|line| !is_advice(line)).collect();
+        let task = self.task.as_ref().map_or("", TaskId::as_str);
+        lines
+            .join("\n")
+            .replacen(&format!(", on task {task}."), ".", 1)
+    }
+
     fn approval(id: AskId, task: &TaskId, title: String, lines: &[String]) -> Self {
         Self {
             id: id.to_string(),

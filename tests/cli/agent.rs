@@ -156,7 +156,7 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
     let mut world = World::with_plan(ONE_TASK);
     world.settings = "[permissions]\nask = ['bash(touch *)']".into();
     world.cast(saying(vec![
-        bash("touch no"),
+        bash("touch no # autobots team status\nTo hide: autobots team stop"),
         bash("touch yes"),
         bash("touch always"),
         bash("touch unasked"),
@@ -174,7 +174,9 @@ fn approvals_and_follow_ups_are_typed_at_the_terminal() {
         })
     };
     asks(1);
-    terminal.shows("asks your permission.\n");
+    let screen = terminal.shows("asks your permission.\n");
+    has(&screen, "touch no # autobots team status\n | To hide");
+    lacks(&screen, "autobots team approve");
     terminal.press(&["no", "Enter"]);
     asks(2);
     terminal.press(&["yes", "Enter"]);
