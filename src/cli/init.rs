@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::config::{Folders, TEMPLATE};
+use crate::config::{self, Folders, TEMPLATE};
 use crate::error::{Context, Result};
 
 const SKILL: &str = include_str!("../../release/claude-code/SKILL.md");
@@ -32,7 +32,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             .await
             .map_or_else(|_| session.dir.clone(), |repo| repo.root);
         (
-            root.join("autobots.toml"),
+            root.join(config::SHARED_FILE),
             TEMPLATE,
             "Next, run `autobots doctor`.",
         )

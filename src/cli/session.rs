@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::config::{self, Folders, Settings, Sources};
+use crate::config::{self, Folders, LOCAL_FILE, Settings, Sources};
 use crate::error::{Context, Error, Result};
 use crate::journal::Store;
 use crate::repo::Repo;
 use crate::ui::Console;
-
-const LOCAL: &str = "autobots.local.toml";
 
 pub struct Session {
     pub console: Console,
@@ -65,7 +63,7 @@ pub async fn sources<'a>(
 ) -> Sources<'a> {
     let local_is_tracked = match repo {
         // Git is asked only about a file that is there. One that turns up meanwhile is not trusted.
-        Some(repo) => !repo.root.join(LOCAL).exists() || repo.tracks(LOCAL).await,
+        Some(repo) => !repo.root.join(LOCAL_FILE).exists() || repo.tracks(LOCAL_FILE).await,
         None => false,
     };
     Sources {

@@ -40,6 +40,9 @@ pub use workers::WorkerSettings;
 use crate::error::{Error, Result};
 use layer::Layer;
 
+/// A project's settings, and the user's own for that project.
+pub const SHARED_FILE: &str = "autobots.toml";
+pub const LOCAL_FILE: &str = "autobots.local.toml";
 /// The commented `autobots.toml` that `autobots init` writes.
 pub const TEMPLATE: &str = include_str!("template.toml");
 
@@ -117,14 +120,11 @@ fn layers(sources: &Sources) -> Result<Vec<Layer>> {
     let user = &sources.folders.config;
     let mut files = vec![
         (user.join("config.toml"), true),
-        (user.join("autobots.toml"), true),
+        (user.join(SHARED_FILE), true),
     ];
     if let Some(project) = sources.project {
-        files.push((project.join("autobots.toml"), false));
-        files.push((
-            project.join("autobots.local.toml"),
-            !sources.local_is_tracked,
-        ));
+        files.push((project.join(SHARED_FILE), false));
+        files.push((project.join(LOCAL_FILE), !sources.local_is_tracked));
     }
     let mut layers = Vec::new();
     for (path, trusted) in files {

@@ -1,5 +1,6 @@
 //! The paths that are not the Generator's to change.
 
+use crate::config;
 use crate::journal::PlanPlace;
 use crate::trail::DOCS;
 
@@ -16,8 +17,8 @@ impl Territory {
         let fixed = [
             format!("{DOCS}/"),
             ".autobots/".into(),
-            "autobots.toml".into(),
-            "autobots.local.toml".into(),
+            config::SHARED_FILE.into(),
+            config::LOCAL_FILE.into(),
         ];
         Self {
             protected: fixed.into_iter().chain(plan.in_repo.clone()).collect(),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::failpoint;
+use crate::config;
 use crate::config::Folders;
 use crate::error::{Context, Error, Result};
 use crate::handoff::CommitId;
@@ -57,7 +58,7 @@ impl Placing {
             ),
         };
         let is_setting = |path: &str| {
-            ["autobots.toml", "autobots.local.toml"].contains(&path)
+            [config::SHARED_FILE, config::LOCAL_FILE].contains(&path)
                 || path.starts_with(".autobots/")
         };
         unseen.retain(|path| {

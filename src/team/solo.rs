@@ -12,7 +12,7 @@ use super::{consented_sandbox, costing};
 use crate::activity::Stream;
 use crate::agent::system::{self, GitState};
 use crate::agent::{Assignment, Budget, Caller, Conversation, Ending, InProse, Prompts, Rail};
-use crate::config::{BackendChoice, HookEvent};
+use crate::config::{self, BackendChoice, HookEvent};
 use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{CommitId, Role};
@@ -342,7 +342,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
 
 impl Placeholders {
     fn make(root: &Path) -> Self {
-        let (file, folder) = (root.join("autobots.local.toml"), root.join(".autobots"));
+        let (file, folder) = (root.join(config::LOCAL_FILE), root.join(".autobots"));
         let made = [
             std::fs::File::create_new(&file).is_ok().then_some(file),
             std::fs::create_dir(&folder).is_ok().then_some(folder),
