@@ -4,12 +4,15 @@
 
 use std::collections::BTreeMap;
 
-use git2::{ObjectType, Oid, Repository};
+use git2::{FileMode, ObjectType, Oid, Repository};
 
 use super::objects::{blob, tree};
 use super::{Blob, Repo};
-use crate::error::Result;
-use crate::handoff::CommitId;
+use crate::bounded::MB;
+use crate::error::{Error, Result};
+use crate::handoff::{CommitId, TreeId};
+
+const LARGEST_CHANGE: u64 = 1024 * MB;
 
 pub struct ChangedFile {
     pub path: String,
@@ -23,6 +26,38 @@ type Sides = [Option<(Oid, i32)>; 2];
 impl Repo {
     pub fn changed_paths(&self, from: &CommitId, to: &CommitId) -> Result<Vec<String>> {
         self.read(|repo| Ok(between(repo, from, to)?.map(|(path, _)| path).collect()))
+    }
+
+    pub fn changed_between(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
+        self.read(|repo| {
+            let (from, to) = (Oid::from_str(from.as_str())?, Oid::from_str(to.as_str())?);
+            Ok(differing(repo, from, to)?.keys().map(shown).collect())
+        })
+    }
+
+    /// Refuses a change that the Verifier could not hold, without reading its files.
+    pub fn require_checkable(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        let bytes = self.read(|repo| {
+            let (store, mut bytes) = (repo.odb()?, 0);
+            for (id, mode) in between(repo, from, to)?
+                .flat_map(|(_, sides)| sides)
+                .flatten()
+            {
+                if mode != i32::from(FileMode::Commit) {
+                    bytes += store.read_header(id)?.0 as u64;
+                }
+            }
+            Ok(bytes)
+        })?;
+        match bytes > LARGEST_CHANGE {
+            true => Err(Error::input(format!(
+                "the changed files hold {} MB before and after, and the most that can be verified is {} MB",
+                bytes / MB,
+                LARGEST_CHANGE / MB
+            ))
+            .hint("Leave generated files and large data out of git, or make the change in parts.")),
+            false => Ok(()),
+        }
     }
 
     /// Only the `wanted` paths are read. A link or a submodule has no content on either side.
@@ -51,7 +86,11 @@ fn between(
     to: &CommitId,
 ) -> Result<impl Iterator<Item = (String, Sides)>, git2::Error> {
     let files = differing(repo, tree(repo, from)?.id(), tree(repo, to)?.id())?.into_iter();
-    Ok(files.map(|(path, sides)| (String::from_utf8_lossy(&path).into_owned(), sides)))
+    Ok(files.map(|(path, sides)| (shown(path), sides)))
+}
+
+fn shown(path: impl AsRef<[u8]>) -> String {
+    String::from_utf8_lossy(path.as_ref()).into_owned()
 }
 
 fn differing(

@@ -117,13 +117,6 @@ impl Trees {
             .map(CommitId::new)
     }
 
-    pub async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
-        self.git()
-            .differing(from.as_str(), to.as_str())
-            .names()
-            .await
-    }
-
     /// A summary of the changes, then the changes.
     pub async fn diff(&self, from: &CommitId, to: &CommitId) -> Result<String> {
         self.git()

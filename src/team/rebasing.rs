@@ -32,11 +32,8 @@ pub async fn rebase(
                 "Reply \"yes\". Your commits stay as they are.",
             ));
         }
-        let base = crew.repo.tree_of(&work.base)?;
-        let theirs = trees.changed_paths(&base, &onto).await?;
-        let mut paths = trees
-            .changed_paths(&base, &crew.repo.tree_of(&work.commit)?)
-            .await?;
+        let theirs = crew.repo.changed_paths(&work.base, &tip)?;
+        let mut paths = crew.repo.changed_paths(&work.base, &work.commit)?;
         // A file can also clash with a folder or a rename, and then no path is in both.
         if paths.iter().any(|path| theirs.contains(path)) {
             paths.retain(|path| theirs.contains(path));

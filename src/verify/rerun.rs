@@ -61,7 +61,7 @@ impl Verifier {
                 },
                 measured,
             ),
-            None => self.nothing_yet(order).await?,
+            None => self.nothing_yet(order)?,
         };
         match self.complete(order, &mut evidence, &mut measured).await {
             Ok(()) => {}
@@ -83,13 +83,9 @@ impl Verifier {
         Ok((evidence, measured))
     }
 
-    async fn nothing_yet(&self, order: &Order) -> Result<(Evidence, Measurement)> {
+    fn nothing_yet(&self, order: &Order) -> Result<(Evidence, Measurement)> {
         let work = &order.work;
-        let (from, to) = (
-            self.repo.tree_of(&work.base)?,
-            self.repo.tree_of(&work.commit)?,
-        );
-        let mut changed = self.trees.changed_paths(&from, &to).await?;
+        let mut changed = self.repo.changed_paths(&work.base, &work.commit)?;
         changed.truncate(PATHS_KEPT);
         let evidence = Evidence {
             tree: work.tree.clone(),

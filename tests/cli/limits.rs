@@ -275,3 +275,15 @@ fn source_that_is_past_a_limit_is_named_and_never_counts_as_proven() {
         world.sh("git reset -q --hard HEAD~1");
     }
 }
+
+#[test]
+fn a_change_that_is_too_large_to_hold_is_refused_before_it_is_read() {
+    let world = World::with_plan(ONE_TASK);
+    world.sh(
+        "blob=$(head -c 30M /dev/zero | git -c core.compression=1 hash-object -w --stdin)
+         for n in $(seq 35); do git update-index --add --cacheinfo 100644,$blob,data$n; done
+         git commit -qm Grow",
+    );
+    let verify = "verify --base HEAD~1 --check true";
+    refused(&world, verify, 2, "hold 1050 MB before and after");
+}

@@ -225,6 +225,7 @@ fn a_plugins_odd_tools_are_made_to_fit_and_its_server_is_restarted_once() {
     let replies = vec![
         ask.clone(),
         refused,
+        call("odd__a_b", json!({"list": ["flood"]})),
         crash.clone(),
         ask.clone(),
         crash,
@@ -252,9 +253,17 @@ fn a_plugins_odd_tools_are_made_to_fit_and_its_server_is_restarted_once() {
     assert_eq!([errors(1), errors(2)], [0, 1]);
     let (answered, lost) = (r#"a.b got {"$filter":1}"#, "was lost during this call");
     let results = world.results(GENERATOR, "1");
-    for (at, expected) in [answered, "list", lost, answered, lost, "has ended twice"]
-        .iter()
-        .enumerate()
+    for (at, expected) in [
+        answered,
+        "list",
+        "exceed",
+        lost,
+        answered,
+        lost,
+        "has ended twice",
+    ]
+    .iter()
+    .enumerate()
     {
         has(&results[at], expected);
     }

@@ -1,7 +1,7 @@
 //! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's hooks on them.
 
 use crate::agent::{Desk, Refusal};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::handoff::{Block, Candidate, CommitId, Completion, SkipProposal, TreeId, said};
 use crate::journal::{History, Remark};
 use crate::model::{ToolCall, ToolSpec};
@@ -69,6 +69,14 @@ impl Desk for CompletionDesk<'_> {
         crew.repo
             .keep(&crew.charter.work_ref(&seat.task), Some(&commit))
             .await?;
+        crew.repo
+            .require_checkable(self.base, &commit)
+            .map_err(|error| match (error.cause, &error.hint) {
+                (Cause::Input, Some(hint)) => {
+                    format!("Too large: {}. {hint}", error.message).into()
+                }
+                _ => Refusal::Fault(error),
+            })?;
         let own_run = toolbox
             .runs
             .iter()
@@ -129,7 +137,7 @@ impl<'a> CompletionDesk<'a> {
             } => {
                 if hooked != tree {
                     toolbox.seat.remark(Remark::HooksChanged(
-                        crew.verifier.trees.changed_paths(&tree, &hooked).await?,
+                        crew.repo.changed_between(&tree, &hooked)?,
                     ))?;
                 }
                 Ok((hooked, message))

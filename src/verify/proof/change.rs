@@ -34,6 +34,7 @@ pub struct Change {
 
 impl Change {
     pub fn read(repo: &Repo, claim: &Claim) -> Result<Self> {
+        repo.require_checkable(&claim.base, &claim.head)?;
         let read = |path: &str| text(&repo.file(&claim.head, path).ok()??);
         let scripts = scripts_behind(&claim.check, read);
         let (mut blobs, mut files, mut unread) = (Vec::new(), Vec::new(), Vec::new());

@@ -19,7 +19,7 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
     answer({ tools });
   } else if (method === "tools/call") {
     if (params.name === "crash") process.exit(1);
-    const text = `${params.name} got ${JSON.stringify(params.arguments)}`;
+    const text = params.arguments.list?.length ? "a".repeat(17 << 20) : `${params.name} got ${JSON.stringify(params.arguments)}`;
     answer({ content: [{ type: "text", text }], isError: "list" in params.arguments });
   }
 });
