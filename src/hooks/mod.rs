@@ -127,6 +127,10 @@ impl Hooks {
         &self.checkout
     }
 
+    pub fn has(&self, on: HookEvent) -> bool {
+        self.all.iter().any(|hook| hook.settings.on == on)
+    }
+
     pub fn on_tool(&self, on: HookEvent, role: Role, tool: &str) -> Vec<&Hook> {
         let fits = |hook: &&Hook| {
             let roles = hook.settings.roles.as_ref();

@@ -57,7 +57,8 @@ pub struct RoleClone {
     pub borrowed: Vec<PathBuf>,
     pub submodules: Vec<String>,
     made: Made,
-    trees: Trees,
+    /// The user's own checkout has none.
+    trees: Option<Trees>,
     _lease: Option<Lease>,
 }
 
@@ -106,27 +107,6 @@ impl Clones {
             .extract_if(.., |_, made| !made.is_intact())
             .count();
         roll
-    }
-
-    /// The user's own checkout, in the place of a clone. Its files are never taken.
-    pub fn in_place(&self) -> Result<RoleClone> {
-        let dir = self.repo.root.clone();
-        let folder = Arc::new(fs::File::open(&dir).or_could_not("open the checkout")?);
-        let mut borrowed = borrowed_stores(&self.trees.objects);
-        borrowed.push(self.repo.common_dir.clone());
-        let made = Made {
-            dir: dir.clone(),
-            folder,
-            index: self.repo.git_dir.join("HEAD"),
-        };
-        Ok(RoleClone {
-            dir,
-            borrowed,
-            submodules: Vec::new(),
-            made,
-            trees: self.trees.clone(),
-            _lease: None,
-        })
     }
 
     /// The first free folder of that name, because a build cache is warm only for the path that made it.
@@ -201,7 +181,7 @@ impl Clones {
             borrowed: borrowed_stores(objects),
             submodules,
             made,
-            trees: self.trees.clone(),
+            trees: Some(self.trees.clone()),
             dir,
             _lease: Some(lease),
         })
@@ -272,6 +252,27 @@ impl Clones {
 }
 
 impl RoleClone {
+    /// The user's own checkout, in the place of a clone. Its files are never taken.
+    pub fn in_place(repo: &Repo) -> Result<Self> {
+        let dir = repo.root.clone();
+        let folder = Arc::new(fs::File::open(&dir).or_could_not("open the checkout")?);
+        let mut borrowed = borrowed_stores(&repo.common_dir.join("objects"));
+        borrowed.push(repo.common_dir.clone());
+        let made = Made {
+            dir: dir.clone(),
+            folder,
+            index: repo.git_dir.join("HEAD"),
+        };
+        Ok(Self {
+            dir,
+            borrowed,
+            submodules: Vec::new(),
+            made,
+            trees: None,
+            _lease: None,
+        })
+    }
+
     /// False once the clone has been deleted, even if another has been made in its place.
     pub fn is_intact(&self) -> bool {
         self.made.is_intact()
@@ -309,11 +310,15 @@ impl RoleClone {
         self.require_intact()?;
         // On a full disk, the files may not be what their author wrote.
         room::require(&self.dir)?;
-        let scratch = self.trees.scratch()?;
+        let trees = self
+            .trees
+            .as_ref()
+            .ok_or_else(|| Error::environment("the files of your own checkout are never taken"))?;
+        let scratch = trees.scratch()?;
         let index = scratch.path().join("index");
         copy_index(&self.made.index, &index).or_could_not("copy a clone's index")?;
         let git = || {
-            self.trees
+            trees
                 .git_in(&self.dir)
                 .env("GIT_WORK_TREE", &self.dir)
                 .env("GIT_INDEX_FILE", &index)
@@ -355,18 +360,20 @@ impl RoleClone {
             .run()
             .await?;
         let gone = allowed(changed("--diff-filter=D").await?);
-        git()
-            .args(["update-index", "--force-remove", "-z", "--stdin"])
-            .input(gone)
-            .run()
-            .await?;
+        if !gone.is_empty() {
+            git()
+                .args(["update-index", "--force-remove", "-z", "--stdin"])
+                .input(gone)
+                .run()
+                .await?;
+        }
         let excludes = ignored.iter().map(|pattern| format!("--exclude={pattern}"));
-        let mut present = git()
+        let untracked = git()
             .args(["ls-files", "-z", "--others", "--exclude-standard"])
-            .args(excludes)
-            .fields()
-            .await?;
-        present.extend(changed("--diff-filter=d").await?);
+            .args(excludes);
+        let (mut present, edited) =
+            tokio::try_join!(untracked.fields(), changed("--diff-filter=d"))?;
+        present.extend(edited);
         git()
             .args([
                 "update-index",

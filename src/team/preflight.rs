@@ -12,6 +12,7 @@ use crate::handoff::CommitId;
 use crate::journal::{Baseline, Failure, Source};
 use crate::model::Models;
 use crate::notice;
+use crate::project::Workshop;
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::{Backend, Launcher};
 use crate::text::{Redactor, counted, listed};
@@ -107,7 +108,7 @@ impl Launch {
         if let Some(line) = verifier.readiness().await? {
             self.say(line);
         }
-        let redactor = self.redactor(&models, &verifier);
+        let redactor = self.redactor(&models, &verifier.workspaces.workshop);
         let (kit, told) =
             Kit::gather(settings, &self.folders, repo, models, &prompts.action).await?;
         told.into_iter().for_each(|line| self.say(line));
@@ -120,10 +121,10 @@ impl Launch {
         })
     }
 
-    pub(super) fn redactor(&self, models: &Models, verifier: &Verifier) -> Redactor {
+    pub(super) fn redactor(&self, models: &Models, workshop: &Workshop) -> Redactor {
         let secrets = [
             models.secrets(),
-            verifier.workspaces.workshop.secrets(),
+            workshop.secrets(),
             notice::secrets(&self.settings.notify),
             crate::mcp::secrets(&self.settings, &self.folders, &self.repo.root),
             Redactor::secrets_in_environment(),

@@ -22,13 +22,13 @@ use crate::journal::{
 use crate::model::{Echo, Models};
 use crate::plan::{Plan, Task, TaskId};
 use crate::project::{Project, Site};
-use crate::repo::Repo;
+use crate::repo::{Repo, RoleClone};
 use crate::review::{Event, Rules};
 use crate::sandbox::{Backend, Launcher};
 use crate::text::headline;
 use crate::tools::{Kit, Rights, Seat, Toolbox};
 use crate::trail::DOCS;
-use crate::verify::{Cache, Verifier};
+use crate::verify::Cache;
 use crate::workspace::Workspace;
 
 const INTERRUPTED: &str = "You were stopped here. Calls that you made after these results may have run in part, so look before you go on.";
@@ -42,7 +42,7 @@ pub struct Solo<'a> {
     protected: Vec<String>,
     /// Taken while the sandbox opened, for the first turn.
     first_look: Mutex<Option<Checkout>>,
-    _placeholders: Placeholders,
+    placeholders: Placeholders,
     _cache: Cache,
 }
 
@@ -83,16 +83,10 @@ impl<'a> Solo<'a> {
             .chain([repo.common_dir.clone()])
             .map(|dir| dir.join("autobots"));
         let cache = Cache::beside_any_team(folders, repo)?;
-        let verifier = Verifier::new(
-            repo,
-            settings,
-            folders,
-            launcher.hiding(private.collect()),
-            &cache,
-        )
-        .await?;
+        let workshop =
+            cache.workshop(repo, settings, folders, launcher.hiding(private.collect()))?;
         launch.say(costing::bill_of(models.for_role(Role::Generator)));
-        let redactor = launch.redactor(&models, &verifier);
+        let redactor = launch.redactor(&models, &workshop);
         let (kit, told) = Kit::gather(
             settings,
             folders,
@@ -104,39 +98,12 @@ impl<'a> Solo<'a> {
         told.into_iter().for_each(|line| launch.say(line));
 
         let project = Project::detect(&repo.root);
-        let folder = match stored {
-            Some(folder) => folder,
-            None => begin(launch, &lock, prompt, &project).await?,
-        };
-        let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
-        let journal = Arc::new(Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0);
-        let (task, charter) = (
-            TaskId::new(Solo::TASK),
-            journal.read(|history| history.charter.clone()),
-        );
-        // The rules refuse this on a resume, when the task has begun already.
-        let _ = journal.offer(Entry::decided(
-            &task,
-            Event::Started {
-                base: charter.start,
-            },
-        ))?;
-
-        let mut protected = Territory::around(&charter.place).protected;
+        let mut protected = Territory::around(&no_plan()).protected;
         protected.retain(|path| !path.starts_with(DOCS) || repo.root.join(DOCS).exists());
         protected.push(".git".into());
         protected.extend(kit.hooks.protected_paths());
         let placeholders = Placeholders::make(&repo.root);
-        if let Some(refusal) = kit
-            .hooks
-            .fire(HookEvent::TaskStart, &journal, Some(&task), &json!({}))
-            .await
-            .pop()
-        {
-            return Err(Error::pause(refusal)
-                .hint("The agent did nothing. Mend what the hook names, then run it again."));
-        }
-        let clone = verifier.workspaces.clones.in_place()?;
+        let clone = RoleClone::in_place(repo)?;
         let site = Site {
             dir: clone.dir.clone(),
             owner: Role::Generator,
@@ -147,12 +114,26 @@ impl<'a> Solo<'a> {
                 .collect(),
             read_only: false,
         };
-        let workshop = &verifier.workspaces.workshop;
-        let (bench, checkout) = tokio::join!(
-            workshop.open_in_place(site, &project, &folders.home),
-            look(repo)
-        );
-        let bench = bench?;
+        let opening = workshop.open_in_place(site, &project, &folders.home);
+        let starting = async {
+            let folder = match stored {
+                Some(folder) => folder,
+                None => begin(launch, &lock, prompt, &project).await?,
+            };
+            let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
+            let journal = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0;
+            start(&journal, &kit).await?;
+            Ok::<_, Error>((stream, Arc::new(journal)))
+        };
+        // A hook may make files that the sandbox must show, and the model be told of.
+        let (bench, checkout, (stream, journal)) = if kit.hooks.has(HookEvent::TaskStart) {
+            let started = starting.await?;
+            (opening.await, look(repo).await, started)
+        } else {
+            let (bench, checkout, started) = tokio::join!(opening, look(repo), starting);
+            (bench, checkout, started?)
+        };
+        let (bench, task) = (bench?, TaskId::new(Solo::TASK));
         let seat = Seat {
             since: journal.read(|history| history.lines().len() as u64),
             journal: journal.clone(),
@@ -177,7 +158,7 @@ impl<'a> Solo<'a> {
             },
             protected,
             first_look: Mutex::new(checkout.ok()),
-            _placeholders: placeholders,
+            placeholders,
             _cache: cache,
         })
     }
@@ -187,10 +168,13 @@ impl<'a> Solo<'a> {
         let (seat, limits) = (&self.seat, &self.launch.settings.limits);
         let repo = &self.launch.repo;
         let first_look = self.first_look.lock().ok().and_then(|mut look| look.take());
-        let checkout = match first_look {
+        let mut checkout = match first_look {
             Some(checkout) => checkout,
             None => look(repo).await?,
         };
+        checkout
+            .uncommitted
+            .retain(|path| !self.placeholders.0.contains(&repo.root.join(path)));
         let git = GitState {
             repo,
             branch: checkout.branch.as_deref(),
@@ -281,6 +265,33 @@ async fn look(repo: &Repo) -> Result<Checkout> {
     })
 }
 
+fn no_plan() -> PlanPlace {
+    PlanPlace {
+        source: PathBuf::new(),
+        in_repo: None,
+        on_branch: DOCS.into(),
+    }
+}
+
+/// Starts the one task, if its hooks allow it.
+async fn start(journal: &Journal, kit: &Kit) -> Result<()> {
+    let task = TaskId::new(Solo::TASK);
+    let base = journal.read(|history| history.charter.start.clone());
+    // The rules refuse this on a resume, when the task has begun already.
+    let _ = journal.offer(Entry::decided(&task, Event::Started { base }))?;
+    let (on, details) = (HookEvent::TaskStart, json!({}));
+    match kit
+        .hooks
+        .fire(on, journal, Some(&task), &details)
+        .await
+        .pop()
+    {
+        Some(refusal) => Err(Error::pause(refusal)
+            .hint("The agent did nothing. Mend what the hook names, then run it again.")),
+        None => Ok(()),
+    }
+}
+
 async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) -> Result<RunFolder> {
     let (repo, run, store) = (
         &launch.repo,
@@ -299,11 +310,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
             tasks: vec![task],
             ..Plan::default()
         },
-        place: PlanPlace {
-            source: PathBuf::new(),
-            in_repo: None,
-            on_branch: DOCS.into(),
-        },
+        place: no_plan(),
         rules: Rules {
             rounds: 1,
             mismatches: 1,

@@ -19,21 +19,7 @@ impl Verifier {
         cache: &Cache,
     ) -> Result<Self> {
         let cores = Cores::new(Cores::usable(&launcher, settings));
-        let launcher = launcher.hiding(vec![
-            repo.root.clone(),
-            repo.common_dir.clone(),
-            folders.data.clone(),
-        ]);
-        let deadline = Duration::from_secs(settings.limits.command_secs);
-        let workshop = Workshop::new(
-            launcher,
-            settings.verify.clone(),
-            cache.built(),
-            repo.root.clone(),
-            folders,
-            deadline,
-        )?;
-        cache.sign()?;
+        let workshop = cache.workshop(repo, settings, folders, launcher)?;
         let trees = Trees::open(repo, cache.clones.join("git")).await?;
         Ok(Self {
             workspaces: Workspaces {
@@ -44,10 +30,38 @@ impl Verifier {
             repo: repo.clone(),
             trees,
             settings: settings.verify.clone(),
-            deadline,
+            deadline: Duration::from_secs(settings.limits.command_secs),
             dispatch: Dispatch::of(repo, settings, cache),
             shift: None,
             cores: cores.into(),
         })
+    }
+}
+
+impl Cache {
+    /// Its sandboxes cannot see the user's checkout.
+    pub fn workshop(
+        &self,
+        repo: &Repo,
+        settings: &Settings,
+        folders: &Folders,
+        launcher: Launcher,
+    ) -> Result<Workshop> {
+        let launcher = launcher.hiding(vec![
+            repo.root.clone(),
+            repo.common_dir.clone(),
+            folders.data.clone(),
+        ]);
+        let deadline = Duration::from_secs(settings.limits.command_secs);
+        let workshop = Workshop::new(
+            launcher,
+            settings.verify.clone(),
+            self.built(),
+            repo.root.clone(),
+            folders,
+            deadline,
+        )?;
+        self.sign()?;
+        Ok(workshop)
     }
 }

@@ -29,6 +29,7 @@ fn it_edits_the_checkout_says_that_nobody_reviewed_it_and_offers_a_verify_that_w
         .says("NOT reviewed")
         .out;
     lacks(&out, "\x1b");
+    has(&world.seen()[0].system, "must not lose, in:\n- mine.txt\n");
     has(&world.seen()[1].results[0], "?? mine.txt");
     assert!(
         !["complete_task", "report_blocked", "install_dependencies"]
