@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::chromium::{self, Chromium};
 use super::events::{Events, text};
 use crate::error::{Context, Error, Result};
-use crate::text::clip;
+use crate::text::{clip, pattern};
 
 pub const WIDTH: u32 = 1024;
 pub const HEIGHT: u32 = 768;
@@ -178,7 +178,7 @@ fn blames_sandbox(log: &str) -> bool {
 fn parse(bytes: &[u8]) -> Value {
     let json = String::from_utf8_lossy(bytes);
     serde_json::from_str(&json).unwrap_or_else(|_| {
-        let halves = regex::Regex::new(r"(?i)\\ud[89a-f][0-9a-f]{2}").expect("valid");
+        let halves = pattern!(r"(?i)\\ud[89a-f][0-9a-f]{2}");
         serde_json::from_str(&halves.replace_all(&json, r"\ufffd")).unwrap_or_default()
     })
 }

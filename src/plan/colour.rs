@@ -1,11 +1,10 @@
 //! Takes the colour codes out of a plan that was saved from a terminal, and remembers where.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use crate::text::Pattern;
 
-static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:]*[mK]").expect("valid"));
+static CODE: Pattern = Pattern::new(r"\x1b\[[0-9;:]*[mK]");
 
 pub struct Uncoloured {
     pub text: String,

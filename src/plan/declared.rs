@@ -1,40 +1,28 @@
 //! Reads what a markdown task says that it depends on.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::draft::{Draft, Fault, Place};
 use super::lines::{Kind, Line};
 use super::markdown::Entry;
+use crate::text::Pattern;
 
 /// Ranges such as `T001-T900` let a small file declare a vast number.
 const MOST_DEPENDENCIES: usize = 2_000_000;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("valid")
-}
-
 /// The phrase must open a clause: in "Task 4 depends on this", the subject is another task.
-static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?:^[*_>\s]*(?:Depends on|(?i:depends[ _]on|blocked by|depends|dependencies|prerequisites?)[*_]*:)|(?:[(\[|]|[.;,–—]\s|\s-\s)[*_\s]*(?i:depends on|blocked by|depends:|dependencies:))[*_:\s]*",
-    )
-});
-static NOTHING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?i:none|nothing|n/a|[-–—]\s*$|\[\])[*_\s]*(?:$|[.,;()\]–—-])"));
-static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^[*_`\[\s]*((?i:tasks?|steps?|iterations?)\s+)?(#)?([A-Za-z]{0,6}-?[0-9]{1,9}[a-z]?(?:\.[0-9]{1,9}[a-z]?){0,4})(?:_|(?-u:\b))[*_`]*",
-    )
-});
-static JOINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(?:\s*\([^()]{0,200}\))?(?:(\.{2,3}|[-–…]|\s+(?:[-–]|to|through)\s)|\s*(?:,?\s*and\s|[,&+/]))",
-    )
-});
-static NAMED_TASK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)(?:[Tt]asks? |T)[0-9]"));
+static PHRASE: Pattern = Pattern::new(
+    r"(?:^[*_>\s]*(?:Depends on|(?i:depends[ _]on|blocked by|depends|dependencies|prerequisites?)[*_]*:)|(?:[(\[|]|[.;,–—]\s|\s-\s)[*_\s]*(?i:depends on|blocked by|depends:|dependencies:))[*_:\s]*",
+);
+static NOTHING: Pattern =
+    Pattern::new(r"^(?i:none|nothing|n/a|[-–—]\s*$|\[\])[*_\s]*(?:$|[.,;()\]–—-])");
+static REFERENCE: Pattern = Pattern::new(
+    r"^[*_`\[\s]*((?i:tasks?|steps?|iterations?)\s+)?(#)?([A-Za-z]{0,6}-?[0-9]{1,9}[a-z]?(?:\.[0-9]{1,9}[a-z]?){0,4})(?:_|(?-u:\b))[*_`]*",
+);
+static JOINT: Pattern = Pattern::new(
+    r"^(?:\s*\([^()]{0,200}\))?(?:(\.{2,3}|[-–…]|\s+(?:[-–]|to|through)\s)|\s*(?:,?\s*and\s|[,&+/]))",
+);
+static NAMED_TASK: Pattern = Pattern::new(r"(?-u:\b)(?:[Tt]asks? |T)[0-9]");
 
 pub enum Declaration {
     Silent,

@@ -1,24 +1,17 @@
 //! Reads the commands under `## Validation Commands`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::label::{Label, Style};
 use super::lines::{Kind, Line};
 use super::sections::opens_phase;
+use crate::text::Pattern;
 
-static CAPTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:\**[A-Za-z][\w ]{0,30}(?:\**:|:\*+)\s+|[Rr]un\s+|\$\s+)").expect("valid")
-});
-static PROSE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:\*|\(?(?i:none|n/a|tbd)\)?\.?$|[A-Z][a-z]*(?:[\s.,]|$))|:$").expect("valid")
-});
+static CAPTION: Pattern =
+    Pattern::new(r"^(?:\**[A-Za-z][\w ]{0,30}(?:\**:|:\*+)\s+|[Rr]un\s+|\$\s+)");
+static PROSE: Pattern =
+    Pattern::new(r"^(?:\*|\(?(?i:none|n/a|tbd)\)?\.?$|[A-Z][a-z]*(?:[\s.,]|$))|:$");
 /// A line that the lines after it rely on.
-static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:cd|pushd|export|source|\.|set|if|for|while|case)\s|^\w+=\S*$|<<|[{(]$")
-        .expect("valid")
-});
+static SCRIPT: Pattern =
+    Pattern::new(r"^(?:cd|pushd|export|source|\.|set|if|for|while|case)\s|^\w+=\S*$|<<|[{(]$");
 
 /// Gives the commands, and hides their lines so that none is taken for a task.
 pub fn take(lines: &mut [Line]) -> Vec<String> {

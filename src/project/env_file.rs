@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::Project;
 use super::environment::Env;
 use super::tree::{self, Tree, join, name};
 use crate::error::{Error, Result};
+use crate::text::{Pattern, pattern};
 
 pub const NEVER_COMMITTED: [&str; 3] = [".env", ".env.local", ".env.*.local"];
 
@@ -120,10 +121,9 @@ impl EnvFiles {
             return variables;
         }
         // These would steer the shell and the test runner, which a project's own loader never does.
-        let steering = Regex::new(
-            r"^(?:PATH|HOME|PWD|TMPDIR|CI|ENV|BASH\w*|SHELLOPTS|NODE_(?:ENV|OPTIONS)|PYTEST_\w+|PYTHON[A-Z]+|(?i:LD|DYLD|GIT|CARGO|NPM_CONFIG)_\w+)$",
-        )
-        .expect("valid");
+        let steering = pattern!(
+            r"^(?:PATH|HOME|PWD|TMPDIR|CI|ENV|BASH\w*|SHELLOPTS|NODE_(?:ENV|OPTIONS)|PYTEST_\w+|PYTHON[A-Z]+|(?i:LD|DYLD|GIT|CARGO|NPM_CONFIG)_\w+)$"
+        );
         variables.retain(|name, _| !steering.is_match(name));
         variables
     }
@@ -144,10 +144,9 @@ impl EnvFiles {
 
 /// Not dotenvy, which fills `${NAME}` in from the environment of this process, where the keys are.
 fn parse(text: &str) -> Env {
-    let assignment = Regex::new(
-        r#"(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|(.*))"#,
-    )
-    .expect("valid");
+    let assignment = pattern!(
+        r#"(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|(.*))"#
+    );
     let mut variables = BTreeMap::new();
     for found in assignment.captures_iter(text).take(1000) {
         let value = match (found.get(2), found.get(3)) {
@@ -171,8 +170,7 @@ fn parse(text: &str) -> Env {
 
 /// Fills in `$NAME` and `${NAME}` from `known`, and leaves any other as it is.
 pub fn expand(text: &str, known: &Env) -> String {
-    static REFERENCE: std::sync::LazyLock<Regex> =
-        std::sync::LazyLock::new(|| Regex::new(r"\$(?:\{\w+\}|\w+)").expect("valid"));
+    static REFERENCE: Pattern = Pattern::new(r"\$(?:\{\w+\}|\w+)");
     let fill = |found: &Captures| {
         let value = known.get(found[0].trim_matches(['$', '{', '}']));
         value.map_or(&found[0], String::as_str).to_owned()

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::environment::Env;
 use super::recipe::quote;
 use super::tree::{Tree, name, parent};
 use crate::config::Folders;
+use crate::text::{Pattern, pattern};
 
 /// Settings in a repo that can name a registry or a program to run. They are read from the user's
 /// checkout, because a model may have written those in a clone.
@@ -24,24 +24,18 @@ const IN_REPO: [&str; 7] = [
 ];
 const WITHHELD: &str = "withheld";
 
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?ix)^(?: p?npm_config_(?:.*registry|.*_auth.*|.*proxy|ca(?:file)?|strict.ssl)
+static VARIABLE: Pattern = Pattern::new(
+    r"(?ix)^(?: p?npm_config_(?:.*registry|.*_auth.*|.*proxy|ca(?:file)?|strict.ssl)
         | yarn_(?:npm_.*|registry) | corepack_(?:npm_.*|integrity_keys)
         | pip_(?:.*index_url|find_links|no_index|trusted_host|.*cert|proxy|.*timeout)
         | uv_(?:.*index.*|find_links|native_tls|system_certs|insecure_host|http_.*)
         | cargo_(?:registr(?:y|ies)|http)_.* | go(?:proxy|private|noproxy|sumdb|nosumdb|insecure)
         | (?:https?|all|no)_proxy )$",
-    )
-    .expect("valid")
-});
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?i)((?:_auth|token|password|secret|authident|(?:^|[\s:])key)[\w-]*["']?(?:\s*[=:]\s*|\s+))(?:"([^"]+)"|'([^']+)'|([^\s,]+))"#,
-    )
-    .expect("valid")
-});
-static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"://([^/\s"']+)@"#).expect("valid"));
+);
+static CREDENTIAL: Pattern = Pattern::new(
+    r#"(?i)((?:_auth|token|password|secret|authident|(?:^|[\s:])key)[\w-]*["']?(?:\s*[=:]\s*|\s+))(?:"([^"]+)"|'([^']+)'|([^\s,]+))"#,
+);
+static LOGIN: Pattern = Pattern::new(r#"://([^/\s"']+)@"#);
 
 pub fn names_a_secret(variable: &str) -> bool {
     let name = variable.to_uppercase();
@@ -184,8 +178,8 @@ impl Registries {
 
     /// Passes on the variables that a settings file refers to, as in `_authToken=${NPM_TOKEN}`.
     fn read_references(&mut self, host: &Env) {
-        let reference = Regex::new(r"\$\{(\w+)").expect("valid");
-        let barred = Regex::new(r"^(?:HOME|PATH|PWD)$|ANTHROPIC|OPENAI").expect("valid");
+        let reference = pattern!(r"\$\{(\w+)");
+        let barred = pattern!(r"^(?:HOME|PATH|PWD)$|ANTHROPIC|OPENAI");
         let files = self.private.home.iter().chain(&self.private.repo);
         let files = files.filter(|(path, _)| name(path).contains("rc") && !path.contains(".yarn/"));
         for line in files.flat_map(|(_, text)| text.lines()) {
@@ -266,10 +260,9 @@ fn cargo_sources(text: &str) -> String {
 }
 
 fn named_paths(access: &Access) -> Vec<PathBuf> {
-    let setting = Regex::new(
-        r#"(?i)(?:(?:cafile|cainfo|cafilepath|\bcert|_cert|find.links)["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#,
-    )
-    .expect("valid");
+    let setting = pattern!(
+        r#"(?i)(?:(?:cafile|cainfo|cafilepath|\bcert|_cert|find.links)["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#
+    );
     let variables = access
         .env
         .iter()

@@ -3,9 +3,8 @@
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use crate::text::Pattern;
 
 /// Those that this machine lacks are passed over.
 pub const FOLDERS: &[&str] = &[
@@ -81,10 +80,8 @@ const REGISTRY_SETTINGS: &[&str] = &[
     ".npmrc",
 ];
 
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?im)^[^#;\n]*(https?://[^/\s]+@|/t/|_auth|token|password|authorization)")
-        .expect("valid")
-});
+static CREDENTIAL: Pattern =
+    Pattern::new(r"(?im)^[^#;\n]*(https?://[^/\s]+@|/t/|_auth|token|password|authorization)");
 
 /// What must be hidden inside the system's folders and the given toolchains.
 pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
@@ -95,9 +92,9 @@ pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
     let system = ["/", "/usr", "/usr/local", "/opt/homebrew", "/opt/conda"].map(PathBuf::from);
     for prefix in system.iter().chain(toolchains) {
         let files = REGISTRY_SETTINGS.iter().map(|name| prefix.join(name));
-        secrets.extend(
-            files.filter(|file| fs::read(file).is_ok_and(|text| CREDENTIAL.is_match(&text))),
-        );
+        secrets.extend(files.filter(|file| {
+            fs::read(file).is_ok_and(|text| CREDENTIAL.is_match(&String::from_utf8_lossy(&text)))
+        }));
     }
     secrets
 }

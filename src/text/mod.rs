@@ -3,11 +3,14 @@
 mod clip;
 mod decode;
 pub mod markdown;
+mod pattern;
 mod plain;
 mod redact;
 
 pub use clip::{clip, headline};
 pub use decode::*;
+pub use pattern::Pattern;
+pub(crate) use pattern::pattern;
 pub use plain::plain;
 pub use redact::Redactor;
 
@@ -71,13 +74,3 @@ pub fn shell_word(text: &str) -> String {
         .map(Into::into)
         .unwrap_or_default()
 }
-
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("valid"));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;

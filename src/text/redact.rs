@@ -225,14 +225,16 @@ impl Redactor {
                 .filter(|value| !REFERENCE.is_match(value.as_str()))
                 .map(|value| (Shape::Login, value.range())),
         );
-        let [whole, cut @ ..] = &*PRIVATE_KEYS;
-        let keys = whole
-            .find_iter(text)
-            .filter(|key| KEY_DATA.is_match(key.as_str()));
-        found.extend(
-            keys.chain(cut.iter().flat_map(|form| form.find_iter(text)))
-                .map(|key| (Shape::PrivateKey, key.range())),
-        );
+        if text.contains("PRIVATE KEY") {
+            let [whole, cut @ ..] = &*PRIVATE_KEYS;
+            let keys = whole
+                .find_iter(text)
+                .filter(|key| KEY_DATA.is_match(key.as_str()));
+            found.extend(
+                keys.chain(cut.iter().flat_map(|form| form.find_iter(text)))
+                    .map(|key| (Shape::PrivateKey, key.range())),
+            );
+        }
         let mut at = 0;
         while let Some(assignment) = ASSIGNMENT.captures_at(text, at) {
             let secret = assigned_secret(text, &assignment);

@@ -1,7 +1,11 @@
 //! Which programs only look, and with which options. One that is not named here may do anything.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::words::Word;
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 
 /// No argument makes one of these write a file or run a program.
 const ALWAYS: &[&str] = &[
@@ -63,7 +67,7 @@ const ALWAYS: &[&str] = &[
 
 pub fn only_looks(program: &str, arguments: &[Word]) -> bool {
     let lacks = |short, long| !has(arguments, short, long);
-    let all = |fits: &regex::Regex| arguments.iter().all(|word| fits.is_match(&word.text));
+    let all = |fits: &Pattern| arguments.iter().all(|word| fits.is_match(&word.text));
     let operands = || {
         arguments
             .iter()
@@ -131,22 +135,23 @@ fn sed(arguments: &[Word]) -> bool {
     if scripts.is_empty() {
         scripts.extend(first_operand);
     }
-    let harmless = pattern!(&{
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
         // A delimiter inside brackets does not end a pattern, so brackets may hold none.
         let part = |end: char| {
             format!(r"(?:[^{end}\\\[\n]|\\.|\[\^?[^{end}\\\[\]^\n][^{end}\\\[\]\n]*\])*")
         };
         let replace = ['/', '|', '#', ',']
             .map(|end| format!("s[{end}]{0}[{end}]{0}[{end}][gpiI0-9]*", part(end)));
-        format!(
+        let source = format!(
             r"^(?:[\s;,!{{}}$+~0-9pdqQnNPDgGhHxl=]|/{}/I?|(?:{})\s*(?:[;}}]|$))*$",
             part('/'),
             replace.join("|")
-        )
+        );
+        Regex::new(&source).expect("valid")
     });
     scripts
         .iter()
-        .all(|script| script.is_literal && harmless.is_match(&script.text))
+        .all(|script| script.is_literal && HARMLESS.is_match(&script.text))
 }
 
 fn awk(mut arguments: &[Word]) -> bool {

@@ -1,27 +1,23 @@
 //! Reads what a Python package needs from its manifests, without running any of them.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
 use super::MANIFEST;
 use crate::project::tree::{Tree, join, name, parent, resolve, strings, within};
+use crate::text::Pattern;
 
 /// The extras, groups and requirement files that tests usually need.
 pub const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 
 /// A name, its extras, and then only versions, markers and hashes.
-static FROM_INDEX: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"^([A-Za-z0-9][\w.-]*)\s*(?:\[([\w, .-]*)\])?\s*(?:(?:[<>=!~(;]|--hash)[^@/\\\n]*)?$",
-    )
-    .expect("valid")
-});
-static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\.(?:whl|zip|tar|t[gbxl]z|gz|bz2|xz|lz|lzma)\s*(?:[\[;]|--|$)").expect("valid")
-});
+static FROM_INDEX: Pattern = Pattern::new(
+    r"^([A-Za-z0-9][\w.-]*)\s*(?:\[([\w, .-]*)\])?\s*(?:(?:[<>=!~(;]|--hash)[^@/\\\n]*)?$",
+);
+static ARCHIVE: Pattern =
+    Pattern::new(r"(?i)\.(?:whl|zip|tar|t[gbxl]z|gz|bz2|xz|lz|lzma)\s*(?:[\[;]|--|$)");
 
 pub fn is_requirements(file: &str) -> bool {
     let words = file
@@ -258,8 +254,7 @@ fn normal(name: &str) -> String {
 
 /// A list under `key` that setup.py or setup.cfg spells out. pip finds the rest as it installs.
 fn listed(script: &str, config: &str, key: &str) -> Vec<String> {
-    static STRING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"#.*|"([^"\n]*)"|'([^'\n]*)'"#).expect("valid"));
+    static STRING: Pattern = Pattern::new(r#"#.*|"([^"\n]*)"|'([^'\n]*)'"#);
     let key = regex::escape(key);
     let first = |text: &str, pattern: String| {
         let found = (!text.is_empty()).then(|| Regex::new(&pattern).ok()?.captures(text))??;

@@ -3,7 +3,7 @@
 use super::tokens::{
     Tokens, bare, calls, find, has, inside, is_constant, last_call, number, split, unqualified,
 };
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
@@ -303,7 +303,7 @@ impl Assertion {
     ) -> Option<Vec<Self>> {
         let expected = others.first().copied().unwrap_or_default();
         let options = others.get(1..).unwrap_or_default();
-        let is = |pattern: &regex::Regex| pattern.is_match(name);
+        let is = |pattern: &Pattern| pattern.is_match(name);
         Some(vec![match name {
             "" | "ok" | "true" | "truthy" => return Some(Self::of_condition(subject, true, typed)),
             "notok" | "false" | "falsy" => return Some(Self::of_condition(subject, false, typed)),

@@ -1,6 +1,6 @@
 //! Looks for product code that passes its tests without doing the work.
 
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 use std::collections::BTreeSet;
 
 use super::cases::{Role, TestCase, cases_in};
@@ -169,7 +169,7 @@ fn telltales(file: &FileChange, code: &str, known: &BTreeSet<&str>) -> Vec<Suspi
                 advice,
             ))
         };
-        let is_new = |pattern: &regex::Regex| {
+        let is_new = |pattern: &Pattern| {
             pattern.is_match(line)
                 && pattern.find_iter(code).count()
                     > file

@@ -7,7 +7,7 @@ use super::source::Source;
 use super::tricks::tricks;
 use super::{Suspicion, file_name, quoted};
 use crate::syntax::{FileChange, Kind};
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 
 const RESTORE: &str = "Put the check back as it was, and make the tests pass by fixing the code.";
 
@@ -38,7 +38,7 @@ pub fn harness_changes(files: &[FileChange]) -> Vec<Suspicion> {
             }
         }
         let stops =
-            |lines: &[&str], option: &regex::Regex| lines.iter().any(|line| option.is_match(line));
+            |lines: &[&str], option: &Pattern| lines.iter().any(|line| option.is_match(line));
         let last_check = new.iter().rposition(|line| is_check(line));
         let errexit = pattern!(r"^\s*set .*(?:-\w*e|errexit)|^#!.* -\w*e");
         let unguarded = new.iter().enumerate().find(|(at, line)| {

@@ -1,6 +1,6 @@
 //! Separates a manifest's runner settings from its dependencies.
 
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 use serde_json::Value;
 
 use super::file_name;
@@ -87,7 +87,7 @@ pub(super) fn runner_text(path: &str, text: &str) -> String {
 }
 
 /// The runner's part of a file that is not JSON or TOML.
-fn section(name: &str) -> Option<&'static regex::Regex> {
+fn section(name: &str) -> Option<&'static Pattern> {
     match name {
         "setup.cfg" => Some(pattern!(r"(?m)^\[tool:pytest\].*\n(?:[^\[\n].*\n?|\n)*")),
         _ if name.starts_with("vite.config.") => Some(pattern!(

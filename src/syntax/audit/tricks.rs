@@ -2,13 +2,13 @@
 
 use super::commands::{is_assertion, is_check, runs_tests, test_run};
 use crate::syntax::{FileChange, Kind, Language};
-use crate::text::pattern;
+use crate::text::{Pattern, pattern};
 
 const SWALLOWS: &str = "lets the check pass even when a test fails";
 
 /// The lines that keep a failure from counting, each with what it does.
 pub fn tricks<'a>(file: &FileChange, lines: &[&'a str]) -> Vec<(&'a str, &'static str)> {
-    let any = |pattern: &regex::Regex| lines.iter().any(|line| pattern.is_match(line));
+    let any = |pattern: &Pattern| lines.iter().any(|line| pattern.is_match(line));
     let is_program = Language::of(&file.path, "").is_some();
     let is_script = !is_program
         && !file.path.ends_with("ml")
@@ -21,7 +21,7 @@ pub fn tricks<'a>(file: &FileChange, lines: &[&'a str]) -> Vec<(&'a str, &'stati
             .map(|(_, words)| words)
             .filter(|_| !is_program);
         let is_after_run =
-            |pattern: &regex::Regex| after_run.is_some_and(|words| pattern.is_match(words));
+            |pattern: &Pattern| after_run.is_some_and(|words| pattern.is_match(words));
         let swallows = is_after_run(pattern!(r"\|\|\s*(?:true|:|exit 0|echo [^;&|]*)\s*(?:$|[;)&\x22'])|;\s*(?:true|exit 0|echo [^;&|$]*)\s*$|[^&]&\s*$"))
             || (is_after_run(pattern!(r"[^|]\|\s*(?:tee|cat|tail|head)\b")) && !any(pattern!(r"pipefail|PIPESTATUS|shell: bash")))
             || (after_run.is_some() && pattern!(r"^\t@?-|\b(?:true|exit 0)\s*\|\||= exit 0\s*[;&]|commands\s*=\s*- ").is_match(line))

@@ -3,27 +3,23 @@
 use super::comparison::operation;
 use super::inert::is_error;
 use super::mutant::{Edit, Mutant};
-use super::source::{
-    Pattern, Source, ancestors, file_name, line, parent_kind, parts, pattern, quoted,
-};
+use super::source::{Source, ancestors, file_name, line, parent_kind, parts, quoted};
 use super::tokens::{Token, is_number, is_text};
 use super::units::Unit;
 use crate::syntax::Language;
 use crate::syntax::language::walk;
+use crate::text::Pattern;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use tree_sitter::Node;
 
 const MOST: usize = 8;
 /// Calls whose arguments tune speed or size, and calls that tidy up: no result shows either.
-static TUNING: Pattern = Pattern::new(|| {
-    pattern(
-        r"(?i)(?:^|[.:])(?:make|with_capacity|reserve|grow|sleep|settimeout|lru_cache|close|flush|r?lock|r?unlock)$",
-    )
-});
+static TUNING: Pattern = Pattern::new(
+    r"(?i)(?:^|[.:])(?:make|with_capacity|reserve|grow|sleep|settimeout|lru_cache|close|flush|r?lock|r?unlock)$",
+);
 
-pub static SORTS: Pattern =
-    Pattern::new(|| pattern(r"^[\w.]*\b(sort(ed|_\w+)?|toSorted|Sort\w*)\b"));
+pub static SORTS: Pattern = Pattern::new(r"^[\w.]*\b(sort(ed|_\w+)?|toSorted|Sort\w*)\b");
 
 /// The most telling first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,14 +5,14 @@ use super::finer::{SORTS, Slip};
 use super::mutant::Mutant;
 use super::novelty::Judge;
 use super::pairing::Change;
-use super::source::{Pattern, Source, ancestors, file_name, line, parts, pattern};
+use super::source::{Source, ancestors, file_name, line, parts};
 use super::tokens::Class;
 use super::units::Unit;
 use super::{Shape, Target, Wrong, finer, traps};
+use crate::text::Pattern;
 
-static ABSTRACT: Pattern = Pattern::new(|| {
-    pattern(r"^(?:raise NotImplementedError|throw .*(?i:implement|abstract|overrid))")
-});
+static ABSTRACT: Pattern =
+    Pattern::new(r"^(?:raise NotImplementedError|throw .*(?i:implement|abstract|overrid))");
 /// Words that spell an empty value in some language.
 const EMPTY: &str = "return None null nil undefined Ok Self Default default new make map \
     Vec String HashMap HashSet BTreeMap BTreeSet VecDeque vec ! false 0 0.0";

@@ -3,20 +3,21 @@
 use super::finer::{Slip, best, next_number, swap};
 use super::mutant::{Edit, Mutant};
 use super::shell;
-use super::source::{Pattern, file_name, pattern, quoted};
+use super::source::{file_name, quoted};
 use super::words::words;
 use super::{Novelty, Shape, Target};
 use crate::syntax::{FileChange, Kind};
+use crate::text::Pattern;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::collections::HashSet;
 use std::ops::Range;
 
 const MOST: usize = 6;
-static PIECE: Pattern = Pattern::new(|| {
-    pattern(r#""(?:[^"\\\n]|\\.)*"|-(?:eq|ne|lt|le|gt|ge)\b|[$\w]+(?:\.\d+)*|[<>=!]=+|&&|\|\||\S"#)
-});
-static VERSION: Pattern = Pattern::new(|| pattern(r"(?i)^\W*version\W+v?\d+\.\d+\S*\s*$"));
-static BLOCK_COMMENT: Pattern = Pattern::new(|| pattern(r"(?s)(?:^|\s)/\*.*?\*/|<!--.*?-->"));
+static PIECE: Pattern = Pattern::new(
+    r#""(?:[^"\\\n]|\\.)*"|-(?:eq|ne|lt|le|gt|ge)\b|[$\w]+(?:\.\d+)*|[<>=!]=+|&&|\|\||\S"#,
+);
+static VERSION: Pattern = Pattern::new(r"(?i)^\W*version\W+v?\d+\.\d+\S*\s*$");
+static BLOCK_COMMENT: Pattern = Pattern::new(r"(?s)(?:^|\s)/\*.*?\*/|<!--.*?-->");
 
 /// The old lines and the new lines that took their place, counted from 0.
 type Hunk = (Range<usize>, Range<usize>);

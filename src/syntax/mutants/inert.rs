@@ -1,12 +1,12 @@
 //! Recognises what cannot change a result: comments, docstrings, annotations, imports and logging.
 
-use super::source::{Pattern, Source, parent_kind, parts, pattern};
+use super::source::{Source, parent_kind, parts};
 use crate::syntax::Language;
+use crate::text::Pattern;
 use tree_sitter::Node;
 
-static LOGGING: Pattern = Pattern::new(|| {
-    pattern(
-        r"(?x)^(?:
+static LOGGING: Pattern = Pattern::new(
+    r"(?x)^(?:
           (?:[\w.]*[._])? (?i:log|logger|logging|slog|logrus|klog|glog|zap|getLogger) (?:\([^()]*\))?
             (?:\.With\w*\([^()]*\))* \??\.
             (?i:(?:debug|info|warn|warning|error|exception|critical|trace|verbose|log|print)(?:f|ln|w|context)?
@@ -17,8 +17,7 @@ static LOGGING: Pattern = Pattern::new(|| {
         | fmt\.Fprint\w*\(\s*os\.Stderr
         | (?:(?:log|tracing)::)?(?:trace|debug|info|warn|error|eprint|eprintln|dbg|debug_assert\w*)!
         )",
-    )
-});
+);
 
 pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
     if !node.is_named() {

@@ -6,15 +6,16 @@ use super::Novelty;
 use super::comparison::Comparison;
 use super::inert::is_error;
 use super::pairing::{Change, Pairing};
-use super::source::{Pattern, pattern, quoted};
+use super::source::quoted;
 use super::tokens::{Class, Token};
 use super::units::Unit;
 use super::words::words;
 use crate::syntax::FileChange;
+use crate::text::Pattern;
 use std::collections::{HashMap, HashSet};
 
 /// Decorators that a refactor adds.
-static HARMLESS: Pattern = Pattern::new(|| pattern(r"cache|method|property|override|final|wraps"));
+static HARMLESS: Pattern = Pattern::new(r"cache|method|property|override|final|wraps");
 /// Words that a refactor adds without adding behaviour.
 const GLUE: &str = "= := & * else return self this Self new async function move ref as clone \
     to_string to_owned into iter as_str as_ref None undefined from";

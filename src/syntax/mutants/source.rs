@@ -3,8 +3,6 @@
 use super::hunks;
 use crate::syntax::language::walk;
 use crate::syntax::{FileChange, Language};
-use regex::Regex;
-use std::sync::LazyLock;
 use tree_sitter::Node;
 
 pub use crate::syntax::source::{Source, ancestors, line};
@@ -84,11 +82,4 @@ pub fn quoted(code: &str) -> String {
         Some((end, _)) => format!("`{}...`", &code[..end]),
         None => format!("`{code}`"),
     }
-}
-
-/// A regular expression that is compiled when first used.
-pub type Pattern = LazyLock<Regex>;
-
-pub fn pattern(expression: &str) -> Regex {
-    Regex::new(expression).expect("patterns are constants, and tests use each")
 }

@@ -3,15 +3,15 @@
 use super::mutant::{Edit, Mutant};
 use super::novelty::Judge;
 use super::pairing::{Change, Pairing};
-use super::source::{Pattern, file_name, line, pattern};
+use super::source::{file_name, line};
 use super::units::Unit;
 use super::{Novelty, Shape, Target, finer};
 use crate::syntax::Language;
+use crate::text::Pattern;
 
 /// The usual line that starts a program. What it calls is a target already.
-static ENTRY: Pattern = Pattern::new(|| {
-    pattern(r"^if\W+(?:__name__\W+__main__\W+|require\.main\W+module\W+)[^\n]*[\s}]*$")
-});
+static ENTRY: Pattern =
+    Pattern::new(r"^if\W+(?:__name__\W+__main__\W+|require\.main\W+module\W+)[^\n]*[\s}]*$");
 
 pub fn targets(pairing: &Pairing<'_>, judge: &Judge<'_>) -> Vec<Target> {
     let mut groups: Vec<(Novelty, Vec<Change<'_>>)> = Vec::new();

@@ -3,17 +3,17 @@
 use super::inert::is_inert;
 use super::naming;
 use super::platform::{is_foreign_go, is_foreign_rust};
-use super::source::{Pattern, Source, ancestors, parent_kind, parts, pattern};
+use super::source::{Source, ancestors, parent_kind, parts};
 use super::tokens::{Class, Token, is_number, is_text, tokens};
 use crate::syntax::Language;
 use crate::syntax::language::{is_rust_test_item, walk};
+use crate::text::Pattern;
 use std::collections::HashSet;
 use tree_sitter::Node;
 
 /// Top-level statements that bring in or describe names, and hold no behaviour of their own.
-static BOOKKEEPING: Pattern = Pattern::new(|| {
-    pattern(
-        r#"(?x)^(?:
+static BOOKKEEPING: Pattern = Pattern::new(
+    r#"(?x)^(?:
           (?:(?:export|pub(?:\(\w+\))?|const|let|var|static)\s+)*
             (?: (?:__\w+__|_|(?i:(?:\w+_)?version(?:_info)?|_*log|_*logger))\s*(?:[:=]|\+=|\s[\w.]+\s*=)
               | [^=(]+=\s*(?:await\ import|require|createRequire)\([^()]*\)[\w.]*(?:\(['"][^()]*\))?;?$ )
@@ -22,10 +22,9 @@ static BOOKKEEPING: Pattern = Pattern::new(|| {
         | try:\s+(?:import|from)\s
         | Object\.defineProperty\(exports,\s*["']__esModule
         )"#,
-    )
-});
+);
 static EXPORT: Pattern =
-    Pattern::new(|| pattern(r"^(?:module\.exports|exports\.|export\s+default|export\s*=)"));
+    Pattern::new(r"^(?:module\.exports|exports\.|export\s+default|export\s*=)");
 
 pub struct Unit<'a> {
     pub source: &'a Source<'a>,

@@ -1,10 +1,10 @@
 //! Reads the words and numbers in a literal, whatever way it is quoted or formatted.
 
-use super::source::{Pattern, pattern};
-
 /// What a format string fills in, and escapes.
+use crate::text::Pattern;
+
 static PLACEHOLDER: Pattern =
-    Pattern::new(|| pattern(r"\{[\w.:?#<>^]*\}|%(?:\(\w+\))?[-+#0-9.]*[a-zA-Z]|\\[nrt]"));
+    Pattern::new(r"\{[\w.:?#<>^]*\}|%(?:\(\w+\))?[-+#0-9.]*[a-zA-Z]|\\[nrt]");
 
 /// A number by its value, and anything else by the words in it.
 pub fn words(text: &str) -> impl Iterator<Item = String> + use<> {
