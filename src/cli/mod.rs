@@ -96,6 +96,7 @@ pub fn main() -> ExitCode {
         Some("__browser-keep") => return crate::browser::keep(),
         _ => {}
     }
+    share_one_heap();
     let arguments = Arguments::parse();
     let console = Console::new(arguments.json);
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -122,6 +123,15 @@ pub fn main() -> ExitCode {
     };
     console.flush();
     ExitCode::from(exit as u8)
+}
+
+/// Glibc gives each thread a heap of its own, and each keeps what it has freed. Ours mostly wait.
+fn share_one_heap() {
+    // SAFETY: it only sets a number in the allocator, and no other thread has started.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1)
+    };
 }
 
 async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
