@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::json;
 
 use super::crew::News;
@@ -115,10 +116,11 @@ impl<'a> Solo<'a> {
             read_only: false,
         };
         let opening = workshop.open_in_place(site, &project, &folders.home);
+        let head = repo.head().shared();
         let starting = async {
             let folder = match stored {
                 Some(folder) => folder,
-                None => begin(launch, &lock, prompt, &project).await?,
+                None => begin(launch, &lock, prompt, &project, head.clone().await)?,
             };
             let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
             let journal = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0;
@@ -128,9 +130,10 @@ impl<'a> Solo<'a> {
         // A hook may make files that the sandbox must show, and the model be told of.
         let (bench, checkout, (stream, journal)) = if kit.hooks.has(HookEvent::TaskStart) {
             let started = starting.await?;
-            (opening.await, look(repo).await, started)
+            (opening.await, look(repo, repo.head()).await, started)
         } else {
-            let (bench, checkout, started) = tokio::join!(opening, look(repo), starting);
+            let (bench, checkout, started) =
+                tokio::join!(opening, look(repo, head.clone()), starting);
             (bench, checkout, started?)
         };
         let (bench, task) = (bench?, TaskId::new(Solo::TASK));
@@ -170,7 +173,7 @@ impl<'a> Solo<'a> {
         let first_look = self.first_look.lock().ok().and_then(|mut look| look.take());
         let mut checkout = match first_look {
             Some(checkout) => checkout,
-            None => look(repo).await?,
+            None => look(repo, repo.head()).await?,
         };
         checkout
             .uncommitted
@@ -256,8 +259,8 @@ async fn sandbox(launch: &Launch) -> Result<Launcher> {
     Ok(launcher)
 }
 
-async fn look(repo: &Repo) -> Result<Checkout> {
-    let (branch, tip, uncommitted) = tokio::join!(repo.branch(), repo.head(), repo.uncommitted());
+async fn look(repo: &Repo, head: impl Future<Output = Option<CommitId>>) -> Result<Checkout> {
+    let (branch, tip, uncommitted) = tokio::join!(repo.branch(), head, repo.uncommitted());
     Ok(Checkout {
         branch,
         tip,
@@ -292,7 +295,13 @@ async fn start(journal: &Journal, kit: &Kit) -> Result<()> {
     }
 }
 
-async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) -> Result<RunFolder> {
+fn begin(
+    launch: &Launch,
+    lock: &Lock,
+    prompt: &str,
+    project: &Project,
+    head: Option<CommitId>,
+) -> Result<RunFolder> {
     let (repo, run, store) = (
         &launch.repo,
         RunId::generate(),
@@ -321,7 +330,7 @@ async fn begin(launch: &Launch, lock: &Lock, prompt: &str, project: &Project) ->
         jobs: None,
         worktree: repo.root.clone(),
         worktree_git_dir: repo.git_dir.clone(),
-        start: repo.head().await.unwrap_or(CommitId::new("")),
+        start: head.unwrap_or(CommitId::new("")),
         config: launch.config.clone(),
         wish: None,
     };
