@@ -169,6 +169,16 @@ impl Launcher {
         self.backend
     }
 
+    /// Whether the user gave every command the host's network.
+    pub fn has_host_network(&self) -> bool {
+        self.host.network
+    }
+
+    /// Whether a sandbox's ports are its own, so that no server of the user's can be reached.
+    pub fn has_private_loopback(&self) -> bool {
+        !self.host.network && (self.image.is_some() || self.backend == Backend::Bubblewrap)
+    }
+
     /// The PATH that commands start with.
     pub fn path(&self) -> &str {
         self.image.as_ref().map_or(&self.path, |image| &image.path)
