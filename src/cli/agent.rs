@@ -194,7 +194,7 @@ async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) 
 fn take_leave(journal: &Journal, console: &Console, answer: Option<String>) {
     journal.read(|history| {
         let (id, start) = (&history.charter.run, history.charter.start.short());
-        let check = history.baseline.measures.first().map_or("'YOUR TEST COMMAND'".into(), |gate| shell_word(&gate.command));
+        let check = history.baseline.measures.iter().find(|gate| gate.source == crate::journal::Source::Project).map_or("'YOUR TEST COMMAND'".into(), |gate| shell_word(&gate.command));
         let verify = format!("autobots verify --base {} --check {check}", if start.is_empty() { "HEAD~1" } else { start });
         let value = json!({"at": Utc::now(), "kind": "agent_ended", "conversation": id, "answer": answer.map(|text| journal.redactor().redact(&text)),
             "reviewed": false, "verify": verify, "spending": history.spending.total});

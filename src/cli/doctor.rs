@@ -222,13 +222,8 @@ fn project(repo: &Repo, settings: &Settings, launcher: &Launcher) -> Result<Vec<
         .hint(format!("Install {program}, and put it on your PATH.")));
     }
     let mut lines = project.describe();
-    lines.extend(
-        settings
-            .verify
-            .check
-            .iter()
-            .map(|check| format!("check, from your settings: {check}")),
-    );
+    let gates = project.gates(&settings.verify).into_iter();
+    lines.extend(gates.map(|gate| format!("{}: `{}`", gate.name, gate.command)));
     if lines.is_empty() {
         lines.push("No package was found, so only each task's own check will run. Set `verify.check` to add a gate.".into());
     }

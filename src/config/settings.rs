@@ -227,6 +227,9 @@ pub struct Verify {
     pub setup: Option<String>,
     /// Replaces the detected gate. Empty means none.
     pub check: Option<String>,
+    /// Replaces the detected tests and no other gate. Only the set-up assignment gives it.
+    #[serde(skip)]
+    pub tests: Option<String>,
     /// Goes without the repo's commit hooks, for those that cannot run in a sandbox.
     pub skip_hooks: bool,
     /// A container image in which the Verifier runs set-up and checks.

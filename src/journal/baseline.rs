@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::project::Project;
+pub use crate::project::Source;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
@@ -35,20 +36,15 @@ pub struct Measure {
     pub failure: Option<Failure>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Project,
-    Plan,
-    Task,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
     Tests(BTreeSet<String>),
     /// No test could be named. This is a digest of the output, less what varies between runs.
     Unnamed(String),
+    /// A build that could not be tried, because it needs the internet.
+    NoInternet,
+    NoTestsYet,
 }
 
 impl Baseline {
@@ -87,7 +83,7 @@ impl Baseline {
             .filter_map(|measure| measure.failure.as_ref())
             .flat_map(|failure| match failure {
                 Failure::Tests(names) => Some(names),
-                Failure::Unnamed(_) => None,
+                _ => None,
             })
             .flatten()
     }

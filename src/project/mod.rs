@@ -4,10 +4,13 @@ mod bench;
 mod container;
 mod env_file;
 mod environment;
+mod gate;
 mod go;
 mod healing;
 mod in_place;
+mod makefile;
 mod node;
+mod node_scripts;
 mod package;
 mod put;
 mod python;
@@ -29,11 +32,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use bench::Bench;
+pub use gate::{Gate, Source};
 pub use put::put;
 pub use unready::{SetupFailure, Unready};
 pub use workshop::{Site, Workshop};
 
-use crate::config::Verify;
+use gate::Script;
 use package::{Package, Tool};
 use tree::Tree;
 
@@ -44,13 +48,8 @@ pub struct Project {
     /// Whether a check that was not detected runs pytest.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pytest: bool,
-}
-
-/// A check of the project's own, run from the root of a clone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Gate {
-    pub name: String,
-    pub command: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    scripts: Vec<Script>,
 }
 
 impl Project {
@@ -64,6 +63,7 @@ impl Project {
         let mut packages: Vec<_> = finders.iter().flat_map(|find| find(tree)).collect();
         packages.sort_by(|a, b| a.dir.cmp(&b.dir));
         Self {
+            scripts: gate::find_scripts(tree, &packages),
             packages,
             pytest: false,
         }
@@ -85,22 +85,14 @@ impl Project {
                 }),
             }
         }
-    }
-
-    pub fn gates(&self, verify: &Verify) -> Vec<Gate> {
-        let chosen = verify.check.iter().filter(|check| !check.trim().is_empty());
-        let chosen = chosen.map(|check| Gate {
-            name: "project check".into(),
-            command: check.clone(),
-        });
-        let detected = self.packages.iter();
-        let detected = detected.filter(|package| verify.check.is_none() || package.added);
-        // Only detected set-up supplies pytest, and no task could mend a gate that lacks it.
-        let is_all_own = verify.check.is_some() && verify.setup.is_some();
-        let detected = detected
-            .filter_map(Package::gate)
-            .filter(|gate| !(is_all_own && python::calls_pytest(&gate.command)));
-        chosen.chain(detected).collect()
+        for script in other.scripts {
+            if !self.scripts.iter().any(|known| known.name == script.name) {
+                self.scripts.push(Script {
+                    replaces_check: false,
+                    ..script
+                });
+            }
+        }
     }
 
     /// Gitignore patterns for what set-up and tests leave in a clone.
@@ -123,6 +115,7 @@ impl Project {
             ".nyc_output/",
             ".eslintcache",
             ".turbo/",
+            "*.tsbuildinfo",
             "**/.husky/_/",
         ];
         let anywhere = anywhere.into_iter().chain(env_file::NEVER_COMMITTED);
@@ -143,7 +136,12 @@ impl Project {
             Tool::YarnBerry => "node",
             tool => tool.program(),
         };
-        self.roots().map(needed).collect()
+        let runners = makefile::RUNNERS.into_iter().map(|(program, _)| program);
+        let runners = runners.filter(|program| {
+            let mut commands = self.scripts.iter().map(|script| &script.command);
+            commands.any(|command| command.split(' ').next() == Some(program))
+        });
+        self.roots().map(needed).chain(runners).collect()
     }
 
     /// The packages that are set up on their own, as a workspace's members are not.

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Gate;
-use super::recipe::quote;
 use super::tree::join;
 use crate::text::headline;
 
@@ -95,17 +93,6 @@ impl Package {
         }
     }
 
-    pub fn gate(&self) -> Option<Gate> {
-        let check = self.check.as_ref()?;
-        Some(Gate {
-            name: format!("{} tests", self.name()),
-            command: match self.dir.as_str() {
-                "" => check.clone(),
-                dir => format!("cd {} && {check}", quote(&format!("./{dir}"))),
-            },
-        })
-    }
-
     pub fn artifacts(&self) -> Vec<String> {
         let mut names = match self.tool {
             Tool::Npm | Tool::Pnpm | Tool::Yarn => vec!["coverage/"],
@@ -127,9 +114,6 @@ impl Package {
     pub fn describe(&self) -> String {
         let (name, program) = (self.name(), self.tool.program());
         let by = if self.member { "its workspace's " } else { "" };
-        match &self.check {
-            Some(check) => format!("{name}: set up by {by}{program}, checked by `{check}`"),
-            None => format!("{name}: set up by {by}{program}, with no tests of its own"),
-        }
+        format!("{name}: set up by {by}{program}")
     }
 }

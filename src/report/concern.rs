@@ -8,6 +8,7 @@ use crate::plan::TaskId;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     FinalCheckFailed,
+    DoesNotBuild,
     Blocked,
     Missing,
     Waiting,
@@ -17,6 +18,7 @@ pub enum Kind {
     Waived,
     Unproven,
     Incomplete,
+    Untried,
     Skipped,
     NotShown,
     Overruled,
@@ -35,6 +37,7 @@ impl Kind {
     pub fn answer(self) -> Option<(Ship, &'static str)> {
         Some(match self {
             Self::FinalCheckFailed => (Ship::No, "Something that worked has broken."),
+            Self::DoesNotBuild => (Ship::No, "The project does not build."),
             Self::Blocked => (Ship::No, "The team is blocked, and needs your answer."),
             Self::Missing => (Ship::No, "Something that you asked for is missing."),
             Self::Waiting => (Ship::NotYet, "The team is waiting for you."),
@@ -44,6 +47,10 @@ impl Kind {
             Self::Waived | Self::Unproven | Self::Incomplete => {
                 (Ship::OnTrust, "Part of it was not shown to work.")
             }
+            Self::Untried => (
+                Ship::OnTrust,
+                "A check of the project's own could not be tried.",
+            ),
             _ => return None,
         })
     }

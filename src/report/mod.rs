@@ -8,6 +8,7 @@ mod changes;
 mod concern;
 mod dependencies;
 mod disputes;
+mod gates;
 mod html;
 mod markdown;
 mod outcomes;

@@ -19,11 +19,11 @@ pub fn concerns(sources: Sources<'_>) -> Vec<Concern> {
         unfinished(sources),
         walked(sources, Showing::Missing),
         walked(sources, Showing::NotShown),
-        old_failures(sources),
         unseen_plan(sources),
         messages(sources),
     ];
     concerns.extend(of_run.into_iter().flatten());
+    concerns.extend(super::gates::concerns(sources));
     concerns
 }
 
@@ -228,20 +228,6 @@ fn walked(Sources { history, pen, .. }: Sources<'_>, result: Showing) -> Option<
             .iter()
             .map(|each| pen.line(&format!("{} — {}", each.words, each.evidence))),
     )
-}
-
-fn old_failures(Sources { history, pen, .. }: Sources<'_>) -> Option<Concern> {
-    let failing = history
-        .baseline
-        .measures
-        .iter()
-        .filter(|measure| measure.failure.is_some());
-    Concern::new(
-        Kind::OldFailures,
-        words!["The project's own checks do not all pass"],
-        "A failure that was there before a task was not held against it. What these checks guard is not shown to work.",
-    )
-    .listing(failing.map(|measure| &measure.command).chain(history.baseline.failing_tests()).map(|name| pen.line(name)))
 }
 
 fn unseen_plan(Sources { history, pen, .. }: Sources<'_>) -> Option<Concern> {

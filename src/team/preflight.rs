@@ -160,6 +160,13 @@ impl Launch {
             let command = &measure.command;
             match (&measure.failure, measure.source) {
                 (None, _) => self.say(format!("`{command}` passes.")),
+                (Some(_), Source::Lint) => self.say(format!(
+                    "`{command}` does not pass at the start, so it counts only once it has passed."
+                )),
+                (Some(Failure::NoTestsYet), _) => self.say(format!("`{command}` finds no tests yet.")),
+                (Some(Failure::NoInternet), _) => self.warn(format!(
+                    "`{command}` needs the internet, so it cannot be tried here. The report will say so."
+                )),
                 (Some(Failure::Tests(names)), _) => self.warn(format!(
                     "`{command}` has {} already failing, which will count against no task: {}",
                     counted(names.len(), "test"),

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::guard::Territory;
 use crate::handoff::{CommitId, Role};
 use crate::journal::{
-    Baseline, Charter, Entry, Journal, Lock, Measure, PlanPlace, RunFolder, RunId, Source, Store,
+    Baseline, Charter, Entry, Journal, Lock, Measure, PlanPlace, RunFolder, RunId, Store,
 };
 use crate::model::{Echo, Models};
 use crate::plan::{Plan, Task, TaskId};
@@ -339,7 +339,7 @@ fn begin(
     let measures = known.map(|gate| Measure {
         name: gate.name,
         command: gate.command,
-        source: Source::Project,
+        source: gate.source,
         millis: 0,
         passed: 0,
         failure: None,

@@ -3,7 +3,7 @@
 use super::Verifier;
 use super::measure::{Gate, Measured, distinct};
 use crate::handoff::{CommitId, Role};
-use crate::journal::Baseline;
+use crate::journal::{Baseline, Source};
 use crate::project::{Project, Unready};
 
 impl Verifier {
@@ -14,7 +14,10 @@ impl Verifier {
             command: old.command.clone(),
             source: old.source,
         });
-        distinct(known.chain(self.project_gates(project)))
+        let mut gates = distinct(known.chain(project.gates(&self.settings)));
+        // Tests may need what was built, and a linter may rewrite files.
+        gates.sort_by_key(|gate| (gate.source != Source::Build, gate.source == Source::Lint));
+        gates
     }
 
     /// No model's command has run in the clone, so none can have tidied it.

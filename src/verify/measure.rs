@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use super::diagnosis;
 use super::tally::tally;
 use crate::error::{Error, Result};
 use crate::handoff::{Check, CheckResult, Transcript};
 use crate::journal::{Failure, Measure, Source};
+pub use crate::project::Gate;
 use crate::project::Unready;
 use crate::sandbox::{Command, Exit, Output};
 use crate::text::{counted, digest, headline, listed, pattern, plain};
@@ -13,13 +15,6 @@ use crate::workspace::{Workspace, transcript};
 
 /// Enough to hold the name of every failing test in a large suite.
 pub const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
-
-#[derive(Clone)]
-pub struct Gate {
-    pub name: String,
-    pub command: String,
-    pub source: Source,
-}
 
 #[derive(Clone)]
 pub struct Measured {
@@ -67,6 +62,14 @@ impl Gate {
             {
                 Failure::Tests(tally.failing.clone())
             }
+            _ if self.source == Source::Project
+                && diagnosis::found_no_tests(&text, tally.as_ref()) =>
+            {
+                Failure::NoTestsYet
+            }
+            _ if self.source == Source::Build && diagnosis::lacked_internet(&text, &[]) => {
+                Failure::NoInternet
+            }
             _ => Failure::Unnamed(fingerprint(&text, output.exit)),
         });
         let measure = Measure {
@@ -103,6 +106,7 @@ impl Measured {
                 "Install the program that it names, or set `check` under [verify] in autobots.toml. \
                  A program in an unusual folder also needs that folder in `read` under [sandbox]."
             }
+            (Source::Lint, _) => return Ok(self.measure),
             (_, Exit::TimedOut) => {
                 "Raise `command_secs` under [limits] in autobots.toml, or use a command that ends by itself."
             }
@@ -119,10 +123,23 @@ impl Measured {
     pub fn judge(&self, gate: &Gate, before: Option<&Measure>) -> Check {
         let command = headline(&gate.command, 120);
         let old = before.and_then(|before| before.failure.as_ref());
+        let passed_before = before.is_some() && old.is_none();
         let (result, detail) = match (&self.measure.failure, old) {
             (None, _) => (
                 CheckResult::Pass,
                 format!("`{command}` passes in a fresh clone."),
+            ),
+            (Some(_), _) if gate.source == Source::Lint && !passed_before => (
+                CheckResult::Skipped,
+                format!("`{command}` fails. It has not passed before, so it does not count."),
+            ),
+            (Some(Failure::NoTestsYet), None | Some(Failure::NoTestsYet)) if !passed_before => (
+                CheckResult::Skipped,
+                format!("`{command}` finds no tests yet."),
+            ),
+            (Some(Failure::NoInternet), None | Some(Failure::NoInternet)) if !passed_before => (
+                CheckResult::Skipped,
+                format!("`{command}` could not be tried, because it needs the internet."),
             ),
             (Some(Failure::Tests(now)), Some(Failure::Tests(old)))
                 if now.is_subset(old) && self.may_keep_failing(gate, before) =>
@@ -137,7 +154,7 @@ impl Measured {
                 )
             }
             (Some(now @ Failure::Unnamed(_)), Some(old))
-                if now == old && gate.source == Source::Project =>
+                if now == old && matches!(gate.source, Source::Project | Source::Build) =>
             {
                 (
                     CheckResult::Skipped,
@@ -159,7 +176,13 @@ impl Measured {
                     ),
                 )
             }
-            (Some(Failure::Unnamed(_)), _) => (
+            (Some(Failure::NoInternet), _) => (
+                CheckResult::Fail,
+                format!(
+                    "`{command}` now needs the internet, which a check does not have. Keep what it fetches in the repo, or fetch it when the app runs."
+                ),
+            ),
+            (Some(Failure::Unnamed(_) | Failure::NoTestsYet), _) => (
                 CheckResult::Fail,
                 format!("`{command}` fails in a fresh clone ({}).", self.exit),
             ),

@@ -2,6 +2,7 @@
 
 mod cache;
 mod cores;
+mod diagnosis;
 mod earlier;
 mod equipment;
 mod executor;
@@ -92,8 +93,11 @@ impl Verifier {
             command: command.clone(),
             source: Source::Plan,
         });
+        // What the plan asks for must pass, even if it is the project's lint.
+        let mut gates = project.gates(&self.settings);
+        gates.retain(|gate| gate.source != Source::Lint || !validation.contains(&gate.command));
         let mut measures = Vec::new();
-        for gate in measure::distinct(self.project_gates(&project).chain(from_plan)) {
+        for gate in measure::distinct(gates.into_iter().chain(from_plan)) {
             measures.push(
                 gate.run(&workspace, !measures.is_empty(), self.deadline)
                     .await?
@@ -105,14 +109,6 @@ impl Verifier {
             project,
             measures,
             platform: self.worker().map(|worker| worker.platform),
-        })
-    }
-
-    fn project_gates(&self, project: &Project) -> impl Iterator<Item = Gate> + use<> {
-        project.gates(&self.settings).into_iter().map(|gate| Gate {
-            name: gate.name,
-            command: gate.command,
-            source: Source::Project,
         })
     }
 

@@ -9,7 +9,7 @@ use super::job::Job;
 use super::proof::{Claim, Proved, runs_whole_suite};
 use crate::error::Result;
 use crate::handoff::{Check, CheckResult, CommitId, Proof, Worker};
-use crate::journal::{Baseline, Failure};
+use crate::journal::{Baseline, Failure, Source};
 
 #[derive(Serialize, Deserialize)]
 pub struct RangeEvidence {
@@ -62,8 +62,7 @@ impl Verifier {
             probes: Vec::new(),
         };
         let mut proved = self.prove(&claim).await?;
-        let is_repeat = self.settings.check.is_none() && runs_whole_suite(check);
-        if is_repeat || matches!(proved.proof, Proof::Failed | Proof::Unproven) {
+        if proved.proof == Proof::Failed {
             return Ok(proved);
         }
         let mut before = Baseline {
@@ -79,6 +78,10 @@ impl Verifier {
                 .is_none_or(|named| named == command)
         };
         gates.retain(|gate| gate.command != claim.check && is_wanted(&gate.command));
+        let is_repeat = self.settings.check.is_none() && runs_whole_suite(check);
+        if is_repeat || proved.proof == Proof::Unproven {
+            gates.retain(|gate| gate.source != Source::Project);
+        }
         let results = self
             .run_gates(&self.without_trails(head, base).await?, &gates, &before)
             .await?;
@@ -98,6 +101,12 @@ impl Verifier {
         for (gate, result) in gates.iter().zip(results) {
             let old = before.measure_of(&gate.command);
             let check = match old.and_then(|old| old.failure.as_ref()) {
+                // What does not build is not shown to work, whoever broke it.
+                Some(Failure::Unnamed(_)) if gate.source == Source::Build => {
+                    let mut check = result.judge(gate, None);
+                    check.detail += " It fails on the base too.";
+                    check
+                }
                 // Nobody named this gate, so it may simply not suit this repo.
                 Some(Failure::Unnamed(_)) if self.settings.check.is_none() => Check::new(
                     &gate.name,

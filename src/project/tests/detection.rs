@@ -53,10 +53,7 @@ fn each_package_of_a_monorepo_has_a_gate_and_foreign_ones_have_none() {
             &format!("cd ./ml && {PYTEST}"),
         ]
     );
-    assert_eq!(
-        project.describe()[0],
-        "Go in api: set up by go, checked by `go test ./...`"
-    );
+    assert_eq!(project.describe()[0], "Go in api: set up by go");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::*;
-use crate::config::{Folders, SandboxSettings};
+use crate::config::{Folders, SandboxSettings, Verify};
 use crate::handoff::Role;
 use crate::sandbox::{Command, Launcher, Output};
 

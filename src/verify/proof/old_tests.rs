@@ -29,14 +29,8 @@ pub async fn run(
     let mut hidden = Vec::new();
     if !overlay.is_empty() {
         // A narrow check may leave out the very test that was tampered with.
-        let gates = lab
-            .project()
-            .gates(&verifier.settings)
-            .into_iter()
-            .map(|gate| gate.command);
-        let mut commands: Vec<String> = gates
-            .filter(|_| !runs_whole_suite(&protocol.check))
-            .collect();
+        let mut commands = lab.project().test_commands(&verifier.settings);
+        commands.retain(|_| !runs_whole_suite(&protocol.check));
         if commands.is_empty() || change.scripts.len() > 1 {
             commands.retain(|command| *command != protocol.check);
             commands.insert(0, protocol.check.clone());

@@ -1,0 +1,22 @@
+//! Tells from a failed check's output whether tests failed, or the check could not do its work.
+
+use super::tally::Tally;
+use crate::text::pattern;
+
+/// Whether the runner stopped only because the project has no tests yet.
+pub fn found_no_tests(output: &str, tally: Option<&Tally>) -> bool {
+    let says_so = pattern!(
+        r"(?m)No test files found|No tests found|^NO TESTS RAN$|\bno tests ran in\b|\b0 test files matching"
+    );
+    says_so.is_match(output)
+        && tally.is_none_or(|tally| tally.passed + tally.failed + tally.skipped == 0)
+}
+
+/// Whether it failed on the way to a host on the internet.
+pub fn lacked_internet(output: &str, refused_hosts: &[String]) -> bool {
+    let no_name = pattern!(
+        r"\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Could(n't| not) resolve host|failure in name resolution|nodename nor servname|Failed to (fetch|download) .*Google Fonts"
+    );
+    let is_named = |host: &String| output.contains(host.as_str());
+    no_name.is_match(output) || refused_hosts.iter().any(is_named)
+}
