@@ -69,10 +69,15 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> li
         pool.shutdown(cancel_futures=True)
 
 
-def save(path: Path, results: Sequence[object]) -> None:
+def write(path: Path, results: Sequence[object]) -> None:
     """Write the results as JSON."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"version": 1, "results": results}, indent=1) + "\n")
+
+
+def save(path: Path, results: Sequence[object]) -> None:
+    """Write the results, and say where."""
+    write(path, results)
     print(f"\nSaved to {path}")
 
 

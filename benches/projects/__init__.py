@@ -1,0 +1,1 @@
+"""One honest task, and one broken build, on each of a folder of real projects."""
