@@ -24,6 +24,15 @@ pub trait Desk: Send {
         None
     }
 
+    /// What the role must know of a call that has just run, beyond its result.
+    fn note_on(
+        &mut self,
+        _: &ToolCall,
+        _: &Toolbox<'_>,
+    ) -> impl Future<Output = Option<String>> + Send {
+        async { None }
+    }
+
     /// Saves the role's files after a turn that may have changed them, if they are worth a resume.
     fn keep(&mut self, _: &Toolbox<'_>) -> impl Future<Output = Result<Option<CommitId>>> + Send {
         async { Ok(None) }

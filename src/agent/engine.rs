@@ -175,7 +175,11 @@ impl<D: Desk> Assignment<'_, D> {
                 Err(Denial::Told(reason)) => Err(reason),
                 Err(Denial::Fault(error)) => return Err(error.into()),
             };
-            let told = self.rail.after_tool(&mut self.toolbox, &call, told).await?;
+            let mut told = self.rail.after_tool(&mut self.toolbox, &call, told).await?;
+            if let Some(note) = self.desk.note_on(&call, &self.toolbox).await {
+                let (Ok(text) | Err(text)) = &mut told;
+                *text += &format!("\n\n{note}");
+            }
             told.map(Answer::Text).map_err(Refusal::NotYet)
         };
         let shown = |answer: &Result<Answer<D::HandOff>, Refusal>| match answer {

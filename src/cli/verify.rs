@@ -48,6 +48,9 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             .aside("note: your uncommitted work is not part of this. Only commits are verified.");
     }
     let (verifier, _cache) = equip(session, &repo).await?;
+    if let Some(branch) = repo.branch_named(&options.head).await {
+        verifier.workspaces.clones.work_on(&branch);
+    }
     if !console.json {
         console.aside(&format!(
             "Verifying {}..{} in a fresh clone.",

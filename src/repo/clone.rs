@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::folders::{discard, remove};
 use super::git::Git;
+use super::likeness::Refs;
 use super::trees::{copy_shallow_mark, written};
 use super::{Repo, Trees};
 use crate::error::{Context, Error, Result};
@@ -36,6 +37,8 @@ struct Roll {
     lost: usize,
     /// The names that a clone is using now.
     leased: BTreeSet<String>,
+    /// The branch that the work is on, once that is known.
+    branch: Option<String>,
 }
 
 /// Keeps a name from other clones until it is dropped.
@@ -60,6 +63,13 @@ pub struct RoleClone {
     /// The user's own checkout has none.
     trees: Option<Trees>,
     _lease: Option<Lease>,
+}
+
+/// The new paths in a clone that taking its files would pass over.
+pub struct Untaken {
+    pub ignored: Vec<String>,
+    /// Folders that are git repos of their own.
+    pub repos: Vec<String>,
 }
 
 /// What a clone consisted of when it was made.
@@ -93,6 +103,11 @@ impl Clones {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Names the branch that later clones are on.
+    pub fn work_on(&self, branch: &str) {
+        self.roll().branch = Some(branch.to_owned());
     }
 
     /// How many clones someone else has deleted so far. Work during which this grew shows nothing.
@@ -141,27 +156,22 @@ impl Clones {
         });
         Git::isolated(&dir)
             .leashed(&self.trees.leash)
-            .args(["init", "-q", "--template=", "-b", "work", "."])
+            .args(["init", "-q", "--template=", "."])
             .run()
             .await?;
         let objects = &self.trees.objects;
-        // Tools that take a version from `git describe` need the tags.
-        let tags = self
-            .repo
-            .git()
-            .args([
-                "for-each-ref",
-                "--format=%(objectname) %(refname)",
-                "refs/tags",
-            ])
-            .bytes()
-            .await?;
+        let named = self.roll().branch.clone();
+        let branch = match named {
+            Some(branch) => branch,
+            None => self.repo.branch_for_clones().await,
+        };
+        Refs::of(&self.repo)
+            .await?
+            .write(&git_dir, &branch, commit)?;
         fs::write(
             git_dir.join("objects/info/alternates"),
             objects.as_os_str().as_bytes(),
         )
-        .and_then(|()| fs::write(git_dir.join("packed-refs"), tags))
-        .and_then(|()| fs::write(git_dir.join("refs/heads/work"), format!("{commit}\n")))
         .or_could_not("prepare a clone")?;
         copy_shallow_mark(&self.repo.common_dir, &git_dir)?;
         git()
@@ -288,16 +298,52 @@ impl RoleClone {
         }
     }
 
-    /// Keeps `git status` in the clone quiet about these patterns. Call it before any sandbox opens.
+    /// Has git in the clone ignore these patterns, and the user's own. Call it before any sandbox opens.
     pub fn exclude(&self, patterns: &[String]) -> Result<()> {
+        let own = self.trees()?.own_ignore_list();
+        let list = [own, patterns.join("\n").as_bytes(), b"\n"].concat();
         fs::create_dir_all(self.dir.join(".git/info"))
-            .and_then(|()| {
-                fs::write(
-                    self.dir.join(".git/info/exclude"),
-                    patterns.join("\n") + "\n",
-                )
-            })
+            .and_then(|()| fs::write(self.dir.join(".git/info/exclude"), list))
             .or_could_not("prepare a clone")
+    }
+
+    fn trees(&self) -> Result<&Trees> {
+        let none = || Error::environment("the files of your own checkout are never taken");
+        self.trees.as_ref().ok_or_else(none)
+    }
+
+    /// What `take` would pass over, at the path `only` or anywhere. What `unread` matches is not entered.
+    pub async fn left_out(
+        &self,
+        ignored: &[String],
+        unread: &[&str],
+        only: Option<&str>,
+    ) -> Result<Untaken> {
+        let trees = self.trees()?;
+        let others = |flags: Vec<String>| {
+            trees
+                .git_in(&self.dir)
+                .env("GIT_WORK_TREE", &self.dir)
+                .env("GIT_INDEX_FILE", &self.made.index)
+                .args(["ls-files", "-z", "--others"])
+                .args(flags)
+                .args(["--"])
+                .args(only)
+                .names()
+        };
+        let exclude = |pattern: &str| format!("--exclude={pattern}");
+        let rules = ignored.iter().map(|pattern| exclude(pattern));
+        let (mut all, seen) = tokio::try_join!(
+            others(unread.iter().copied().map(exclude).collect()),
+            others(rules.chain(["--exclude-standard".into()]).collect()),
+        )?;
+        let seen = BTreeSet::from_iter(seen);
+        all.retain(|path| !seen.contains(path));
+        let repos = seen.into_iter().filter(|path| path.ends_with('/'));
+        Ok(Untaken {
+            ignored: all,
+            repos: repos.collect(),
+        })
     }
 
     /// The clone's files as a tree, and the changed paths that were left out of it.
@@ -310,10 +356,7 @@ impl RoleClone {
         self.require_intact()?;
         // On a full disk, the files may not be what their author wrote.
         room::require(&self.dir)?;
-        let trees = self
-            .trees
-            .as_ref()
-            .ok_or_else(|| Error::environment("the files of your own checkout are never taken"))?;
+        let trees = self.trees()?;
         let scratch = trees.scratch()?;
         let index = scratch.path().join("index");
         copy_index(&self.made.index, &index).or_could_not("copy a clone's index")?;

@@ -16,6 +16,7 @@ mod glance;
 mod hooks;
 mod index;
 mod landing;
+mod likeness;
 mod locks;
 mod log;
 mod mending;
@@ -27,7 +28,7 @@ mod trees;
 mod worktrees;
 
 pub use checkout::Repo;
-pub use clone::{Clones, RoleClone};
+pub use clone::{Clones, RoleClone, Untaken};
 pub use difference::ChangedFile;
 pub use folders::discard;
 pub use glance::is_ignored;

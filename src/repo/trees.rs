@@ -16,6 +16,7 @@ use crate::error::{Context, Result};
 use crate::handoff::{CommitId, TreeId};
 
 const MOST_REMEMBERED: usize = 1024;
+const IGNORE_LIST: &str = "info/exclude";
 
 #[derive(Debug, Clone)]
 pub struct Trees {
@@ -44,6 +45,7 @@ impl Trees {
             files: ["config", "shallow", "HEAD"]
                 .into_iter()
                 .filter_map(read)
+                .chain([(IGNORE_LIST, repo.own_ignore_list().await)])
                 .collect(),
             objects: repo.common_dir.join("objects"),
             leash: repo.leash(),
@@ -54,7 +56,9 @@ impl Trees {
 
     /// If this fails, so does the git that follows, and says why.
     fn heal(&self) {
-        let _ = fs::create_dir_all(self.dir.join("refs"));
+        for folder in ["refs", "info"] {
+            let _ = fs::create_dir_all(self.dir.join(folder));
+        }
         for (name, bytes) in &self.files {
             if !self.dir.join(name).exists() {
                 let _ = write_whole(&self.dir.join(name), bytes);
@@ -62,10 +66,17 @@ impl Trees {
         }
     }
 
+    /// What the user has git ignore, apart from the repo's `.gitignore` files.
+    pub(super) fn own_ignore_list(&self) -> &[u8] {
+        let list = self.files.iter().find(|(name, _)| *name == IGNORE_LIST);
+        list.map_or(&[], |(_, bytes)| bytes)
+    }
+
     pub(super) fn git_in(&self, dir: &Path) -> Git {
         self.heal();
         Git::isolated(dir)
             .leashed(&self.leash)
+            .setting("core.excludesFile=/dev/null")
             .env("GIT_DIR", &self.dir)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)
     }

@@ -143,6 +143,7 @@ impl Launch {
         let charter = journal.read(|history| history.charter.clone());
         let rebuilt = placing::restore(&self.repo, store, &charter).await?;
         rebuilt.into_iter().for_each(|warning| self.warn(warning));
+        verifier.workspaces.clones.work_on(&charter.branch);
         vigil.watch(&self.repo, &charter);
         let journal = Arc::new(journal);
         let yes_to = journal.read(|history| {

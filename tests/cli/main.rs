@@ -16,6 +16,7 @@ mod agent;
 mod agent_loop;
 mod audit;
 mod browser;
+mod clones;
 mod commands;
 mod compaction;
 mod confinement;

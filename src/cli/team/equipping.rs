@@ -45,6 +45,7 @@ impl Equipped {
         }
         let cache = Cache::beside_any_team(&folders, &repo)?;
         let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
+        verifier.workspaces.clones.work_on(&charter.branch);
         crate::cli::verify::tell_of_waits(&verifier, console);
         let secrets = [
             verifier.workspaces.workshop.secrets(),

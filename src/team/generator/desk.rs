@@ -1,5 +1,6 @@
 //! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's hooks on them.
 
+use super::left_out::LeftOut;
 use crate::agent::{Desk, Refusal};
 use crate::error::{Cause, Error};
 use crate::handoff::{Block, Candidate, CommitId, Completion, SkipProposal, TreeId, said};
@@ -11,6 +12,7 @@ use crate::team::responses;
 use crate::text::headline;
 use crate::tools::{Toolbox, arguments, spec_of};
 use crate::verify::Hooked;
+use crate::workspace::Workspace;
 
 const COMPLETE_TASK: &str = "complete_task";
 /// A rejection costs no round, so it needs a cap of its own.
@@ -20,6 +22,9 @@ pub struct CompletionDesk<'a> {
     crew: &'a Crew,
     base: &'a CommitId,
     rejections: u32,
+    left_out: LeftOut,
+    /// A note went with a result of this turn, so the Generator has yet to read it.
+    has_unread_note: bool,
 }
 
 impl Desk for CompletionDesk<'_> {
@@ -32,7 +37,14 @@ impl Desk for CompletionDesk<'_> {
         ]
     }
 
+    async fn note_on(&mut self, call: &ToolCall, toolbox: &Toolbox<'_>) -> Option<String> {
+        let note = self.left_out.after(call, toolbox).await;
+        self.has_unread_note |= note.is_some();
+        note
+    }
+
     async fn keep(&mut self, toolbox: &Toolbox<'_>) -> Result<Option<CommitId>, Error> {
+        self.has_unread_note = false;
         let kept = self.crew.charter.work_ref(&toolbox.seat.task);
         super::keep_unfinished(self.crew, toolbox.workspace, &kept, self.base).await
     }
@@ -45,6 +57,12 @@ impl Desk for CompletionDesk<'_> {
         }
         let (crew, seat, workspace) = (self.crew, toolbox.seat, toolbox.workspace);
         let completion = seat.view(|history, state| vetted(arguments(call)?, history, state))?;
+        if std::mem::take(&mut self.has_unread_note) {
+            return Err(Refusal::NotYet(format!(
+                "Not handed off: an earlier result of this turn names files that would be left out. \
+                 This costs no round. Read it, then call {COMPLETE_TASK} again."
+            )));
+        }
         let taken = super::take_files(crew, workspace).await?;
         let (tree, dropped) = taken.map_err(|error| match error.halts_the_run() {
             true => Refusal::Fault(error),
@@ -98,11 +116,13 @@ impl Desk for CompletionDesk<'_> {
 }
 
 impl<'a> CompletionDesk<'a> {
-    pub fn new(crew: &'a Crew, base: &'a CommitId) -> Self {
+    pub async fn new(crew: &'a Crew, base: &'a CommitId, workspace: &Workspace) -> Self {
         Self {
             crew,
             base,
             rejections: 0,
+            left_out: LeftOut::after_setup(workspace).await,
+            has_unread_note: false,
         }
     }
 

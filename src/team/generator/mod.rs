@@ -1,6 +1,7 @@
 //! The Generator's duty: one round on one task, in a private clone and a fresh conversation.
 
 mod desk;
+mod left_out;
 
 use super::crew::Crew;
 use super::job::{Report, Ticket};
@@ -48,7 +49,7 @@ impl Duty for Generator {
                 &seat,
                 &workspace,
                 conversation,
-                CompletionDesk::new(crew, &base),
+                CompletionDesk::new(crew, &base, &workspace).await,
             )
             .await?;
         match &ending {
