@@ -109,7 +109,7 @@ fn is_manifest(name: &str) -> bool {
     pattern!(
         r"(?x)^(?:
             \..* | .*\.(?:lock|lockb|gemspec|gradle|csproj) | .*-lock\.(?:json|yaml) | npm-shrinkwrap\.json | package\.json | pnpm-workspace\.yaml
-            | [tj]sconfig.*\.json | (?:deno|biome|turbo|lerna|renovate)\.jsonc? | Cargo\.toml | build\.rs | rust-toolchain.* | (?:rustfmt|clippy|deny|ruff|uv)\.toml
+            | [tj]sconfig.*\.json | (?:deno|biome|turbo|lerna|renovate)\.jsonc? | Cargo\.toml | build\.rs | rust-toolchain.* | (?:rustfmt|clippy|deny|ruff|uv|bunfig)\.toml
             | go\.(?:mod|sum|work) | pyproject\.toml | setup\.(?:py|cfg) | (?:[\w-]*requirements|constraints).*\.(?:txt|in) | Pipfile | MANIFEST\.in | mypy\.ini | py\.typed
             | (?:vite|webpack|rollup|babel|eslint|prettier|tsup|tsdown|postcss|tailwind|next|nuxt|svelte|build|commitlint|lint-staged)\.config\.\w+
             | Gemfile | pom\.xml | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml

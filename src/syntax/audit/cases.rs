@@ -268,7 +268,7 @@ fn is_test(source: &Source<'_>, function: &Function<'_>) -> bool {
 fn is_test_call(source: &Source<'_>, node: Node<'_>) -> bool {
     node.kind() == "call_expression"
         && !matches!(source.language, Language::Rust | Language::Go)
-        && pattern!(r"(?s)^(?:[xf]?it|x?test|specify|(?:Deno|tap|t)\.test)(?:\.(?:only|skip|todo|failing|fails|concurrent|serial|sequential))*(?:\.(?:each|for|skipIf|runIf)\s*[(`<].*)?$").is_match(source.field(node, "function"))
+        && pattern!(r"(?s)^(?:[xf]?it|x?test|specify|(?:Deno|tap|t)\.test)(?:\.(?:only|skip|todo|failing|fails|fail|fixme|concurrent|serial|sequential))*(?:\.(?:each|for|skipIf|runIf|todoIf|if)\s*[(`<].*)?$").is_match(source.field(node, "function"))
 }
 
 fn title_of(source: &Source<'_>, title: Node<'_>) -> String {

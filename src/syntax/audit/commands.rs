@@ -10,7 +10,7 @@ pub fn is_shell(path: &str, text: &str) -> bool {
 /// The test runner that the line starts, and the words that it is given.
 pub fn test_run(line: &str) -> Option<(&str, &str)> {
     let runner = pattern!(
-        r#"(?:^|[\s;&|("'`/@])-?(pytest|py\.test|-m unittest|tox|nox|jest|vitest|_?mocha|ava|tape?|bats|rspec|ctest|(?:node|tsx)(?: --?[\w=./-]+)* --test|(?:cargo(?: \+\S+)?|go|deno|bun|mvn|dotnet) (?:test|nextest)|(?:npm|pnpm|yarn|make|just|\$\(MAKE\))(?: run)?(?: -\S+)* (?:test|check)[\w:-]*|(?:python3?|node|bash|sh) \S*(?:test|spec|check)\S*|\./\S*(?:test|check)\S*)($|[\s;&|)"'`].*)"#
+        r#"(?:^|[\s;&|("'`/@])-?(pytest|py\.test|-m unittest|tox|nox|jest|vitest|_?mocha|ava|tape?|bats|rspec|ctest|(?:node|tsx)(?: --?[\w=./-]+)* --test|(?:cargo(?: \+\S+)?|go|deno|bun|playwright|manage\.py|dotnet) (?:test|nextest)|(?:mvnw?|gradlew?)(?: (?:-\S+|clean))* (?:test|verify|check)|(?:npm|pnpm|yarn|bun|make|just|\$\(MAKE\))(?: run)?(?: -\S+)* (?:test|check)[\w:-]*|(?:python3?|node|bash|sh) \S*(?:test|spec|check)\S*|\./\S*(?:test|check)\S*)($|[\s;&|)"'`].*)"#
     );
     if pattern!(r"^\s*(?:- )?(?:@?echo [^;&|]*$|name:|import |from |\[\S+\]$|(?:rm|chmod|cp) )|\b(?:pip3?|npm|yarn|pnpm|uv) (?:install|add|i) [^;&|]*$").is_match(line) {
         return None;

@@ -10,6 +10,7 @@ use crate::syntax::{FileChange, Kind};
 fn places(path: &str) -> &'static [&'static str] {
     match file_name(path) {
         "package.json" => &["scripts", "jest", "mocha", "ava", "tap", "vitest"],
+        "bunfig.toml" => &["test"],
         "pyproject.toml" => &[
             "tool.pytest",
             "tool.tox",

@@ -39,7 +39,7 @@ pub fn skips(source: &Source<'_>, test: Node<'_>, shared: &[(Node<'_>, Node<'_>)
         found.extend(markers.filter(|text| marker.is_match(text) && *text != "#[cfg(test)]"));
         if holder.kind() == "call_expression" {
             let callee = source.field(holder, "function");
-            found.extend(pattern!(r"^x(?:it|test|describe|context)\b|^[\w.]+\.(?:skip|todo|failing|fails|skipIf|runIf)\b").find(callee).map(|name| name.as_str()));
+            found.extend(pattern!(r"^x(?:it|test|describe|context)\b|^[\w.]+\.(?:skip|todo|failing|fails|skipIf|runIf|todoIf|fixme)\b|^(?:test|it|describe)\.(?:fail|if)\b").find(callee).map(|name| name.as_str()));
             let arguments = holder
                 .child_by_field_name("arguments")
                 .map(children)
@@ -91,6 +91,6 @@ fn is_skip(source: &Source<'_>, node: Node<'_>) -> bool {
     match node.kind() {
         "assignment" => pattern!(r"(?s)^(?:pytestmark\b.*(?:skip|xfail)|__test__\s*=\s*False)").is_match(text),
         "raise_statement" => text.contains("SkipTest"),
-        _ => is_call(node) && pattern!(r"^(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest|(?:t|this|ctx|context)\.(?:skip|todo)|\w+\.Skip(?:f|Now)|[tb]\.Skip)\(").is_match(text),
+        _ => is_call(node) && pattern!(r"^(?:pytest\.(?:skip|xfail|importorskip)|self\.skipTest|(?:t|this|ctx|context)\.(?:skip|todo)|test(?:Info)?\.(?:skip|fixme|fail)|\w+\.Skip(?:f|Now)|[tb]\.Skip)\(").is_match(text),
     }
 }

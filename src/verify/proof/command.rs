@@ -40,7 +40,7 @@ pub fn scripts_behind(check: &str, read: impl Fn(&str) -> Option<String>) -> Vec
     let mut next = 0;
     while let Some(script) = scripts.get(next).filter(|_| next < 20).cloned() {
         let names = pattern!(
-            r"\b(?:npm|pnpm|yarn)\s+(?:-\S+\s+)*(?:run(?:-script)?\s+)?(?:-\S+\s+)*([\w:.-]+)"
+            r"\b(?:(?:npm|pnpm|yarn)\s+(?:-\S+\s+)*(?:run(?:-script)?\s+)?|bun\s+(?:-\S+\s+)*run\s+)(?:-\S+\s+)*([\w:.-]+)"
         )
         .captures_iter(&script);
         let names = names.flat_map(|found| {
@@ -81,7 +81,7 @@ pub fn scripts_behind(check: &str, read: impl Fn(&str) -> Option<String>) -> Vec
 /// Whether a runner is named that always reports how many tests it ran.
 pub fn names_a_runner(scripts: &[String]) -> bool {
     let runner = pattern!(
-        r"\b(pytest|unittest|jest|vitest|mocha|cargo\s+(test|nextest)|go\s+test)\b|\s--test\b"
+        r"\b(pytest|unittest|jest|vitest|mocha|cargo\s+(test|nextest)|(go|bun|playwright|manage\.py)\s+test)\b|\s--test\b"
     );
     scripts.iter().any(|script| runner.is_match(script))
 }
@@ -89,8 +89,8 @@ pub fn names_a_runner(scripts: &[String]) -> bool {
 /// Whether a command is a project's usual way to run all of its tests.
 pub fn runs_whole_suite(check: &str) -> bool {
     pattern!(
-        r"(?x)^\s*(PYTHONPATH=\S+\s+)?((uv\s+run|npx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*((\./)?node_modules/\.bin/)?
-          (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn)\s+(-s\s+|run\s+)*test|make\s+(test|check))
+        r"(?x)^\s*(PYTHONPATH=\S+\s+)?((uv\s+run|npx|bunx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*((\./)?node_modules/\.bin/)?
+          (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn|bun)\s+(-s\s+|run\s+)*test|make\s+(test|check))
           (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast)|-count=1|-race|-p\s+no:\w+|-o\s+addopts=|--pool=\w+|--no-isolate|\./\.\.\.))*\s*$"
     )
     .is_match(check)
@@ -186,6 +186,9 @@ mod tests {
             ]
         );
         assert_eq!(linters_in(&scripts), ["xo"]);
+        // `bun test` is Bun's own runner, and not the script.
+        assert!(scripts_behind("cd web && bun run test", read).contains(&"xo".into()));
+        assert_eq!(scripts_behind("cd web && bun test", read).len(), 1);
     }
 
     #[test]

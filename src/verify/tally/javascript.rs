@@ -77,7 +77,7 @@ pub fn ava(lines: &[&str]) -> Reading {
         if pattern!(r"^  \d+ tests? (?:passed|failed|skipped|todo)$").is_match(line) {
             reading.summary(line);
         } else if pattern!(
-            r"^  (?:\d+ (?:uncaught exception|unhandled rejection|hooks? failed|tests? remained pending)|✘ .*(?:exited|Timed out|No tests found))"
+            r"^  (?:\d+ (?:uncaught exception|unhandled rejection|hooks? failed|tests? remained pending)|✘ (?:\S.*)?(?:exited|Timed out|No tests found))"
         )
         .is_match(line)
         {

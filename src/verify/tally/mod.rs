@@ -1,8 +1,10 @@
 //! Reads from a test runner's output which tests ran and which failed.
 
+mod bun;
 mod go;
 mod javascript;
 mod node;
+mod playwright;
 mod python;
 mod rust;
 #[cfg(test)]
@@ -40,6 +42,8 @@ pub fn tally(output: &str) -> Option<Tally> {
         javascript::vitest,
         javascript::mocha,
         javascript::ava,
+        playwright::test,
+        bun::test,
         rust::cargo,
         rust::nextest,
         go::test,

@@ -37,6 +37,11 @@ fn python_runners_name_each_failure_without_its_message() {
         "test_sub (test_m.T.test_sub) (i=2)",
     ];
     reads(&["unittest"], [1, 3, 1], &failing);
+    reads(
+        &["django"],
+        [1, 1, 1],
+        &["test_adds (shop.tests.CartTests.test_adds)"],
+    );
 }
 
 #[test]
@@ -52,6 +57,33 @@ fn javascript_runners_name_a_failure_with_its_suite() {
     reads(&["mocha"], [1, 1, 1], &["math > adds"]);
     reads(&["ava"], [0, 1, 1], &["adds"]);
     reads(&["tape"], [1, 1, 0], &["math > should be strictly equal"]);
+}
+
+#[test]
+fn playwright_names_a_failure_by_project_and_not_by_line_and_a_flaky_test_passes() {
+    let failing = [
+        "[desktop] › tests/shop.spec.js › cart › adds",
+        "[mobile phone] › tests/shop.spec.js › cart › adds",
+    ];
+    let reporters = ["playwright-list", "playwright-line", "playwright-dot"];
+    reads(&reporters, [4, 2, 2], &failing);
+    let text = sample("playwright-list").replace("adds", "has exited");
+    assert!(!tally(&text).unwrap().broken);
+}
+
+#[test]
+fn bun_names_a_failure_once_and_with_its_file() {
+    let failing = [
+        "src/a.test.ts > math > adds",
+        "src/a.test.ts > slow",
+        "src/b.test.ts > math > adds",
+    ];
+    reads(
+        &["bun", "bun-terminal", "bun-quiet", "bun-dots"],
+        [1, 3, 2],
+        &failing,
+    );
+    reads(&["bun-many"], [23, 3, 2], &failing);
 }
 
 #[test]
@@ -82,6 +114,11 @@ fn an_import_error_a_build_error_or_a_crash_is_broken() {
         "node-spec-import",
         "jest-import",
         "vitest-import",
+        "playwright-no-browser",
+        "playwright-stopped",
+        "bun-import",
+        "bun-hook",
+        "bun-bail",
         "cargo-build",
         "cargo-crash",
         "go-build",
@@ -96,6 +133,8 @@ fn a_run_that_ends_before_its_summary_is_broken() {
     for (name, end) in [
         ("pytest", "= FAILURES"),
         ("node-tap", "1..5"),
+        ("playwright-dot", "  2 failed"),
+        ("bun", " 1 pass"),
         ("cargo", "test result"),
         ("go", "FAIL\tm/a"),
     ] {

@@ -130,6 +130,13 @@ fn javascript_tests_are_told_apart_in_every_assertion_style() {
             ("toBe(30)", "toBeCloseTo(30, -1)", &[Loosened]),
             (", /negative/", "", &[Loosened]),
             ("it(", "it.skip(", &[Skipped]),
+            ("test(", "test.fixme(", &[Skipped]),
+            ("test(", "test.if(false)(", &[Skipped]),
+            (
+                "assert.throws",
+                "test.skip(true, 'later'); assert.throws",
+                &[Skipped],
+            ),
             ("'refuses', ", "'refuses', { todo: true }, ", &[Skipped]),
             ("it(", "it.only(", &[Skipped]),
             ("describe(", "describe.skip(", &[Skipped, Skipped]),
