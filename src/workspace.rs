@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Role, Transcript};
 use crate::project::{self, Bench, Project, SetupFailure, Site, Unready, Workshop};
 use crate::repo::{Clones, RoleClone};
-use crate::sandbox::Output;
+use crate::sandbox::{Command, Output};
 use crate::text::{clip, plain};
 
 #[derive(Clone)]
@@ -94,6 +94,10 @@ impl Workspaces {
         };
         let began = Instant::now();
         let bench = self.workshop.open(site, &project).await?;
+        if !read_only && let Err(unready) = self.workshop.prepare(&bench).await {
+            bench.close().await;
+            return Err(unready);
+        }
         self.setup_millis
             .fetch_add(began.elapsed().as_millis() as u64, Ordering::Relaxed);
         Ok(Workspace {
@@ -114,6 +118,25 @@ impl Workspace {
     /// `None` only removes what is there. It is safe while commands run in the sandbox.
     pub fn put(&self, path: &str, content: Option<(&[u8], bool)>) -> Result<()> {
         project::put(&self.clone.dir, path, content)
+    }
+
+    /// The tracked files that differ from the commit.
+    pub async fn changed_files(&self) -> Result<Vec<String>> {
+        self.listed_by_git("diff --name-only HEAD").await
+    }
+
+    /// What git neither tracks nor ignores. A folder of nothing else is one entry, with a slash.
+    pub async fn new_files(&self) -> Result<Vec<String>> {
+        self.listed_by_git("ls-files --others --exclude-standard --directory --no-empty-directory")
+            .await
+    }
+
+    /// An image without git lists nothing.
+    async fn listed_by_git(&self, arguments: &str) -> Result<Vec<String>> {
+        let script = format!("git -c core.quotePath=false {arguments} 2>/dev/null");
+        let command = Command::new(script, Duration::from_secs(120));
+        let output = self.bench.run(command).await?;
+        Ok(output.text.lines().map(String::from).collect())
     }
 
     /// What is left of a deleted clone must not pass for the role's work.

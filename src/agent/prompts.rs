@@ -24,6 +24,8 @@ pub struct Prompts {
     pub read_back: String,
     /// The Evaluator's, for after the last task.
     pub walk: String,
+    /// For a project whose checks cannot run.
+    pub set_up: String,
     /// The guard's rubric.
     pub action: String,
     pub plan_rubric: Rubric,
@@ -100,6 +102,7 @@ impl Prompts {
                 "roles/walk-through.md",
                 include_str!("../../roles/walk-through.md"),
             )?,
+            set_up: read("roles/set-up.md", include_str!("../../roles/set-up.md"))?,
             plan_rubric,
             generator,
             evaluator: format!("{evaluator}\n{}", rubric.text),

@@ -1,6 +1,7 @@
 //! Parses arguments, and turns a command's result into an exit code.
 
 mod agent;
+mod aside;
 mod completions;
 mod demo;
 mod doctor;

@@ -69,6 +69,7 @@ pub async fn sources<'a>(
     Sources {
         folders,
         project: repo.map(|repo| repo.root.as_path()),
+        kept: repo.map(|repo| config::kept_file(&repo.common_dir)),
         local_is_tracked,
         flag,
     }

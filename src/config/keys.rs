@@ -112,7 +112,9 @@ pub const ROOT: Takes = Table(&[
         "verify",
         Table(&[
             ("setup", Command),
+            ("prepare", Command),
             ("check", Command),
+            ("tests", Command),
             ("skip_hooks", Flag),
             ("image", Image),
             ("budget_secs", Count(1)),

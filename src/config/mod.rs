@@ -51,6 +51,8 @@ pub struct Sources<'a> {
     pub folders: &'a Folders,
     /// The top of the user's checkout.
     pub project: Option<&'a Path>,
+    /// What the set-up assignment found. Every other file wins over it.
+    pub kept: Option<PathBuf>,
     /// A tracked `autobots.local.toml` came with the repo, so it is not the user's word.
     pub local_is_tracked: bool,
     /// `--config FILE`
@@ -64,6 +66,14 @@ pub struct Loaded {
     pub files: Vec<PathBuf>,
     /// What the user should hear about settings that have no effect.
     pub notices: Vec<String>,
+}
+
+/// Where the set-up assignment's settings are kept: one file for all worktrees, out of every sandbox's reach.
+pub fn kept_file(git_dir: &Path) -> PathBuf {
+    let common = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+    let common = git_dir.join(common.trim());
+    let common = common.canonicalize().unwrap_or(common);
+    common.join("autobots-setup.toml")
 }
 
 /// Merges every settings file, and refuses what the repo may not ask for until it is trusted.
@@ -118,10 +128,9 @@ pub fn trust(sources: &Sources) -> Result<Vec<String>> {
 
 fn layers(sources: &Sources) -> Result<Vec<Layer>> {
     let user = &sources.folders.config;
-    let mut files = vec![
-        (user.join("config.toml"), true),
-        (user.join(SHARED_FILE), true),
-    ];
+    let own = [user.join("config.toml"), user.join(SHARED_FILE)];
+    let trusted = sources.kept.clone().into_iter().chain(own);
+    let mut files: Vec<_> = trusted.map(|path| (path, true)).collect();
     if let Some(project) = sources.project {
         files.push((project.join(SHARED_FILE), false));
         files.push((project.join(LOCAL_FILE), !sources.local_is_tracked));

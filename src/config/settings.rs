@@ -225,10 +225,11 @@ impl SinkKind {
 pub struct Verify {
     /// Replaces the detected set-up. Empty means none.
     pub setup: Option<String>,
+    /// Runs in each clone once it is set up and its services have started.
+    pub prepare: Option<String>,
     /// Replaces the detected gate. Empty means none.
     pub check: Option<String>,
-    /// Replaces the detected tests and no other gate. Only the set-up assignment gives it.
-    #[serde(skip)]
+    /// Replaces the detected tests, and no other gate.
     pub tests: Option<String>,
     /// Goes without the repo's commit hooks, for those that cannot run in a sandbox.
     pub skip_hooks: bool,

@@ -52,6 +52,7 @@ impl Machine {
 
     fn sources(&self) -> Sources<'_> {
         Sources {
+            kept: None,
             folders: &self.folders,
             project: Some(&self.project),
             local_is_tracked: self.local_is_tracked,

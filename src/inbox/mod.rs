@@ -2,6 +2,7 @@
 
 mod permission;
 mod planning;
+mod set_up;
 mod skill;
 
 use serde::Serialize;
@@ -36,7 +37,7 @@ pub enum Kind {
     Permission,
     /// Answered by a fix on the branch.
     Failure,
-    /// The Planner's. Answered by `reply`; `approve` leaves it to the Planner.
+    /// Answered by `reply`; `approve` leaves it to the team.
     Question,
     /// Answered by `approve`, `deny`, or a `reply` that asks for a revision.
     Plan,
@@ -191,6 +192,7 @@ fn approval(
 ) -> Item {
     let (title, advice, yes) = match ask {
         Ask::Question(asked) => return planning::question(*id, task, asked),
+        Ask::SetUp(trouble) => return set_up::question(*id, task, trouble),
         Ask::Skill(card) => return skill::proposal(*id, task, card),
         Ask::Permission(permit) => return permission::item(*id, task, *role, permit),
         Ask::Cap { meter, more, .. } => (

@@ -31,6 +31,8 @@ pub enum Ask {
     Skill(Card),
     /// One call waits for it, and is denied if no answer comes in time.
     Permission(super::Permit),
+    /// The project's checks cannot run, and no task begins.
+    SetUp(super::Trouble),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +148,7 @@ impl fmt::Display for Ask {
             Self::Question(asked) => f.write_str(&asked.question),
             Self::Skill(card) => write!(f, "{}: {}", card.name, card.description),
             Self::Permission(permit) => f.write_str(&permit.call),
+            Self::SetUp(_) => f.write_str("The project's own checks cannot run here."),
         }
     }
 }

@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::handoff::Transcript;
 use crate::project::Project;
 pub use crate::project::Source;
+use crate::text::{clip, counted, listed};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
     pub project: Project,
     pub measures: Vec<Measure>,
+    /// The set-up or the checks that could not run at the start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unready: Vec<Transcript>,
     /// Of the worker that measured it. `None` for the user's own machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<String>,
@@ -47,11 +52,66 @@ pub enum Failure {
     NoTestsYet,
 }
 
+impl Measure {
+    fn describe(&self) -> (bool, String) {
+        let (is_fine, words) = match (&self.failure, self.source) {
+            (None, _) => (true, "passes.".into()),
+            (Some(_), Source::Lint) => (
+                true,
+                "does not pass at the start, so it counts only once it has passed.".into(),
+            ),
+            (Some(Failure::NoTestsYet), _) => (true, "finds no tests yet.".into()),
+            (Some(Failure::NoInternet), _) => (
+                false,
+                "needs the internet, so it cannot be tried here. The report will say so.".into(),
+            ),
+            (Some(Failure::Tests(names)), _) => {
+                let (count, names) = (counted(names.len(), "test"), listed(names.iter().take(50)));
+                (
+                    false,
+                    format!(
+                        "has {count} already failing, which will count against no task: {names}"
+                    ),
+                )
+            }
+            (Some(Failure::Unnamed(_)), _) => (
+                false,
+                "fails now. The plan asks for it, so no task is accepted until it passes.".into(),
+            ),
+        };
+        (is_fine, format!("`{}` {words}", self.command))
+    }
+}
+
 impl Baseline {
     pub fn measure_of(&self, command: &str) -> Option<&Measure> {
         self.measures
             .iter()
             .find(|measure| measure.command == command)
+    }
+
+    pub fn is_not_set_up(&self) -> bool {
+        self.measures.is_empty() && !self.unready.is_empty()
+    }
+
+    /// How each check stands at the start, for a person, and whether that is fine.
+    pub fn describe(&self) -> Vec<(bool, String)> {
+        if self.measures.is_empty() && self.unready.is_empty() {
+            let line = "The project has no check of its own, so only each task's check will run.";
+            return vec![(true, line.into())];
+        }
+        let running = self.measures.iter().filter(|each| !self.cannot_run(each));
+        let unready = self.unready.iter().map(|run| {
+            let run = clip(&run.to_string(), 2000);
+            (false, format!("This cannot run in a fresh clone:\n{run}"))
+        });
+        running.map(Measure::describe).chain(unready).collect()
+    }
+
+    /// Whether it could not run at the start, and still fails.
+    pub fn cannot_run(&self, measure: &Measure) -> bool {
+        let mut commands = self.unready.iter().map(|run| &run.command);
+        measure.failure.is_some() && commands.any(|command| *command == measure.command)
     }
 
     /// Whether work would be judged the same against either. Times and counts may differ.

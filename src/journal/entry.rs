@@ -127,6 +127,13 @@ pub enum Entry {
         /// How the project's checks stand with them, if they changed any code.
         baseline: Option<Box<Baseline>>,
     },
+    /// The start was measured again before `task`, because its checks could not run.
+    Prepared {
+        task: TaskId,
+        baseline: Box<Baseline>,
+        /// Those of the set-up assignment, as TOML.
+        settings: Option<String>,
+    },
     /// The human asks for the planning cycle `task`.
     Wished {
         task: TaskId,
@@ -173,6 +180,7 @@ impl Entry {
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
             | Self::Measured { task, .. }
+            | Self::Prepared { task, .. }
             | Self::Delegated { task, .. }
             | Self::Returned { task, .. }
             | Self::Asked { task, .. }

@@ -225,6 +225,10 @@ impl History {
                     .heard_on
                     .push(task.clone());
             }
+            Entry::Prepared { baseline, .. } => {
+                self.baseline = (**baseline).clone();
+                self.stand_on(&self.accounted_for.clone());
+            }
             Entry::Adopted {
                 commits, baseline, ..
             } => {
@@ -320,6 +324,11 @@ impl History {
 
     pub fn open_questions(&self) -> impl Iterator<Item = &AskState> {
         self.open_asks().filter(|state| state.question().is_some())
+    }
+
+    /// Each time that the human was asked why the checks cannot run.
+    pub fn troubles(&self) -> impl Iterator<Item = &AskState> {
+        self.asks.values().filter(|state| state.trouble().is_some())
     }
 
     pub fn interview<'a>(&'a self, cycle: &'a TaskId) -> impl Iterator<Item = &'a AskState> {

@@ -13,6 +13,7 @@ mod store;
 mod subagents;
 #[cfg(test)]
 mod tests;
+mod trouble;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -28,6 +29,7 @@ pub use permits::{Denied, Denier, Permit};
 pub use spending::{Meter, Spending};
 pub use store::{Lock, RunFolder, Store};
 pub use subagents::{Subagent, SubagentKind, SubagentStatus};
+pub use trouble::{Remedy, Trouble};
 
 use crate::error::{Context, Error, Result};
 use crate::review::Refused;

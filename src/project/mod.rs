@@ -12,6 +12,7 @@ mod makefile;
 mod node;
 mod node_scripts;
 mod package;
+mod preparing;
 mod put;
 mod python;
 mod recipe;
@@ -50,6 +51,9 @@ pub struct Project {
     pytest: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     scripts: Vec<Script>,
+    /// Gitignore patterns for what set-up and the build were seen to leave.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    generated: BTreeSet<String>,
 }
 
 impl Project {
@@ -65,7 +69,7 @@ impl Project {
         Self {
             scripts: gate::find_scripts(tree, &packages),
             packages,
-            pytest: false,
+            ..Self::default()
         }
     }
 
@@ -120,6 +124,7 @@ impl Project {
         ];
         let anywhere = anywhere.into_iter().chain(env_file::NEVER_COMMITTED);
         let own = self.packages.iter().flat_map(Package::artifacts);
+        let own = own.chain(self.generated.iter().cloned());
         let patterns: BTreeSet<_> = anywhere.map(String::from).chain(own).collect();
         patterns.into_iter().collect()
     }

@@ -75,7 +75,15 @@ const CAUSES: &[(&str, &str)] = &[
     ),
 ];
 
+const NO_KNOWN_CAUSE: &str = "Mend what the output describes. If the project is set up another way, \
+    give that command as `[verify] setup` in autobots.toml.";
+
 impl SetupFailure {
+    /// Whether its `fix` says what to do. If not, other settings may be what is needed.
+    pub fn has_known_cause(&self) -> bool {
+        !self.fix.starts_with(NO_KNOWN_CAUSE)
+    }
+
     pub(super) fn of(command: &str, output: &Output) -> Self {
         let find = |pattern: &str| Regex::new(pattern).ok()?.captures(&output.text);
         let missing = find(r"(?m)([\w.+-]+): (?:command )?not found$");
@@ -89,9 +97,7 @@ impl SetupFailure {
         } else if let Some((_, fix)) = CAUSES.iter().find(|(sign, _)| find(sign).is_some()) {
             (*fix).to_owned()
         } else {
-            "Mend what the output describes. If the project is set up another way, \
-             give that command as `[verify] setup` in autobots.toml."
-                .to_owned()
+            NO_KNOWN_CAUSE.to_owned()
         };
         Self {
             command: command.to_owned(),

@@ -3,7 +3,7 @@
 use super::Sources;
 use super::concern::{Concern, Kind};
 use super::words::words;
-use crate::journal::{Failure, Measure, Source};
+use crate::journal::{Baseline, Failure, Measure, Source};
 
 pub fn concerns(Sources { history, pen, .. }: Sources<'_>) -> Vec<Concern> {
     let kinds = [
@@ -27,7 +27,7 @@ pub fn concerns(Sources { history, pen, .. }: Sources<'_>) -> Vec<Concern> {
         let kind = concern.kind;
         let measures = history.baseline.measures.iter();
         let commands = measures
-            .filter(|measure| kind_of(measure) == Some(kind))
+            .filter(|measure| kind_of(&history.baseline, measure) == Some(kind))
             .map(|measure| &measure.command);
         let tests = history.baseline.failing_tests();
         let names = commands.chain(tests.filter(|_| kind == Kind::OldFailures));
@@ -36,9 +36,10 @@ pub fn concerns(Sources { history, pen, .. }: Sources<'_>) -> Vec<Concern> {
     kinds.into_iter().filter_map(listed).collect()
 }
 
-fn kind_of(measure: &Measure) -> Option<Kind> {
+fn kind_of(baseline: &Baseline, measure: &Measure) -> Option<Kind> {
     match (measure.failure.as_ref()?, measure.source) {
         (Failure::NoTestsYet, _) | (_, Source::Lint) => None,
+        (Failure::Tests(_), _) if baseline.cannot_run(measure) => Some(Kind::Untried),
         (Failure::Tests(_), _) => Some(Kind::OldFailures),
         (Failure::Unnamed(_), Source::Build) => Some(Kind::DoesNotBuild),
         (Failure::Unnamed(_) | Failure::NoInternet, _) => Some(Kind::Untried),

@@ -11,6 +11,7 @@ use super::Brief;
 use super::crew::{Audience, Crew};
 use super::forecast::{self, Forecasts};
 use super::preflight::Equipment;
+use super::setting_up::SetUp;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
 use super::{adoption, boundary, control, costing, final_check, gc, placing};
@@ -128,7 +129,7 @@ impl Launch {
         let Equipment {
             kit,
             prompts,
-            verifier,
+            mut verifier,
             redactor,
             has_own_ports,
         } = equipment;
@@ -145,7 +146,18 @@ impl Launch {
         rebuilt.into_iter().for_each(|warning| self.warn(warning));
         verifier.workspaces.clones.work_on(&charter.branch);
         vigil.watch(&self.repo, &charter);
-        let journal = Arc::new(journal);
+        let (journal, roster) = (Arc::new(journal), Roster::default());
+        let _ = team.set((journal.clone(), roster.clone()));
+        if let Some(set_up) = SetUp::if_needed(self, &journal, &kit, &prompts) {
+            let setting_up = Box::pin(set_up.see_through(&mut verifier));
+            match vigil.stream.scope(Role::Verifier, None, setting_up).await {
+                Err(error) if error.cause == Cause::Pause => {
+                    self.say(error.message);
+                    return Ok(journal.read(History::clone));
+                }
+                result => result.map_err(|error| resumable(error, journal.redactor()))?,
+            }
+        }
         let yes_to = journal.read(|history| {
             Some(
                 history
@@ -198,8 +210,7 @@ impl Launch {
             })?;
         }
 
-        let (roster, (ended, mut ending)) = (Roster::default(), mpsc::unbounded_channel());
-        let _ = team.set((crew.journal.clone(), roster.clone()));
+        let (ended, mut ending) = mpsc::unbounded_channel();
         let supervisor = Supervisor {
             crew: crew.clone(),
             roster,

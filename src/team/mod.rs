@@ -30,6 +30,7 @@ mod result;
 mod routing;
 mod ruling;
 mod screenshots;
+mod setting_up;
 mod skills;
 mod solo;
 mod supervisor;

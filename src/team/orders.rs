@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::approval;
 use crate::error::{Error, Result};
 use crate::handoff::Role;
-use crate::journal::{Ask, Entry, History, Journal, Memory, Settlement, Wish};
+use crate::journal::{Ask, Entry, History, Journal, Memory, Remedy, Settlement, Wish};
 use crate::review::{Kind, Outcome, Status, Step, TaskState};
 use crate::text::listed;
 
@@ -43,6 +43,7 @@ impl Order {
             Self::Replan(wish) => wishing(history, wish),
         })?;
         super::skills::keep_if_approved(journal, &entry)?;
+        keep_env_files_if_chosen(journal, &entry)?;
         let seq = journal.record_numbered(entry)?;
         let (correction, git_dir) = journal.read(|history| {
             (
@@ -57,10 +58,27 @@ impl Order {
     }
 }
 
+/// At once, because a team reads its env files only as it starts.
+fn keep_env_files_if_chosen(journal: &Journal, entry: &Entry) -> Result<()> {
+    let Entry::Settled {
+        ask, settlement, ..
+    } = entry
+    else {
+        return Ok(());
+    };
+    match journal.read(|history| Some(history.ask(*ask)?.trouble()?.remedy(settlement))) {
+        Some(Remedy::UseEnvFiles(files)) => {
+            let git_dir = journal.folder().store().dir().join("..");
+            super::setting_up::keep_env_files(&git_dir, &files)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn answering(history: &History, id: &str, answer: Answer) -> Result<Entry> {
     let is_question = history
         .open_ask(id)
-        .is_some_and(|state| state.question().is_some())
+        .is_some_and(|state| state.question().is_some() || state.trouble().is_some())
         && blocked(history, id).is_none();
     let proposed = blocked(history, id)
         .filter(|state| matches!(state.review.outcome(), Some(Outcome::Proposed { .. })));

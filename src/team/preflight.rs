@@ -9,13 +9,13 @@ use crate::agent::Prompts;
 use crate::config::{self, BackendChoice, Folders, Settings};
 use crate::error::{Error, Result};
 use crate::handoff::CommitId;
-use crate::journal::{Baseline, Failure, Source};
+use crate::journal::Baseline;
 use crate::model::Models;
 use crate::notice;
 use crate::project::Workshop;
 use crate::repo::{Hooks, Repo};
 use crate::sandbox::{Backend, Launcher};
-use crate::text::{Redactor, counted, listed};
+use crate::text::{Redactor, listed};
 use crate::tools::Kit;
 use crate::trail::DOCS;
 use crate::verify::{Cache, Hooked, Verifier};
@@ -151,34 +151,9 @@ impl Launch {
             start.short()
         ));
         let baseline = verifier.baseline(start, validation).await?;
-        if baseline.measures.is_empty() {
-            self.say(
-                "The project has no check of its own, so only each task's check will run.".into(),
-            );
-        }
-        for measure in &baseline.measures {
-            let command = &measure.command;
-            match (&measure.failure, measure.source) {
-                (None, _) => self.say(format!("`{command}` passes.")),
-                (Some(_), Source::Lint) => self.say(format!(
-                    "`{command}` does not pass at the start, so it counts only once it has passed."
-                )),
-                (Some(Failure::NoTestsYet), _) => self.say(format!("`{command}` finds no tests yet.")),
-                (Some(Failure::NoInternet), _) => self.warn(format!(
-                    "`{command}` needs the internet, so it cannot be tried here. The report will say so."
-                )),
-                (Some(Failure::Tests(names)), _) => self.warn(format!(
-                    "`{command}` has {} already failing, which will count against no task: {}",
-                    counted(names.len(), "test"),
-                    listed(names.iter().take(50))
-                )),
-                (Some(Failure::Unnamed(_)), Source::Plan) => {
-                    self.warn(format!("`{command}` fails now. The plan asks for it, so no task is accepted until it passes."));
-                }
-                (Some(Failure::Unnamed(_)), _) => {
-                    self.warn(format!("`{command}` already fails. That counts against no task while it fails in just the same way."));
-                }
-            }
+        self.tell_measures(&baseline);
+        if baseline.is_not_set_up() {
+            return Ok(baseline);
         }
         if let Some(hooks) = self.hooks(start).await? {
             let tree = self.repo.tree_of(start)?;
@@ -193,6 +168,16 @@ impl Launch {
             }
         }
         Ok(baseline)
+    }
+
+    pub(super) fn tell_measures(&self, baseline: &Baseline) {
+        for (is_fine, line) in baseline.describe() {
+            if is_fine {
+                self.say(line);
+            } else {
+                self.warn(line);
+            }
+        }
     }
 
     pub(super) fn say(&self, text: String) {

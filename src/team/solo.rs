@@ -120,7 +120,17 @@ impl<'a> Solo<'a> {
         let starting = async {
             let folder = match stored {
                 Some(folder) => folder,
-                None => begin(launch, &lock, prompt, &project, head.clone().await)?,
+                None => {
+                    let (store, baseline) =
+                        (Store::of_agent(&repo.git_dir), unmeasured(launch, &project));
+                    begin(
+                        launch,
+                        (&store, &lock),
+                        prompt,
+                        baseline,
+                        head.clone().await,
+                    )?
+                }
             };
             let stream = Stream::open(&folder.stream(), redactor.clone(), Duration::from_secs(1))?;
             let journal = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?.0;
@@ -295,18 +305,15 @@ async fn start(journal: &Journal, kit: &Kit) -> Result<()> {
     }
 }
 
-fn begin(
+/// Begins a journal of one task, with no branch of its own.
+pub(super) fn begin(
     launch: &Launch,
-    lock: &Lock,
+    (store, lock): (&Store, &Lock),
     prompt: &str,
-    project: &Project,
+    baseline: Baseline,
     head: Option<CommitId>,
 ) -> Result<RunFolder> {
-    let (repo, run, store) = (
-        &launch.repo,
-        RunId::generate(),
-        Store::of_agent(&launch.repo.git_dir),
-    );
+    let (repo, run) = (&launch.repo, RunId::generate());
     store.folder(&run).create(&[])?;
     let task = Task {
         description: prompt.into(),
@@ -334,7 +341,11 @@ fn begin(
         config: launch.config.clone(),
         wish: None,
     };
-    // They are not run. The guard lets them through, and `verify` is offered with the first.
+    Journal::begin(store, lock, charter, baseline)
+}
+
+/// The gates are not run. The guard lets them through, and `verify` is offered with the first suite.
+fn unmeasured(launch: &Launch, project: &Project) -> Baseline {
     let known = project.gates(&launch.settings.verify).into_iter();
     let measures = known.map(|gate| Measure {
         name: gate.name,
@@ -344,16 +355,11 @@ fn begin(
         passed: 0,
         failure: None,
     });
-    Journal::begin(
-        &store,
-        lock,
-        charter,
-        Baseline {
-            project: project.clone(),
-            measures: measures.collect(),
-            platform: None,
-        },
-    )
+    Baseline {
+        project: project.clone(),
+        measures: measures.collect(),
+        ..Baseline::default()
+    }
 }
 
 impl Placeholders {

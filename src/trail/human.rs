@@ -61,6 +61,22 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
             HUMAN,
             vec![words(&history.ask(*ask)?.exchange()?)],
         ),
+        Entry::Settled { ask, settlement, .. } if history.ask(*ask)?.trouble().is_some() && *settlement != Settlement::Lapsed => post(
+            "Answer",
+            HUMAN,
+            vec![words(&history.ask(*ask)?.remedy()?.to_string())],
+        ),
+        Entry::Prepared {
+            settings: Some(settings),
+            ..
+        } => post(
+            "Set-up",
+            signed(Role::Verifier, None),
+            vec![
+                "The project's checks could not run. A model proposed these settings, and they run with them.".into(),
+                verbatim(settings),
+            ],
+        ),
         Entry::Asked {
             role,
             ask: ask @ Ask::Skill(_),

@@ -20,3 +20,15 @@ pub fn lacked_internet(output: &str, refused_hosts: &[String]) -> bool {
     let is_named = |host: &String| output.contains(host.as_str());
     no_name.is_match(output) || refused_hosts.iter().any(is_named)
 }
+
+/// Whether these failures look like the tests' own, and not like something that the suite lacks.
+pub fn are_single_failures(output: &str, tally: &Tally) -> bool {
+    let lacks_something = pattern!(
+        r"(?ix) ECONNREFUSED | connection\ refused | (could\ not|couldn't|can't|cannot|failed\ to)\ (connect|reach)
+        | ImproperlyConfigured | missing\ staticfiles\ manifest | no\ such\ table | relation\ \S+\ does\ not\ exist
+        | environment\ variable | os\.environ\[ | <frozen\ os> | executable\ doesn't\ exist | command\ not\ found"
+    );
+    let is_much_of_the_suite = tally.failed >= 3 && tally.failed >= tally.passed / 3;
+    let asserted = pattern!(r"(?i)assert|expect|--- FAIL").is_match(output);
+    !lacks_something.is_match(output) && !is_much_of_the_suite && (tally.passed > 0 || asserted)
+}

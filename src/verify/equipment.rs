@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Cache, Cores, Dispatch, Verifier};
-use crate::config::{Folders, Settings};
+use crate::config::{Folders, Settings, Verify};
 use crate::error::Result;
 use crate::project::Workshop;
 use crate::repo::{Clones, Repo, Trees};
@@ -34,6 +34,23 @@ impl Verifier {
             dispatch: Dispatch::of(repo, settings, cache),
             shift: None,
             cores: cores.into(),
+        })
+    }
+
+    /// A Verifier on this machine with the same clones and caches, under other settings.
+    pub fn using(&self, verify: Verify) -> Result<Self> {
+        Ok(Self {
+            workspaces: Workspaces {
+                workshop: self.workspaces.workshop.using(verify.clone())?,
+                ..self.workspaces.clone()
+            },
+            repo: self.repo.clone(),
+            trees: self.trees.clone(),
+            settings: verify,
+            deadline: self.deadline,
+            dispatch: None,
+            shift: None,
+            cores: self.cores.clone(),
         })
     }
 }

@@ -19,6 +19,9 @@ pub const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 #[derive(Clone)]
 pub struct Measured {
     pub measure: Measure,
+    pub skipped: u32,
+    /// Whether single tests fail, in a suite that runs.
+    runs_with_failures: bool,
     exit: Exit,
     run: Transcript,
 }
@@ -77,10 +80,13 @@ impl Gate {
             command: self.command.clone(),
             source: self.source,
             millis: output.millis,
-            passed: tally.map_or(0, |tally| tally.passed),
+            passed: tally.as_ref().map_or(0, |tally| tally.passed),
             failure,
         };
         Measured {
+            skipped: tally.as_ref().map_or(0, |tally| tally.skipped),
+            runs_with_failures: matches!(measure.failure, Some(Failure::Tests(_)))
+                && tally.is_some_and(|tally| diagnosis::are_single_failures(&text, &tally)),
             measure,
             exit: output.exit,
             run: transcript(&self.command, output),
@@ -99,18 +105,28 @@ fn fingerprint(output: &str, exit: Exit) -> String {
 }
 
 impl Measured {
-    /// A gate that cannot even start, or never ends, would let every task through as "failed before".
-    pub fn usable_at_start(self) -> Result<Measure> {
+    /// Its run, if this failure at the start leaves the check unable to show anything.
+    pub fn if_it_cannot_run(&self) -> Option<Transcript> {
+        let cannot_run = match (self.measure.source, self.measure.failure.as_ref()?) {
+            (_, Failure::NoTestsYet | Failure::NoInternet) => false,
+            (Source::Project, _) => !self.runs_with_failures,
+            (Source::Build, _) => true,
+            (Source::Lint | Source::Plan | Source::Task, _) => false,
+        };
+        cannot_run.then(|| self.run.clone())
+    }
+
+    /// An error if a command that the user gave cannot even start, or never ends.
+    pub fn require_usable(&self) -> Result<()> {
         let fix = match (self.measure.source, self.exit) {
             (Source::Project, Exit::Code(126 | 127)) => {
                 "Install the program that it names, or set `check` under [verify] in autobots.toml. \
                  A program in an unusual folder also needs that folder in `read` under [sandbox]."
             }
-            (Source::Lint, _) => return Ok(self.measure),
             (_, Exit::TimedOut) => {
                 "Raise `command_secs` under [limits] in autobots.toml, or use a command that ends by itself."
             }
-            _ => return Ok(self.measure),
+            _ => return Ok(()),
         };
         Err(Error::environment(format!(
             "a check cannot run on the starting commit:\n{}",

@@ -19,8 +19,10 @@ mod remote;
 mod replay;
 mod rerun;
 mod soundness;
+mod start;
 mod tally;
 mod trials;
+mod vetting;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,15 +35,12 @@ pub use rerun::Order;
 
 use crate::config::Verify;
 use crate::error::Result;
-use crate::handoff::{CommitId, Role};
-use crate::journal::{Baseline, Source};
-use crate::project::Project;
+use crate::handoff::CommitId;
 use crate::repo::{Repo, Trees};
 use crate::trail::DOCS;
 use crate::workspace::Workspaces;
 use cores::Cores;
-use job::{Job, Shift};
-use measure::Gate;
+use job::Shift;
 
 pub struct Verifier {
     pub repo: Repo,
@@ -57,61 +56,6 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    /// Sets up the starting commit, and runs the project's gate and the plan's commands on it.
-    pub async fn baseline(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
-        let job = Job::Baseline {
-            start: start.clone(),
-            validation: validation.to_vec(),
-        };
-        if let Some(baseline) = self.elsewhere(job).await? {
-            return Ok(baseline);
-        }
-        let fails = |baseline: &Baseline| {
-            baseline
-                .measures
-                .iter()
-                .any(|measure| measure.failure.is_some())
-        };
-        self.soundly(self.measure_start(start, validation), fails)
-            .await
-    }
-
-    async fn measure_start(&self, start: &CommitId, validation: &[String]) -> Result<Baseline> {
-        let commit = self.without_trails(start, start).await?;
-        let clone = self
-            .workspaces
-            .clones
-            .fresh(Role::Verifier.key(), &commit)
-            .await?;
-        let project = Project::detect(&clone.dir);
-        let workspace = self
-            .workspaces
-            .set_up(clone, Role::Verifier, &project, &[])
-            .await?;
-        let from_plan = validation.iter().map(|command| Gate {
-            name: "plan's validation".into(),
-            command: command.clone(),
-            source: Source::Plan,
-        });
-        // What the plan asks for must pass, even if it is the project's lint.
-        let mut gates = project.gates(&self.settings);
-        gates.retain(|gate| gate.source != Source::Lint || !validation.contains(&gate.command));
-        let mut measures = Vec::new();
-        for gate in measure::distinct(gates.into_iter().chain(from_plan)) {
-            measures.push(
-                gate.run(&workspace, !measures.is_empty(), self.deadline)
-                    .await?
-                    .usable_at_start()?,
-            );
-        }
-        workspace.close().await;
-        Ok(Baseline {
-            project,
-            measures,
-            platform: self.worker().map(|worker| worker.platform),
-        })
-    }
-
     /// `commit`'s files as a child of `parent`, less the trails, which no check or hook may see.
     async fn without_trails(&self, commit: &CommitId, parent: &CommitId) -> Result<CommitId> {
         if self.repo.is_folder(commit, DOCS)?.is_none() {

@@ -4,14 +4,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::equipping::{Equipped, Signals};
+use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
 use crate::error::{Error, Result};
 use crate::handoff::Check;
-use crate::journal::{History, Line};
-use crate::sandbox::Backend;
 use crate::team::merging::{Merge, Outcome};
 use crate::team::{Audience, News};
-use crate::ui::{self, Console};
+use crate::ui;
 
 #[derive(Args)]
 pub struct Options {
@@ -56,7 +55,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
 
 async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Outcome, Vec<Check>)> {
     let equipped = Equipped::for_run(session, &merge.history.charter).await?;
-    let (verifier, audience) = (&equipped.verifier, &Aside(&session.console));
+    let (verifier, audience) = (&equipped.verifier, &Aside(session.console.clone()));
     // It listens from here on, so no signal cuts short a step that holds a checkout.
     let signals = Signals::listen()?;
     merge.recover(verifier, audience).await?;
@@ -86,25 +85,4 @@ async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Out
             .for_each(redact);
     }
     Ok((outcome, checks))
-}
-
-/// Keeps standard output for the result.
-struct Aside<'a>(&'a Console);
-
-impl Audience for Aside<'_> {
-    fn tell(&self, news: News<'_>) {
-        match news {
-            News::Info(text) => self.0.aside(&text),
-            News::Warning(text) => self
-                .0
-                .aside(&format!("note: {}", text.replace('\n', "\n      "))),
-            _ => {}
-        }
-    }
-
-    fn recorded(&self, _: &History, _: &Line) {}
-
-    fn consents_to(&self, weaker: Backend) -> bool {
-        self.0.consents_to(weaker)
-    }
 }

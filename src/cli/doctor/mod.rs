@@ -1,9 +1,14 @@
-//! `autobots doctor`. It runs none of the project's code and spends no tokens.
+//! `autobots doctor`. It spends no tokens, unless it is asked to repair.
+
+mod checks;
+
+use std::sync::Arc;
 
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
+use super::aside::Aside;
 use super::{Exit, Session};
 use crate::agent::Prompts;
 use crate::config::{self, BackendChoice, Folders, Notify, Settings};
@@ -14,7 +19,7 @@ use crate::notice::{self, Origin};
 use crate::project::Project;
 use crate::repo::Repo;
 use crate::sandbox::Launcher;
-use crate::team::check_repo;
+use crate::team::{Launch, check_repo};
 use crate::text::listed;
 use crate::verify::{Cache, Dispatch};
 
@@ -23,6 +28,9 @@ pub struct Options {
     /// Instead, send a test to the desktop and to each notification sink
     #[arg(long)]
     notify: bool,
+    /// If the project's checks cannot run, have a model find the settings that they need
+    #[arg(long, conflicts_with = "notify")]
+    repair: bool,
 }
 
 #[derive(Serialize)]
@@ -92,8 +100,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             image(name, &project, &settings, launcher).await,
         ));
     }
-    if let (Ok(repo), Ok(launcher)) = (&repo, &launcher) {
-        rows.push(row("project", project(repo, &settings, launcher)));
+    if let Ok(repo) = &repo {
+        rows.push(row("project", Ok(project(repo, &settings))));
     }
     if let Ok(repo) = &repo
         && let Some(dispatch) = Dispatch::of(repo, &settings, &Cache::for_team(&folders, repo))
@@ -107,6 +115,24 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     {
         let hooks = Hooks::gather(&settings, &folders, &repo.root, &[]);
         rows.push(row("hooks", hooks.map(|hooks| hooks.describe())));
+    }
+    let is_safe_to_run = rows
+        .iter()
+        .all(|row| row.ok || !["repo", "sandbox", "image", "workers"].contains(&row.name));
+    if let (Ok(repo), Ok(launcher), true) = (&repo, launcher, is_safe_to_run) {
+        let launch = Launch {
+            repo: repo.clone(),
+            folders: folders.clone(),
+            settings: settings.clone(),
+            config: session.config.clone(),
+            jobs: None,
+            waits: false,
+            yes: false,
+            plan_only: false,
+            audience: Arc::new(Aside(session.console.clone())),
+        };
+        let ran = checks::run(session, &launch, launcher, options.repair);
+        rows.push(row("checks", Box::pin(ran).await));
     }
     rows.push(row("notify", sinks(&settings.notify)));
     Ok(report(
@@ -209,25 +235,15 @@ async fn models(settings: &Settings) -> Result<Vec<String>> {
     Ok(models.chosen(true))
 }
 
-fn project(repo: &Repo, settings: &Settings, launcher: &Launcher) -> Result<Vec<String>> {
+fn project(repo: &Repo, settings: &Settings) -> Vec<String> {
     let project = Project::detect(&repo.root);
-    let missing = project
-        .programs()
-        .into_iter()
-        .find(|program| which::which_in(program, Some(launcher.path()), "/").is_err());
-    if let Some(program) = missing.filter(|_| settings.verify.setup.is_none()) {
-        return Err(Error::environment(format!(
-            "this project needs `{program}`, and the sandbox has none"
-        ))
-        .hint(format!("Install {program}, and put it on your PATH.")));
-    }
     let mut lines = project.describe();
     let gates = project.gates(&settings.verify).into_iter();
     lines.extend(gates.map(|gate| format!("{}: `{}`", gate.name, gate.command)));
     if lines.is_empty() {
         lines.push("No package was found, so only each task's own check will run. Set `verify.check` to add a gate.".into());
     }
-    Ok(lines)
+    lines
 }
 
 fn text(rows: &[Row], bad: &str) -> String {

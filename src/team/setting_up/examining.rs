@@ -1,0 +1,58 @@
+//! Runs the project's checks for `doctor`, and the set-up assignment if it is asked for, with no run.
+
+use std::sync::Arc;
+
+use super::SetUp;
+use crate::error::{Context, Result};
+use crate::handoff::CommitId;
+use crate::journal::{Baseline, Journal, Store};
+use crate::sandbox::Launcher;
+use crate::team::launch::Launch;
+use crate::team::solo;
+use crate::text::Redactor;
+use crate::verify::{Cache, Verifier};
+
+pub struct Examination {
+    pub baseline: Baseline,
+    /// The env files in the user's checkout that no clone gets.
+    pub env_files: Vec<String>,
+    pub redactor: Redactor,
+}
+
+impl Launch {
+    pub async fn examine(&self, launcher: Launcher, commit: &CommitId) -> Result<Examination> {
+        let (repo, settings) = (&self.repo, &self.settings);
+        let cache = Cache::beside_any_team(&self.folders, repo)?;
+        let verifier = Verifier::new(repo, settings, &self.folders, launcher, &cache).await?;
+        let baseline = verifier.baseline(commit, &[]).await;
+        verifier.workspaces.clones.remove_all().await?;
+        let baseline = baseline?;
+        Ok(Examination {
+            env_files: self.unnamed_env_files(&settings.verify, &baseline).await,
+            redactor: Redactor::new(verifier.workspaces.workshop.secrets()),
+            baseline,
+        })
+    }
+
+    /// Gives the baseline as it stands afterwards. The assignment's journal is thrown away.
+    pub async fn repair(&self, commit: &CommitId, before: Baseline) -> Result<Baseline> {
+        let _no_team = Store::of(&self.repo.git_dir).lock()?;
+        let mut equipment = self.equip(false).await?;
+        let scratch = tempfile::tempdir().or_could_not("make a folder")?;
+        let store = Store::of(scratch.path());
+        let lock = store.lock()?;
+        let goal = "Make the project's checks run";
+        let folder = solo::begin(self, (&store, &lock), goal, before, Some(commit.clone()))?;
+        let opened = Journal::open(folder, lock, equipment.redactor, Box::new(|_, _| {}))?;
+        let journal = Arc::new(opened.0);
+        if let Some(set_up) = SetUp::if_needed(self, &journal, &equipment.kit, &equipment.prompts)
+            && let Err(Some(block)) = set_up
+                .repair(&mut equipment.verifier, commit, 0, &[])
+                .await?
+        {
+            self.warn(format!("{} {}", block.reason, block.question));
+        }
+        equipment.verifier.workspaces.clones.remove_all().await?;
+        Ok(journal.read(|history| history.baseline.clone()))
+    }
+}
