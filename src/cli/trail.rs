@@ -57,7 +57,6 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
 
 async fn verify(session: &Session, options: &Options) -> Result<Exit> {
     let (console, repo) = (&session.console, session.repo().await?);
-    repo.check_storage().await?;
     let mut audit = audit_here(session, &repo, options).await?;
     let is_record = |path: &String| trail::seal::run_of(path).is_some();
     if repo.uncommitted().await?.iter().any(is_record) {

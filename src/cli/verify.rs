@@ -36,13 +36,17 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     super::session::log_to_terminal();
     let repo = session.repo().await?;
-    repo.check_storage().await?;
     repo.check_filters().await?;
     let (base, head) = (
         commit(&repo, &options.base).await?,
         commit(&repo, &options.head).await?,
     );
-    let base = repo.merge_base(&base, &head).await.unwrap_or(base);
+    let base = repo.fork_point(&base, &head).await?.unwrap_or(base);
+    let mut gaps = vec![repo.gather(&base).await?, repo.gather(&head).await?];
+    gaps.dedup();
+    for gap in gaps.into_iter().flatten() {
+        console.aside(&format!("note: {gap}"));
+    }
     if options.head == "HEAD" && !repo.uncommitted().await?.is_empty() {
         console
             .aside("note: your uncommitted work is not part of this. Only commits are verified.");

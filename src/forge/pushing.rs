@@ -5,7 +5,7 @@ use super::scan::Scan;
 use crate::error::{Error, Result};
 use crate::handoff::CommitId;
 use crate::repo::Repo;
-use crate::text::shell_word;
+use crate::text::{headline, listed, shell_word};
 
 pub struct Push<'a> {
     pub repo: &'a Repo,
@@ -52,7 +52,9 @@ impl Forge {
         if repo.contains(base_tip, tip)? {
             return Ok(None);
         }
-        if repo.merge_base(base_tip, tip).await.is_none() {
+        if repo.merge_base(base_tip, tip).await.is_none()
+            && repo.fork_point(base_tip, tip).await?.is_none()
+        {
             return Err(
                 Error::input(format!("{branch} shares no history with {base} on {name}"))
                     .hint("Choose another with --base or --remote."),
@@ -67,16 +69,27 @@ impl Forge {
             )));
         }
         let mut scan = Scan::default();
-        repo.each_outgoing(tip, theirs.values(), |outgoing| {
+        let large = repo.each_outgoing(tip, theirs.values(), |outgoing| {
             scan.look(&outgoing, &self.redactor)
         })?;
         scan.require_clean(allowed)?;
+        repo.upload(remote, &large).await?;
         repo.push(remote, tip, branch).await?;
-        let lfs = format!(
-            "The files that Git LFS keeps were neither scanned nor sent. Send them with `git lfs push {words}`."
-        );
-        Ok(Some(
-            scan.has_lfs_pointer.then_some(lfs).into_iter().collect(),
-        ))
+        let gaps = [
+            (
+                large.absent,
+                "are not on this machine, so they were neither scanned nor sent",
+            ),
+            (
+                large.unread,
+                "are over 100 MB, so they were sent without a scan for secrets",
+            ),
+        ];
+        let gaps = gaps.into_iter().filter(|(paths, _)| !paths.is_empty());
+        let warnings = gaps.map(|(paths, what)| {
+            let named = listed(paths.iter().take(10).map(|path| headline(path, 200)));
+            format!("Some files in Git LFS {what}: {named}.")
+        });
+        Ok(Some(warnings.collect()))
     }
 }

@@ -1,6 +1,7 @@
 //! Looks for secrets in every commit that a push would send, and says where without showing them.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::repo::publishing::Outgoing;
@@ -11,8 +12,7 @@ const MOST_SHOWN: usize = 30;
 #[derive(Default)]
 pub struct Scan {
     hits: Vec<Hit>,
-    /// Git LFS uploads its files from a hook, and no hook runs.
-    pub has_lfs_pointer: bool,
+    ids: BTreeSet<String>,
 }
 
 struct Hit {
@@ -23,7 +23,6 @@ struct Hit {
 
 impl Scan {
     pub fn look(&mut self, outgoing: &Outgoing, redactor: &Redactor) {
-        self.has_lfs_pointer |= outgoing.bytes.starts_with(b"version https://git-lfs");
         let text = decode(outgoing.bytes);
         let before = LazyCell::new(|| {
             (outgoing.before)()
@@ -40,7 +39,7 @@ impl Scan {
                 headline(&redactor.redact(path), 200)
             });
             let line = text[..place.start].matches('\n').count() + 1;
-            self.hits.push(Hit {
+            let hit = Hit {
                 id: digest(format!(
                     "{} {:?} {}",
                     outgoing.commit.as_str(),
@@ -52,7 +51,10 @@ impl Scan {
                     "{shape} in {file}, line {line}, of commit {}",
                     outgoing.commit.short()
                 ),
-            });
+            };
+            if self.ids.insert(hit.id.clone()) {
+                self.hits.push(hit);
+            }
         }
     }
 

@@ -6,6 +6,8 @@ use std::path::Path;
 use git2::{DiffFormat, DiffOptions, ObjectType, Oid, Repository, Sort, Tree};
 
 use super::Repo;
+use super::git::wait_for;
+use super::storage::oid;
 use crate::error::Result;
 use crate::handoff::{CommitId, TreeId};
 use crate::text::digest;
@@ -39,11 +41,15 @@ impl Ancestor {
 impl Repo {
     /// `head` and all before it, parents first.
     pub fn ancestry(&self, head: &CommitId, folder: &str) -> Result<Vec<Ancestor>> {
+        if self.is_partial() {
+            // All at once, where `read` would ask for them one by one.
+            wait_for(self.fetch_missing(&["--filter=blob:none", head.as_str()]))?;
+        }
         let cuts = std::fs::read_to_string(self.common_dir.join("shallow")).unwrap_or_default();
         self.read_history(|repo| {
             let mut walk = repo.revwalk()?;
             walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-            walk.push(Oid::from_str(head.as_str())?)?;
+            walk.push(oid(head.as_str())?)?;
             let mut ancestors = Vec::new();
             for id in walk {
                 let commit = repo.find_commit(id?)?;
@@ -58,7 +64,9 @@ impl Repo {
                         .get_name(folder)
                         .map(|entry| TreeId::new(entry.id().to_string())),
                     message: String::from_utf8_lossy(commit.message_bytes()).replace('\0', ""),
-                    is_signed: commit.header_field_bytes("gpgsig").is_ok(),
+                    is_signed: ["gpgsig", "gpgsig-sha256"]
+                        .iter()
+                        .any(|name| commit.header_field_bytes(*name).is_ok()),
                     is_cut,
                 });
             }
@@ -96,7 +104,7 @@ impl Repo {
             let tree = find(repo, tree)?;
             for file in files {
                 let left = without(repo, &tree, &[Path::new(folder), Path::new(file)])?;
-                if Oid::hash_object(ObjectType::Tree, &left)?.to_string() == wanted.as_str() {
+                if tree_id(repo, &left)?.to_string() == wanted.as_str() {
                     return Ok(Some(*file));
                 }
             }
@@ -133,7 +141,11 @@ impl Repo {
 }
 
 fn find<'a>(repo: &'a Repository, tree: &TreeId) -> Result<Tree<'a>, git2::Error> {
-    repo.find_tree(Oid::from_str(tree.as_str())?)
+    repo.find_tree(oid(tree.as_str())?)
+}
+
+fn tree_id(repo: &Repository, bytes: &[u8]) -> Result<Oid, git2::Error> {
+    Oid::hash_object_ext(ObjectType::Tree, bytes, repo.object_format())
 }
 
 /// The bytes that git would store for `tree` less `paths`. A folder that is left empty goes too.
@@ -153,7 +165,7 @@ fn without(repo: &Repository, tree: &Tree<'_>, paths: &[&Path]) -> Result<Vec<u8
             if left.is_empty() {
                 continue;
             }
-            id = Oid::hash_object(ObjectType::Tree, &left)?;
+            id = tree_id(repo, &left)?;
         }
         bytes.extend(format!("{:o} ", entry.filemode()).bytes());
         bytes.extend([entry.name_bytes(), b"\0", id.as_bytes()].concat());

@@ -1,8 +1,11 @@
 //! A worktree of the user's repo: where it is, what branch it is on, and what is uncommitted.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
+use super::lfs;
+use super::unedited::unedited;
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -80,23 +83,28 @@ impl Repo {
 
     /// For commands that touch files. A filter could run a script that a model has changed.
     pub(super) async fn git_unfiltered(&self) -> Git {
-        let keys = self
-            .git()
-            .args(["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
-            .names()
-            .await;
-        keys.unwrap_or_default()
-            .iter()
-            .fold(self.git(), |git, key| {
-                git.setting(&format!(
-                    "{key}={}",
-                    if key.ends_with(".required") {
-                        "false"
-                    } else {
-                        ""
-                    }
-                ))
-            })
+        self.git().settings(&self.filters().await)
+    }
+
+    /// Settings that turn off each of the user's filters. Git LFS stays on if they have it on.
+    pub(super) async fn filters(&self) -> Vec<String> {
+        let ask = ["config", "-z", "--get-regexp", r"^filter\."];
+        let entries = self.git().args(ask).names().await.unwrap_or_default();
+        let (mut settings, mut lfs_skips) = (Vec::new(), None);
+        for entry in &entries {
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, ""));
+            let off = if key.ends_with(".required") {
+                "false"
+            } else {
+                ""
+            };
+            settings.push(format!("{key}={off}"));
+            if ["filter.lfs.process", "filter.lfs.smudge"].contains(&key) {
+                lfs_skips = Some(value.contains("--skip"));
+            }
+        }
+        settings.extend(lfs_skips.into_iter().flat_map(lfs::filter));
+        settings
     }
 
     pub(super) async fn config(&self, key: &str) -> Option<String> {
@@ -140,6 +148,9 @@ impl Repo {
         ]
         .iter()
         .any(|name| self.git_dir.join(name).exists())
+            || ["CHERRY_PICK_HEAD", "REVERT_HEAD"]
+                .iter()
+                .any(|name| self.tabled(&self.git_dir, name).is_some())
     }
 
     /// Changed, staged and untracked paths.
@@ -151,12 +162,25 @@ impl Repo {
             "--no-renames",
             "--untracked-files=all",
         ];
-        let entries = self.git_unfiltered().await.args(status).names().await?;
-        Ok(entries
+        let entries = self.git_unfiltered().await.args(status).fields().await?;
+        let modified = entries
             .iter()
-            .filter_map(|entry| entry.get(3..))
-            .map(str::to_owned)
+            .filter_map(|entry| entry.strip_prefix(b" M "));
+        let unedited = self.unedited(modified.collect()).await?;
+        let paths = entries.iter().filter_map(|entry| entry.get(3..));
+        Ok(paths
+            .filter(|path| !unedited.contains(*path))
+            .map(|path| String::from_utf8_lossy(path).into_owned())
             .collect())
+    }
+
+    /// Those of `suspects` that only seem to be modified.
+    pub(super) async fn unedited(&self, suspects: BTreeSet<&[u8]>) -> Result<BTreeSet<Vec<u8>>> {
+        if suspects.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let filters = self.filters().await;
+        unedited(|| self.git().settings(&filters), &self.root, suspects).await
     }
 
     pub async fn tracks(&self, path: &str) -> bool {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use super::folders::{discard, remove};
 use super::git::Git;
 use super::likeness::Refs;
 use super::trees::{copy_shallow_mark, written};
-use super::{Repo, Trees};
+use super::unedited::unedited;
+use super::{Repo, Trees, lfs};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, TreeId};
 use crate::room;
@@ -139,6 +141,7 @@ impl Clones {
 
     /// Replaces a clone of that name which is no longer in use.
     pub async fn fresh(&self, name: &str, commit: &CommitId) -> Result<RoleClone> {
+        self.repo.complete(commit).await?;
         let lease = self.lease(name);
         let name = lease.name.as_str();
         let dir = self.dir.join(name);
@@ -151,12 +154,14 @@ impl Clones {
         let (git_dir, git) = (dir.join(".git"), || {
             Git::isolated(&dir)
                 .leashed(&self.trees.leash)
+                .settings(&lfs::offline(&self.trees.lfs_storage))
                 .env("GIT_DIR", dir.join(".git"))
                 .env("GIT_WORK_TREE", &dir)
         });
         Git::isolated(&dir)
             .leashed(&self.trees.leash)
             .args(["init", "-q", "--template=", "."])
+            .args(["--object-format", self.repo.object_format()?])
             .run()
             .await?;
         let objects = &self.trees.objects;
@@ -173,6 +178,8 @@ impl Clones {
             objects.as_os_str().as_bytes(),
         )
         .or_could_not("prepare a clone")?;
+        self.copy_filters(&git_dir)
+            .or_could_not("prepare a clone")?;
         copy_shallow_mark(&self.repo.common_dir, &git_dir)?;
         git()
             .args(["read-tree", "--reset", "-u", "HEAD"])
@@ -180,15 +187,17 @@ impl Clones {
             .await?;
         let index = self.dir.join(format!("{name}.index"));
         copy_index(&git_dir.join("index"), &index).or_could_not("copy a clone's index")?;
-        let submodules = self.fill_submodules(&self.repo, commit, &dir).await?;
+        let submodules = self.repo.fill_submodules(&self.trees, commit, &dir).await?;
         let made = Made {
             dir: dir.clone(),
             folder,
             index,
         };
         self.roll().present.insert(name.to_owned(), made.clone());
+        let mut borrowed = borrowed_stores(objects);
+        borrowed.extend(self.trees.lfs_storage.join("objects").canonicalize());
         Ok(RoleClone {
-            borrowed: borrowed_stores(objects),
+            borrowed,
             submodules,
             made,
             trees: Some(self.trees.clone()),
@@ -197,63 +206,19 @@ impl Clones {
         })
     }
 
-    /// Puts each submodule's files in place, from the user's own copy of it.
-    async fn fill_submodules(
-        &self,
-        repo: &Repo,
-        commit: &CommitId,
-        into: &Path,
-    ) -> Result<Vec<String>> {
-        if !into.join(".gitmodules").exists() {
-            return Ok(Vec::new());
+    /// The user's own attributes, and the LFS filter.
+    fn copy_filters(&self, git_dir: &Path) -> std::io::Result<()> {
+        if let Ok(attributes) = fs::read(self.repo.common_dir.join("info/attributes")) {
+            fs::create_dir_all(git_dir.join("info"))?;
+            fs::write(git_dir.join("info/attributes"), attributes)?;
         }
-        let mut paths = Vec::new();
-        for entry in repo
-            .git()
-            .args(["ls-tree", "-r", "-z", commit.as_str()])
-            .names()
-            .await?
-        {
-            let Some((pinned, path)) = entry
-                .strip_prefix("160000 commit ")
-                .and_then(|rest| rest.split_once('\t'))
-            else {
-                continue;
-            };
-            let missing = || {
-                Error::input(format!(
-                    "the submodule {path} is not checked out at the commit that the repo names"
-                ))
-                .hint(format!(
-                    "Run `git submodule update --init --recursive` in {}.",
-                    self.repo.root.display()
-                ))
-            };
-            let source = repo.root.join(path);
-            if !source.join(".git").exists() {
-                return Err(missing());
-            }
-            let (module, target, pinned) = (
-                Repo::discover(&source).await?,
-                into.join(path),
-                CommitId::new(pinned),
-            );
-            let index = tempfile::tempdir_in(&self.dir).or_could_not("make a scratch folder")?;
-            let git = self
-                .trees
-                .git_in(&target)
-                .env("GIT_OBJECT_DIRECTORY", module.common_dir.join("objects"));
-            let git = git
-                .env("GIT_WORK_TREE", &target)
-                .env("GIT_INDEX_FILE", index.path().join("index"));
-            git.args(["read-tree", "--reset", "-u", pinned.as_str()])
-                .run()
-                .await
-                .map_err(|_| room::require(into).err().unwrap_or_else(missing))?;
-            Box::pin(self.fill_submodules(&module, &pinned, &target)).await?;
-            paths.push(path.to_owned());
+        if lfs::is_installed() {
+            let mut config = fs::File::options()
+                .append(true)
+                .open(git_dir.join("config"))?;
+            config.write_all(lfs::CLONE_CONFIG.as_bytes())?;
         }
-        Ok(paths)
+        Ok(())
     }
 
     pub async fn remove_all(&self) -> Result<()> {
@@ -392,7 +357,9 @@ impl RoleClone {
                         dropped.push(format!("{name} (a git repo of its own)"))
                     }
                     () if size > LARGEST_FILE => dropped.push(format!("{name} (over 100 MB)")),
-                    () if !may_change(&name) => dropped.push(name.into_owned()),
+                    () if !may_change(&name) || name.eq_ignore_ascii_case(lfs::SETTINGS_FILE) => {
+                        dropped.push(name.into_owned())
+                    }
                     () => kept.extend([&path[..], b"\0"].concat()),
                 }
             }
@@ -414,9 +381,18 @@ impl RoleClone {
         let untracked = git()
             .args(["ls-files", "-z", "--others", "--exclude-standard"])
             .args(excludes);
-        let (mut present, edited) =
+        let (mut present, mut edited) =
             tokio::try_join!(untracked.fields(), changed("--diff-filter=d"))?;
+        let same = unedited(git, &self.dir, edited.iter().map(Vec::as_slice).collect()).await?;
+        edited.retain(|path| !same.contains(path));
         present.extend(edited);
+        // Without its filter, git would commit the whole file where a pointer belongs.
+        let mut unstorable = Vec::new();
+        if !lfs::is_installed() && !present.is_empty() {
+            let paths = [present.join(&0), vec![0]].concat();
+            unstorable = lfs::tracked(git().args(["check-attr"]), paths).await?;
+            present.retain(|path| !unstorable.contains(path));
+        }
         git()
             .args([
                 "update-index",
@@ -431,6 +407,10 @@ impl RoleClone {
             .await?;
         let tree = written(&scratch, git().args(["write-tree"]).text().await?)?;
         self.require_intact()?;
+        dropped.extend(unstorable.iter().map(|path| {
+            let name = String::from_utf8_lossy(path);
+            format!("{name} (it belongs in Git LFS, which is not installed)")
+        }));
         Ok((tree, dropped))
     }
 }

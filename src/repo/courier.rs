@@ -14,6 +14,18 @@ const JOBS: &str = "refs/autobots/jobs";
 pub type Parcel = (String, String);
 
 impl Repo {
+    /// What the repo has at this commit that a worker could not fetch, if anything.
+    pub async fn beyond_workers(&self, commit: &CommitId) -> Result<Option<&'static str>> {
+        let modules = self.blob(commit, ".gitmodules")?;
+        Ok(if modules.is_some_and(|file| !file.bytes.is_empty()) {
+            Some("submodules")
+        } else if self.uses_lfs(commit).await {
+            Some("files in Git LFS")
+        } else {
+            (self.object_format()? != "sha1").then_some("SHA-256 ids")
+        })
+    }
+
     /// The commits, and the tag that `git describe` would name.
     pub async fn parcels(&self, job: &str, commits: &[&CommitId]) -> Result<Vec<Parcel>> {
         let mut parcels = Vec::new();
@@ -49,7 +61,7 @@ impl Repo {
     }
 
     pub async fn try_remote(&self, remote: &str) -> Result<()> {
-        self.afar()
+        Git::inside(&self.git_dir)
             .args(["ls-remote", "--", remote, "HEAD"])
             .run()
             .await
@@ -73,7 +85,7 @@ impl Repo {
 
     /// The refs that it leaves let the next fetch ask only for what is new.
     pub async fn collect(&self, remote: &str, job: &str) -> Result<()> {
-        self.afar()
+        Git::inside(&self.git_dir)
             .args([
                 "fetch",
                 "-q",
@@ -94,7 +106,7 @@ impl Repo {
     }
 
     fn pushing_to(&self, remote: &str) -> Git {
-        self.afar().args([
+        Git::inside(&self.git_dir).args([
             "push",
             "-q",
             "--no-verify",
@@ -103,12 +115,5 @@ impl Repo {
             "--",
             remote,
         ])
-    }
-
-    /// Away from the checkout, where a relative ssh command or credential helper could be a model's file.
-    fn afar(&self) -> Git {
-        Git::within(&self.git_dir)
-            .env("GIT_DIR", &self.git_dir)
-            .env("GIT_WORK_TREE", &self.git_dir)
     }
 }

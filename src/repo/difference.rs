@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 
 use git2::{FileMode, ObjectType, Oid, Repository};
 
-use super::objects::{blob, tree};
+use super::objects::{blob, size, tree};
+use super::storage::oid;
 use super::{Blob, Repo};
 use crate::bounded::MB;
 use crate::error::{Error, Result};
@@ -30,7 +31,7 @@ impl Repo {
 
     pub fn changed_between(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
         self.read(|repo| {
-            let (from, to) = (Oid::from_str(from.as_str())?, Oid::from_str(to.as_str())?);
+            let (from, to) = (oid(from.as_str())?, oid(to.as_str())?);
             Ok(differing(repo, from, to)?.keys().map(shown).collect())
         })
     }
@@ -44,7 +45,7 @@ impl Repo {
                 .flatten()
             {
                 if mode != i32::from(FileMode::Commit) {
-                    bytes += store.read_header(id)?.0 as u64;
+                    bytes += size(repo, &store, id)?;
                 }
             }
             Ok(bytes)
@@ -165,6 +166,7 @@ mod tests {
         #[test]
         fn it_finds_what_a_whole_diff_finds(old in folder(), new in folder()) {
             let dir = tempfile::tempdir()?;
+            super::super::storage::allow_extensions();
             let repo = Repository::init_bare(dir.path())?;
             let (old, new) = (write(&repo, &old)?.0, write(&repo, &new)?.0);
             let diff = repo.diff_tree_to_tree(

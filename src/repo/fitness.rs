@@ -8,60 +8,22 @@ use crate::handoff::CommitId;
 
 impl Repo {
     pub async fn check_storage(&self) -> Result<()> {
-        let unusual = [
-            (
-                "extensions.objectFormat",
-                "sha1",
-                "Clone it into a repo that uses SHA-1 ids.",
-            ),
-            (
-                "extensions.refStorage",
-                "files",
-                "Run `git refs migrate --ref-format=files`.",
-            ),
-        ];
-        for (key, usual, fix) in unusual {
-            if let Some(value) = self.config(key).await.filter(|value| value != usual) {
-                return Err(Error::input(format!(
-                    "this repo uses {value}, which Autobots cannot read"
-                ))
-                .hint(fix));
-            }
+        match self.head().await {
+            Some(head) => self.gather(&head).await.map(drop),
+            None => Ok(()),
         }
-        let promisor = [
-            "config",
-            "--get-regexp",
-            r"^(remote\..*\.promisor|extensions\.partialclone)$",
-        ];
-        if self.git().args(promisor).run().await.is_ok() {
-            return Err(Error::input(
-                "this is a partial clone, and a sandbox cannot fetch the files that it lacks",
-            )
-            .hint("Clone the repo again without `--filter`, and start the team there."));
-        }
-        Ok(())
     }
 
-    /// The sandbox would see pointers or ciphertext in place of such files, and tests on them would prove nothing.
+    /// Fetches what the repo lacks of a commit, which no sandbox could. Gives a warning if some is still missing.
+    pub async fn gather(&self, commit: &CommitId) -> Result<Option<String>> {
+        self.complete(commit).await?;
+        self.complete_default_branch(commit).await;
+        self.download_lfs(commit).await
+    }
+
+    /// The sandbox would see ciphertext or the like in place of filtered files, and tests on them would prove nothing.
     pub async fn check_filters(&self) -> Result<()> {
         let files = self.git().args(["ls-files", "-z"]).bytes().await?;
-        // The pattern of a filter that matches no file yet would still catch the team's first one.
-        let patterns = [
-            "grep",
-            "--cached",
-            "-h",
-            "-E",
-            r"^[^#].*[[:space:]]filter=lfs",
-            "--",
-            ":(glob)**/.gitattributes",
-        ];
-        let uses_lfs = self
-            .git()
-            .env("GIT_LITERAL_PATHSPECS", "0")
-            .args(patterns)
-            .run()
-            .await
-            .is_ok();
         let listing = self
             .git()
             .args(["check-attr", "--cached", "-z", "--stdin", "filter"])
@@ -72,10 +34,15 @@ impl Repo {
             .chunks_exact(3)
             .map(|triple| triple[2].as_str())
             .collect();
-        filters.retain(|filter| !["unspecified", "unset"].contains(filter));
+        filters.retain(|filter| !["unspecified", "unset", "lfs"].contains(filter));
         filters.sort_unstable();
         filters.dedup();
-        let mut active = uses_lfs.then_some("Git LFS".to_owned());
+        // An extension is a filter of the user's that `git-lfs` would run.
+        let extensions = self
+            .git()
+            .args(["config", "--get-regexp", r"^lfs\.extension\."]);
+        let extensions = extensions.run().await.ok();
+        let mut active = extensions.map(|()| "a Git LFS extension".to_owned());
         for filter in filters {
             if self
                 .git()

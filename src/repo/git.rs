@@ -47,6 +47,20 @@ impl Drop for Stopper {
     }
 }
 
+/// Runs git for a caller that is not async, as are those that usually read through `git2`.
+pub fn wait_for<T: Send>(work: impl Future<Output = Result<T>> + Send) -> Result<T> {
+    let run = || {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_all().build().or_could_not("run git")?;
+        runtime.block_on(work)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, run);
+        let joined = thread.or_could_not("run git")?.join();
+        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 impl Git {
     /// With the user's settings.
     pub fn within(dir: &Path) -> Self {
@@ -88,12 +102,21 @@ impl Git {
         }
     }
 
+    /// In a git directory, away from the checkout, where a relative ssh command or credential
+    /// helper could be a model's file.
+    pub fn inside(git_dir: &Path) -> Self {
+        Self::within(git_dir)
+            .env("GIT_DIR", git_dir)
+            .env("GIT_WORK_TREE", git_dir)
+    }
+
     /// With nobody's settings.
     pub fn isolated(dir: &Path) -> Self {
         Self::within(dir)
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_COUNT", "0")
+            .env("GIT_DEFAULT_REF_FORMAT", "files")
             .setting("core.attributesFile=/dev/null")
             .by_autobots()
     }
@@ -109,6 +132,10 @@ impl Git {
     pub fn setting(mut self, setting: &str) -> Self {
         self.command.args(["-c", setting]);
         self
+    }
+
+    pub fn settings(self, settings: &[String]) -> Self {
+        settings.iter().fold(self, |git, one| git.setting(one))
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -1,5 +1,7 @@
 //! Puts a commit on the team's branch. The user's checkout only ever fast-forwards.
 
+use std::collections::BTreeSet;
+
 use tokio::sync::Mutex;
 
 use super::index::HeldIndex;
@@ -172,11 +174,41 @@ impl Repo {
         let refusal = pattern!(
             r"would be (overwritten|removed)|not uptodate|would lose|Cannot (merge|update|bind)|Refusing to remove"
         );
-        match fast_forward(index, parent, commit, &["--dry-run"]).await {
+        let suspects = others.iter().map(|path| path.as_bytes()).collect();
+        let tried = match self.unedited(suspects).await? {
+            unedited if unedited.is_empty() => {
+                fast_forward(index, parent, commit, &["--dry-run"]).await
+            }
+            unedited => try_past(index, unedited, commit).await,
+        };
+        match tried {
             Err(error) if refusal.is_match(&error.message) => Ok(Some(error.message)),
             tried => tried.map(|()| None),
         }
     }
+}
+
+/// Tries the fast-forward as if the files that only seem modified had been committed.
+/// Git will refuse the real one, and `mend` then replaces them.
+async fn try_past(
+    index: &HeldIndex<'_>,
+    unedited: BTreeSet<Vec<u8>>,
+    commit: &CommitId,
+) -> Result<()> {
+    let stage = index.git().await.args(["update-index", "-z", "--stdin"]);
+    let paths = unedited
+        .into_iter()
+        .flat_map(|path| path.into_iter().chain([0]));
+    let paths: Vec<u8> = paths.collect();
+    stage.input(paths).run().await?;
+    let staged = index.git().await.args(["write-tree"]).text().await?;
+    let git = index
+        .git()
+        .await
+        .args(["read-tree", "-m", "-u", "--dry-run"]);
+    let tried = git.args([staged.as_str(), commit.as_str()]).run().await;
+    index.draft().await?;
+    tried
 }
 
 async fn fast_forward(

@@ -106,9 +106,15 @@ impl Repo {
             Some(_) => self.git_dir.join("HEAD.lock"),
             None => self.common_dir.join("packed-refs.lock"),
         };
+        let locks = match self.has_reftable() {
+            true => {
+                [&self.common_dir, &self.git_dir].map(|dir| dir.join("reftable/tables.list.lock"))
+            }
+            false => [self.common_dir.join(format!("{name}.lock")), other],
+        };
         let note = Note {
             v: 1,
-            locks: vec![self.common_dir.join(format!("{name}.lock")), other],
+            locks: locks.into(),
             value: value.cloned(),
         };
         let write = || -> std::io::Result<_> {
@@ -132,6 +138,7 @@ impl Repo {
             false => Git::within(&self.common_dir).env("GIT_DIR", &self.common_dir),
         };
         git.setting(&format!("core.filesRefLockTimeout={millis}"))
+            .setting(&format!("reftable.lockTimeout={millis}"))
             .setting(&format!("core.packedRefsTimeout={millis}"))
     }
 

@@ -1,9 +1,10 @@
 //! The commits that a branch has gained, through `git2`.
 
-use git2::{Oid, Sort};
+use git2::Sort;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
+use super::storage::oid;
 use crate::error::Result;
 use crate::handoff::CommitId;
 
@@ -29,8 +30,8 @@ impl Repo {
         self.read_history(|repo| {
             let mut walk = repo.revwalk()?;
             walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-            walk.push(Oid::from_str(tip.as_str())?)?;
-            walk.hide(Oid::from_str(since.as_str())?)?;
+            walk.push(oid(tip.as_str())?)?;
+            walk.hide(oid(since.as_str())?)?;
             let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
             walk.map(|id| {
                 let commit = repo.find_commit(id?)?;

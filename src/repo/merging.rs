@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use git2::Oid;
-
+use super::storage::oid;
 use super::worktrees::{is_gone, root_of};
 use super::{Repo, Trees};
 use crate::error::{Error, Result};
@@ -19,6 +18,10 @@ pub enum Merged {
 impl Repo {
     /// Git works in the directory of `trees`, whose settings name no merge driver.
     pub async fn merge(&self, trees: &Trees, ours: &CommitId, theirs: &CommitId) -> Result<Merged> {
+        let fork = self.merge_base(ours, theirs).await;
+        for commit in [ours, theirs].into_iter().chain(&fork) {
+            self.complete(commit).await?;
+        }
         let scratch = trees.scratch()?;
         let merge = ["merge-tree", "--write-tree", ours.as_str(), theirs.as_str()];
         let git = trees.git_in(scratch.path()).args(merge);
@@ -41,7 +44,7 @@ impl Repo {
 
     fn conflicts(&self, ours: &CommitId, theirs: &CommitId) -> Result<BTreeSet<String>> {
         self.read_history(|repo| {
-            let find = |id: &CommitId| repo.find_commit(Oid::from_str(id.as_str())?);
+            let find = |id: &CommitId| repo.find_commit(oid(id.as_str())?);
             let index = repo.merge_commits(&find(ours)?, &find(theirs)?, None)?;
             let conflicts = index.conflicts()?.flatten();
             let entries = conflicts.filter_map(|both| both.our.or(both.their).or(both.ancestor));

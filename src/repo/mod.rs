@@ -1,6 +1,6 @@
 //! Git. `git2` reads, and the `git` program writes.
 //!
-//! No hook, filter or file monitor runs on the host, because a model may have changed it.
+//! No hook or file monitor runs on the host, and no filter but `git-lfs`, because a model may have changed it.
 
 pub mod ancestry;
 mod branch;
@@ -16,15 +16,21 @@ mod glance;
 mod hooks;
 mod index;
 mod landing;
+mod lfs;
 mod likeness;
 mod locks;
 mod log;
 mod mending;
 pub mod merging;
 mod objects;
+mod partial;
 pub mod publishing;
+mod shallow;
+mod storage;
+mod submodules;
 pub mod survey;
 mod trees;
+mod unedited;
 mod worktrees;
 
 pub use checkout::Repo;

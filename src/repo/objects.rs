@@ -1,12 +1,15 @@
 //! Reads refs and objects, through `git2`.
 
+use std::fs;
 use std::path::Path;
 
-use git2::{ErrorCode, ObjectType, Oid, Repository, Tree};
+use git2::{ObjectType, Odb, Oid, Repository, Tree};
 
-use super::Repo;
 use super::clone::LARGEST_FILE;
-use crate::error::{Context, Error, Result};
+use super::git::wait_for;
+use super::storage::{if_found, oid};
+use super::{Repo, lfs};
+use crate::error::{Error, Result};
 use crate::handoff::{CommitId, TreeId};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,33 +19,18 @@ pub struct Blob {
 }
 
 impl Repo {
-    pub(super) fn read<T>(
-        &self,
-        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
-    ) -> Result<T> {
-        Repository::open_bare(&self.common_dir)
-            .and_then(|repo| look(&repo))
-            .or_could_not("read the repo")
-    }
-
     /// `None` for a branch with no commits.
     pub fn tip(&self, branch: &str) -> Result<Option<CommitId>> {
-        self.read(|repo| {
-            Ok(if_found(repo.refname_to_id(&format!("refs/heads/{branch}")))?.map(commit_id))
-        })
+        self.target_of(&format!("refs/heads/{branch}"))
     }
 
     /// The commit that a ref of Autobots' own points at, and that commit's parent.
     pub fn kept(&self, name: &str) -> Result<Option<(CommitId, CommitId)>> {
-        self.read(|repo| {
-            let Some(id) = if_found(repo.refname_to_id(name))? else {
-                return Ok(None);
-            };
-            Ok(Some((
-                commit_id(id),
-                commit_id(repo.find_commit(id)?.parent_id(0)?),
-            )))
-        })
+        let Some(id) = self.target_of(name)? else {
+            return Ok(None);
+        };
+        let parent = self.read(|repo| repo.find_commit(oid(id.as_str())?)?.parent_id(0))?;
+        Ok(Some((id, CommitId::new(parent.to_string()))))
     }
 
     /// `None` in a repo with no commits.
@@ -50,31 +38,18 @@ impl Repo {
         self.resolve("HEAD").await
     }
 
+    /// Ready to be built on: a partial clone fetches its files first.
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        if self.is_partial() {
+            wait_for(self.complete(commit))?;
+        }
         self.read(|repo| Ok(TreeId::new(tree(repo, commit)?.id().to_string())))
-    }
-
-    /// Like `read`, for a look that follows commits to their parents.
-    pub(super) fn read_history<T>(
-        &self,
-        look: impl FnOnce(&Repository) -> Result<T, git2::Error>,
-    ) -> Result<T> {
-        // Only when opened this way does it know where a shallow clone's history ends.
-        let flags = git2::RepositoryOpenFlags::NO_SEARCH | git2::RepositoryOpenFlags::BARE;
-        Repository::open_ext(&self.common_dir, flags, [""; 0])
-            // That way refuses a repo that another user owns.
-            .or_else(|_| Repository::open_bare(&self.common_dir))
-            .and_then(|repo| look(&repo))
-            .or_could_not("read the repo")
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
         self.read_history(|repo| {
-            let (tip, commit) = (
-                Oid::from_str(tip.as_str())?,
-                Oid::from_str(commit.as_str())?,
-            );
+            let (tip, commit) = (oid(tip.as_str())?, oid(commit.as_str())?);
             Ok(tip == commit
                 || (repo.find_commit(commit).is_ok() && repo.graph_descendant_of(tip, commit)?))
         })
@@ -85,11 +60,11 @@ impl Repo {
         let size = self.read(|repo| {
             let entry = if_found(tree(repo, commit)?.get_path(Path::new(path)))?;
             match entry.filter(|entry| entry.kind() == Some(ObjectType::Blob)) {
-                Some(entry) => Ok(repo.odb()?.read_header(entry.id())?.0),
+                Some(entry) => size(repo, &repo.odb()?, entry.id()),
                 None => Ok(0),
             }
         })?;
-        if size as u64 > LARGEST_FILE {
+        if size > LARGEST_FILE {
             let (path, commit) = (crate::text::headline(path, 200), commit.short());
             return Err(Error::input(format!(
                 "{path} is over 100 MB in commit {commit}, and is not read"
@@ -165,27 +140,29 @@ impl Repo {
 }
 
 pub(super) fn tree<'a>(repo: &'a Repository, commit: &CommitId) -> Result<Tree<'a>, git2::Error> {
-    repo.find_commit(Oid::from_str(commit.as_str())?)?.tree()
+    repo.find_commit(oid(commit.as_str())?)?.tree()
 }
 
-/// `None` unless the mode is a regular file's.
+/// `None` unless the mode is a regular file's. An LFS pointer gives the file that it stands for.
 pub(super) fn blob(repo: &Repository, id: Oid, mode: i32) -> Result<Option<Blob>, git2::Error> {
     let read = || {
+        let stored = repo.find_blob(id)?;
+        let real = lfs::file_behind(repo, stored.content()).and_then(|file| fs::read(file).ok());
         Ok(Blob {
-            bytes: repo.find_blob(id)?.content().to_vec(),
+            bytes: real.unwrap_or_else(|| stored.content().to_vec()),
             executable: mode & 0o100 != 0,
         })
     };
     (mode & 0o170_000 == 0o100_000).then(read).transpose()
 }
 
-fn commit_id(oid: Oid) -> CommitId {
-    CommitId::new(oid.to_string())
-}
-
-fn if_found<T>(result: Result<T, git2::Error>) -> Result<Option<T>, git2::Error> {
-    match result {
-        Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-        result => result.map(Some),
-    }
+/// How many bytes `blob` would give.
+pub(super) fn size(repo: &Repository, store: &Odb<'_>, id: Oid) -> Result<u64, git2::Error> {
+    let (stored, _) = store.read_header(id)?;
+    let real = match stored < lfs::LONGEST_POINTER {
+        true => lfs::file_behind(repo, store.read(id)?.data()),
+        false => None,
+    };
+    let real = real.and_then(|file| file.metadata().ok());
+    Ok(real.map_or(stored as u64, |about| about.len()))
 }

@@ -1,17 +1,25 @@
 //! Asks a remote what it has, reads what a push would send, and pushes without force.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use git2::{Commit, FileMode, Oid, Repository, Sort};
+use git2::{Commit, FileMode, Repository, Sort};
 
-use super::Repo;
+use super::clone::LARGEST_FILE;
 use super::git::Git;
-use crate::error::{Context, Error, Result};
+use super::storage::oid;
+use super::{Repo, lfs};
+use crate::error::{Error, Result};
 use crate::handoff::CommitId;
 use crate::text::listed;
 
 /// Reads the token from the environment, since any user of the machine can read arguments.
 const TOKEN_HELPER: &str = r#"!f() { test "$1" = get && printf 'username=x-access-token\npassword=%s\n' "$AUTOBOTS_PUSH_TOKEN"; }; f"#;
+
+/// Large files on a slow line take long.
+const LFS_DEADLINE: Duration = Duration::from_secs(3600);
+/// Ids on one command line.
+const AT_ONCE: usize = 500;
 
 pub struct Remote {
     pub name: String,
@@ -30,6 +38,17 @@ pub struct Outgoing<'a> {
     pub bytes: &'a [u8],
     /// The earlier contents of the files that the commit changes, moves or deletes.
     pub before: &'a dyn Fn() -> Vec<Vec<u8>>,
+}
+
+/// The files in Git LFS that a push would point at.
+#[derive(Default)]
+pub struct LargeFiles {
+    /// The ids of those that are here.
+    ids: BTreeSet<String>,
+    /// The paths of those that are not, which the remote may or may not have.
+    pub absent: BTreeSet<String>,
+    /// The paths of those that are too large to look into.
+    pub unread: BTreeSet<String>,
 }
 
 impl Repo {
@@ -123,20 +142,38 @@ impl Repo {
             .map(drop)
     }
 
+    /// Does the work of the `pre-push` hook of Git LFS, since no hook runs. Call it before `push`.
+    pub async fn upload(&self, remote: &Remote, files: &LargeFiles) -> Result<()> {
+        let ids: Vec<&str> = files.ids.iter().map(String::as_str).collect();
+        if !ids.is_empty() && !lfs::is_installed() {
+            return Err(Error::environment(
+                "nothing was pushed, because the branch has files in Git LFS, which is not installed",
+            )
+            .hint("Install git-lfs, then try again."));
+        }
+        for some in ids.chunks(AT_ONCE) {
+            let push = ["lfs", "push", "--object-id", "--", &remote.name];
+            self.reach(remote, &[&push[..], some].concat()).await?;
+        }
+        Ok(())
+    }
+
     async fn reach(&self, remote: &Remote, args: &[&str]) -> Result<String> {
-        // Away from the checkout, where a relative ssh command or credential helper would be a
-        // file that a model could have changed. ssh may ask for a passphrase.
         let git = || {
-            Git::within(&self.git_dir)
-                .env("GIT_DIR", &self.git_dir)
-                .env("GIT_WORK_TREE", &self.git_dir)
-                .may_prompt()
+            // ssh may ask for a passphrase.
+            let git = Git::inside(&self.git_dir).may_prompt();
+            match args {
+                ["lfs", ..] => git.deadline(LFS_DEADLINE),
+                _ => git,
+            }
         };
         let lacks_login = |error: &Error| {
             [
                 "could not read Username",
                 "could not read Password",
                 "Authentication failed",
+                "Git credentials for",
+                "Authorization error",
             ]
             .iter()
             .any(|words| error.message.contains(words))
@@ -163,31 +200,38 @@ impl Repo {
     }
 
     /// Shows `look` all that is in `tip`'s history and in that of none of `had`, the oldest first.
+    /// In a partial clone, it may be shown a thing twice.
     pub fn each_outgoing<'a>(
         &self,
         tip: &CommitId,
         had: impl IntoIterator<Item = &'a CommitId>,
         mut look: impl FnMut(Outgoing),
-    ) -> Result<()> {
-        let walk = || {
-            let repo = Repository::open_bare(&self.common_dir)?;
+    ) -> Result<LargeFiles> {
+        let (had, mut large) = (Vec::from_iter(had), LargeFiles::default());
+        self.read_history(|repo| {
             let mut walk = repo.revwalk()?;
             walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-            walk.push(Oid::from_str(tip.as_str())?)?;
-            for commit in had {
-                if let Ok(commit) = repo.find_commit(Oid::from_str(commit.as_str())?) {
+            walk.push(oid(tip.as_str())?)?;
+            for commit in &had {
+                if let Ok(commit) = repo.find_commit(oid(commit.as_str())?) {
                     walk.hide(commit.id())?;
                 }
             }
-            walk.try_for_each(|id| show(&repo, &repo.find_commit(id?)?, &mut look))
-        };
-        walk().or_could_not("read the commits that a push would send")
+            walk.try_for_each(|id| show(repo, &repo.find_commit(id?)?, &mut large, &mut look))
+        })?;
+        Ok(large)
     }
+}
+
+/// The file that an LFS pointer stands for, unless it is absent or huge.
+fn real_file(repo: &Repository, stored: &[u8]) -> Option<Vec<u8>> {
+    crate::bounded::read(&lfs::file_behind(repo, stored)?, LARGEST_FILE).ok()
 }
 
 fn show(
     repo: &Repository,
     commit: &Commit,
+    large: &mut LargeFiles,
     look: &mut impl FnMut(Outgoing),
 ) -> Result<(), git2::Error> {
     let id = &CommitId::new(commit.id().to_string());
@@ -217,13 +261,26 @@ fn show(
                 .deltas()
                 .map(|delta| delta.old_file().id())
                 .chain(merged);
-            ids.filter_map(|id| Some(repo.find_blob(id).ok()?.content().to_vec()))
+            ids.filter_map(|id| repo.find_blob(id).ok())
+                .map(|old| real_file(repo, old.content()).unwrap_or_else(|| old.content().to_vec()))
                 .collect()
         };
+        let (stored, name) = (repo.find_blob(new.id())?, path.to_string_lossy());
+        let real = real_file(repo, stored.content());
+        if let Some(id) = lfs::pointee(stored.content()) {
+            if lfs::file_behind(repo, stored.content()).is_none() {
+                large.absent.insert(name.to_string());
+            } else {
+                large.ids.insert(id.to_owned());
+                large
+                    .unread
+                    .extend(real.is_none().then(|| name.to_string()));
+            }
+        }
         look(Outgoing {
             commit: id,
-            path: Some(&path.to_string_lossy()),
-            bytes: repo.find_blob(new.id())?.content(),
+            path: Some(&name),
+            bytes: real.as_deref().unwrap_or(stored.content()),
             before: &before,
         });
     }

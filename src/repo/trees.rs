@@ -7,21 +7,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Repo;
 use super::folders::remove;
 use super::git::Git;
 use super::locks::Leash;
 use super::worktrees::write_whole;
+use super::{Repo, lfs};
 use crate::error::{Context, Result};
 use crate::handoff::{CommitId, TreeId};
 
 const MOST_REMEMBERED: usize = 1024;
 const IGNORE_LIST: &str = "info/exclude";
+const ATTRIBUTES: &str = "info/attributes";
 
 #[derive(Debug, Clone)]
 pub struct Trees {
     dir: PathBuf,
     pub(super) objects: PathBuf,
+    pub(super) lfs_storage: PathBuf,
     pub(super) leash: Leash,
     /// All that the directory holds, from which it is made again if the cache is deleted.
     files: Vec<(&'static str, Vec<u8>)>,
@@ -37,17 +39,21 @@ impl Trees {
         Git::isolated(&dir)
             .leashed(&repo.leash())
             .args(["init", "-q", "--bare", "--template=", "."])
+            .args(["--object-format", repo.object_format()?])
             .run()
             .await?;
         copy_shallow_mark(&repo.common_dir, &dir)?;
         let read = |name| Some((name, fs::read(dir.join(name)).ok()?));
+        let attributes = fs::read(repo.common_dir.join(ATTRIBUTES)).ok();
         Ok(Self {
             files: ["config", "shallow", "HEAD"]
                 .into_iter()
                 .filter_map(read)
+                .chain(attributes.map(|bytes| (ATTRIBUTES, bytes)))
                 .chain([(IGNORE_LIST, repo.own_ignore_list().await)])
                 .collect(),
             objects: repo.common_dir.join("objects"),
+            lfs_storage: repo.lfs_storage()?,
             leash: repo.leash(),
             made: Arc::default(),
             dir,
@@ -77,6 +83,7 @@ impl Trees {
         Git::isolated(dir)
             .leashed(&self.leash)
             .setting("core.excludesFile=/dev/null")
+            .settings(&lfs::offline(&self.lfs_storage))
             .env("GIT_DIR", &self.dir)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)
     }
@@ -177,11 +184,17 @@ impl Trees {
     /// `tree`, with these files added or replaced. One that is replaced keeps its mode.
     pub async fn write(&self, tree: &TreeId, files: &[(String, Vec<u8>)]) -> Result<TreeId> {
         let mut changes = Vec::new();
+        let for_lfs = self.for_lfs(tree, files).await?;
         for (path, bytes) in files {
+            let mut bytes = bytes.clone();
+            if for_lfs.iter().any(|other| other == path.as_bytes()) {
+                let clean = self.git().args(["lfs", "clean", "--", path]);
+                bytes = clean.input(bytes).bytes().await?;
+            }
             let blob = self
                 .git()
                 .args(["hash-object", "-w", "--no-filters", "--stdin"])
-                .input(bytes.clone())
+                .input(bytes)
                 .text()
                 .await?;
             let old = self
@@ -197,6 +210,21 @@ impl Trees {
             changes.extend(format!("{mode} {blob}\t{path}\0").into_bytes());
         }
         self.change(tree, changes).await
+    }
+
+    /// Those of the files, such as screenshots, that `tree` would keep in Git LFS. Markdown never is.
+    async fn for_lfs(&self, tree: &TreeId, files: &[(String, Vec<u8>)]) -> Result<Vec<Vec<u8>>> {
+        let paths = files.iter().filter(|(path, _)| !path.ends_with(".md"));
+        let paths: Vec<u8> = paths
+            .flat_map(|(path, _)| path.bytes().chain([0]))
+            .collect();
+        if paths.is_empty() || !lfs::is_installed() {
+            return Ok(Vec::new());
+        }
+        let index = self.scratch()?;
+        let git = || self.git().env("GIT_INDEX_FILE", index.path().join("index"));
+        git().args(["read-tree", tree.as_str()]).run().await?;
+        lfs::tracked(git().args(["check-attr", "--cached"]), paths).await
     }
 
     async fn change(&self, tree: &TreeId, changes: Vec<u8>) -> Result<TreeId> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Repo;
 use super::clone::copy_index;
 use super::folders::{discard, entries, is_occupied, remove};
+use super::git::Git;
 use crate::error::{Context, Error, Result};
 use crate::handoff::CommitId;
 
@@ -69,7 +70,10 @@ impl Repo {
                 .is_ok_and(|text| text.split_whitespace().any(|word| word == name))
         };
         self.git_dirs()
-            .filter(|dir| files.iter().any(|file| names_it(dir.join(file))))
+            .filter(|dir| {
+                files.iter().any(|file| names_it(dir.join(file)))
+                    || self.tabled(dir, "HEAD").as_ref() == Some(&name)
+            })
             .collect()
     }
 
@@ -81,11 +85,18 @@ impl Repo {
         let line = |prefix: &str, path: &Path| {
             [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
         };
+        // Beside a reftable, the file is only there to be found.
+        let head = if self.has_reftable() {
+            ".invalid"
+        } else {
+            branch
+        };
+        let lacks_table = self.has_reftable() && !git_dir.join("reftable/tables.list").exists();
         let parts = [
             (git_dir.join("commondir"), b"../..\n".to_vec()),
             (
                 git_dir.join("HEAD"),
-                format!("ref: refs/heads/{branch}\n").into_bytes(),
+                format!("ref: refs/heads/{head}\n").into_bytes(),
             ),
             (git_dir.join("gitdir"), line("", &pointer)),
         ];
@@ -96,6 +107,7 @@ impl Repo {
         let index = git_dir.join("index");
         if !is_missing(&pointer)
             && !is_missing(&index)
+            && !lacks_table
             && !parts.iter().any(|(path, _)| is_missing(path))
         {
             return self.is_where_it_was().await.map(|()| false);
@@ -112,6 +124,11 @@ impl Repo {
         fs::create_dir_all(git_dir).or_could_not(rebuilding())?;
         for (path, bytes) in parts.iter().filter(|(path, _)| is_missing(path)) {
             write_whole(path, bytes).or_could_not(rebuilding())?;
+        }
+        if lacks_table {
+            fs::create_dir_all(git_dir.join("reftable")).or_could_not(rebuilding())?;
+            let point = ["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")];
+            Git::inside(git_dir).args(point).run().await?;
         }
 
         let draft = Self {

@@ -183,7 +183,7 @@ impl WrittenEntry {
     }
 
     fn tree(&self) -> Option<TreeId> {
-        let named = pattern!(r"\btree `([0-9a-f]{40})`");
+        let named = pattern!(r"\btree `([0-9a-f]{40}|[0-9a-f]{64})`");
         let found = self.own_lines().find_map(|line| named.captures(line))?;
         Some(TreeId::new(&found[1]))
     }

@@ -147,21 +147,18 @@ fn a_submodule_is_there_to_read_and_stays_as_it_was() {
         ""
     );
 
-    world.sh("git submodule -q deinit --all");
+    world.sh("git submodule -q deinit --all; rm -r .git/modules");
     world.commit(&[("plan.md", "- [ ] Another\n")]);
     world.start().exits(2).says("git submodule update --init");
 }
 
 #[test]
 fn repos_that_the_team_cannot_see_whole_are_refused_before_any_money_is_spent() {
-    require("git-lfs");
     let cases = [
         (
-            "git lfs install --local; git lfs track '*.bin'; echo x > a.bin; git add .; git commit -qm lfs",
-            "Git LFS",
+            "git config filter.crypt.clean rev; echo '*.md filter=crypt' > .gitattributes; git add .gitattributes",
+            "the git filter `crypt`",
         ),
-        ("git config remote.origin.promisor true", "partial clone"),
-        ("rm -rf .git; git init -q --object-format=sha256", "sha256"),
         ("rm -rf .git", "git init"),
     ];
     for (change, message) in cases {

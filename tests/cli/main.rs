@@ -54,6 +54,7 @@ mod pull_request;
 mod rail;
 mod replanning;
 mod report;
+mod repos;
 mod resuming;
 mod review;
 mod router;

@@ -3,6 +3,7 @@
 mod gitea;
 mod github;
 mod guards;
+mod lfs;
 
 use serde_json::{Value, json};
 

@@ -28,7 +28,6 @@ impl Equipped {
             true => Repo::discover(&charter.checkout).await?,
             false => session.repo().await?,
         };
-        repo.check_storage().await?;
         repo.check_filters().await?;
         let (folders, console) = (Folders::find()?, &session.console);
         let config = session.config.as_ref().or(charter.config.as_ref());

@@ -153,15 +153,12 @@ impl Office {
 
     async fn send(&self, job: Job) -> Result<Value> {
         let (link, id) = (self.link()?, new_id());
-        if self
-            .repo
-            .blob(job.commits()[0], ".gitmodules")?
-            .is_some_and(|file| !file.bytes.is_empty())
-        {
-            return Err(
-                Error::outage("this repo has submodules, and workers cannot fetch those")
-                    .hint("Take [workers] out of your settings, to run checks on this machine."),
-            );
+        let first = job.commits()[0].clone();
+        if let Some(what) = self.repo.beyond_workers(&first).await? {
+            return Err(Error::outage(format!(
+                "this repo has {what}, and workers cannot fetch those"
+            ))
+            .hint("Take [workers] out of your settings, to run checks on this machine."));
         }
         let parcels = self.repo.parcels(&id, &job.commits()).await?;
         let terms = Terms {

@@ -1,0 +1,56 @@
+//! Finds the files that git calls modified though nobody has touched them.
+//!
+//! That happens when a file was committed with other line ends than `.gitattributes` asks for, or
+//! whole where it asks for an LFS pointer. Git would store it differently now, and that is no edit.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use git2::{ObjectType, Oid};
+
+use super::clone::LARGEST_FILE;
+use super::git::Git;
+use super::storage::format_of;
+use crate::error::Result;
+
+/// Those of `suspects` that are, byte for byte, what a checkout of `git`'s index writes in `root`.
+pub(super) async fn unedited(
+    git: impl Fn() -> Git,
+    root: &Path,
+    suspects: BTreeSet<&[u8]>,
+) -> Result<BTreeSet<Vec<u8>>> {
+    let mut found = BTreeSet::new();
+    if suspects.is_empty() {
+        return Ok(found);
+    }
+    let list = ["diff-files", "-z", "--ignore-submodules", "--diff-filter=M"];
+    let fields = git().args(list).fields().await?;
+    for pair in fields.chunks_exact(2) {
+        let (about, path) = (String::from_utf8_lossy(&pair[0]), &pair[1]);
+        let words: Vec<_> = about.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, id, ..] = words[..] else {
+            continue;
+        };
+        if old_mode != new_mode || !new_mode.starts_with("100") || !suspects.contains(&path[..]) {
+            continue;
+        }
+        let Ok(bytes) = crate::bounded::read(&root.join(OsStr::from_bytes(path)), LARGEST_FILE)
+        else {
+            continue;
+        };
+        let hash = Oid::hash_object_ext(ObjectType::Blob, &bytes, format_of(id));
+        let mut is_same = hash.is_ok_and(|hash| hash.to_string() == id);
+        // With `eol=crlf`, a checkout evens out mixed line ends.
+        if !is_same && !bytes.contains(&0) && bytes.windows(2).any(|pair| pair == b"\r\n") {
+            let name = [b":0:", &path[..]].concat();
+            let show = git().args(["cat-file", "--filters"]);
+            is_same = show.args([OsStr::from_bytes(&name)]).bytes().await? == bytes;
+        }
+        if is_same {
+            found.insert(path.clone());
+        }
+    }
+    Ok(found)
+}
