@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::tree::{self, Tree, join};
-use super::{Project, node, python};
+use super::{Project, python};
 use crate::error::{Context, Result};
 
 pub type Env = BTreeMap<String, String>;
@@ -28,11 +28,10 @@ echo "$name: command not found" >&2
 exit 127
 "#;
 
-const SHIMS: [(&str, &str); 4] = [
+const SHIMS: [(&str, &str); 3] = [
     ("python/python", PYTHON_SHIM),
     ("python/python3", PYTHON_SHIM),
     ("python/pytest", PYTHON_SHIM),
-    ("corepack/yarn", "#!/bin/sh\nexec corepack yarn \"$@\"\n"),
 ];
 
 /// Keeps each tool from fetching another version of itself, or installing when it was not asked to.
@@ -41,6 +40,10 @@ const EVERYWHERE: &[(&str, &str)] = &[
     ("COREPACK_ENV_FILE", "0"),
     ("GOTOOLCHAIN", "local"),
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("PIPENV_DONT_LOAD_ENV", "1"),
+    ("PIPENV_VENV_IN_PROJECT", "1"),
+    ("POETRY_KEYRING_ENABLED", "false"),
+    ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
     ("RUSTUP_AUTO_INSTALL", "0"),
     ("UV_LINK_MODE", "copy"),
     ("UV_PYTHON_DOWNLOADS", "never"),
@@ -110,7 +113,7 @@ pub fn write_shims(cache: &Path) -> Result<PathBuf> {
 }
 
 /// What the tools need in a stage and in a clone alike.
-pub fn for_tools(tree: &Tree, found: &Project, shims: &Path, downloads: &Path, path: &str) -> Env {
+pub fn for_tools(found: &Project, downloads: &Path, path: &str) -> Env {
     let mut env = pairs(EVERYWHERE);
     if found.uses(super::Tool::Pnpm) {
         env.extend(pairs(PNPM));
@@ -122,14 +125,7 @@ pub fn for_tools(tree: &Tree, found: &Project, shims: &Path, downloads: &Path, p
     ] {
         env.insert(name.into(), downloads.join(part).display().to_string());
     }
-    let path = match found
-        .roots()
-        .any(|package| node::needs_corepack(tree, package))
-    {
-        true => format!("{}/corepack:{path}", shims.display()),
-        false => path.to_owned(),
-    };
-    env.insert("PATH".into(), path);
+    env.insert("PATH".into(), path.to_owned());
     env
 }
 

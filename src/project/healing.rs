@@ -13,6 +13,7 @@ impl Workshop {
         let cache = self.shims.parent().unwrap_or(&self.cache);
         std::fs::create_dir_all(cache).or_could_not(format_args!("make {}", cache.display()))?;
         environment::write_shims(cache)?;
+        self.prepare_programs()?;
         self.prepare_downloads(&self.folder("downloads")?)
     }
 }

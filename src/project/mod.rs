@@ -23,6 +23,7 @@ mod setup;
 mod store;
 #[cfg(test)]
 mod tests;
+mod toolchain;
 mod tree;
 mod unready;
 mod workshop;
@@ -40,6 +41,7 @@ pub use workshop::{Site, Workshop};
 
 use gate::Script;
 use package::{Package, Tool};
+use recipe::{Lockfiles, Recipe};
 use tree::Tree;
 
 /// The packages of a repo, and how each is checked.
@@ -51,6 +53,9 @@ pub struct Project {
     pytest: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     scripts: Vec<Script>,
+    /// The fingerprint of each locked package as the user left it. No task is to blame if that is out of step.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    locked_at_start: BTreeSet<String>,
     /// Gitignore patterns for what set-up and the build were seen to leave.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     generated: BTreeSet<String>,
@@ -59,7 +64,12 @@ pub struct Project {
 impl Project {
     /// Reads files, and runs nothing.
     pub fn detect(dir: &Path) -> Self {
-        Self::of(&Tree::list(dir))
+        let tree = Tree::list(dir);
+        let mut project = Self::of(&tree);
+        let locked = project.roots().filter(|package| package.locked);
+        let recipes = locked.map(|package| Recipe::of(&tree, package, &project, Lockfiles::Keep));
+        project.locked_at_start = recipes.map(|recipe| recipe.fingerprint()).collect();
+        project
     }
 
     fn of(tree: &Tree) -> Self {

@@ -27,8 +27,11 @@ pub enum Tool {
     Pnpm,
     Yarn,
     YarnBerry,
+    Bun,
     Pip,
     Uv,
+    Poetry,
+    Pipenv,
     Cargo,
     Go,
 }
@@ -36,8 +39,8 @@ pub enum Tool {
 impl Tool {
     pub fn language(self) -> &'static str {
         match self {
-            Self::Npm | Self::Pnpm | Self::Yarn | Self::YarnBerry => "Node",
-            Self::Pip | Self::Uv => "Python",
+            Self::Npm | Self::Pnpm | Self::Yarn | Self::YarnBerry | Self::Bun => "Node",
+            Self::Pip | Self::Uv | Self::Poetry | Self::Pipenv => "Python",
             Self::Cargo => "Rust",
             Self::Go => "Go",
         }
@@ -48,8 +51,11 @@ impl Tool {
             Self::Npm => "npm",
             Self::Pnpm => "pnpm",
             Self::Yarn | Self::YarnBerry => "yarn",
+            Self::Bun => "bun",
             Self::Pip => "pip",
             Self::Uv => "uv",
+            Self::Poetry => "poetry",
+            Self::Pipenv => "pipenv",
             Self::Cargo => "cargo",
             Self::Go => "go",
         }
@@ -61,7 +67,10 @@ impl Tool {
             Self::Npm => Some("package-lock.json"),
             Self::Pnpm => Some("pnpm-lock.yaml"),
             Self::Yarn | Self::YarnBerry => Some("yarn.lock"),
+            Self::Bun => Some("bun.lock"),
             Self::Uv => Some("uv.lock"),
+            Self::Poetry => Some("poetry.lock"),
+            Self::Pipenv => Some("Pipfile.lock"),
             Self::Cargo => Some("Cargo.lock"),
             // Go cannot build without its go.sum, so a new one belongs in the commit.
             Self::Pip | Self::Go => None,
@@ -93,15 +102,21 @@ impl Package {
         }
     }
 
+    /// Whether its lockfile belongs in the repo. A package of the user's that has none does not gain one.
+    pub fn keeps_lockfile(&self) -> bool {
+        self.locked || self.added
+    }
+
     pub fn artifacts(&self) -> Vec<String> {
         let mut names = match self.tool {
-            Tool::Npm | Tool::Pnpm | Tool::Yarn => vec!["coverage/"],
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::Bun => vec!["coverage/"],
             Tool::YarnBerry => [&["coverage/"], super::node::BERRY_FILES].concat(),
-            Tool::Pip | Tool::Uv => vec!["htmlcov/"],
+            Tool::Pip | Tool::Uv | Tool::Poetry | Tool::Pipenv => vec!["htmlcov/"],
             Tool::Cargo => vec!["target"],
             Tool::Go => vec![],
         };
-        names.extend(self.tool.generated_lockfile().filter(|_| !self.locked));
+        let lockfile = self.tool.generated_lockfile();
+        names.extend(lockfile.filter(|_| !self.keeps_lockfile()));
         let literal = self.dir.chars().flat_map(|c| {
             let escape = matches!(c, '*' | '?' | '[' | ']' | '\\').then_some('\\');
             escape.into_iter().chain([c])

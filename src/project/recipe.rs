@@ -5,11 +5,15 @@ use std::collections::BTreeMap;
 use super::package::Package;
 use super::tree::Tree;
 use super::{Project, Tool, go, node, python, rust};
+use crate::text::digest;
 
 /// What set-up may do to a lockfile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lockfiles {
+    /// One that is out of step with its manifest fails set-up.
     Keep,
+    /// One that is out of step is mended in the stage, and left as it is in the clone.
+    Tolerate,
     Update,
 }
 
@@ -38,13 +42,43 @@ impl Recipe {
     /// `known` holds the checks that must keep working, whatever the clone has become.
     pub fn of(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfiles) -> Self {
         match package.tool {
-            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry => {
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry | Tool::Bun => {
                 node::recipe(tree, package, lockfiles)
             }
-            Tool::Pip | Tool::Uv => python::recipe(tree, package, known, lockfiles),
+            Tool::Pip | Tool::Uv | Tool::Poetry | Tool::Pipenv => {
+                python::recipe(tree, package, known, lockfiles)
+            }
             Tool::Cargo => rust::recipe(tree, package, lockfiles),
             Tool::Go => go::recipe(tree, package, lockfiles),
         }
+    }
+
+    /// The recipe for a package of a clone, with what it may do to the lockfile.
+    pub fn for_clone(
+        tree: &Tree,
+        package: &Package,
+        known: &Project,
+        lockfiles: Lockfiles,
+    ) -> Self {
+        if lockfiles == Lockfiles::Update {
+            let package = Package {
+                locked: package.keeps_lockfile(),
+                ..package.clone()
+            };
+            return Self::of(tree, &package, known, lockfiles);
+        }
+        let recipe = Self::of(tree, package, known, lockfiles);
+        match known.locked_at_start.contains(&recipe.fingerprint()) {
+            true => Self::of(tree, package, known, Lockfiles::Tolerate),
+            false => recipe,
+        }
+    }
+
+    /// Of the manifests and the lockfile.
+    pub fn fingerprint(&self) -> String {
+        let inputs = self.inputs.iter();
+        let inputs: Vec<_> = inputs.map(|(path, bytes)| (path, digest(bytes))).collect();
+        digest(format!("{inputs:?}"))[..16].to_owned()
     }
 
     /// Makes a file of the clone an input, if it is there.

@@ -7,6 +7,7 @@ use super::package::{Package, Tool};
 use super::recipe::{Lockfiles, Recipe};
 use super::registries::Access;
 use super::store::mark_used;
+use super::toolchain::Needs;
 use super::tree::{self, Tree, join};
 use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
@@ -31,6 +32,8 @@ pub struct Survey {
     pub found: Project,
     /// What the clone's commands need to find their dependencies.
     pub env: Env,
+    /// What a stage's commands need to find their programs.
+    tools: Env,
     recipes: Vec<(Package, Recipe)>,
 }
 
@@ -103,10 +106,7 @@ impl Setup {
                     .into(),
             }));
         }
-        let shared = workshop.folder("downloads")?;
-        let path = workshop.launcher.path();
-        let tools =
-            environment::for_tools(&survey.tree, &survey.found, &workshop.shims, &shared, path);
+        let tools = &survey.tools;
         let mut printed = String::new();
         for (package, recipe) in &survey.recipes {
             if package.tool == Tool::Cargo {
@@ -114,14 +114,14 @@ impl Setup {
             }
             if own.is_none()
                 && python::needs_only_pytest(package, recipe)
-                && workshop.ask(python::HAS_PYTEST, &tools).await?.trim() == "True"
+                && workshop.ask(python::HAS_PYTEST, tools).await?.trim() == "True"
             {
                 continue;
             }
             // The user's own command may well refuse a lockfile that is out of date.
             let relocks = lockfiles == Lockfiles::Update && !recipe.lockfiles.is_empty();
             if recipe.download.is_some() && (own.is_none() || relocks) {
-                self.install(package, recipe, &tools, lockfiles).await?;
+                self.install(package, recipe, tools, lockfiles).await?;
             }
         }
         // Only now, because one package's scripts may build another.
@@ -148,31 +148,36 @@ impl Setup {
         tree::write(&self.site.dir, EXCLUDE, &text, false)
     }
 
-    async fn survey(&self, lockfiles: Lockfiles) -> Result<Survey> {
+    async fn survey(&self, lockfiles: Lockfiles) -> Result<Survey, Unready> {
         let (dir, mut known) = (self.site.dir.clone(), self.known.clone());
-        let (tree, found, recipes) = blocking(move || {
+        let (tree, found, recipes, needs) = blocking(move || {
             let tree = Tree::list(&dir);
             let mut found = Project::of(&tree);
             python::add_root(&mut found, &known);
+            for package in &mut found.packages {
+                let mut own = known.packages.iter().filter(|each| !each.added);
+                package.added = !own.any(|each| each.is(package));
+            }
+            let needs = Needs::of(&tree, &found, &known);
             known.packages.extend(found.packages.clone());
             let recipe = |package: &Package| {
                 (
                     package.clone(),
-                    Recipe::of(&tree, package, &known, lockfiles),
+                    Recipe::for_clone(&tree, package, &known, lockfiles),
                 )
             };
-            let recipes = found.roots().map(recipe).collect();
-            Ok((tree, found, recipes))
+            let recipes: Vec<_> = found.roots().map(recipe).collect();
+            Ok((tree, found, recipes, needs))
         })
         .await?;
         let (workshop, downloads) = (&self.workshop, self.downloads()?);
-        let mut env = environment::for_tools(
-            &tree,
-            &found,
-            &workshop.shims,
-            &downloads,
-            workshop.launcher.path(),
-        );
+        let tools = self
+            .tools((&tree, &found), &recipes, needs, lockfiles)
+            .await?;
+        let mut env = tools.clone();
+        env.extend(environment::for_tools(&found, &downloads, &tools["PATH"]));
+        let browsers = self.builds.join("playwright").display().to_string();
+        env.insert("PLAYWRIGHT_BROWSERS_PATH".into(), browsers);
         env.insert("GOCACHE".into(), self.go_builds.display().to_string());
         if workshop.verify.setup.is_some() {
             // Where a bare `pip install` can write, and the checks can read.
@@ -188,8 +193,48 @@ impl Setup {
             tree,
             found,
             env,
+            tools,
             recipes,
         })
+    }
+
+    /// The variables of a stage, with the programs that the project asks for first on PATH.
+    async fn tools(
+        &self,
+        (tree, found): (&Tree, &Project),
+        recipes: &[(Package, Recipe)],
+        mut needs: Needs,
+        lockfiles: Lockfiles,
+    ) -> Result<Env, Unready> {
+        let workshop = &self.workshop;
+        let downloads = workshop.folder("downloads")?;
+        let plain = environment::for_tools(found, &downloads, workshop.launcher.path());
+        let mut tools = plain.clone();
+        match workshop.verify.setup.as_deref().map(str::trim) {
+            None => workshop.provide(tree, &needs, &mut tools).await?,
+            Some("") => return Ok(tools),
+            Some(_) => {
+                // The user's own command may do without, or bring its own.
+                workshop.provide(tree, &needs, &mut tools).await.ok();
+                return Ok(tools);
+            }
+        }
+        let mut has_learned = false;
+        for (package, recipe) in recipes {
+            // Only npm's and pnpm's lockfiles say which Node the dependencies run on.
+            let is_told = matches!(package.tool, Tool::Npm | Tool::Pnpm)
+                && package.locked
+                && lockfiles == Lockfiles::Keep;
+            if package.tool.language() == "Node" && recipe.download.is_some() && !is_told {
+                let stage = workshop.stage(package, recipe, &tools).await?;
+                has_learned |= needs.wish_for_installed(&stage.root, &package.dir);
+            }
+        }
+        if has_learned {
+            tools = plain;
+            workshop.provide(tree, &needs, &mut tools).await?;
+        }
+        Ok(tools)
     }
 
     /// Cargo goes by the time of each source file, and a fresh clone's are newer than any build.

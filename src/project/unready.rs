@@ -46,7 +46,7 @@ const CAUSES: &[(&str, &str)] = &[
         "The disk is full. Make room, and try again.",
     ),
     (
-        r"are in sync|OUTDATED_LOCKFILE|lockfile needs to be updated|lockfile would have been (?:modified|created)|needs to be updated,? but `?--locked|because --locked was passed|updates to go\.mod needed|missing go\.sum entry",
+        r"are in sync|lockfile had changes, but lockfile is frozen|changed significantly since poetry\.lock|Pipfile\.lock is out-of-date|OUTDATED_LOCKFILE|lockfile needs to be updated|lockfile would have been (?:modified|created)|needs to be updated,? but `?--locked|because --locked was passed|updates to go\.mod needed|missing go\.sum entry",
         "The lockfile no longer matches the list of dependencies. Install them once with the project's package manager, and commit the lockfile.",
     ),
     (

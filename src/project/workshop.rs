@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 
@@ -11,11 +11,12 @@ use super::env_file::EnvFiles;
 use super::environment::{self, Env};
 use super::package::Tool;
 use super::registries::{Access, Registries};
+use super::toolchain::Conda;
 use super::unready::{SetupFailure, Unready};
 use super::{Bench, Project, services, store, tree};
 use crate::activity::{SET_UP, track};
 use crate::config::{Folders, Verify};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::handoff::Role;
 use crate::sandbox::{Command, Launcher, Output, Policy, Sandbox};
 use crate::text::digest;
@@ -45,8 +46,10 @@ pub struct Workshop {
     pub(super) env_files: EnvFiles,
     pub(super) shims: PathBuf,
     pub(super) cache: PathBuf,
-    /// What each question about the toolchains printed.
-    pub(super) answers: Arc<Mutex<BTreeMap<&'static str, String>>>,
+    pub(super) conda: Arc<Conda>,
+    pub(super) failed_fetches: Arc<Mutex<BTreeMap<String, (Instant, Error)>>>,
+    /// What each question about the toolchains printed, by its PATH and script.
+    pub(super) answers: Arc<Mutex<BTreeMap<String, String>>>,
     pub(super) turns: Arc<Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>>>,
     pub(super) in_image: Arc<OnceCell<Workshop>>,
 }
@@ -65,7 +68,8 @@ impl Workshop {
         let host = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
-        let registries = Registries::read(folders, &checkout, &host.collect());
+        let host: Env = host.collect();
+        let registries = Registries::read(folders, &checkout, &host);
         let cache = std::fs::create_dir_all(&cache)
             .and_then(|()| cache.canonicalize())
             .or_could_not(format_args!("make {}", cache.display()))?;
@@ -74,6 +78,8 @@ impl Workshop {
             shims: environment::write_shims(&cache)?,
             settings_digest: digest(format!("{:?}", registries.public.repo)),
             registries: Arc::new(registries),
+            conda: Arc::new(Conda::new(folders, &host, timeout)),
+            failed_fetches: Arc::default(),
             answers: Arc::default(),
             turns: Arc::default(),
             in_image: Arc::default(),
@@ -88,9 +94,10 @@ impl Workshop {
     }
 
     pub(super) fn prepare_cache(&self) -> Result<()> {
-        for part in ["installed", "builds", "benches", "images"] {
+        for part in ["installed", "builds", "benches", "images", "programs"] {
             store::sweep(&self.folder(part)?);
         }
+        self.prepare_programs()?;
         self.prepare_downloads(&self.folder("downloads")?)
     }
 
@@ -134,39 +141,48 @@ impl Workshop {
         Ok(())
     }
 
-    /// What every command may read: the shims, and the downloads that are used where they lie.
+    /// What every command may read: the shims, fetched programs, and the downloads that are used where they lie.
     pub(super) fn shared(&self) -> Vec<PathBuf> {
         let downloads = SHARED.map(|part| self.cache.join("downloads").join(part));
-        downloads.into_iter().chain([self.shims.clone()]).collect()
+        let programs = self.program_folders().into_iter();
+        programs
+            .chain(downloads)
+            .chain([self.shims.clone()])
+            .collect()
     }
 
-    /// The version of a language, which what was built for it depends on.
+    /// The version of a language and of each fetched program, which what was built depends on.
     pub(super) async fn version(&self, tool: Tool, tools: &Env) -> Result<String, Unready> {
         let script = match tool {
-            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry => "node --version",
-            Tool::Pip => "python3 -c 'import sys; print(sys.executable, sys.version)'",
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::YarnBerry | Tool::Bun => "node --version",
+            Tool::Pip | Tool::Poetry | Tool::Pipenv => {
+                "python3 -c 'import sys; print(sys.executable, sys.version)'"
+            }
             Tool::Uv => "uv python list --only-installed --no-config",
             Tool::Cargo => "cargo --version",
             Tool::Go => "go version",
         };
-        self.ask(script, tools).await
+        let version = self.ask(script, tools).await?;
+        Ok(version + &self.fetched_in(tools).join(":"))
     }
 
     /// What a script prints away from any clone. It runs only once.
-    pub(super) async fn ask(&self, script: &'static str, tools: &Env) -> Result<String, Unready> {
+    pub(super) async fn ask(&self, script: &str, tools: &Env) -> Result<String, Unready> {
+        let question = format!("{:?} {script}", tools.get("PATH"));
         let mut answers = self.answers.lock().await;
-        if let Some(answer) = answers.get(script) {
+        if let Some(answer) = answers.get(&question) {
             return Ok(answer.clone());
         }
         let policy = Policy {
             workdir: self.folder("empty")?,
+            readable: self.shared(),
             env: tools.clone(),
             ..Policy::default()
         };
         let answer = self
             .run_alone(policy, &Access::default(), "", script)
             .await?;
-        answers.insert(script, answer.clone());
+        answers.insert(question, answer.clone());
         Ok(answer)
     }
 

@@ -67,6 +67,7 @@ mod subagents;
 mod supervision;
 mod survival;
 mod tool_hooks;
+mod toolchains;
 mod trail;
 mod trying;
 mod watchers;

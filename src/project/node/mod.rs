@@ -4,10 +4,11 @@ mod recipe;
 
 use serde_json::Value;
 
-pub use recipe::{BERRY_FILES, needs_corepack, recipe};
+pub use recipe::{BERRY_FILES, recipe};
 
 use super::package::{Package, Tool};
 use super::tree::{Tree, selects, strings, within};
+use crate::text::pattern;
 
 const MANIFEST: &str = "package.json";
 const DEPENDENCIES: [&str; 4] = [
@@ -34,7 +35,10 @@ pub fn detect(tree: &Tree) -> Vec<Package> {
         }
         let tool = tool(tree, dir, &manifest);
         let locked = lockfile(tree, dir, tool).is_some();
-        packages.push(Package::new(dir, tool, check(tool, &manifest), locked));
+        let own_check = check(tool, &manifest).or_else(|| {
+            (members.is_empty() && has_bun_tests(tree, dir, tool)).then(|| "bun test".into())
+        });
+        packages.push(Package::new(dir, tool, own_check, locked));
         let covered = test_script(&manifest).is_some_and(runs_every_member);
         for member in members.into_iter().filter(|member| tree.is_own(member)) {
             let check = check(tool, &tree.json(member, MANIFEST)).filter(|_| !covered);
@@ -53,13 +57,17 @@ fn tool(tree: &Tree, dir: &str, manifest: &Value) -> Tool {
     match named.split_once('@') {
         Some(("npm", _)) => Tool::Npm,
         Some(("pnpm", _)) => Tool::Pnpm,
+        Some(("bun", _)) => Tool::Bun,
         Some(("yarn", version)) if version.starts_with("1.") => Tool::Yarn,
         Some(("yarn", _)) => Tool::YarnBerry,
         _ if has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") => Tool::Pnpm,
+        // Bun can write a yarn.lock too, and a package-lock.json beside its own is a leftover.
+        _ if has("bun.lock") || has("bun.lockb") => Tool::Bun,
         _ if has(".yarnrc.yml") || tree.text(dir, "yarn.lock").contains("\n__metadata:") => {
             Tool::YarnBerry
         }
         _ if has("yarn.lock") => Tool::Yarn,
+        _ if has("bunfig.toml") && !has("package-lock.json") => Tool::Bun,
         _ => Tool::Npm,
     }
 }
@@ -68,6 +76,7 @@ fn lockfile(tree: &Tree, dir: &str, tool: Tool) -> Option<&'static str> {
     let names: &[_] = match tool {
         Tool::Npm => &["npm-shrinkwrap.json", "package-lock.json"],
         Tool::Pnpm => &["pnpm-lock.yaml"],
+        Tool::Bun => &["bun.lock", "bun.lockb"],
         _ => &["yarn.lock"],
     };
     names.iter().copied().find(|name| tree.has(dir, name))
@@ -79,7 +88,18 @@ fn test_script(manifest: &Value) -> Option<&str> {
 }
 
 fn check(tool: Tool, manifest: &Value) -> Option<String> {
-    test_script(manifest).map(|_| format!("{} test", tool.program()))
+    test_script(manifest).map(|_| match tool {
+        // `bun test` is Bun's own runner, whatever the script says.
+        Tool::Bun => "bun run test".into(),
+        _ => format!("{} test", tool.program()),
+    })
+}
+
+/// Bun's own runner needs no script.
+fn has_bun_tests(tree: &Tree, dir: &str, tool: Tool) -> bool {
+    let is_test = |path: &&str| pattern!(r"[._](?:test|spec)\.[cm]?[jt]sx?$").is_match(path);
+    let mut tests = tree.below(dir).filter(is_test);
+    tool == Tool::Bun && tests.any(|path| tree.text("", path).contains("bun:test"))
 }
 
 fn runs_every_member(script: &str) -> bool {
@@ -93,7 +113,9 @@ fn runs_every_member(script: &str) -> bool {
         "lerna",
         "run-many",
     ];
-    everywhere.into_iter().any(has) || has("pnpm") && (has("-r") || has("--recursive"))
+    everywhere.into_iter().any(has)
+        || has("pnpm") && (has("-r") || has("--recursive"))
+        || has("bun") && pattern!(r#"--filter[= ]["']?\*["']?\s"#).is_match(script)
 }
 
 /// Each dependency's name and the version or place that is asked for.

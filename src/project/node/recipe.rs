@@ -1,4 +1,4 @@
-//! Sets up a Node package with npm, pnpm or Yarn.
+//! Sets up a Node package with npm, pnpm, Yarn or Bun.
 
 use serde_json::Value;
 
@@ -6,6 +6,7 @@ use super::{MANIFEST, dependencies, lockfile, members};
 use crate::project::package::{Package, Tool};
 use crate::project::recipe::{Lockfiles, Recipe, quote};
 use crate::project::tree::{Tree, join, name, outward, resolve, within};
+use crate::text::pattern;
 
 /// What Yarn 2 and later write beside `node_modules`, or in its place.
 pub const BERRY_FILES: &[&str] = &[
@@ -16,12 +17,6 @@ pub const BERRY_FILES: &[&str] = &[
     ".yarn/install-state.gz",
     ".yarn/unplugged",
 ];
-
-/// Whether only Corepack can supply the Yarn that a package asks for.
-pub fn needs_corepack(tree: &Tree, package: &Package) -> bool {
-    package.tool == Tool::YarnBerry
-        && !outward(&package.dir).any(|dir| tree.text(dir, ".yarnrc.yml").contains("yarnPath:"))
-}
 
 pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     let root = package.dir.as_str();
@@ -81,9 +76,9 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
             .inputs
             .insert(join(root, "pnpm-workspace.yaml"), safe.into());
     }
-    if let Some(lockfile) = lockfile(tree, root, package.tool) {
-        recipe.take(tree, &join(root, lockfile));
-        recipe.lockfiles.push(join(root, lockfile));
+    let lockfile = lockfile(tree, root, package.tool).or(package.tool.generated_lockfile());
+    if let Some(lockfile) = lockfile.filter(|_| package.locked) {
+        take_lockfile(&mut recipe, tree, &join(root, lockfile));
     }
     if package.tool == Tool::YarnBerry {
         // Yarn runs no script without a lockfile, so it gets one even if the repo has none.
@@ -91,11 +86,33 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
         let files = BERRY_FILES.iter().chain(generated);
         recipe.outputs.extend(files.map(|file| join(root, file)));
     }
-    let frozen = package.locked && lockfiles == Lockfiles::Keep;
-    let (download, build) = commands(package.tool, frozen, manifests.len() > 1);
+    let lockfiles = if package.locked {
+        lockfiles
+    } else {
+        Lockfiles::Update
+    };
+    let (download, build) = commands(package.tool, lockfiles, manifests.len() > 1);
     recipe.download = Some(download);
     recipe.build = Some(build);
     recipe
+}
+
+/// Lovable records the addresses of its own copy of the npm registry, which only it can reach.
+/// The hashes in the lockfile hold for the public one too.
+fn take_lockfile(recipe: &mut Recipe, tree: &Tree, path: &str) {
+    recipe.lockfiles.push(path.to_owned());
+    recipe.take(tree, path);
+    let private = pattern!(r#"https://[\w-]+\.pkg\.dev/lovable-[\w-]+/[\w-]+/([^"\s]*)"#);
+    let text = tree.text("", path);
+    let public = match name(path) {
+        "bun.lockb" => return,
+        "bun.lock" => "",
+        _ => "https://registry.npmjs.org/$1",
+    };
+    if private.is_match(&text) {
+        let text = private.replace_all(&text, public).into_owned();
+        recipe.inputs.insert(path.to_owned(), text.into());
+    }
 }
 
 /// Yarn 1's `--frozen-lockfile` overlooks a workspace's members, so the entries are compared instead.
@@ -106,7 +123,10 @@ const YARN_AFTER: &str = r#"
 if entries | grep -vxFf "$HOME/entries"; then echo 'The lockfile needs to be updated for these.'; exit 1; fi"#;
 
 /// The download and the build.
-fn commands(tool: Tool, frozen: bool, workspace: bool) -> (String, String) {
+fn commands(tool: Tool, lockfiles: Lockfiles, workspace: bool) -> (String, String) {
+    // Yarn 2 runs no script in a clone whose lockfile is out of step.
+    let frozen =
+        lockfiles == Lockfiles::Keep || lockfiles == Lockfiles::Tolerate && tool == Tool::YarnBerry;
     let either = |if_frozen, otherwise| if frozen { if_frozen } else { otherwise };
     match tool {
         Tool::Pnpm => {
@@ -128,7 +148,7 @@ fn commands(tool: Tool, frozen: bool, workspace: bool) -> (String, String) {
         }
         Tool::Yarn => {
             let (before, after) = (either(YARN_BEFORE, ""), either(YARN_AFTER, ""));
-            let install = r#"yarn install --ignore-scripts --non-interactive --cache-folder "$DOWNLOADS/yarn""#;
+            let install = r#"yarn install --ignore-scripts --ignore-engines --non-interactive --cache-folder "$DOWNLOADS/yarn""#;
             (format!("{before}{install}{after}"), "npm rebuild".into())
         }
         Tool::YarnBerry => (
@@ -138,13 +158,35 @@ fn commands(tool: Tool, frozen: bool, workspace: bool) -> (String, String) {
             ),
             "yarn rebuild".into(),
         ),
-        _ => (
-            format!(
-                "npm {} --ignore-scripts --include=dev --no-audit --no-fund --cache \"$DOWNLOADS/npm\"",
-                either("ci --prefer-offline", "install")
-            ),
-            "npm rebuild".into(),
-        ),
+        Tool::Bun => {
+            // Bun has no rebuild. It installs again from a cache that lasts as long as the stage's steps.
+            let install = "bun install --cache-dir \"$PWD/.bun-downloads\"";
+            let lockfile = either(" --frozen-lockfile", "");
+            (
+                format!("{install} --ignore-scripts{lockfile}"),
+                format!("rm -rf node_modules\n{install}\nrm -rf .bun-downloads"),
+            )
+        }
+        _ => {
+            // The Node that the dependencies need may be known only once they are there.
+            let flags = "--ignore-scripts --engine-strict=false --include=dev --no-audit --no-fund --cache \"$DOWNLOADS/npm\"";
+            let commands: &[_] = match lockfiles {
+                Lockfiles::Keep => &["ci --prefer-offline"],
+                Lockfiles::Tolerate => &[
+                    "ci --prefer-offline",
+                    "install",
+                    "install --legacy-peer-deps",
+                ],
+                Lockfiles::Update => &["install"],
+            };
+            let tries = commands
+                .iter()
+                .map(|command| format!("npm {command} {flags}"));
+            (
+                tries.collect::<Vec<_>>().join(" ||\n"),
+                "npm rebuild".into(),
+            )
+        }
     }
 }
 
@@ -221,6 +263,20 @@ fn own_scripts(tree: &Tree, package: &Package, manifests: &[(&str, Value)]) -> O
                 ));
             }
         }
+    }
+    let has_playwright = |(_, manifest): &&(&str, Value)| {
+        dependencies(manifest).any(|(name, _)| matches!(name, "@playwright/test" | "playwright"))
+    };
+    for (dir, _) in manifests.iter().filter(has_playwright) {
+        let place = quote(&format!("./{}", within(&package.dir, dir).unwrap_or("")));
+        let runner = match package.tool {
+            Tool::YarnBerry => "yarn ",
+            _ => "",
+        };
+        // Its tests say so themselves if they lack the browser, and the others can still run.
+        lines.push(format!(
+            "(cd {place} && {runner}playwright install chromium >/dev/null 2>&1) || echo \"Playwright's Chromium could not be downloaded.\""
+        ));
     }
     (!lines.is_empty()).then(|| lines.join("\n"))
 }

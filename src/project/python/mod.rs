@@ -1,6 +1,7 @@
 //! Finds Python packages, and which runner their tests need.
 
 mod needs;
+mod poetry_and_pipenv;
 mod recipe;
 
 use std::collections::BTreeSet;
@@ -23,15 +24,31 @@ pub fn detect(tree: &Tree) -> Vec<Package> {
     for dir in &dirs {
         let workspace = workspace_of(tree, dir);
         let root = workspace.unwrap_or(dir);
-        let locked = tree.has(root, "uv.lock");
-        let uv = locked || tree.toml(root, MANIFEST)["tool"]["uv"].is_object();
-        let tool = if uv { Tool::Uv } else { Tool::Pip };
+        let tool = tool(tree, root);
+        let lockfile = tool.generated_lockfile();
+        let locked = lockfile.is_some_and(|file| tree.has(root, file));
         packages.push(Package {
             member: workspace.is_some(),
             ..Package::new(dir, tool, check(tree, dir, &dirs), locked)
         });
     }
     packages
+}
+
+/// A lockfile says more than a table of settings, which may be left from another tool.
+fn tool(tree: &Tree, dir: &str) -> Tool {
+    let settings = &tree.toml(dir, MANIFEST)["tool"];
+    let has = |name| tree.has(dir, name);
+    let signs = [
+        (has("uv.lock"), Tool::Uv),
+        (has("poetry.lock") && has(MANIFEST), Tool::Poetry),
+        (has("Pipfile.lock") && has("Pipfile"), Tool::Pipenv),
+        (settings["uv"].is_object(), Tool::Uv),
+        (settings["poetry"].is_object(), Tool::Poetry),
+        (has("Pipfile") && !has("requirements.txt"), Tool::Pipenv),
+    ];
+    let found = signs.into_iter().find(|(applies, _)| *applies);
+    found.map_or(Tool::Pip, |(_, tool)| tool)
 }
 
 /// Finding it is much quicker than importing it.
@@ -74,8 +91,10 @@ fn package_dirs(tree: &Tree) -> BTreeSet<&str> {
                 let manifest = tree.toml(dir, MANIFEST);
                 manifest["project"].is_object()
                     || manifest["tool"]["uv"].is_object()
+                    || manifest["tool"]["poetry"].is_object()
                     || has_code(dir)
             }
+            "Pipfile" => true,
             "setup.py" => tree.text(dir, "setup.py").contains("setup("),
             file => needs::is_requirements(file) && has_code(dir),
         };
@@ -145,7 +164,7 @@ fn check(tree: &Tree, dir: &str, packages: &BTreeSet<&str>) -> Option<String> {
         || ["conftest.py", "tests/conftest.py"]
             .iter()
             .any(|file| tree.has(dir, file))
-        || [MANIFEST, "setup.cfg", "tox.ini"]
+        || [MANIFEST, "setup.cfg", "tox.ini", "Pipfile"]
             .iter()
             .any(|file| tree.text(dir, file).contains("pytest"))
         || Needs::of(tree, dir).has("pytest");

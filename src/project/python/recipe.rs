@@ -1,8 +1,9 @@
-//! Sets up a Python package in a `.venv` of its own, with pip or uv.
+//! Sets up a Python package in a `.venv` of its own, with pip, uv, Poetry or Pipenv.
 
 use std::collections::BTreeSet;
 
 use super::needs::{FOR_TESTS, Needs};
+use super::poetry_and_pipenv::{pipenv, poetry};
 use super::{MANIFEST, runs_pytest, workspace_of};
 use crate::project::Project;
 use crate::project::package::{Package, Tool};
@@ -27,6 +28,8 @@ pub fn recipe(tree: &Tree, package: &Package, known: &Project, lockfiles: Lockfi
     }
     let mut recipe = match package.tool {
         Tool::Uv => uv(tree, package, &members, &tools, lockfiles),
+        Tool::Poetry => poetry(tree, package, wants_pytest, lockfiles),
+        Tool::Pipenv => pipenv(tree, package, wants_pytest, lockfiles),
         _ => pip(tree, root, &needs, &tools),
     };
     if needs_only_pytest(package, &recipe) {
@@ -157,6 +160,9 @@ fn uv(
     let mut finish = "export UV_NO_CACHE=1 PATH=\"$PATH:$PWD/.venv/tools/bin\"\n".to_owned();
     if package.locked {
         recipe.lockfiles.push(lockfile);
+        if lockfiles == Lockfiles::Tolerate {
+            finish += "cp -p uv.lock \"$HOME\"; trap 'cp -p \"$HOME/uv.lock\" .' EXIT\n";
+        }
     } else {
         recipe.outputs.push(lockfile);
         finish += "trap 'rm -f uv.lock' EXIT\n";
