@@ -1,0 +1,102 @@
+//! The gate is what the project itself calls working: its build, type check, tests and lint.
+
+use serde_json::{Value, json};
+
+use crate::cast::*;
+use crate::world::*;
+
+const PAGE: &str = "exports.title = 'Home';\n";
+const BREAK_THE_PAGE: &str = "echo 'const const;' >> page.js";
+
+fn app(scripts: &Value) -> World {
+    require("npm");
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[limits]\nrounds = 1".into();
+    let manifest = json!({"name": "app", "scripts": scripts}).to_string();
+    world.commit(&[("package.json", &manifest), ("page.js", PAGE)]);
+    world
+}
+
+fn generator_also(world: &World, command: &str) {
+    world.cast(Cast::default().part(GENERATOR, "1", 1, after(vec![bash(command)], "1")));
+}
+
+pub fn ship(world: &World) -> String {
+    let report = world.run(&["team", "report", "--json"]).json();
+    report["answer"]["ship"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn work_that_breaks_a_script_of_the_project_is_not_shippable() {
+    for name in ["build", "typecheck", "lint", "test:unit"] {
+        let world = app(&json!({name: "node --check page.js"}));
+        generator_also(&world, BREAK_THE_PAGE);
+        world
+            .start()
+            .exits(3)
+            .says(&format!("`npm run {name}` fails in a fresh clone"));
+        assert_eq!(ship(&world), "no", "{name}");
+    }
+}
+
+#[test]
+fn a_makefile_s_test_target_is_a_gate() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[limits]\nrounds = 1".into();
+    world.commit(&[
+        ("Makefile", "test:\n\tgrep -q Home page.js\n"),
+        ("page.js", PAGE),
+    ]);
+    generator_also(&world, "echo gone > page.js");
+    world.start().exits(3).says("`make test` fails");
+}
+
+#[test]
+fn lint_that_fails_at_the_start_and_a_suite_with_no_tests_are_no_fault() {
+    let none = "echo 'No test files found, exiting with code 1'; exit 1";
+    let world = app(&json!({"lint": "date +%N; exit 1", "test": none}));
+    world.start().exits(0).says("finds no tests yet");
+    assert_eq!(ship(&world), "yes");
+}
+
+#[test]
+fn what_the_build_leaves_is_not_committed() {
+    let world = app(&json!({"build": "mkdir -p out && cp page.js out/"}));
+    generator_also(&world, "npm run build");
+    world.start().exits(0);
+    lacks(&world.sh("git ls-files"), "out/");
+}
+
+#[test]
+fn a_build_that_needs_the_internet_is_named_and_still_shows_a_broken_page() {
+    let offline = "node --check page.js && echo 'getaddrinfo ENOTFOUND cms.invalid' && exit 1";
+    let world = app(&json!({"build": offline}));
+    world.start().exits(0).says("cannot be tried here");
+    assert_eq!(ship(&world), "on_trust");
+    world.run(&["team", "report"]).says("npm run build");
+
+    let world = app(&json!({"build": offline}));
+    generator_also(&world, BREAK_THE_PAGE);
+    world.start().exits(3).says("`npm run build` fails");
+}
+
+#[test]
+fn a_task_cannot_pass_a_broken_build_off_as_one_that_needs_the_internet() {
+    let world = app(&json!({"build": "node page.js"}));
+    generator_also(&world, "echo \"throw Error('ENOTFOUND')\" >> page.js");
+    world.start().exits(3).says("now needs the internet");
+}
+
+#[test]
+fn verify_builds_the_branch_whatever_the_check() {
+    let scripts = json!({"build": "node --check page.js", "test": "node --test"});
+    let world = app(&scripts);
+    let test = "require('node:test')('d', () => require('assert').equal(require('./d').d(2), 4));";
+    world.sh("git branch main");
+    world.commit(&[("d.js", "exports.d = (n) => n * 2;"), ("d.test.js", test)]);
+    let verify = || world.run(&["verify", "--base", "main", "--check", "npm test", "--json"]);
+    assert_eq!(verify().json()["verdict"], "proven");
+    world.sh(BREAK_THE_PAGE);
+    world.commit(&[]);
+    assert_eq!(verify().says("npm run build").json()["verdict"], "failed");
+}
