@@ -5,35 +5,40 @@ use super::concern::{Concern, Kind};
 use super::words::words;
 use crate::journal::{Baseline, Failure, Measure, Source};
 
+const KINDS: [(Kind, &str, &str); 3] = [
+    (
+        Kind::DoesNotBuild,
+        "The project's build or type check fails: ",
+        "Nothing that the team made can be released until it passes.",
+    ),
+    (
+        Kind::Untried,
+        "A check of the project's own could not be tried: ",
+        "It needs the internet, or something else that the sandbox lacks. Run it yourself before you ship.",
+    ),
+    (
+        Kind::OldFailures,
+        "The project's own checks do not all pass: ",
+        "A failure that was there before a task was not held against it. What these checks guard is not shown to work.",
+    ),
+];
+
 pub fn concerns(Sources { history, pen, .. }: Sources<'_>) -> Vec<Concern> {
-    let kinds = [
-        Concern::new(
-            Kind::DoesNotBuild,
-            words!["The project's build or type check fails"],
-            "It failed before the team began, and no task has mended it.",
-        ),
-        Concern::new(
-            Kind::Untried,
-            words!["Some of the project's own checks could not be tried"],
-            "They need the internet, or something else that the sandbox lacks. Run them yourself before you ship.",
-        ),
-        Concern::new(
-            Kind::OldFailures,
-            words!["The project's own checks do not all pass"],
-            "A failure that was there before a task was not held against it. What these checks guard is not shown to work.",
-        ),
-    ];
-    let listed = |concern: Concern| {
-        let kind = concern.kind;
-        let measures = history.baseline.measures.iter();
-        let commands = measures
-            .filter(|measure| kind_of(&history.baseline, measure) == Some(kind))
-            .map(|measure| &measure.command);
-        let tests = history.baseline.failing_tests();
-        let names = commands.chain(tests.filter(|_| kind == Kind::OldFailures));
-        concern.listing(names.map(|name| pen.line(name)))
+    let baseline = &history.baseline;
+    let concern = |(kind, headline, meaning): (Kind, &'static str, &'static str)| {
+        let measures = baseline.measures.iter();
+        let commands: Vec<&String> = measures
+            .filter(|measure| kind_of(baseline, measure) == Some(kind))
+            .map(|measure| &measure.command)
+            .collect();
+        let headline = words![headline, pen.line(commands.first()?)];
+        let tests = baseline
+            .failing_tests()
+            .filter(|_| kind == Kind::OldFailures);
+        let names = commands.into_iter().chain(tests);
+        Concern::new(kind, headline, meaning).listing(names.map(|name| pen.line(name)))
     };
-    kinds.into_iter().filter_map(listed).collect()
+    KINDS.into_iter().filter_map(concern).collect()
 }
 
 fn kind_of(baseline: &Baseline, measure: &Measure) -> Option<Kind> {

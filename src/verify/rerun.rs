@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::handoff::{
     Candidate, Check, CheckResult, CommitId, Evidence, Probe, Proof, Subject, TrialResult,
 };
-use crate::journal::{Baseline, Measure, Measurement};
+use crate::journal::{Baseline, Measure, Measurement, Source};
 use crate::project::Unready;
 use crate::review::EarlierCheck;
 use crate::workspace::setup_transcript;
@@ -137,15 +137,17 @@ impl Verifier {
         }
         trials.close().await;
 
-        match evidence.proof() {
-            Proof::Failed => return Ok(()),
-            Proof::Unproven if !order.may_go_unproven => return Ok(()),
-            _ => {}
+        let is_turned_back = evidence.proof() == Proof::Unproven && !order.may_go_unproven;
+        // The human may waive unproven work, and must know by then whether it builds.
+        let gates = self.gates(&order.before, &measured.baseline.project);
+        let has_build = gates.iter().any(|gate| gate.source == Source::Build);
+        if evidence.proof() == Proof::Failed || is_turned_back && !has_build {
+            return Ok(());
         }
         if evidence.gates.is_none() {
             evidence.gates = Some(self.pass_gates(order, &commit, measured).await?);
         }
-        if evidence.proof() == Proof::Failed {
+        if evidence.proof() == Proof::Failed || is_turned_back {
             return Ok(());
         }
         // Each gate's measure is in the place of its check.

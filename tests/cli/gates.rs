@@ -29,14 +29,24 @@ pub fn ship(world: &World) -> String {
 #[test]
 fn work_that_breaks_a_script_of_the_project_is_not_shippable() {
     for name in ["build", "typecheck", "lint", "test:unit"] {
-        let world = app(&json!({name: "node --check page.js"}));
-        generator_also(&world, BREAK_THE_PAGE);
+        let world = app(&json!({name: "test ! -e notes.txt"}));
+        generator_also(&world, "touch notes.txt");
         world
             .start()
             .exits(3)
             .says(&format!("`npm run {name}` fails in a fresh clone"));
         assert_eq!(ship(&world), "no", "{name}");
     }
+}
+
+#[test]
+fn work_that_does_not_build_is_not_shippable_even_if_the_human_waives_it() {
+    let world = app(&json!({"build": "node --check page.js"}));
+    generator_also(&world, BREAK_THE_PAGE);
+    world.start().exits(3).says("`npm run build` fails");
+    world.run(&["team", "waive", "1"]).exits(0);
+    world.resume().says("The project does not build");
+    assert_eq!(ship(&world), "no");
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn settings_that_narrow_the_tests_or_do_not_help_are_refused() {
         ),
         (json!({"env": {"QUICK": "1"}}), "narrow the tests"),
         (
-            json!({"check": "printf 'Ran 2 tests in 0.1s\\n\\nOK\\n'"}),
+            json!({"check": "printf '%070d\\n' 0 | tr 0 -; printf 'Ran 2 tests in 0.1s\\n\\nOK\\n'"}),
             "every test file is broken",
         ),
         (

@@ -135,7 +135,10 @@ fn a_project_that_the_team_starts_gets_a_lockfile_and_the_node_that_its_dependen
         bash("node -p 'parseInt(process.versions.node) >= 22'"),
     ];
     has(&accepted(&world, work)[3], "true");
-    has(&world.sh("git show HEAD:package-lock.json"), "node_modules/ini");
+    has(
+        &world.sh("git show HEAD:package-lock.json"),
+        "node_modules/ini",
+    );
 }
 
 #[test]
@@ -163,7 +166,9 @@ fn pipenv_installs_a_project_that_has_no_lockfile_and_leaves_none() {
         ("Pipfile", "[packages]\nsix = '==1.15.0'\n"),
         ("tests/test_app.py", PYTHON_TEST),
     ]);
-    let work = vec![bash("pipenv run python -c 'import six; print(six.__version__)'")];
+    let work = vec![bash(
+        "pipenv run python -c 'import six; print(six.__version__)'",
+    )];
     has(&accepted(&world, work)[0], "1.15.0");
     has(&world.trail("1"), "--continue-on-collection-errors` passes");
     lacks(&world.sh("git ls-files"), "Pipfile.lock");
