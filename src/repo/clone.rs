@@ -15,7 +15,7 @@ use super::folders::{discard, remove};
 use super::git::Git;
 use super::likeness::Refs;
 use super::trees::{copy_shallow_mark, written};
-use super::unedited::unedited;
+use super::unedited::{leave_unconverted, unedited};
 use super::{Repo, Trees, lfs};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, TreeId};
@@ -185,6 +185,7 @@ impl Clones {
             .args(["read-tree", "--reset", "-u", "HEAD"])
             .run()
             .await?;
+        leave_unconverted(git(), &dir).await?;
         let index = self.dir.join(format!("{name}.index"));
         copy_index(&git_dir.join("index"), &index).or_could_not("copy a clone's index")?;
         let submodules = self.repo.fill_submodules(&self.trees, commit, &dir).await?;

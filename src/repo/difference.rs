@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use git2::{FileMode, ObjectType, Oid, Repository};
 
+use super::clone::LARGEST_FILE;
 use super::objects::{blob, size, tree};
 use super::storage::oid;
 use super::{Blob, Repo};
@@ -13,7 +14,7 @@ use crate::bounded::MB;
 use crate::error::{Error, Result};
 use crate::handoff::{CommitId, TreeId};
 
-const LARGEST_CHANGE: u64 = 1024 * MB;
+pub(super) const LARGEST_CHANGE: u64 = 1024 * MB;
 
 pub struct ChangedFile {
     pub path: String,
@@ -69,8 +70,9 @@ impl Repo {
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<ChangedFile>> {
         self.read(|repo| {
-            let side =
-                |side: Option<(Oid, i32)>| side.map_or(Ok(None), |(id, mode)| blob(repo, id, mode));
+            let side = |side: Option<(Oid, i32)>| {
+                side.map_or(Ok(None), |(id, mode)| blob(repo, id, mode, LARGEST_FILE))
+            };
             let file = |(path, [old, new]): (String, Sides)| {
                 let (old, new) = (side(old)?, side(new)?);
                 Ok(ChangedFile { path, old, new })

@@ -7,13 +7,6 @@ use crate::error::{Error, Result};
 use crate::handoff::CommitId;
 
 impl Repo {
-    pub async fn check_storage(&self) -> Result<()> {
-        match self.head().await {
-            Some(head) => self.gather(&head).await.map(drop),
-            None => Ok(()),
-        }
-    }
-
     /// Fetches what the repo lacks of a commit, which no sandbox could. Gives a warning if some is still missing.
     pub async fn gather(&self, commit: &CommitId) -> Result<Option<String>> {
         self.complete(commit).await?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use git2::Repository;
+use git2::{Index, Repository};
 
 use super::Repo;
 use super::git::{Git, wait_for};
@@ -32,6 +32,7 @@ pub fn is_ignored(root: &Path, path: &Path) -> bool {
         return true;
     };
     // `git2` cannot read a split or sparse index.
+    let _ = Index::new_ext(repo.object_format()).and_then(|mut none| repo.set_index(&mut none));
     let is_tracked = || {
         let git = Git::within(root).args(["ls-files", "--error-unmatch", "--"]);
         wait_for(git.args([path]).run()).is_ok()

@@ -75,6 +75,13 @@ pub(super) fn file_behind(repo: &Repository, bytes: &[u8]) -> Option<PathBuf> {
     in_storage(&storage(repo), id)
 }
 
+/// What is in that file, unless it has more than `most` bytes.
+pub(super) fn content(repo: &Repository, bytes: &[u8], most: u64) -> Option<Vec<u8>> {
+    let file = file_behind(repo, bytes)?;
+    let fits = file.metadata().ok()?.len() <= most;
+    fits.then(|| std::fs::read(file).ok())?
+}
+
 /// Those of the paths, each ending in a NUL, that the attributes which `check_attr` reads give to LFS.
 pub(super) async fn tracked(check_attr: Git, paths: Vec<u8>) -> Result<Vec<Vec<u8>>> {
     let git = check_attr.args(["-z", "--stdin", "filter"]).input(paths);
@@ -107,10 +114,19 @@ impl Repo {
                     .into(),
             ));
         }
+        let filters = self.filters().await;
+        let is_on = |skips| filters.contains(&filter(skips)[0]);
+        if !is_on(false) && !is_on(true) {
+            return Ok(Some(
+                "This repo keeps files in Git LFS, which is not turned on, so your checkout gets placeholders for them, and so may the team. \
+                 Run `git lfs install`, then `git lfs pull`."
+                    .into(),
+            ));
+        }
         let mut missing = self.missing_from_lfs(commit).await?;
         let branch = self.branch().await.unwrap_or_default();
         if !missing.is_empty()
-            && self.filters().await.contains(&filter(false)[0])
+            && is_on(false)
             && let Ok(remote) = self.remote(None, &branch).await
         {
             let fetch = ["lfs", "fetch", "--", &remote.name, commit.as_str()];

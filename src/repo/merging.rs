@@ -22,6 +22,8 @@ impl Repo {
         for commit in [ours, theirs].into_iter().chain(&fork) {
             self.complete(commit).await?;
         }
+        // The run's start has already warned of files that cannot be had.
+        self.download_lfs(ours).await?;
         let scratch = trees.scratch()?;
         let merge = ["merge-tree", "--write-tree", ours.as_str(), theirs.as_str()];
         let git = trees.git_in(scratch.path()).args(merge);

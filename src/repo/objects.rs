@@ -1,11 +1,11 @@
 //! Reads refs and objects, through `git2`.
 
-use std::fs;
 use std::path::Path;
 
 use git2::{ObjectType, Odb, Oid, Repository, Tree};
 
 use super::clone::LARGEST_FILE;
+use super::difference::LARGEST_CHANGE;
 use super::git::wait_for;
 use super::storage::{if_found, oid};
 use super::{Repo, lfs};
@@ -77,7 +77,7 @@ impl Repo {
     pub fn blob(&self, commit: &CommitId, path: &str) -> Result<Option<Blob>> {
         self.read(
             |repo| match if_found(tree(repo, commit)?.get_path(Path::new(path)))? {
-                Some(entry) => blob(repo, entry.id(), entry.filemode()),
+                Some(entry) => blob(repo, entry.id(), entry.filemode(), LARGEST_CHANGE),
                 None => Ok(None),
             },
         )
@@ -143,11 +143,17 @@ pub(super) fn tree<'a>(repo: &'a Repository, commit: &CommitId) -> Result<Tree<'
     repo.find_commit(oid(commit.as_str())?)?.tree()
 }
 
-/// `None` unless the mode is a regular file's. An LFS pointer gives the file that it stands for.
-pub(super) fn blob(repo: &Repository, id: Oid, mode: i32) -> Result<Option<Blob>, git2::Error> {
+/// `None` unless the mode is a regular file's. An LFS pointer gives the file that it stands for,
+/// if that is here and has at most `most` bytes.
+pub(super) fn blob(
+    repo: &Repository,
+    id: Oid,
+    mode: i32,
+    most: u64,
+) -> Result<Option<Blob>, git2::Error> {
     let read = || {
         let stored = repo.find_blob(id)?;
-        let real = lfs::file_behind(repo, stored.content()).and_then(|file| fs::read(file).ok());
+        let real = lfs::content(repo, stored.content(), most);
         Ok(Blob {
             bytes: real.unwrap_or_else(|| stored.content().to_vec()),
             executable: mode & 0o100 != 0,

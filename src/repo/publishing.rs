@@ -223,11 +223,6 @@ impl Repo {
     }
 }
 
-/// The file that an LFS pointer stands for, unless it is absent or huge.
-fn real_file(repo: &Repository, stored: &[u8]) -> Option<Vec<u8>> {
-    crate::bounded::read(&lfs::file_behind(repo, stored)?, LARGEST_FILE).ok()
-}
-
 fn show(
     repo: &Repository,
     commit: &Commit,
@@ -262,11 +257,14 @@ fn show(
                 .map(|delta| delta.old_file().id())
                 .chain(merged);
             ids.filter_map(|id| repo.find_blob(id).ok())
-                .map(|old| real_file(repo, old.content()).unwrap_or_else(|| old.content().to_vec()))
+                .map(|old| {
+                    lfs::content(repo, old.content(), LARGEST_FILE)
+                        .unwrap_or_else(|| old.content().to_vec())
+                })
                 .collect()
         };
         let (stored, name) = (repo.find_blob(new.id())?, path.to_string_lossy());
-        let real = real_file(repo, stored.content());
+        let real = lfs::content(repo, stored.content(), LARGEST_FILE);
         if let Some(id) = lfs::pointee(stored.content()) {
             if lfs::file_behind(repo, stored.content()).is_none() {
                 large.absent.insert(name.to_string());

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -13,7 +15,7 @@ use git2::{ObjectType, Oid};
 use super::clone::LARGEST_FILE;
 use super::git::Git;
 use super::storage::format_of;
-use crate::error::Result;
+use crate::error::{Context, Result};
 
 /// Those of `suspects` that are, byte for byte, what a checkout of `git`'s index writes in `root`.
 pub(super) async fn unedited(
@@ -53,4 +55,32 @@ pub(super) async fn unedited(
         }
     }
     Ok(found)
+}
+
+/// Has git in a new clone compare such files as they are, so that `git diff` there starts empty.
+pub(super) async fn leave_unconverted(git: Git, clone: &Path) -> Result<()> {
+    if !clone.join(".gitattributes").exists() {
+        return Ok(());
+    }
+    let list = ["diff-files", "-z", "--name-only", "--ignore-submodules"];
+    let mut lines = String::new();
+    for path in git.args(list).fields().await? {
+        lines += "\n\"/";
+        for byte in path {
+            // A backslash keeps a sign from the pattern, and octal keeps it from the quoting.
+            lines += &match byte {
+                b'*' | b'?' | b'[' | b'\\' => format!("\\134\\{byte:03o}"),
+                b'"' | ..b' ' | 127.. => format!("\\{byte:03o}"),
+                _ => char::from(byte).into(),
+            };
+        }
+        lines += "\" -text -filter\n";
+    }
+    let append = || {
+        fs::create_dir_all(clone.join(".git/info"))?;
+        let file = clone.join(".git/info/attributes");
+        let mut file = fs::File::options().append(true).create(true).open(file)?;
+        file.write_all(lines.as_bytes())
+    };
+    append().or_could_not("prepare a clone")
 }

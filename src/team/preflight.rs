@@ -31,7 +31,6 @@ pub struct Equipment {
 
 /// Refuses a repo that the team could not work in.
 pub async fn check_repo(repo: &Repo) -> Result<()> {
-    repo.check_storage().await?;
     repo.check_filters().await?;
     let Some(head) = repo.head().await else {
         return Ok(());
@@ -75,6 +74,11 @@ impl Launch {
     pub(super) async fn equip(&self, plans: bool) -> Result<Equipment> {
         let (repo, settings) = (&self.repo, &self.settings);
         check_repo(repo).await?;
+        if let Some(head) = repo.head().await
+            && let Some(warning) = repo.gather(&head).await?
+        {
+            self.warn(warning);
+        }
         let prompts = Prompts::load(&repo.root)?;
         notice::check(&settings.notify)?;
         let models = Models::resolve(settings).await?;

@@ -3,7 +3,7 @@
 mod gitea;
 mod github;
 mod guards;
-mod lfs;
+mod storage;
 
 use serde_json::{Value, json};
 

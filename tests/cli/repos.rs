@@ -190,6 +190,7 @@ fn files_whose_line_ends_differ_from_the_attributes_are_nobodys_change() {
     let world = World::with_plan(ONE_TASK);
     world.commit(&[
         ("kept.txt", "a\r\n"),
+        ("[id] \"語\".txt", "a\r\n"),
         ("edited.txt", "a\r\n"),
         ("gone.txt", "a\r\n"),
         ("mixed.bat", "a\r\nb\n"),
@@ -198,16 +199,17 @@ fn files_whose_line_ends_differ_from_the_attributes_are_nobodys_change() {
     let seeming =
         "git add .gitattributes; git commit -qm Attributes; rm mixed.bat; git checkout -q mixed.bat
         touch -d tomorrow *.txt *.bat; git status --porcelain | wc -l";
-    assert_eq!(world.sh(seeming), "4");
+    assert_eq!(world.sh(seeming), "5");
     generating(
         &world,
-        "touch *.txt *.bat; echo b >> edited.txt; rm gone.txt",
+        "git status --porcelain; touch *.txt *.bat; echo b >> edited.txt; rm gone.txt",
     );
     lacks(&world.start().exits(0).out, "uncommitted");
     assert_eq!(
         world.sh("git diff --name-only feature~1 feature -- '*.txt' '*.bat'; test ! -e gone.txt; cat edited.txt m1.py | head -3"),
         "edited.txt\ngone.txt\na\nb\ndef double(n):"
     );
+    lacks(&world.results(GENERATOR, "1")[0], ".txt");
     assert_eq!(world.read("kept.txt"), "a\r\n");
 }
 
@@ -293,4 +295,28 @@ fn without_git_lfs_its_files_are_never_committed_whole() {
         .says("Git LFS, which is not installed");
     has(&world.trail("1"), "new.bin");
     assert_eq!(world.sh("git ls-files '*.bin'"), "");
+}
+
+#[test]
+fn a_record_of_the_run_that_lfs_covers_is_a_pointer_and_an_old_whole_file_stays_whole() {
+    let world = World::empty();
+    require("git-lfs");
+    world.commit(&[("old.txt", "whole")]);
+    world.sh("git lfs install --skip-repo; git lfs track '*.txt'; git add .gitattributes; git commit -qm LFS
+        touch -d tomorrow old.txt");
+    world.put("plan.txt", ONE_TASK);
+    generating(&world, "touch old.txt");
+    world
+        .run(&["team", "start", "--plan", "plan.txt", "--no-wait"])
+        .exits(0);
+    assert_eq!(world.sh("git show feature:old.txt"), "whole");
+    has(
+        &world.sh("git show feature:$(git ls-files .agent-docs/plans)"),
+        POINTER,
+    );
+    has(
+        &world.sh("cat .agent-docs/plans/*"),
+        "- [x] Double a number",
+    );
+    world.run(&["trail", "verify"]).exits(0);
 }
