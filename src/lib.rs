@@ -28,6 +28,7 @@ mod notice;
 mod plan;
 mod power;
 mod project;
+mod proxy;
 mod repo;
 mod report;
 mod review;

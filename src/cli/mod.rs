@@ -91,6 +91,7 @@ pub fn main() -> ExitCode {
     {
         Some("__sandbox") => return crate::sandbox::serve(),
         Some("__attend") => return crate::sandbox::attend(),
+        Some("__forward") => return crate::sandbox::forward(),
         Some("__files") => return crate::tools::files::serve(),
         Some("__browser") => return crate::browser::run(),
         Some("__browser-call") => return crate::browser::call(),

@@ -6,15 +6,20 @@ use serde_json::json;
 use super::session::sources;
 use super::{Exit, Session};
 use crate::config::{self, Folders, SandboxSettings};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mcp;
+use crate::proxy::host_of;
 use crate::sandbox::Launcher;
+use crate::text::headline;
 
 #[derive(Args)]
 pub struct Options {
     /// Instead, accept the weaker sandbox that this machine has
     #[arg(long)]
     sandbox: bool,
+    /// Instead, let this repo's sandboxes download from a host
+    #[arg(long, value_name = "HOST", conflicts_with = "sandbox")]
+    host: Vec<String>,
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
@@ -29,6 +34,17 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         (
             format!("You have accepted the {backend} sandbox, with these gaps:"),
             backend.gaps().into_iter().map(Into::into).collect(),
+        )
+    } else if !options.host.is_empty() {
+        let repo = session.repo().await?;
+        let hosts = options.host.iter().map(|given| host(given));
+        let hosts = hosts.collect::<Result<Vec<_>>>()?;
+        for host in &hosts {
+            config::trust_host(&folders, &repo.common_dir, host)?;
+        }
+        (
+            "This repo's sandboxes may now download from:".to_owned(),
+            hosts,
         )
     } else {
         let repo = session.repo().await?;
@@ -61,4 +77,17 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         }
     });
     Ok(Exit::Done)
+}
+
+/// A whole address does too.
+fn host(given: &str) -> Result<String> {
+    let (_, rest) = given.trim().split_once("://").unwrap_or(("", given.trim()));
+    match reqwest::Url::parse(&format!("https://{rest}")) {
+        Ok(url) if !host_of(&url).contains(['*', ',']) => Ok(host_of(&url)),
+        _ => Err(Error::input(format!(
+            "`{}` is not the name of a host",
+            headline(given, 200)
+        ))
+        .hint("Give one such as downloads.example.com, and `--host` again for each other.")),
+    }
 }

@@ -46,6 +46,20 @@ pub fn trust(folders: &Folders, project: &Path, lines: &[String]) -> Result<()> 
     })
 }
 
+/// Lets a repo's sandboxes read from a host, in every run.
+pub fn trust_host(folders: &Folders, repo: &Path, host: &str) -> Result<()> {
+    give_consent(folders, &format!("reads of {host} in {}", name(repo)))
+}
+
+pub fn trusted_hosts(folders: &Folders, repo: &Path) -> Vec<String> {
+    let host = |what: String| {
+        let (host, place) = what.strip_prefix("reads of ")?.split_once(" in ")?;
+        (place == name(repo)).then(|| host.to_owned())
+    };
+    let given = read(folders).unwrap_or_default().given;
+    given.into_iter().filter_map(host).collect()
+}
+
 fn name(project: &Path) -> String {
     let path = project
         .canonicalize()

@@ -22,7 +22,7 @@ mod workers;
 
 use std::path::{Path, PathBuf};
 
-pub use consent::{give_consent, has_consent};
+pub use consent::{give_consent, has_consent, trust_host, trusted_hosts};
 pub use folders::Folders;
 pub use forges::{ForgeKind, ForgeSettings};
 pub use hooks::{HookEvent, HookSettings};

@@ -55,6 +55,24 @@ impl Policy {
         ))
     }
 
+    pub fn is_online(&self) -> bool {
+        self.is_online
+    }
+
+    /// Whether the settings give a command that asks for it the whole network, and not the proxy.
+    pub fn gives_network(&self, action: &Action) -> bool {
+        action.network.is_some()
+            && (self.is_online
+                || Rule::give_network(&self.allow, action)
+                || self.asks_for_network(action))
+    }
+
+    fn asks_for_network(&self, action: &Action) -> bool {
+        self.ask
+            .iter()
+            .any(|rule| rule.is_for_network && rule.touches(action))
+    }
+
     /// What the human must grant first: each rule that asks, and the network for this very command.
     pub fn grants_needed(&self, action: &Action) -> Vec<String> {
         let asking = self.ask.iter().filter(|rule| rule.touches(action));
@@ -62,7 +80,7 @@ impl Policy {
             .map(|rule| format!("every call that matches {}", rule.text))
             .collect();
         if let Subject::Command(command, _) = &action.subject
-            && action.network.is_some()
+            && self.asks_for_network(action)
             && !self.is_online
             && !Rule::give_network(&self.allow, action)
         {

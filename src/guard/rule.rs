@@ -21,7 +21,7 @@ const SPELLINGS: [(&str, &str); 5] = [
 pub struct Rule {
     pub text: String,
     tools: Regex,
-    is_for_network: bool,
+    pub is_for_network: bool,
     pattern: Option<Pattern>,
 }
 

@@ -7,6 +7,9 @@ use crate::plan::TaskId;
 use crate::text::{duration, headline};
 
 pub fn item(id: AskId, task: &TaskId, role: Role, permit: &Permit) -> Item {
+    if let Some(host) = &permit.host {
+        return host_item(id, task, role, permit, host);
+    }
     let mut lines = vec![
         format!("The {role} asks your permission, on task {task}."),
         format!("It wants to run {}", indented(&escaped(&permit.call))),
@@ -46,6 +49,34 @@ pub fn item(id: AskId, task: &TaskId, role: Role, permit: &Permit) -> Item {
             "The {role} asks to run {}",
             headline(&escaped(&permit.call), 120)
         ),
+        text: lines.join("\n"),
+    }
+}
+
+fn host_item(id: AskId, task: &TaskId, role: Role, permit: &Permit, host: &str) -> Item {
+    let title = format!("May the team download from {host}?");
+    let mut lines = vec![
+        title.clone(),
+        format!(
+            "The {role} wants to, on task {task}. It is not one of the project's package registries."
+        ),
+    ];
+    let reason = permit.reason.iter();
+    lines.extend(reason.map(|reason| format!("Its reason: {}", indented(reason))));
+    lines.push(format!(
+        "Nothing can be uploaded there, but a request can still tell that site small pieces of your project, so say yes only if you trust it. \
+         Your answer holds for this run. With none within {}, the work goes on without it.",
+        duration(permit.secs)
+    ));
+    lines.extend(commands(vec![
+        ("To allow it".into(), format!("approve {id}")),
+        ("To refuse".into(), format!("deny {id}")),
+    ]));
+    Item {
+        id: id.to_string(),
+        kind: Kind::Approval,
+        task: Some(task.clone()),
+        title,
         text: lines.join("\n"),
     }
 }

@@ -15,6 +15,9 @@ pub struct Permit {
     pub reason: Option<String>,
     /// What an approval for the run goes on allowing.
     pub grants: Vec<String>,
+    /// The host that a command wants to read from. Any answer on it holds for the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// How long it waits for an answer.
     pub secs: u64,
 }
@@ -52,6 +55,32 @@ impl History {
         self.asks.values().any(|state| {
             state.settlement == Some(Settlement::ApprovedForRun)
                 && matches!(&state.ask, Ask::Permission(permit) if permit.grants.contains(grant))
+        })
+    }
+
+    /// How the latest question about a host stands, if there has been one.
+    pub fn answer_on_host(&self, host: &str) -> Option<Option<Settlement>> {
+        let (_, answer) = self
+            .host_questions()
+            .filter(|(asked, _)| *asked == host)
+            .last()?;
+        Some(answer.clone())
+    }
+
+    pub fn allowed_hosts(&self) -> Vec<String> {
+        let allowed = self.host_questions().filter(|(_, answer)| {
+            matches!(
+                answer,
+                Some(Settlement::Approved | Settlement::ApprovedForRun)
+            )
+        });
+        allowed.map(|(host, _)| host.to_owned()).collect()
+    }
+
+    fn host_questions(&self) -> impl Iterator<Item = (&str, &Option<Settlement>)> {
+        self.asks.values().filter_map(|state| match &state.ask {
+            Ask::Permission(permit) => Some((permit.host.as_deref()?, &state.settlement)),
+            _ => None,
         })
     }
 

@@ -1,16 +1,21 @@
 //! A clone that is ready to run: set up, in its sandbox, with its services started.
 
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use super::Project;
-use super::environment::{self, Env, OFFLINE};
+use super::environment::{self, AFTER_SET_UP, Env};
+use super::own_downloads::OwnDownloads;
 use super::recipe::Lockfiles;
 use super::services::Services;
 use super::setup::Setup;
+use super::tree::Tree;
 use super::unready::Unready;
 use super::workshop::{Site, Workshop};
+use super::{Project, Tool, command_env};
 use crate::activity::{CHECK, track};
 use crate::error::Result;
+use crate::handoff::Role;
+use crate::proxy::{Miss, MissCause, Phase};
 use crate::sandbox::{Command, Output, Sandbox};
 
 pub struct Bench {
@@ -23,6 +28,9 @@ pub struct Bench {
     winners: Env,
     /// What set-up last found. An install can add a package's programs to it.
     installed: Mutex<Env>,
+    /// Only the Generator adds dependencies.
+    own_downloads: Option<OwnDownloads>,
+    mocks_http: bool,
 }
 
 impl Bench {
@@ -37,12 +45,17 @@ impl Bench {
         let services = Services::new(workshop)?;
         let mut winners = workshop.verify.env.clone();
         winners.extend(services.env());
-        // Only now, because set-up has the network.
+        // Only now, so that no dependency's install script can read them.
         let files = workshop.env_files.for_clone(&survey.tree, &survey.found);
         files.place(&setup.site.dir, &winners)?;
         let from_files = files.variables();
 
-        Self::furnish(setup, services, [from_files, survey.env, winners]).await
+        let shared = setup.downloads()?;
+        let own = setup.own_downloads(shared.join("cargo"), shared.join("go"));
+        let envs = [from_files, survey.env, winners];
+        let bench = Self::furnish(setup, services, envs, own, &survey.tree).await?;
+        bench.refresh_downloads(&survey.found).await?;
+        Ok(bench)
     }
 
     /// With no set-up, and no env file put in place.
@@ -51,6 +64,7 @@ impl Bench {
         site: Site,
         project: Project,
         env: Env,
+        home: &Path,
     ) -> Result<Self, Unready> {
         let services = Services::new(&workshop)?;
         let winners = workshop
@@ -60,21 +74,37 @@ impl Bench {
             .into_iter()
             .chain(services.env())
             .collect();
-        Self::furnish(
-            Setup::new(workshop, site, project).await?,
-            services,
-            [Env::new(), env, winners],
-        )
-        .await
+        let tree = Tree::list(&site.dir);
+        let setup = Setup::new(workshop, site, project.clone()).await?;
+        let own = setup.own_downloads(home.join(".cargo"), home.join("go/pkg/mod"));
+        let bench = Self::furnish(setup, services, [Env::new(), env, winners], own, &tree).await?;
+        bench.refresh_downloads(&project).await?;
+        Ok(bench)
     }
 
     async fn furnish(
         setup: Setup,
         services: Services,
-        [from_files, installed, winners]: [Env; 3],
+        [from_files, installed, mut winners]: [Env; 3],
+        own_downloads: OwnDownloads,
+        tree: &Tree,
     ) -> Result<Self, Unready> {
         let workshop = &setup.workshop;
-        let mut policy = setup.policy(layered(&from_files, &installed, &winners));
+        let own_downloads = (setup.site.owner == Role::Generator).then_some(own_downloads);
+        if let Some(own) = &own_downloads {
+            let go_proxy = match workshop.launcher.has_host_network() {
+                true => workshop.proxy.go_proxy().to_owned(),
+                false => workshop.proxy.plain_go_proxy(),
+            };
+            winners = own.env(&go_proxy).into_iter().chain(winners).collect();
+        }
+        let registries = &workshop.registries.public;
+        let mut env = registries.env.clone();
+        env.extend(layered(&from_files, &installed, &winners));
+        let mut policy = setup.policy(env);
+        policy.proxy = workshop.proxy(Phase::Work);
+        policy.readable.extend(registries.readable.clone());
+        let settings = Command::new(registries.furnish(), workshop.timeout);
         policy.writable.extend(services.folder());
         policy
             .frozen
@@ -82,11 +112,16 @@ impl Bench {
         let bench = Self {
             sandbox: workshop.launcher.open(policy).await?,
             installed: Mutex::new(installed),
+            mocks_http: command_env::mocks_http(tree),
+            own_downloads,
             setup,
             services,
             from_files,
             winners,
         };
+        if !settings.script.is_empty() {
+            bench.run(settings).await?;
+        }
         if let Err(unready) = bench.reset_services().await {
             bench.close().await;
             return Err(unready);
@@ -94,7 +129,19 @@ impl Bench {
         Ok(bench)
     }
 
-    /// Runs a command with the project's environment, and no network.
+    async fn refresh_downloads(&self, found: &Project) -> Result<()> {
+        let workshop = &self.setup.workshop;
+        let config = workshop.registries.public.cargo_config();
+        if let Some(own) = &self.own_downloads
+            && (found.uses(Tool::Cargo) || !config.is_empty())
+        {
+            self.run(Command::new(own.refresh(config), workshop.timeout))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Runs a command with the project's environment. It can read registries, and reach no other host.
     pub async fn run(&self, mut command: Command) -> Result<Output> {
         let mut env = {
             let installed = self
@@ -103,11 +150,12 @@ impl Bench {
                 .unwrap_or_else(PoisonError::into_inner);
             layered(&self.from_files, &installed, &self.winners)
         };
+        env.extend(command_env::for_script(&command.script, self.mocks_http));
         env.append(&mut command.env);
         self.sandbox.run(Command { env, ..command }).await
     }
 
-    /// Runs a command in a sandbox of its own, with the network and none of the user's credentials.
+    /// Runs a command in a sandbox of its own, with the whole network and none of the user's credentials.
     pub async fn run_online(&self, command: Command) -> Result<Output> {
         let (site, workshop) = (&self.setup.site, &self.setup.workshop);
         let mut env = self
@@ -129,7 +177,33 @@ impl Bench {
 
     /// Runs a check, which the activity stream shows as `shown`.
     pub async fn check(&self, shown: &str, command: Command) -> Result<Output> {
+        self.take_misses();
         track(CHECK, shown, self.run(command), Output::for_stream).await
+    }
+
+    /// The requests that got no answer from their host, since the last call or the start of the last check.
+    pub fn take_misses(&self) -> Vec<Miss> {
+        self.sandbox.take_misses()
+    }
+
+    /// The hosts of those requests, except for attempts to send something.
+    #[allow(dead_code)]
+    pub fn refused_hosts(&self) -> Vec<String> {
+        let reads = self
+            .take_misses()
+            .into_iter()
+            .filter(|miss| miss.cause != MissCause::NotARead);
+        let mut hosts: Vec<_> = reads.map(|miss| miss.host).collect();
+        hosts.dedup();
+        hosts
+    }
+
+    pub fn allow_host(&self, host: &str) {
+        self.setup.workshop.allow_host(host);
+    }
+
+    pub fn take_lacking_hosts(&self) -> Vec<String> {
+        self.setup.workshop.take_lacking_hosts()
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -139,6 +213,7 @@ impl Bench {
     /// Installs what the manifests now ask for, updates the lockfiles, and says what it did.
     pub async fn install(&self) -> Result<String, Unready> {
         let (survey, printed) = self.setup.run(Lockfiles::Update).await?;
+        self.refresh_downloads(&survey.found).await?;
         let roots = survey.found.roots();
         let names: Vec<_> = roots
             .map(|package| format!("{} ({})", package.name(), package.tool.program()))
@@ -165,6 +240,11 @@ impl Bench {
 }
 
 fn layered(from_files: &Env, installed: &Env, winners: &Env) -> Env {
-    let layers = [from_files, installed, &environment::pairs(OFFLINE), winners];
+    let layers = [
+        from_files,
+        installed,
+        &environment::pairs(AFTER_SET_UP),
+        winners,
+    ];
     layers.into_iter().flat_map(Env::clone).collect()
 }

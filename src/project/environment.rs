@@ -60,16 +60,13 @@ const PNPM: &[(&str, &str)] = &[
     ("pnpm_config_verify_deps_before_run", "false"),
 ];
 
-/// Without a network, a tool should say so at once and not retry.
-pub const OFFLINE: &[(&str, &str)] = &[
+/// Once a clone is set up. Cargo's and Go's shared caches are read-only, so they fetch nothing.
+pub const AFTER_SET_UP: &[(&str, &str)] = &[
     ("CARGO_NET_OFFLINE", "true"),
     ("COREPACK_ENABLE_NETWORK", "0"),
     ("GOPROXY", "off"),
-    ("GOSUMDB", "off"),
     ("PIP_RETRIES", "0"),
     ("UV_NO_SYNC", "1"),
-    ("UV_OFFLINE", "1"),
-    ("npm_config_offline", "true"),
     // Go cannot tell that a test reads a service, and would repeat an old result.
     ("GOFLAGS", "-count=1"),
     // Python takes two edits of one size within a second for none.

@@ -1,6 +1,7 @@
 //! Finds out how a project is set up and checked, and makes a clone ready to run.
 
 mod bench;
+mod command_env;
 mod container;
 mod env_file;
 mod environment;
@@ -11,8 +12,10 @@ mod in_place;
 mod makefile;
 mod node;
 mod node_scripts;
+mod own_downloads;
 mod package;
 mod preparing;
+mod proxying;
 mod put;
 mod python;
 mod recipe;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::environment::{self, Env};
+use super::own_downloads::OwnDownloads;
 use super::package::{Package, Tool};
 use super::recipe::{Lockfiles, Recipe};
 use super::registries::Access;
@@ -13,6 +14,7 @@ use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
 use super::{Project, python};
 use crate::error::{Context, Result};
+use crate::proxy::Phase;
 use crate::sandbox::Policy;
 use crate::text::digest;
 
@@ -68,10 +70,18 @@ impl Setup {
     }
 
     /// The user's own set-up command runs the clone's code, so what it downloads is not shared.
-    fn downloads(&self) -> Result<PathBuf> {
+    pub fn downloads(&self) -> Result<PathBuf> {
         match self.workshop.verify.setup {
             Some(_) => Ok(self.builds.join("downloads")),
             None => self.workshop.folder("downloads"),
+        }
+    }
+
+    pub fn own_downloads(&self, shared_cargo: PathBuf, shared_go: PathBuf) -> OwnDownloads {
+        OwnDownloads {
+            folder: self.builds.join("added"),
+            shared_cargo,
+            shared_go,
         }
     }
 
@@ -82,8 +92,8 @@ impl Setup {
             writable: vec![self.builds.clone(), self.go_builds.clone()],
             readable: [self.site.readable.clone(), self.workshop.shared()].concat(),
             frozen: self.site.frozen.clone(),
-            network: false,
             env,
+            ..Policy::default()
         }
     }
 
@@ -280,7 +290,7 @@ impl Setup {
         let public = &self.workshop.registries.public;
         let env = [&public.env, &survey.env, &self.workshop.verify.env];
         let mut policy = self.policy(env.into_iter().flat_map(Env::clone).collect());
-        policy.network = true;
+        policy.proxy = self.workshop.proxy(Phase::Scripts);
         policy.readable.extend(public.readable.clone());
         self.workshop.run_alone(policy, public, dir, script).await
     }

@@ -10,23 +10,15 @@ use tempfile::TempDir;
 use super::environment::Env;
 use super::package::{Package, Tool};
 use super::recipe::{Recipe, quote};
-use super::registries::Access;
 use super::tree::{self, Tree, join, name, parent};
 use super::unready::Unready;
 use super::workshop::{Workshop, blocking};
 use crate::error::{Context, Result};
+use crate::proxy::Phase;
 use crate::sandbox::Policy;
 use crate::text::digest;
 
 const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-
-/// Where a package manager notes the addresses that it fetched.
-const RECORDS: [&str; 4] = [
-    ".package-lock.json",
-    ".modules.yaml",
-    ".yarn-integrity",
-    ".pnpm/lock.yaml",
-];
 
 /// A stage in which a recipe has run. No command ever writes to it again.
 pub struct Stage {
@@ -60,39 +52,40 @@ impl Workshop {
             .stand_ins
             .iter()
             .map(|(path, text)| (path.clone(), text.as_bytes().to_vec()));
-        let files = stand_ins.chain(recipe.inputs.clone()).collect();
+        let settings = self.registries.public.repo.clone().into_iter();
+        let settings = settings.map(|(path, text)| (path, text.into_bytes()));
+        let files = stand_ins
+            .chain(recipe.inputs.clone())
+            .chain(settings)
+            .collect();
         fill(&root, files).await?;
 
         let downloads = self.folder("downloads")?;
         let mut env = tools.clone();
         env.insert("DOWNLOADS".into(), downloads.display().to_string());
-        let policy = |access: &Access, added: Env| Policy {
+        let access = &self.registries.public;
+        let policy = |phase: Phase, added: Env| Policy {
             workdir: root.clone(),
             readable: [access.readable.clone(), self.shared()].concat(),
-            network: true,
+            proxy: self.proxy(phase),
             env: [access.env.clone(), env.clone(), added]
                 .into_iter()
                 .flatten()
                 .collect(),
             ..Policy::default()
         };
-        let (private, public) = (&self.registries.private, &self.registries.public);
         if let Some(script) = &recipe.download {
-            let mut policy = policy(private, Env::new());
+            let mut policy = policy(Phase::Download, Env::new());
             policy.readable.retain(|path| !path.starts_with(&downloads));
             policy.writable.push(downloads.clone());
-            fill(&root, settings(private)).await?;
-            let downloaded = self.run_alone(policy, private, &package.dir, script).await;
-            fill(&root, settings(public)).await?;
-            downloaded?;
-            self.scrub(&root, package, recipe)?;
+            self.run_alone(policy, access, &package.dir, script).await?;
         }
         if let Some(script) = &recipe.build {
-            let mut policy = policy(public, self.verify.env.clone());
+            let mut policy = policy(Phase::Scripts, self.verify.env.clone());
             if package.tool == Tool::Pnpm {
                 policy.readable.push(downloads.join("pnpm"));
             }
-            self.run_alone(policy, public, &package.dir, script).await?;
+            self.run_alone(policy, access, &package.dir, script).await?;
         }
 
         // A link that leads nowhere is in the way. Should another run be quicker, both stages are good.
@@ -119,23 +112,6 @@ impl Workshop {
             "{:?}",
             (place, version, scripts, inputs, stand_ins)
         ))
-    }
-
-    fn scrub(&self, root: &Path, package: &Package, recipe: &Recipe) -> Result<()> {
-        let records = RECORDS.map(|file| join(&package.dir, &format!("node_modules/{file}")));
-        let generated = package
-            .tool
-            .generated_lockfile()
-            .map(|file| join(&package.dir, file));
-        for path in records.iter().chain(&recipe.lockfiles).chain(&generated) {
-            if let Some(Ok(text)) = tree::read(root, path).map(String::from_utf8) {
-                let scrubbed = self.registries.scrub(&text);
-                if scrubbed != text {
-                    tree::write(root, path, scrubbed.as_bytes(), false)?;
-                }
-            }
-        }
-        Ok(())
     }
 }
 
@@ -196,13 +172,6 @@ impl Stage {
         }
         Ok(())
     }
-}
-
-fn settings(access: &Access) -> BTreeMap<String, Vec<u8>> {
-    let files = access.repo.iter();
-    files
-        .map(|(path, text)| (path.clone(), text.as_bytes().to_vec()))
-        .collect()
 }
 
 async fn fill(root: &Path, files: BTreeMap<String, Vec<u8>>) -> Result<()> {

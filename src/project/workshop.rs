@@ -1,6 +1,6 @@
 //! Holds what all of a run's clones share, and runs the steps of set-up in their sandboxes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,6 +18,7 @@ use crate::activity::{SET_UP, track};
 use crate::config::{Folders, Verify};
 use crate::error::{Context, Error, Result};
 use crate::handoff::Role;
+use crate::proxy::Proxy;
 use crate::sandbox::{Command, Launcher, Output, Policy, Sandbox};
 use crate::text::digest;
 
@@ -41,6 +42,9 @@ pub struct Workshop {
     pub(super) checkout: PathBuf,
     pub(super) timeout: Duration,
     pub(super) registries: Arc<Registries>,
+    pub(super) proxy: Arc<Proxy>,
+    /// The hosts that a failed step of set-up was refused.
+    pub(super) lacking_hosts: Arc<std::sync::Mutex<BTreeSet<String>>>,
     /// Of the repo's registry settings, which shape what is installed.
     pub(super) settings_digest: String,
     pub(super) env_files: EnvFiles,
@@ -56,6 +60,7 @@ pub struct Workshop {
 
 impl Workshop {
     /// Reads the user's registry settings and env files once, before any model has run.
+    /// `by_team` holds the lines that the team's commits have added to the checkout.
     pub fn new(
         launcher: Launcher,
         verify: Verify,
@@ -63,13 +68,14 @@ impl Workshop {
         checkout: PathBuf,
         folders: &Folders,
         timeout: Duration,
+        by_team: &[String],
     ) -> Result<Self> {
         services::validate(&verify.services)?;
         let host = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let host: Env = host.collect();
-        let registries = Registries::read(folders, &checkout, &host);
+        let (registries, sources) = Registries::read(folders, &checkout, &host, by_team);
         let cache = std::fs::create_dir_all(&cache)
             .and_then(|()| cache.canonicalize())
             .or_could_not(format_args!("make {}", cache.display()))?;
@@ -80,6 +86,8 @@ impl Workshop {
             registries: Arc::new(registries),
             conda: Arc::new(Conda::new(folders, &host, timeout)),
             failed_fetches: Arc::default(),
+            proxy: Proxy::new(sources),
+            lacking_hosts: Arc::default(),
             answers: Arc::default(),
             turns: Arc::default(),
             in_image: Arc::default(),
@@ -234,6 +242,7 @@ impl Workshop {
             dir => format!("cd {}\n{script}", super::recipe::quote(dir)),
         };
         let mut failure = SetupFailure::of(&shown, &output);
+        self.explain(&mut failure, &sandbox.take_misses());
         if self.launcher.image_id().is_some() {
             failure.fix += " This ran in the image that `[verify] image` names, so that is where programs must be installed.";
         }

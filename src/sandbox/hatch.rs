@@ -95,7 +95,7 @@ pub struct Hatch {
 impl Hatch {
     /// Also gives the command that runs `script` behind the hatch.
     pub fn open(sandbox: &Sandbox, script: &str) -> Result<(Self, Command)> {
-        let Place::Host(served) = &sandbox.0 else {
+        let Place::Host(served) = &sandbox.place else {
             return Err(Error::environment(
                 "a container's ports cannot be forwarded",
             ));

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::container::{Container, Image};
 use super::environment::{self, Env};
 use super::host::Host;
+use super::proxied::{Loopback, Proxied};
 use super::running::Place;
 use super::scratch::Scratch;
 use super::served::Served;
@@ -16,6 +17,7 @@ use super::wire::{Confine, Start};
 use super::{Backend, Command, Sandbox, bubblewrap, seatbelt, system};
 use crate::config::{BackendChoice, Folders, SandboxSettings};
 use crate::error::{Context, Error, Result};
+use crate::proxy::{Phase, ProxyAccess};
 
 const TRIAL: Duration = Duration::from_secs(20);
 
@@ -30,7 +32,9 @@ pub struct Policy {
     pub readable: Vec<PathBuf>,
     /// Read-only paths inside a writable one. Missing ones and symbolic links are passed over.
     pub frozen: Vec<PathBuf>,
+    /// All of this machine's network.
     pub network: bool,
+    pub proxy: Option<ProxyAccess>,
     pub env: BTreeMap<String, String>,
 }
 
@@ -142,7 +146,11 @@ impl Launcher {
 
     pub fn describe_image(&self) -> Option<String> {
         let image = self.image.as_ref()?;
-        Some(format!("Checks run in a container of {image}."))
+        let gap = match cfg!(target_os = "linux") {
+            true => "",
+            false => " During set-up, that container can reach the internet.",
+        };
+        Some(format!("Checks run in a container of {image}.{gap}"))
     }
 
     /// The first of these programs that a command would not find.
@@ -184,7 +192,7 @@ impl Launcher {
         self.image.as_ref().map_or(&self.path, |image| &image.path)
     }
 
-    pub async fn open(&self, policy: Policy) -> Result<Sandbox> {
+    pub async fn open(&self, mut policy: Policy) -> Result<Sandbox> {
         for path in policy.writable.iter().chain([&policy.workdir]) {
             if !path.is_absolute() || !path.exists() {
                 return Err(Error::environment(format!(
@@ -195,9 +203,21 @@ impl Launcher {
         }
         let network = policy.network || self.host.network;
         let scratch = self.host.scratch()?;
+        let (mut server, mut forward) = (None, None);
+        if let Some(proxied) = self.join_proxy(&policy, &scratch, network).await? {
+            policy.env = proxied.env.into_iter().chain(policy.env).collect();
+            policy.readable.push(proxied.folder);
+            (server, forward) = (Some(proxied.server), proxied.forward);
+        }
         if let Some(image) = &self.image {
-            let container = Container::start(image, Policy { network, ..policy }, scratch).await?;
-            return Ok(Sandbox(Place::Container(container)));
+            let network = network || server.is_some() && forward.is_none();
+            let forward = forward.as_ref().map(|ports| (&*self.host.program, ports));
+            let container =
+                Container::start(image, Policy { network, ..policy }, scratch, forward).await?;
+            return Ok(Sandbox {
+                place: Place::Container(container),
+                proxy: server,
+            });
         }
         for (name, text) in &self.host.toolchains.home_files {
             scratch
@@ -213,16 +233,50 @@ impl Launcher {
                 (Some(command), Confine::AbstractSockets)
             }
             Backend::Landlock => (None, Confine::Landlock(view)),
-            Backend::Seatbelt => (Some(seatbelt::command(&view, network)), Confine::Nothing),
+            Backend::Seatbelt => (
+                Some(seatbelt::command(&view, network, server.is_some())),
+                Confine::Nothing,
+            ),
             Backend::None => (None, Confine::Nothing),
         };
         let start = Start {
             workdir: policy.workdir,
             env,
             confine,
+            forward,
         };
         let served = Served::start(wrapper, &self.host.program, start, scratch).await?;
-        Ok(Sandbox(Place::Host(served)))
+        Ok(Sandbox {
+            place: Place::Host(served),
+            proxy: server,
+        })
+    }
+
+    /// With the whole network, only set-up uses the proxy, and only for the user's logins.
+    async fn join_proxy(
+        &self,
+        policy: &Policy,
+        scratch: &Scratch,
+        network: bool,
+    ) -> Result<Option<Proxied>> {
+        // A socket file does not cross into an engine's virtual machine.
+        let is_in_machine = self.image.is_some() && !cfg!(target_os = "linux");
+        let Some(mut access) = policy.proxy.clone() else {
+            return Ok(None);
+        };
+        if access.phase == Phase::Work && (network || is_in_machine) {
+            return Ok(None);
+        }
+        access.reads_any_host |= network;
+        let loopback = if is_in_machine {
+            Loopback::Shared("host.docker.internal")
+        } else if !network && self.has_private_loopback() {
+            Loopback::Private
+        } else {
+            Loopback::Shared("127.0.0.1")
+        };
+        let proxied = Proxied::start(&access, scratch, loopback).await;
+        proxied.map(Some).or_could_not("start the sandbox's proxy")
     }
 
     fn bwrap(&self) -> Result<PathBuf> {

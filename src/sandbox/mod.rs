@@ -2,6 +2,7 @@
 //!
 //! A [`Launcher`] turns a [`Policy`] into a view of the host's files, and starts this same
 //! program inside a backend that enforces the view. That process (`inside`) runs each command.
+//! A policy may let commands read package registries, through the [`crate::proxy`].
 //! A launcher that was moved into an image starts a `container` instead.
 
 mod backend;
@@ -17,6 +18,7 @@ mod inside;
 mod landlock;
 mod launcher;
 mod overflow;
+mod proxied;
 mod running;
 mod scratch;
 mod seatbelt;
@@ -29,7 +31,7 @@ mod wire;
 pub use backend::Backend;
 pub use command::{Command, Exit, Output};
 pub use hatch::{Hatch, Sight};
-pub use inside::{attend, serve};
+pub use inside::{attend, forward, serve};
 pub use launcher::{Launcher, Policy};
 pub use overflow::LONGEST_KEPT;
 pub use running::Sandbox;

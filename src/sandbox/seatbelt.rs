@@ -30,18 +30,25 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup
   (global-name "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.SystemConfiguration.configd")
   (global-name "com.apple.networkd")
-  (global-name "com.apple.ocspd")
+  (global-name "com.apple.ocspd"))
+"#;
+
+/// An HTTP client asks the system for its proxy settings, and to check a certificate.
+const HTTP_CLIENTS: &str = r#"(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd")
   (global-name "com.apple.trustd.agent"))
 "#;
 
 /// The command line, up to the program to run inside.
-pub fn command(view: &View, network: bool) -> Command {
+pub fn command(view: &View, network: bool, has_proxy: bool) -> Command {
     let mut command = Command::new("/usr/bin/sandbox-exec");
     let mut profile = BASE.to_owned();
     if network {
         profile += NETWORK;
+    }
+    if network || has_proxy {
+        profile += HTTP_CLIENTS;
     }
     // The last rule that matches wins, and the view lists the innermost last.
     for (number, (path, access)) in view.rules().enumerate() {

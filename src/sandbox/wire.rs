@@ -14,6 +14,17 @@ pub struct Start {
     pub workdir: PathBuf,
     pub env: BTreeMap<String, String>,
     pub confine: Confine,
+    pub forward: Option<Forward>,
+}
+
+/// The ports of a private loopback that lead to the proxy.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Forward {
+    pub socket: PathBuf,
+    /// The proxy's own.
+    pub port: u16,
+    /// Registries on the user's machine: the host that names each port.
+    pub servers: BTreeMap<u16, String>,
 }
 
 pub const START: u64 = 0;

@@ -146,6 +146,9 @@ impl Launch {
         rebuilt.into_iter().for_each(|warning| self.warn(warning));
         verifier.workspaces.clones.work_on(&charter.branch);
         vigil.watch(&self.repo, &charter);
+        for host in journal.read(History::allowed_hosts) {
+            verifier.workspaces.workshop.allow_host(&host);
+        }
         let (journal, roster) = (Arc::new(journal), Roster::default());
         let _ = team.set((journal.clone(), roster.clone()));
         if let Some(set_up) = SetUp::if_needed(self, &journal, &kit, &prompts) {

@@ -84,8 +84,9 @@ impl<'a> Solo<'a> {
             .chain([repo.common_dir.clone()])
             .map(|dir| dir.join("autobots"));
         let cache = Cache::beside_any_team(folders, repo)?;
-        let workshop =
-            cache.workshop(repo, settings, folders, launcher.hiding(private.collect()))?;
+        let workshop = cache
+            .workshop(repo, settings, folders, launcher.hiding(private.collect()))
+            .await?;
         launch.say(costing::bill_of(models.for_role(Role::Generator)));
         let redactor = launch.redactor(&models, &workshop);
         let (kit, told) = Kit::gather(

@@ -100,6 +100,8 @@ pub struct Toolbox<'a> {
     /// How many of them the model has been given.
     shown: usize,
     pub wants_compaction: bool,
+    /// The hosts that the last call could not do without, and that the human could allow.
+    pub wanted_hosts: Vec<String>,
 }
 
 impl<'a> Toolbox<'a> {
@@ -121,6 +123,7 @@ impl<'a> Toolbox<'a> {
             screenshots: Vec::new(),
             shown: 0,
             wants_compaction: false,
+            wanted_hosts: Vec::new(),
         }
     }
 
@@ -219,7 +222,7 @@ impl<'a> Toolbox<'a> {
             Tool::ProposeSkill => skill::propose(self.seat, arguments(call)?),
             Tool::WriteFile => self.on_files(Call::Write(arguments(call)?), true).await,
             Tool::EditFile => self.on_files(Call::Edit(arguments(call)?), true).await,
-            Tool::Bash => bash::run(self, arguments(call)?).await,
+            Tool::Bash => bash::run(self, call).await,
             Tool::Subagent => delegate::start(self.seat, arguments(call)?),
             Tool::AwaitSubagents => delegate::wait(self.seat, arguments(call)?).await,
             Tool::Compact => {

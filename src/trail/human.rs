@@ -101,10 +101,10 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
                 HUMAN,
                 vec![format!("Go on, with {} more.", inline(&meter.show(*more)))],
             ),
-            (Settlement::Approved, Ask::Permission(_)) => {
+            (Settlement::Approved, Ask::Permission(permit)) if permit.host.is_none() => {
                 post("Approval", HUMAN, vec!["Allowed, once.".into()])
             }
-            (Settlement::ApprovedForRun, _) => post(
+            (Settlement::ApprovedForRun, _) | (Settlement::Approved, Ask::Permission(_)) => post(
                 "Approval",
                 HUMAN,
                 vec!["Allowed for the rest of the run.".into()],

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::{Cache, Cores, Dispatch, Verifier};
-use crate::config::{Folders, Settings, Verify};
+use crate::config::{self, Folders, Settings, Verify};
 use crate::error::Result;
 use crate::project::Workshop;
 use crate::repo::{Clones, Repo, Trees};
 use crate::sandbox::Launcher;
+use crate::trail::DOCS;
 use crate::workspace::Workspaces;
 
 impl Verifier {
@@ -19,7 +20,7 @@ impl Verifier {
         cache: &Cache,
     ) -> Result<Self> {
         let cores = Cores::new(Cores::usable(&launcher, settings));
-        let workshop = cache.workshop(repo, settings, folders, launcher)?;
+        let workshop = cache.workshop(repo, settings, folders, launcher).await?;
         let trees = Trees::open(repo, cache.clones.join("git")).await?;
         Ok(Self {
             workspaces: Workspaces {
@@ -57,7 +58,7 @@ impl Verifier {
 
 impl Cache {
     /// Its sandboxes cannot see the user's checkout.
-    pub fn workshop(
+    pub async fn workshop(
         &self,
         repo: &Repo,
         settings: &Settings,
@@ -70,6 +71,11 @@ impl Cache {
             folders.data.clone(),
         ]);
         let deadline = Duration::from_secs(settings.limits.command_secs);
+        // The team leaves its trail wherever it commits.
+        let by_team = match repo.root.join(DOCS).exists() {
+            true => repo.settings_added_by("Autobots-Run").await?,
+            false => Vec::new(),
+        };
         let workshop = Workshop::new(
             launcher,
             settings.verify.clone(),
@@ -77,7 +83,11 @@ impl Cache {
             repo.root.clone(),
             folders,
             deadline,
+            &by_team,
         )?;
+        for host in config::trusted_hosts(folders, &repo.common_dir) {
+            workshop.allow_host(&host);
+        }
         self.sign()?;
         Ok(workshop)
     }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::podman::Podman;
+use crate::proxy::internet::{Internet, Page};
 use crate::world::*;
 
 const IMAGE: &str = "localhost/clean:1";
@@ -42,6 +43,26 @@ fn work_that_needs_a_program_of_the_authors_system_is_a_mismatch() {
     has(&trail, "> git version ");
     has(&trail, "git: not found\n> [exit code 127]");
     assert_eq!(podman.containers(), 0);
+}
+
+#[test]
+fn set_up_in_the_image_reads_a_registry_through_the_proxy_and_has_no_other_way_out() {
+    let podman = Podman::new();
+    let mut world = python_world(&podman);
+    let internet = Internet::of(&mut world);
+    internet.put("https://pypi.org/a", Page::File("served".into()));
+    let fetch = format!(
+        "import socket, urllib.request as r\n\
+         assert r.urlopen('http://pypi.org/a').read() == b'served'\n\
+         assert socket.socket().connect_ex(('127.0.0.1', {}))",
+        internet.port
+    );
+    world.commit(&[("fetch.py", &fetch)]);
+    world.settings += "setup = 'python3 fetch.py && : >done'";
+    world
+        .run(&["verify", "--base", "HEAD~", "--check", "test -e done"])
+        .says("`test -e done` passes");
+    assert_eq!(internet.requests(), ["GET https://pypi.org/a -"]);
 }
 
 #[test]

@@ -51,6 +51,7 @@ mod plugins;
 mod probes;
 mod projects;
 mod proof;
+mod proxy;
 mod pull_request;
 mod rail;
 mod replanning;

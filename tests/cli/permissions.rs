@@ -80,7 +80,7 @@ fn deny_wins_wherever_the_command_stands_and_a_repo_cannot_take_it_away() {
         "`Edit(migrations/**)`",
         "`Read(*.pem)`",
         "does not wait",
-        "does not wait",
+        "ConnectionRefusedError",
         "b'served'",
         "plan.md",
     ];
@@ -97,7 +97,7 @@ fn deny_wins_wherever_the_command_stands_and_a_repo_cannot_take_it_away() {
             .iter()
             .filter(|heading| *heading == "Call denied")
             .count(),
-        7
+        6
     );
 }
 
@@ -125,7 +125,7 @@ fn read_only_mode_refuses_all_that_may_write() {
 fn an_ask_is_granted_once_or_for_the_run_and_the_grant_outlives_a_resume() {
     let fetch = fetching();
     let world = world(
-        "ask = ['bash(mkdir *)']",
+        "ask = ['bash(mkdir *)', 'network']",
         &[
             online(&format!("{fetch}; env")),
             bash(&fetch),

@@ -2,6 +2,7 @@
 
 mod compaction;
 mod hooks;
+mod hosts;
 mod opinion;
 mod permission;
 mod repeats;
@@ -126,6 +127,7 @@ impl<'a> Rail<'a> {
         call: &ToolCall,
         told: Told,
     ) -> Result<Told, Refusal> {
+        let told = hosts::settle(self.caller, toolbox, call, told).await?;
         self.hooking.after(&self.caller, toolbox, call, told).await
     }
 }

@@ -1,6 +1,7 @@
 //! The gate before a tool: the mode, the rules, and the ask that they may call for.
 
 use crate::agent::{Caller, Refusal};
+use crate::error::Error;
 use crate::guard::Action;
 use crate::journal::{Denied, Denier, Entry, Permit, Remark, Settlement};
 use crate::model::ToolCall;
@@ -84,6 +85,7 @@ async fn ask(caller: Caller<'_>, action: &Action, grants: Vec<String>) -> Result
         call: action.shown.clone(),
         reason,
         grants,
+        host: None,
         secs,
     };
     match caller.budget.permit(&seat.task, seat.role, permit).await? {
@@ -108,16 +110,20 @@ pub fn deny(seat: &Seat, action: &Action, by: Denier, why: String) -> Refusal {
     let told = format!(
         "Not run: denied {by}. {why}\nDo not seek the same effect by other means. Go on without it, or call report_blocked if you cannot. Your task is still:\n\n{task}"
     );
+    match record_denial(seat, &action.shown, by, why) {
+        Ok(()) => Refusal::NotYet(told),
+        Err(error) => error.into(),
+    }
+}
+
+pub fn record_denial(seat: &Seat, call: &str, by: Denier, why: String) -> Result<(), Error> {
     // Before the cut, which could leave half a secret.
-    let call = clip(&seat.journal.redactor().redact(&action.shown), 2048);
+    let call = clip(&seat.journal.redactor().redact(call), 2048);
     let entry = Entry::Remarked {
         task: seat.task.clone(),
         role: seat.role,
         model: Some(seat.model.name().to_owned()),
         remark: Remark::Denied(Denied { by, call, why }),
     };
-    match seat.journal.record(entry) {
-        Ok(()) => Refusal::NotYet(told),
-        Err(error) => error.into(),
-    }
+    seat.journal.record(entry)
 }

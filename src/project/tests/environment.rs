@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::config::{Service, ServiceKind};
-use crate::project::registries::Registries;
 
 #[tokio::test]
 async fn an_example_stands_in_for_the_env_file_and_settings_win() {
@@ -163,7 +162,7 @@ async fn a_service_that_will_not_start_or_stop_says_so() {
 }
 
 #[tokio::test]
-async fn the_users_own_command_replaces_set_up_and_has_the_network() {
+async fn the_users_own_command_replaces_set_up_and_can_read_registries() {
     let mut user = User::with(&[(
         "package.json",
         r#"{"dependencies": {"is-number": "7.0.0"}}"#,
@@ -182,59 +181,4 @@ async fn the_users_own_command_replaces_set_up_and_has_the_network() {
             .fix
             .starts_with("The program `no-such-tool` is missing")
     );
-}
-
-#[test]
-fn only_the_download_gets_any_form_of_credential() {
-    let user = User::with(&[(
-        ".npmrc",
-        "//a.invalid/:_authToken=${CI_LOGIN}\n//b.invalid/:_authToken=${OPENAI_API_KEY}\n",
-    )]);
-    let home = [
-        (
-            ".npmrc",
-            "registry=https://a.invalid/\n//a.invalid/:_password=hush-1\n; _auth=hush-old\n",
-        ),
-        (".yarnrc", "\"//a.invalid/:_authToken\" \"hush-2\"\n"),
-        (
-            ".yarnrc.yml",
-            "npmScopes:\n  a:\n    npmAuthToken: hush-3\n",
-        ),
-        (
-            ".config/pip/pip.conf",
-            "[global]\nindex-url = https://me:hush-4@a.invalid/simple\n",
-        ),
-        (
-            ".cargo/config.toml",
-            "[registries]\na = { index = 'sparse+https://a.invalid/', token = 'Bearer hush-5' }\n",
-        ),
-        (".netrc", "machine a.invalid\nlogin me\npassword hush-6\n"),
-    ];
-    plant(&user.at("home"), &home);
-    let host = crate::project::environment::pairs(&[
-        ("CI_LOGIN", "hush-7"),
-        ("UV_INDEX_A_PASSWORD", "hush-8"),
-        ("GOPROXY", "https://me:hush-9@a.invalid"),
-        ("OPENAI_API_KEY", "unrelated"),
-    ]);
-    let found = Registries::read(&user.folders(), &user.at("checkout"), &host);
-    let [private, public] = [&found.private, &found.public]
-        .map(|each| format!("{} {:?} {:?}", each.furnish(), each.env, each.repo));
-    for secret in (1..=9).map(|number| format!("hush-{number}")) {
-        assert!(
-            private.contains(&secret) && found.secrets.iter().any(|each| each.ends_with(&secret)),
-            "{secret}"
-        );
-    }
-    assert!(
-        !public.contains("hush") && !private.contains("unrelated"),
-        "{public}"
-    );
-    for kept in [
-        "registry=https://a.invalid/",
-        "https://a.invalid/simple",
-        "sparse+https://a.invalid/",
-    ] {
-        assert!(public.contains(kept), "{public}");
-    }
 }

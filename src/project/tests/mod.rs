@@ -86,6 +86,7 @@ impl User {
             checkout,
             &folders,
             LIMIT,
+            &[],
         )
     }
 

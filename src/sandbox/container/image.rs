@@ -116,7 +116,7 @@ impl Image {
             workdir: workdir.to_owned(),
             ..Policy::default()
         };
-        let container = Container::start(&Arc::new(self.clone()), policy, scratch).await?;
+        let container = Container::start(&Arc::new(self.clone()), policy, scratch, None).await?;
         let trial = sandbox::Command::new(scripts::TRIAL, PATIENCE);
         let output = container.run(trial).await;
         container.close().await;

@@ -3,6 +3,7 @@
 //! The container lives for as long as its input stays open, so it ends however Autobots does.
 
 mod exec;
+mod forwarder;
 mod image;
 mod scripts;
 
@@ -23,6 +24,7 @@ pub use image::Image;
 use super::environment::{self, Env};
 use super::scratch::Scratch;
 use super::view::{Access, View};
+use super::wire::Forward;
 use super::{Command, Output, Policy};
 use crate::activity::Pulse;
 use crate::error::{Context, Error, Result};
@@ -44,20 +46,39 @@ pub struct Container {
 }
 
 impl Container {
-    pub async fn start(image: &Arc<Image>, policy: Policy, scratch: Scratch) -> Result<Self> {
+    /// `forward` is this program, with the ports that it is to take to the proxy.
+    pub async fn start(
+        image: &Arc<Image>,
+        policy: Policy,
+        scratch: Scratch,
+        forward: Option<(&Path, &Forward)>,
+    ) -> Result<Self> {
         let mut env = environment::for_containers(&image.host, policy.network);
         let given = give(&scratch, &mut env).or_could_not("prepare a container")?;
         env.insert("HOME".into(), scratch.home().display().to_string());
         env.insert("SHELL".into(), image.shell.clone());
         env.extend(policy.env.clone());
 
+        let (brought, first) = match forward {
+            Some((program, ports)) => {
+                forwarder::prepare(program, ports).or_could_not("prepare a container")?
+            }
+            None => Default::default(),
+        };
         let place = digest(scratch.home().as_os_str().as_encoded_bytes());
         let name = format!("autobots-{}", &place[..16]);
         let action = format!("start {}", image.engine);
         let mut client = image
             .run(&name, policy.network)
             .args(mounts(&policy, &scratch.home(), &given))
-            .args(["--entrypoint", "/bin/sh", &image.id, "-c", scripts::FIRST])
+            .args(brought)
+            .args([
+                "--entrypoint",
+                "/bin/sh",
+                &image.id,
+                "-c",
+                &(first + scripts::FIRST),
+            ])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(scratch.log()).or_could_not(&action)?)

@@ -2,6 +2,7 @@
 //! Autobots closes the sandbox or dies.
 
 mod attendant;
+mod forwarder;
 mod ports;
 mod processes;
 mod shell;
@@ -19,6 +20,7 @@ use tokio::task::JoinSet;
 
 use super::wire::{self, Answer, Confine, Reply, Request, START, Start};
 pub use attendant::attend;
+pub use forwarder::forward;
 use processes::Processes;
 use shell::Shell;
 pub use shell::{BASH, CANNOT_START, SH};
@@ -56,6 +58,9 @@ fn serve_until_closed() -> io::Result<()> {
             let mut runtime = tokio::runtime::Builder::new_current_thread();
             let runtime = runtime.enable_all().build()?;
             runtime.block_on(async {
+                if let Some(forward) = start.forward.clone() {
+                    forwarder::start(forward).await?;
+                }
                 let grace = take_requests(shell, &processes).await?;
                 // The runtime goes on draining output, or a server's goodbye would kill it.
                 let processes = processes.clone();

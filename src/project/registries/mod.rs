@@ -1,4 +1,9 @@
-//! The user's registry settings, once with their credentials and once without.
+//! The user's registry settings. The proxy gets their logins, and a sandbox gets the rest.
+
+mod java;
+mod node;
+mod python;
+mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,28 +14,50 @@ use super::environment::Env;
 use super::recipe::quote;
 use super::tree::{Tree, name, parent};
 use crate::config::Folders;
-use crate::text::{Pattern, pattern};
+use crate::proxy::Sources;
+use crate::text::{Pattern, decode, pattern};
+use sources::{BARRED, Files, SourceReader};
 
 /// Settings in a repo that can name a registry or a program to run. They are read from the user's
 /// checkout, because a model may have written those in a clone.
-const IN_REPO: [&str; 7] = [
+const IN_REPO: [&str; 8] = [
     ".npmrc",
     ".yarnrc",
     ".yarnrc.yml",
+    "bunfig.toml",
     "uv.toml",
     "rust-toolchain",
     "rust-toolchain.toml",
     ".tool-versions",
 ];
+/// These can name a registry or a dependency's address too.
+const NAMING_SOURCES: &str = "package.json package-lock.json npm-shrinkwrap.json yarn.lock \
+    pnpm-lock.yaml pnpm-workspace.yaml bun.lock components.json pyproject.toml uv.lock \
+    poetry.lock pdm.lock Pipfile Pipfile.lock Cargo.toml Cargo.lock pom.xml";
+/// These hold nothing but logins.
+const ONLY_LOGINS: [&str; 3] = [".netrc", "credentials.toml", "auth.toml"];
+/// A sandbox reads these where they lie, unless they hold a login.
+const SYSTEM_WIDE: [&str; 6] = [
+    "/etc/npmrc",
+    "/usr/etc/npmrc",
+    "/usr/local/etc/npmrc",
+    "/opt/homebrew/etc/npmrc",
+    "/etc/pip.conf",
+    "/etc/uv/uv.toml",
+];
 const WITHHELD: &str = "withheld";
 
 static VARIABLE: Pattern = Pattern::new(
-    r"(?ix)^(?: p?npm_config_(?:.*registry|.*_auth.*|.*proxy|ca(?:file)?|strict.ssl)
+    r"(?ix)^(?: p?npm_config_(?:.*registry|.*_auth.*) | bun_config_registry
         | yarn_(?:npm_.*|registry) | corepack_(?:npm_.*|integrity_keys)
-        | pip_(?:.*index_url|find_links|no_index|trusted_host|.*cert|proxy|.*timeout)
-        | uv_(?:.*index.*|find_links|native_tls|system_certs|insecure_host|http_.*)
-        | cargo_(?:registr(?:y|ies)|http)_.* | go(?:proxy|private|noproxy|sumdb|nosumdb|insecure)
-        | (?:https?|all|no)_proxy )$",
+        | pip_(?:.*index_url|find_links|no_index|trusted_host|.*timeout)
+        | uv_(?:.*index.*|find_links|insecure_host|http_(?:timeout|retries))
+        | cargo_registr(?:y|ies)_.* | go(?:private|noproxy|nosumdb|insecure) )$",
+);
+/// Settings that hold only outside: the way to the internet, and folders of the user's.
+static OUTSIDE: Pattern = Pattern::new(
+    r#"(?ix)^\s*["']?(?://\S*:)? (?: (?:https?|no)?[-_]?proxy | ca(?:\[\]|file|info)? | (?:https)?(?:ca|cert|key)file(?:path)?
+        | (?:client.)?cert | native-tls | system-certs | cache(?:.dir)? | store-dir | prefix ) ["']?[\s=:]"#,
 );
 static CREDENTIAL: Pattern = Pattern::new(
     r#"(?i)((?:_auth|token|password|secret|authident|(?:^|[\s:])key)[\w-]*["']?(?:\s*[=:]\s*|\s+))(?:"([^"]+)"|'([^']+)'|([^\s,]+))"#,
@@ -43,7 +70,7 @@ pub fn names_a_secret(variable: &str) -> bool {
     words.iter().any(|word| name.contains(word)) || name.ends_with("KEY")
 }
 
-/// The settings as one phase of set-up sees them.
+/// The settings as a sandbox sees them.
 #[derive(Default)]
 pub struct Access {
     pub env: Env,
@@ -51,7 +78,7 @@ pub struct Access {
     home: BTreeMap<String, String>,
     /// By their path in the repo.
     pub repo: BTreeMap<String, String>,
-    /// Certificates and local registries that the settings name.
+    /// The folders of packages that the settings name.
     pub readable: Vec<PathBuf>,
 }
 
@@ -74,21 +101,29 @@ impl Access {
 
 #[derive(Default)]
 pub struct Registries {
-    pub private: Access,
     pub public: Access,
     /// The variables that the repo's settings refer to. Yarn will not start without them.
     pub placeholders: Env,
     pub secrets: BTreeSet<String>,
-    logins: BTreeSet<String>,
 }
 
 impl Registries {
-    pub fn read(folders: &Folders, checkout: &Path, host: &Env) -> Self {
+    /// `by_team` tells the lines of the checkout that a model wrote. They open no host and draw no login.
+    pub fn read(
+        folders: &Folders,
+        checkout: &Path,
+        host: &Env,
+        by_team: &[String],
+    ) -> (Self, Sources) {
         let mut found = Self::default();
-        found.read_home(folders, host);
-        found.read_repo(&Tree::list(checkout));
+        let system = SYSTEM_WIDE
+            .iter()
+            .filter_map(|path| Some((path.to_string(), decode(&std::fs::read(path).ok()?))));
+        let mut files: Files = system.collect();
+        files.extend(found.read_home(folders, host));
+        let by_team = by_team.iter().map(|line| letters(line)).collect();
+        files.extend(found.read_repo(&Tree::list(checkout), &by_team));
         for (name, value) in host.iter().filter(|(name, _)| VARIABLE.is_match(name)) {
-            found.private.env.insert(name.clone(), value.clone());
             if names_a_secret(name) {
                 found.secrets.insert(value.clone());
             } else {
@@ -96,16 +131,23 @@ impl Registries {
                 found.public.env.insert(name.clone(), value);
             }
         }
-        found.read_references(host);
-        found.private.readable = named_paths(&found.private);
+        found.read_references(&files, host);
         found.public.readable = named_paths(&found.public);
+        let reader = SourceReader::read(host, &files);
+        let stand_ins = reader
+            .stand_ins
+            .into_iter()
+            .map(|name| (name, WITHHELD.into()));
+        found.public.env.extend(stand_ins);
+        found.secrets.extend(reader.secrets);
         found
             .secrets
             .retain(|secret| secret.len() >= 6 && !secret.contains("${"));
-        found
+        (found, reader.found)
     }
 
-    fn read_home(&mut self, folders: &Folders, host: &Env) {
+    /// Gives the files as they are.
+    fn read_home(&mut self, folders: &Folders, host: &Env) -> Files {
         let home = &folders.home;
         let config = folders.config.parent().unwrap_or(home);
         let mac = home.join("Library/Application Support");
@@ -118,6 +160,10 @@ impl Registries {
             (".config/pnpm/auth.ini", config.join("pnpm/auth.ini")),
             (".yarnrc", home.join(".yarnrc")),
             (".yarnrc.yml", home.join(".yarnrc.yml")),
+            (".bunfig.toml", home.join(".bunfig.toml")),
+            (".m2/settings.xml", home.join(".m2/settings.xml")),
+            ("pypoetry/auth.toml", config.join("pypoetry/auth.toml")),
+            ("pypoetry/auth.toml", mac.join("pypoetry/auth.toml")),
             (".pip/pip.conf", home.join(".pip/pip.conf")),
             (".config/pip/pip.conf", mac.join("pip/pip.conf")),
             (
@@ -139,53 +185,64 @@ impl Registries {
                 cargo.join("credentials.toml"),
             ),
         ];
+        let mut whole = Files::new();
         for (path, source) in files {
-            let Ok(mut text) = std::fs::read_to_string(source) else {
+            let Ok(mut text) = std::fs::read(source).map(|bytes| decode(&bytes)) else {
                 continue;
             };
             if path.starts_with(".cargo") {
                 text = cargo_sources(&text);
             }
-            let public = self.without_credentials(path, &text);
-            if !matches!(name(path), ".netrc" | "credentials.toml") {
+            let public = match name(path) {
+                "settings.xml" => self.without_logins(&java::without_logins(&text)),
+                _ => self.without_credentials(path, &text),
+            };
+            if !ONLY_LOGINS.contains(&name(path)) {
                 self.public.home.insert(path.into(), public);
             }
-            self.private.home.insert(path.into(), text);
+            whole.push((path.into(), text));
         }
+        whole
     }
 
-    fn read_repo(&mut self, tree: &Tree) {
+    /// Gives the files that can name a source, as they are.
+    fn read_repo(&mut self, tree: &Tree, by_team: &BTreeSet<String>) -> Files {
+        let mut whole = Files::new();
         for path in tree.below("") {
             let rooted = format!("/{path}");
-            let (text, public);
+            let text = || decode(&tree.bytes(path).unwrap_or_default());
+            let by_user = || without_lines(path, &text(), by_team);
             if rooted.contains("/.yarn/releases/") || rooted.contains("/.yarn/plugins/") {
-                text = tree.text("", path);
-                public = text.clone();
+                self.public.repo.insert(path.into(), tree.text("", path));
             } else if rooted.ends_with("/.cargo/config.toml") || rooted.ends_with("/.cargo/config")
             {
-                text = cargo_sources(&tree.text("", path));
-                public = self.without_credentials(path, &text);
+                let public = self.without_credentials(path, &cargo_sources(&text()));
+                self.public.repo.insert(path.into(), public);
+                whole.push((path.into(), by_user()));
             } else if IN_REPO.contains(&name(path)) && tree.is_own(parent(path)) {
-                text = tree.text("", path);
-                public = self.without_credentials(path, &text);
-            } else {
-                continue;
+                let public = self.without_credentials(path, &text());
+                self.public.repo.insert(path.into(), public);
+                whole.push((path.into(), by_user()));
+            } else if names_sources(path) && tree.is_own(parent(path))
+                || path.ends_with("-wrapper.properties")
+            {
+                whole.push((path.into(), by_user()));
             }
-            self.private.repo.insert(path.into(), text);
-            self.public.repo.insert(path.into(), public);
         }
+        whole
     }
 
-    /// Passes on the variables that a settings file refers to, as in `_authToken=${NPM_TOKEN}`.
-    fn read_references(&mut self, host: &Env) {
+    /// Passes on the variables that a settings file refers to. One that holds a secret, as in
+    /// `_authToken=${NPM_TOKEN}`, gets a stand-in.
+    fn read_references(&mut self, files: &Files, host: &Env) {
         let reference = pattern!(r"\$\{(\w+)");
-        let barred = pattern!(r"^(?:HOME|PATH|PWD)$|ANTHROPIC|OPENAI");
-        let files = self.private.home.iter().chain(&self.private.repo);
-        let files = files.filter(|(path, _)| name(path).contains("rc") && !path.contains(".yarn/"));
+        let files = files
+            .iter()
+            .filter(|(path, _)| name(path).contains("rc") && !name(path).ends_with(".txt"));
         for line in files.flat_map(|(_, text)| text.lines()) {
             for found in reference
                 .captures_iter(line)
-                .filter(|found| !barred.is_match(&found[1]))
+                .filter(|found| !BARRED.is_match(&found[1]))
             {
                 let name = found[1].to_owned();
                 let secret =
@@ -197,9 +254,6 @@ impl Registries {
                     _ => WITHHELD.to_owned(),
                 };
                 self.secrets.extend(value.filter(|_| secret).cloned());
-                self.private
-                    .env
-                    .insert(name.clone(), value.unwrap_or(&shown).clone());
                 self.placeholders.insert(name, shown);
             }
         }
@@ -215,15 +269,17 @@ impl Registries {
         {
             let line = self.without_logins(line);
             let mut has_credential = false;
+            let quote = if path.ends_with(".toml") { "'" } else { "" };
             let withheld = CREDENTIAL.replace_all(&line, |found: &Captures| {
                 let value = found.iter().skip(2).flatten().next();
                 self.secrets
                     .extend(value.map(|value| value.as_str().to_owned()));
                 has_credential = true;
-                format!("{}{WITHHELD}", &found[1])
+                format!("{}{quote}{WITHHELD}{quote}", &found[1])
             });
-            // In YAML, a missing line can leave its parent without a value.
-            if !has_credential || path.ends_with(".yml") {
+            // In YAML and TOML, the line may hold more, or be all that its parent has.
+            let is_nested = path.ends_with(".yml") || path.ends_with(".toml");
+            if (!has_credential || is_nested) && !OUTSIDE.is_match(&line) {
                 public += &withheld;
                 public.push('\n');
             }
@@ -233,18 +289,39 @@ impl Registries {
 
     fn without_logins(&mut self, text: &str) -> String {
         for found in LOGIN.captures_iter(text).filter(|found| &found[1] != "git") {
-            self.logins.insert(found[0].to_owned());
             self.secrets
                 .extend(found[1].rsplit(':').next().map(String::from));
         }
-        self.scrub(text)
+        let bare = |found: &Captures| if &found[1] == "git" { "://git@" } else { "://" };
+        LOGIN.replace_all(text, bare).into_owned()
     }
+}
 
-    /// Takes the user's logins out of the addresses that a tool recorded.
-    pub fn scrub(&self, text: &str) -> String {
-        let logins = self.logins.iter();
-        logins.fold(text.to_owned(), |text, login| text.replace(login, "://"))
+/// A line as it is in any encoding, and with any line ends.
+fn letters(line: &str) -> String {
+    line.chars().filter(char::is_ascii_graphic).collect()
+}
+
+/// Takes from these lines whatever could name a host, a variable or a way to the internet.
+fn without_lines(path: &str, text: &str, lines: &BTreeSet<String>) -> String {
+    if lines.is_empty() {
+        return text.to_owned();
     }
+    let is_nested = path.ends_with(".json") || path.ends_with(".xml");
+    let harmless = |line: &str| match lines.contains(&letters(line)) {
+        false => line.to_owned(),
+        true if is_nested => pattern!(r#"//|\$|&|\\[^"]"#)
+            .replace_all(line, "_")
+            .into_owned(),
+        true if pattern!(r"(?i)[/$\\]|proxy|ssl|ca").is_match(line) => String::new(),
+        true => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(harmless).collect()
+}
+
+fn names_sources(path: &str) -> bool {
+    let mut names = NAMING_SOURCES.split(' ').chain(java::GRADLE_SCRIPTS);
+    names.any(|each| each == name(path)) || python::is_requirements(path)
 }
 
 /// The parts of Cargo's settings that say where crates come from.
@@ -260,9 +337,7 @@ fn cargo_sources(text: &str) -> String {
 }
 
 fn named_paths(access: &Access) -> Vec<PathBuf> {
-    let setting = pattern!(
-        r#"(?i)(?:(?:cafile|cainfo|cafilepath|\bcert|_cert|find.links)["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#
-    );
+    let setting = pattern!(r#"(?i)(?:find.links["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#);
     let variables = access
         .env
         .iter()

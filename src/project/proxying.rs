@@ -1,0 +1,65 @@
+//! What a workshop has to do with the proxy: the hosts that are allowed, and those that set-up lacked.
+
+use std::sync::PoisonError;
+
+use super::unready::SetupFailure;
+use super::workshop::Workshop;
+use crate::proxy::{Miss, MissCause, Phase, ProxyAccess};
+use crate::text::listed;
+
+impl Workshop {
+    /// For the `proxy` of one sandbox's policy.
+    pub(super) fn proxy(&self, phase: Phase) -> Option<ProxyAccess> {
+        Some(self.proxy.access(phase))
+    }
+
+    /// Lets every sandbox read from this host, also those that are open.
+    pub fn allow_host(&self, host: &str) {
+        self.proxy.allow(host);
+        let mut lacking = self
+            .lacking_hosts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        lacking.remove(host);
+    }
+
+    /// The hosts that a failed step of set-up was refused, since the last call.
+    pub fn take_lacking_hosts(&self) -> Vec<String> {
+        let mut lacking = self
+            .lacking_hosts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        Vec::from_iter(std::mem::take(&mut *lacking))
+    }
+
+    /// A tool reports the proxy's refusal as a registry's, which would give the wrong fix.
+    pub(super) fn explain(&self, failure: &mut SetupFailure, misses: &[Miss]) {
+        for miss in misses {
+            failure.output += &format!("\n{miss}");
+        }
+        let hosts: Vec<_> = Miss::not_allowed(misses).collect();
+        let unreachable = misses.iter().find_map(|miss| match &miss.cause {
+            MissCause::Unreachable(why) => Some((miss, why)),
+            _ => None,
+        });
+        if !hosts.is_empty() {
+            failure.fix = format!(
+                "Set-up wants to download from {}, which is not one of the project's package registries. \
+                 If you trust it, allow that with `autobots trust --host {}`.",
+                listed(&hosts),
+                hosts.join(" --host ")
+            );
+        } else if let Some((miss, why)) = unreachable {
+            let next = match why.contains("certificate") {
+                true => "Set SSL_CERT_FILE to your network's certificates.",
+                false => "Check the network, and any proxy or registry settings.",
+            };
+            failure.fix = format!("{miss} {next}");
+        }
+        let mut lacking = self
+            .lacking_hosts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        lacking.extend(hosts);
+    }
+}
