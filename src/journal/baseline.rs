@@ -17,6 +17,9 @@ pub struct Baseline {
     /// The set-up or the checks that could not run at the start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unready: Vec<Transcript>,
+    /// The hosts that set-up failed for want of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wanted_hosts: Vec<String>,
     /// Of the worker that measured it. `None` for the user's own machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<String>,

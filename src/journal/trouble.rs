@@ -12,12 +12,15 @@ pub struct Trouble {
     pub account: Option<String>,
     /// The user's own, which no clone gets.
     pub env_files: Vec<String>,
+    /// Those that set-up was refused.
+    pub hosts: Vec<String>,
     /// False if not even set-up works.
     pub can_go_on: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Remedy {
+    AllowHosts(Vec<String>),
     TryAgain,
     UseEnvFiles(Vec<String>),
     GoOn,
@@ -28,6 +31,9 @@ pub enum Remedy {
 impl Trouble {
     /// In the order in which they are numbered.
     pub fn options(&self) -> Vec<Remedy> {
+        if !self.hosts.is_empty() {
+            return vec![Remedy::AllowHosts(self.hosts.clone()), Remedy::TryAgain];
+        }
         let files = (!self.env_files.is_empty()).then(|| self.env_files.clone());
         let options = [
             Some(Remedy::TryAgain),
@@ -37,11 +43,18 @@ impl Trouble {
         options.into_iter().flatten().collect()
     }
 
-    /// Only its number chooses an option, so that no words are mistaken for consent.
+    /// Only a number, or a bare yes, chooses an option, so that no words are mistaken for consent.
     pub fn remedy(&self, settlement: &Settlement) -> Remedy {
         let Settlement::Replied(words) = settlement else {
             return Remedy::TryAgain;
         };
+        let is_yes = words
+            .trim()
+            .trim_end_matches(['.', '!'])
+            .eq_ignore_ascii_case("yes");
+        if is_yes && !self.hosts.is_empty() {
+            return Remedy::AllowHosts(self.hosts.clone());
+        }
         let number = words.trim().trim_end_matches(['.', ')']).parse::<usize>();
         let chosen = number.ok().and_then(|number| {
             let mut options = self.options().into_iter();
@@ -67,6 +80,13 @@ impl AskState {
 impl std::fmt::Display for Remedy {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::AllowHosts(hosts) => {
+                write!(
+                    f,
+                    "Yes, this project may download from {}.",
+                    hosts.join(" and ")
+                )
+            }
             Self::TryAgain => f.write_str("Try again: I have mended it."),
             Self::UseEnvFiles(files) => write!(
                 f,

@@ -17,8 +17,10 @@ pub fn lacked_internet(output: &str, refused_hosts: &[String]) -> bool {
     let no_name = pattern!(
         r"\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|Could(n't| not) resolve host|failure in name resolution|nodename nor servname|Failed to (fetch|download) .*Google Fonts"
     );
-    let is_named = |host: &String| output.contains(host.as_str());
-    no_name.is_match(output) || refused_hosts.iter().any(is_named)
+    // A refusal alone says little, because build tools also report their use.
+    let gave_up = pattern!(r"(?i)fetch failed|tunnel|\b403\b").is_match(output);
+    let is_cause = |host: &String| gave_up || output.contains(host.as_str());
+    no_name.is_match(output) || refused_hosts.iter().any(is_cause)
 }
 
 /// Whether these failures look like the tests' own, and not like something that the suite lacks.

@@ -51,10 +51,10 @@ impl Gate {
         };
         let output = workspace.bench.check(&self.command, command).await?;
         super::soundness::confirm(workspace, &output)?;
-        Ok(self.measured(&output))
+        Ok(self.measured(&output, &workspace.bench.refused_hosts()))
     }
 
-    pub fn measured(&self, output: &Output) -> Measured {
+    pub fn measured(&self, output: &Output, refused_hosts: &[String]) -> Measured {
         let text = plain(&output.text);
         let tally = tally(&text);
         let failure = (!output.ok()).then(|| match &tally {
@@ -70,7 +70,9 @@ impl Gate {
             {
                 Failure::NoTestsYet
             }
-            _ if self.source == Source::Build && diagnosis::lacked_internet(&text, &[]) => {
+            _ if self.source == Source::Build
+                && diagnosis::lacked_internet(&text, refused_hosts) =>
+            {
                 Failure::NoInternet
             }
             _ => Failure::Unnamed(fingerprint(&text, output.exit)),

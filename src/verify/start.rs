@@ -68,7 +68,12 @@ impl Verifier {
         let opened = self.workspaces.set_up(clone, Role::Verifier, &project, &[]);
         let workspace = match opened.await {
             Ok(workspace) => workspace,
-            Err(Unready::Setup(failure)) if !failure.has_known_cause() => {
+            Err(Unready::Setup(failure)) => {
+                let hosts = self.workspaces.workshop.take_lacking_hosts();
+                if hosts.is_empty() && failure.has_known_cause() {
+                    return Err(Unready::Setup(failure).into());
+                }
+                measured.baseline.wanted_hosts = hosts;
                 measured.baseline.unready.push(setup_transcript(&failure));
                 return Ok(measured);
             }

@@ -79,13 +79,17 @@ fn what_the_build_leaves_is_not_committed() {
 
 #[test]
 fn a_build_that_needs_the_internet_is_named_and_still_shows_a_broken_page() {
-    let offline = "node --check page.js && echo 'getaddrinfo ENOTFOUND cms.invalid' && exit 1";
-    let world = app(&json!({"build": offline}));
+    let fetching_app = || {
+        let world = app(&json!({"build": "node --check page.js && node fetch.js"}));
+        world.commit(&[("fetch.js", "throw Error('getaddrinfo ENOTFOUND cms')")]);
+        world
+    };
+    let world = fetching_app();
     world.start().exits(0).says("cannot be tried here");
     assert_eq!(ship(&world), "on_trust");
     world.run(&["team", "report"]).says("npm run build");
 
-    let world = app(&json!({"build": offline}));
+    let world = fetching_app();
     generator_also(&world, BREAK_THE_PAGE);
     world.start().exits(3).says("`npm run build` fails");
 }

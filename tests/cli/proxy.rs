@@ -409,6 +409,30 @@ fn a_host_that_set_up_lacks_is_named_and_can_be_trusted_for_the_repo() {
 }
 
 #[test]
+fn a_host_that_set_up_lacks_at_the_start_is_one_question() {
+    let mut world = World::with_plan(ONE_TASK);
+    let internet = Internet::of(&mut world);
+    internet.put("https://models.test/small", text("weights"));
+    world.settings = "[verify]\nsetup = 'curl -fsS https://models.test/small'".into();
+    world.start().exits(3);
+    let (id, question) = world.awaits("question");
+    has(&question, "May this project download from models.test?");
+    lacks(&question, "curl");
+    assert!(internet.requests().is_empty() && world.seen().is_empty());
+    world.run(&["team", "reply", &id, "Yes"]).exits(0);
+    world.resume().exits(0);
+}
+
+#[test]
+fn a_build_that_is_refused_a_host_is_named_as_untried() {
+    let mut world = World::with_plan(ONE_TASK);
+    let _internet = Internet::of(&mut world);
+    world.commit(&[("Makefile", "build:\n\t@curl -fsS https://cms.test/pages\n")]);
+    world.start().exits(0).says("cannot be tried here");
+    assert_eq!(crate::gates::ship(&world), "on_trust");
+}
+
+#[test]
 fn web_fonts_get_a_stand_in_and_tests_that_mock_http_see_no_proxy() {
     let mut world = World::with_plan(ONE_TASK);
     let internet = Internet::of(&mut world);

@@ -38,6 +38,13 @@ pub async fn run(
     if baseline.unready.is_empty() {
         return Ok(lines);
     }
+    if !baseline.wanted_hosts.is_empty() {
+        return Err(Error::environment(lines.join("\n")).hint(format!(
+            "If you trust {}, allow that with `autobots trust --host {}`. `team start` asks the same.",
+            listed(&baseline.wanted_hosts),
+            baseline.wanted_hosts.join(" --host ")
+        )));
+    }
     let by_model = if repairs {
         ""
     } else {

@@ -64,8 +64,10 @@ impl<'a> SetUp<'a> {
             let asked: Vec<_> = self
                 .journal
                 .read(|history| history.troubles().cloned().collect());
-            if asked.last().and_then(|state| state.remedy()) == Some(Remedy::GoOn) {
-                return Ok(());
+            match asked.last().and_then(|state| state.remedy()) {
+                Some(Remedy::GoOn) => return Ok(()),
+                Some(Remedy::AllowHosts(hosts)) => self.allow(verifier, &hosts)?,
+                _ => {}
             }
             let commit = self.tip()?;
             if !asked.is_empty() {
@@ -109,13 +111,13 @@ impl<'a> SetUp<'a> {
         attempt: u32,
         answers: &[String],
     ) -> Result<Result<(), Option<Block>>> {
-        // A worker's machine is not this one, so nothing tried here would hold there.
-        if verifier.dispatch.is_some() {
+        let before = self.journal.read(|history| history.baseline.clone());
+        // Nothing tried here would hold on a worker, and only the human can allow a host.
+        if verifier.dispatch.is_some() || !before.wanted_hosts.is_empty() {
             return Ok(Err(None));
         }
         self.launch
             .say("Before any task, a model looks for what the project's checks lack.".into());
-        let before = self.journal.read(|history| history.baseline.clone());
         let ending = self.assign(verifier, (commit, &before), attempt, answers);
         let repair = match Box::pin(ending).await? {
             Ending::HandedOff(repair) => repair,
@@ -176,8 +178,17 @@ impl<'a> SetUp<'a> {
                 .launch
                 .unnamed_env_files(&verifier.settings, baseline)
                 .await,
+            hosts: baseline.wanted_hosts.clone(),
             can_go_on: !baseline.measures.is_empty(),
         }
+    }
+
+    fn allow(&self, verifier: &Verifier, hosts: &[String]) -> Result<()> {
+        for host in hosts {
+            config::trust_host(&self.launch.folders, &self.launch.repo.common_dir, host)?;
+            verifier.workspaces.workshop.allow_host(host);
+        }
+        Ok(())
     }
 
     /// The `[verify]` settings as they stand now, with `kept` in the place of the kept file.

@@ -69,7 +69,7 @@ impl Verifier {
             source: Source::Task,
         };
         let first = lab.first_run(&protocol).await?;
-        let own = gate.measured(&first.output);
+        let own = gate.measured(&first.output, &[]);
         let before = claim.before.measure_of(&gate.command);
         let green = green::really_ran(own.judge(&gate, before), &first);
 
