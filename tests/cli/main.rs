@@ -14,6 +14,7 @@ mod world;
 
 mod agent;
 mod agent_loop;
+mod application;
 mod audit;
 mod browser;
 mod clones;
