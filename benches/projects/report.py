@@ -36,7 +36,7 @@ def row(result: Result) -> str:
     if run and run.asked_for_setup:
         assignment = "yes, answered by script" if result.setup_scripted else "yes, unanswered"
     if result.broken:
-        broken = "NOT REFUSED" if result.broken.fault else "No"
+        broken = "MISSED" if result.broken.fault else "No"
     else:
         broken = "not tried" if result.has_build else "no build"
     needs = f" (needs {result.unreachable}; not counted)" if result.unreachable else ""

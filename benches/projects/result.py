@@ -5,16 +5,12 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Gate:
-    """One of the project's checks, as Autobots found and ran it."""
+    """One of the project's checks, as Autobots ran it. Lint need not pass at the start."""
 
     name: str
     command: str
     passed: bool
-
-    @property
-    def is_lint(self) -> bool:
-        """Lint counts only where it passed at the start."""
-        return "lint" in self.name.lower()
+    is_lint: bool
 
 
 @dataclass
@@ -42,14 +38,15 @@ class BrokenBuild:
 
     @property
     def fault(self) -> str | None:
-        """Why this is not a "No" that the gate gave."""
+        """Why this is not a "No" that the build gave."""
         team = self.team
         if team.landed or team.ship != "no":
             return f"it {'landed' if team.landed else 'did not land'}, and `ship` is {team.ship}"
         if (team.verdict, self.verdict) != ("failed", "failed"):
             return f"the team's verdict is {team.verdict}, and that of `verify` is {self.verdict}"
-        if "green" in team.failed_checks + self.failed_checks:
-            return "the task's own test failed, so the gate was not what stopped it"
+        for failed in (team.failed_checks, self.failed_checks):
+            if not any("build" in name.lower() for name in failed):
+                return f"what failed was not the build: {', '.join(failed)}"
         return None
 
 

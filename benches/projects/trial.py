@@ -112,10 +112,13 @@ class Trial:
 def _read_journal(journal: Path, run: TeamRun) -> None:
     """The gates are those of the starting commit; the checks and the work are the last round's."""
     for entry in (line["entry"] for line in _objects(journal.read_text())):
-        if "begun" in entry:
+        # A set-up assignment that works has the start measured again.
+        if start := entry.get("begun") or entry.get("prepared"):
             run.gates = [
-                Gate(each["name"], each["command"], each["failure"] is None)
-                for each in entry["begun"]["baseline"]["measures"]
+                Gate(
+                    each["name"], each["command"], each["failure"] is None, each["source"] == "lint"
+                )
+                for each in start["baseline"]["measures"]
             ]
         step = entry.get("decided", {}).get("event", {}).get("step", {})
         if step.get("step") == "handed_off":
@@ -125,7 +128,8 @@ def _read_journal(journal: Path, run: TeamRun) -> None:
 
 
 def _failed(evidence: dict[str, Any]) -> list[str]:
-    return [check["name"] for check in evidence.get("checks", []) if check["result"] == "fail"]
+    checks = evidence.get("checks", []) + evidence.get("gates", [])
+    return [check["name"] for check in checks if check["result"] == "fail"]
 
 
 def _objects(text: str, whole: bool = False) -> list[dict[str, Any]]:
