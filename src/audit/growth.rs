@@ -28,7 +28,12 @@ impl<'a> Auditor<'a> {
     ) -> (BTreeMap<&'a CommitId, &'a Ancestor>, BTreeSet<&'a CommitId>) {
         let (mut mended, mut undone) = (BTreeMap::new(), BTreeSet::new());
         for commit in history {
-            if !commit.message.starts_with("Bring back the work of commit ") {
+            // The repo's hooks may have asked for a prefix or a small letter.
+            if !commit
+                .message
+                .to_lowercase()
+                .contains("bring back the work of commit ")
+            {
                 continue;
             }
             let (run, mut between) = (commit.trailers("Autobots-Run"), Vec::new());

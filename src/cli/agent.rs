@@ -63,6 +63,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     super::session::start_log(&store)?;
     let launch = Launch {
         jobs: None,
+        first_files: None,
         settings: session
             .settings(&folders, Some(&repo), session.config.as_deref())
             .await?,

@@ -71,6 +71,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
     };
     let launch = Launch {
         jobs: None,
+        first_files: None,
         repo,
         folders,
         settings,

@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod doctor;
 mod init;
+mod new_project;
 mod plan;
 mod session;
 mod skills;

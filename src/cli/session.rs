@@ -62,6 +62,8 @@ pub async fn sources<'a>(
     flag: Option<&'a Path>,
 ) -> Sources<'a> {
     let local_is_tracked = match repo {
+        // Until the user has said that a folder is their project, its files may be anyone's.
+        Some(repo) if !repo.git_dir.exists() => true,
         // Git is asked only about a file that is there. One that turns up meanwhile is not trusted.
         Some(repo) => !repo.root.join(LOCAL_FILE).exists() || repo.tracks(LOCAL_FILE).await,
         None => false,

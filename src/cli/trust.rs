@@ -47,7 +47,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             hosts,
         )
     } else {
-        let repo = session.repo().await?;
+        let repo = session.repo_or_planned().await?;
         let mut lines = config::trust(&sources(&folders, Some(&repo), None).await)?;
         let mut notes = Vec::new();
         lines.extend(mcp::trust(&folders, &repo.root, &mut notes)?);

@@ -8,6 +8,7 @@ mod environment;
 mod gate;
 mod go;
 mod healing;
+mod hook_environments;
 mod in_place;
 mod makefile;
 mod node;
@@ -38,6 +39,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::Bench;
 pub use gate::{Gate, Source};
+pub use hook_environments::{HookEnvironments, HookSetup};
 pub use put::put;
 pub use unready::{SetupFailure, Unready};
 pub use workshop::{Site, Workshop};

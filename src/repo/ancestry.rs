@@ -33,7 +33,7 @@ impl Ancestor {
         let trailers = git2::message_trailers_strs(&self.message);
         let all = trailers.iter().flat_map(|trailers| trailers.iter());
         all.filter(|(name, _)| name.eq_ignore_ascii_case(key))
-            .map(|(_, value)| value.to_owned())
+            .map(|(_, value)| value.trim().to_owned())
             .collect()
     }
 }

@@ -35,7 +35,7 @@ impl Repo {
                     dir.display(),
                     error.message
                 ))
-                .hint("Change to your project's folder, or run `git init` here first."),
+                .hint("Change to your project's folder. In a new one, `autobots team start` makes the repo."),
             })?;
         match found
             .lines()

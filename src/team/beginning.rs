@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::costing;
 use super::launch::Launch;
 use super::placing::Placing;
 use super::preflight::Equipment;
+use super::{costing, first_commit};
 use crate::error::Result;
 use crate::journal::{Charter, History, Journal, Lock, PlanPlace, RunFolder, RunId, Store, Wish};
 use crate::plan::Plan;
@@ -42,7 +42,8 @@ impl Brief {
         }
     }
 
-    fn source(&self) -> &Path {
+    /// Empty for a goal that was typed.
+    pub fn source(&self) -> &Path {
         match self {
             Self::Plan { source, .. }
             | Self::Goal {
@@ -112,14 +113,11 @@ impl Launch {
         own_worktree: bool,
     ) -> Result<RunFolder> {
         let (verifier, models) = (&equipment.verifier, &equipment.kit.models);
-        let placing = Placing::survey(
-            &self.repo,
-            &verifier.trees,
-            &run,
-            brief.source(),
-            self.config.as_deref(),
-        )
-        .await?;
+        if let Some(files) = &self.first_files {
+            self.say(first_commit::of_files(verifier, files).await?);
+        }
+        let placing =
+            Placing::survey(verifier, &run, brief.source(), self.config.as_deref()).await?;
         let (plan, place, wish) = match brief {
             Brief::Plan { plan, .. } => {
                 let ticked = plan.tasks.iter().filter(|task| task.done).count();

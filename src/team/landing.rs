@@ -4,13 +4,14 @@ use super::crew::{Crew, News};
 use super::job::Ticket;
 use super::{approval, failpoint, placing, rebasing, screenshots};
 use crate::error::{Context, Error, Result};
-use crate::handoff::{Block, CommitId, Role};
+use crate::handoff::{Block, CommitId, Role, TreeId};
 use crate::journal::Entry;
 use crate::plan::{self, Task};
 use crate::repo::{Advance, Landing};
 use crate::review::{Event, Outcome, Step};
-use crate::text::{decode, pattern, plain};
+use crate::text::decode;
 use crate::trail;
+use crate::verify::PendingCommit;
 
 pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
     failpoint::pass("decided");
@@ -87,7 +88,7 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
         &tree,
     )?);
     trailers.push(format!("Autobots-Run: {}", crew.charter.run));
-    let message = with_trailers(&crew.journal.redactor().redact(&subject), &trailers);
+    let message = message_for(crew, &tip, &tree, &subject, &trailers).await?;
     let commit = crew.repo.commit(&tree, Some(&tip), &message).await?;
     failpoint::pass("commit-made");
     Ok(Entry::decided(
@@ -111,13 +112,7 @@ pub async fn land(
         branch: crew.charter.branch.clone(),
         parent: parent.clone(),
         commit: commit.clone(),
-        restoring: with_trailers(
-            &format!(
-                "Bring back the work of commit {}\n\nA later commit was made from files that had not caught up with it.",
-                commit.short()
-            ),
-            &[format!("Autobots-Run: {}", crew.charter.run)],
-        ),
+        restoring: restoring_message(crew, commit).await?,
         reached: failpoint::pass,
     };
     let instead = match crew.repo.land(&crew.verifier.trees, advance).await? {
@@ -248,32 +243,38 @@ fn users_plan(crew: &Crew, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> 
     Ok(Some((place.on_branch.clone(), bytes)))
 }
 
-/// A model or a hook wrote `message`, so nothing in it may pass for a trailer of ours or hide them.
-/// Nor may it make a forge close an issue or notify someone.
-fn with_trailers(message: &str, trailers: &[String]) -> String {
-    let message = plain(message);
-    let message = pattern!(r"(?i)autobots-(\w+)\s*:").replace_all(&message, "Autobots $1,");
-    let closing =
-        pattern!(r"(?i)\b((?:clos|fix|resolv|reopen)\w*[:\s]+)([\w./-]*[#!]\d|GH-\d|https?://)");
-    let message = closing.replace_all(&message, "${1}issue $2");
-    let message = pattern!(r"\B@(\w)").replace_all(&message, "(at)$1");
-    let lines: Vec<&str> = message
-        .trim()
-        .lines()
-        .filter(|line| !line.starts_with("---") && !line.contains(" >8 "))
-        .collect();
-    let body = if lines.is_empty() {
-        "Complete the task".to_owned()
-    } else {
-        lines.join("\n")
+/// The whole message of a commit of `tree` on `parent`, as the repo's hooks want it.
+async fn message_for(
+    crew: &Crew,
+    parent: &CommitId,
+    tree: &TreeId,
+    text: &str,
+    trailers: &[String],
+) -> Result<String> {
+    let hooks = crew.hooks.as_ref().map(|it| (it, &crew.charter.start));
+    let pending = PendingCommit {
+        parent,
+        tree,
+        text,
+        trailers,
     };
-    let ends_in_trailers = body.rsplit_once("\n\n").is_some_and(|(_, last)| {
-        last.lines()
-            .all(|line| pattern!(r"^[\w-]+: ").is_match(line))
-    });
-    format!(
-        "{body}\n{}{}\n",
-        if ends_in_trailers { "" } else { "\n" },
-        trailers.join("\n")
-    )
+    crew.verifier
+        .commit_message(hooks, &crew.baseline(), pending, crew.journal.redactor())
+        .await
+}
+
+/// The message of the commit that would bring back the work of `commit`. Only a commit on top of
+/// that one can have undone it, so the hooks are spared until there is one.
+async fn restoring_message(crew: &Crew, commit: &CommitId) -> Result<String> {
+    let text = format!(
+        "Bring back the work of commit {}\n\nA later commit was made from files that had not caught up with it.",
+        commit.short()
+    );
+    let trailer = format!("Autobots-Run: {}", crew.charter.run);
+    match crew.repo.tip(&crew.charter.branch)? {
+        Some(tip) if tip != *commit && crew.repo.contains(&tip, commit)? => {
+            message_for(crew, &tip, &crew.repo.tree_of(commit)?, &text, &[trailer]).await
+        }
+        _ => Ok(format!("{text}\n\n{trailer}\n")),
+    }
 }

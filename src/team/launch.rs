@@ -25,7 +25,7 @@ use crate::journal::{
 };
 use crate::notice;
 
-use crate::repo::Repo;
+use crate::repo::{FirstFiles, Repo};
 
 use crate::text::Redactor;
 
@@ -45,6 +45,8 @@ pub struct Launch {
     pub yes: bool,
     /// Nothing is built: the run ends when a plan is ready.
     pub plan_only: bool,
+    /// What the first commit is made of, in a repo that has none and whose user wants one.
+    pub first_files: Option<FirstFiles>,
     pub audience: Arc<dyn Audience>,
 }
 
@@ -184,7 +186,7 @@ impl Launch {
                 common_dir: self.repo.common_dir.clone(),
             },
             territory,
-            hooks: self.hooks(&charter.start).await?,
+            hooks: verifier.hooks_at(&charter.start).await?,
             jobs: self.jobs(&charter, has_own_ports),
             charter,
             verifier,

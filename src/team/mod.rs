@@ -11,6 +11,7 @@ mod critic;
 mod evaluator;
 mod failpoint;
 mod final_check;
+mod first_commit;
 mod forecast;
 pub mod gc;
 mod generator;

@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::failpoint;
+use super::{failpoint, first_commit};
 use crate::config;
 use crate::config::Folders;
 use crate::error::{Context, Error, Result};
 use crate::handoff::CommitId;
 use crate::journal::{Charter, PlanPlace, RunId, Store};
-use crate::repo::{Repo, Trees};
+use crate::repo::Repo;
 use crate::room;
 use crate::text::{counted, listed};
 use crate::trail::DOCS;
+use crate::verify::Verifier;
 
 pub struct Placing {
     pub start: CommitId,
@@ -27,22 +28,18 @@ pub struct Placing {
 impl Placing {
     /// Changes nothing that the user can see. `source` and `config` are canonical paths.
     pub async fn survey(
-        repo: &Repo,
-        trees: &Trees,
+        verifier: &Verifier,
         run: &RunId,
         source: &Path,
         config: Option<&Path>,
     ) -> Result<Self> {
+        let repo = &verifier.repo;
         let head = repo.head().await;
         let start = match head.clone() {
             Some(head) => head,
             None => {
-                repo.commit(
-                    &trees.empty().await?,
-                    None,
-                    &format!("Start the project\n\nAutobots-Run: {run}\n"),
-                )
-                .await?
+                let empty = verifier.trees.empty().await?;
+                first_commit::root(verifier, &empty, &[format!("Autobots-Run: {run}")]).await?
             }
         };
         let relative = |path: &Path| Some(path.strip_prefix(&repo.root).ok()?.to_str()?.to_owned());

@@ -13,7 +13,7 @@ use crate::journal::Baseline;
 use crate::model::Models;
 use crate::notice;
 use crate::project::Workshop;
-use crate::repo::{Hooks, Repo};
+use crate::repo::Repo;
 use crate::sandbox::{Backend, Launcher};
 use crate::text::{Redactor, listed};
 use crate::tools::Kit;
@@ -136,13 +136,6 @@ impl Launch {
         Redactor::new(secrets.concat())
     }
 
-    pub(super) async fn hooks(&self, start: &CommitId) -> Result<Option<Hooks>> {
-        if self.settings.verify.skip_hooks {
-            return Ok(None);
-        }
-        Hooks::find(&self.repo, start).await
-    }
-
     /// Runs set-up, the checks and the hooks on the starting commit, and says how they stand.
     pub(super) async fn measure(
         &self,
@@ -159,7 +152,7 @@ impl Launch {
         if baseline.is_not_set_up() {
             return Ok(baseline);
         }
-        if let Some(hooks) = self.hooks(start).await? {
+        if let Some(hooks) = verifier.hooks_at(start).await? {
             let tree = self.repo.tree_of(start)?;
             match verifier.hook((&hooks, start), &baseline, start, &tree, "chore: try the commit hooks", |_| true).await? {
                 Hooked::Passed { .. } => self.say("The repo's commit hooks work in the sandbox.".into()),

@@ -12,7 +12,7 @@ pub use decode::*;
 pub use pattern::Pattern;
 pub(crate) use pattern::pattern;
 pub use plain::plain;
-pub use redact::Redactor;
+pub use redact::{Redactor, Shape};
 
 /// The SHA-256 of some bytes, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -29,7 +29,7 @@ use std::time::Duration;
 
 pub use cache::Cache;
 pub use executor::{Posting, Teller, host_name, require_workers};
-pub use hooks::Hooked;
+pub use hooks::{Hooked, PendingCommit};
 pub use remote::{Dispatch, serve};
 pub use rerun::Order;
 

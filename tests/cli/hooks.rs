@@ -14,7 +14,7 @@ fn a_rejection_costs_no_round_and_hooks_see_neither_the_trail_nor_the_host() {
         mark.display()
     );
     world.put(".git/hooks/pre-commit", &no_todo);
-    world.put(".git/hooks/commit-msg", "#!/bin/sh\ngrep -q '^[a-z]*: ' \"$1\" || { echo 'needs a type'; exit 1; }\nprintf '\\nChange-Id: I1\\n' >> \"$1\"\n");
+    world.put(".git/hooks/commit-msg", "#!/bin/sh\ngrep -q '^shop: ' \"$1\" || { echo 'needs an area'; exit 1; }\nprintf '\\nChange-Id: I1\\n' >> \"$1\"\n");
     for hook in [
         "post-merge",
         "post-checkout",
@@ -26,10 +26,8 @@ fn a_rejection_costs_no_round_and_hooks_see_neither_the_trail_nor_the_host() {
             &format!("#!/bin/sh\ntouch '{}'\n", mark.display()),
         );
     }
-    let (plain, typed) = (
-        complete(&check_of("1"), &json!({})),
-        json!({"commit_subject": "feat: double"}),
-    );
+    let plain = complete(&check_of("1"), &json!({}));
+    let typed = json!({"commit_subject": "shop: double"});
     let first = [
         vec![
             write("a.txt", "TODO"),
@@ -52,10 +50,10 @@ fn a_rejection_costs_no_round_and_hooks_see_neither_the_trail_nor_the_host() {
     assert_eq!(world.tasks(), ["accepted after 1", "accepted after 1"]);
     let results = world.results(GENERATOR, "1");
     has(&results[1], "+TODO");
-    has(&results[3], "needs a type");
+    has(&results[3], "needs an area");
     assert_eq!(
         world.sh("git log -1 --format='%s %(trailers:key=Change-Id)'"),
-        "feat: double Change-Id: I1"
+        "shop: double Change-Id: I1"
     );
     assert_eq!(world.accepted("feature"), ["1", "2"]);
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::aside::Aside;
+use super::new_project::NewProject;
 use super::{Exit, Session};
 use crate::agent::Prompts;
 use crate::config::{self, BackendChoice, Folders, Notify, Settings};
@@ -59,7 +60,8 @@ fn row(name: &'static str, result: Result<Vec<String>>) -> Row {
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
-    let (folders, repo) = (Folders::find()?, session.repo().await);
+    let folders = Folders::find()?;
+    let repo = session.repo_or_planned().await;
     let settings = session
         .settings(&folders, repo.as_ref().ok(), session.config.as_deref())
         .await?;
@@ -80,8 +82,10 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         ));
     }
     let launcher = Launcher::probe(&settings.sandbox, &folders).await;
+    let new = NewProject::find(session, None).await;
+    let is_untried = matches!(&new, Ok(Some(project)) if project.files.holds_work);
     let mut rows = vec![
-        row("repo", check(repo.clone()).await),
+        row("repo", check(repo.clone(), new).await),
         row(
             "sandbox",
             launcher
@@ -126,6 +130,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             settings: settings.clone(),
             config: session.config.clone(),
             jobs: None,
+            first_files: None,
             waits: false,
             yes: false,
             plan_only: false,
@@ -135,12 +140,18 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         rows.push(row("checks", Box::pin(ran).await));
     }
     rows.push(row("notify", sinks(&settings.notify)));
+    let state = match is_untried {
+        true => "Ready to start. With no commit yet, none of the project's checks has been run.",
+        false => "All set.",
+    };
     Ok(report(
         session,
         &rows,
         "MISSING",
         [
-            "All set. Next, run `autobots team start \"GOAL\"`, or `autobots team start --plan FILE`.",
+            &format!(
+                "{state} Next, run `autobots team start \"GOAL\"`, or `autobots team start --plan FILE`."
+            ),
             "Fix what is missing, then run this again.",
         ],
     ))
@@ -179,14 +190,17 @@ async fn try_sinks(session: &Session, settings: &Notify, origin: &Origin) -> Vec
     rows.collect()
 }
 
-async fn check(repo: Result<Repo>) -> Result<Vec<String>> {
+async fn check(repo: Result<Repo>, new: Result<Option<NewProject>>) -> Result<Vec<String>> {
+    let next = new?.map(|project| project.describe());
     let repo = repo?;
-    check_repo(&repo).await?;
+    if repo.git_dir.exists() {
+        check_repo(&repo).await?;
+    }
     let criteria = listed(Prompts::load(&repo.root)?.rubric.keys());
-    Ok(vec![
-        repo.root.display().to_string(),
-        format!("work is graded on: {criteria}"),
-    ])
+    let mut lines = vec![repo.root.display().to_string()];
+    lines.extend(next);
+    lines.push(format!("work is graded on: {criteria}"));
+    Ok(lines)
 }
 
 fn sandbox(launcher: &Launcher, settings: &Settings, folders: &Folders) -> Result<Vec<String>> {

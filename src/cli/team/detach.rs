@@ -1,5 +1,6 @@
 //! `--detach`: runs the same command in a session of its own, and shows its start.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
@@ -15,7 +16,8 @@ use crate::follow::Follower;
 use crate::team;
 
 /// `input` is what this process has already read from its standard input, if the command asks for that.
-pub async fn run(session: &Session, input: &str) -> Result<Exit> {
+/// `flags` stand for what the user has already been asked.
+pub async fn run(session: &Session, input: &str, flags: &[&str]) -> Result<Exit> {
     let (store, console) = (session.store().await?, &session.console);
     // The output of a live team must not be overwritten.
     drop(store.lock()?);
@@ -23,7 +25,8 @@ pub async fn run(session: &Session, input: &str) -> Result<Exit> {
         store.dir().join("detached.out"),
         store.dir().join("detached.err"),
     );
-    let mut child = spawn(input, &out, &err).or_could_not("start the team in the background")?;
+    let mut child =
+        spawn(input, flags, &out, &err).or_could_not("start the team in the background")?;
     let starting =
         "The team is starting in the background. Closing this terminal will not stop it.";
     console.event(Utc::now(), "info", None, starting);
@@ -52,17 +55,17 @@ pub async fn run(session: &Session, input: &str) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn spawn(input: &str, out: &Path, err: &Path) -> std::io::Result<Child> {
+fn spawn(input: &str, flags: &[&str], out: &Path, err: &Path) -> std::io::Result<Child> {
     let mut given = tempfile::tempfile()?;
     given.write_all(input.as_bytes())?;
     given.rewind()?;
+    let mut words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    if let Some(at) = words.iter().position(|word| word == "--detach") {
+        words.splice(at..=at, flags.iter().map(Into::into));
+    }
     let mut command = Command::new(std::env::current_exe()?);
     command
-        .args(
-            std::env::args_os()
-                .skip(1)
-                .filter(|word| word != "--detach"),
-        )
+        .args(words)
         .stdin(given)
         .stdout(File::create(out)?)
         .stderr(File::create(err)?);

@@ -67,14 +67,17 @@ async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Out
         if let Some(line) = verifier.readiness().await? {
             audience.tell(News::Info(line));
         }
-        merge.verify(verifier, &draft, audience).await
+        let message = merge.merge_message(verifier, &draft).await?;
+        Ok((message, merge.verify(verifier, &draft, audience).await?))
     };
     let ended = equipped.until(signals, work).await?;
-    let mut checks = ended.ok_or_else(|| {
+    let (message, mut checks) = ended.ok_or_else(|| {
         Error::environment("the landing was stopped")
             .hint("Nothing was changed. To start over, run `autobots team land`.")
     })?;
-    let outcome = merge.land(verifier, draft, &checks, audience).await?;
+    let outcome = merge
+        .land(verifier, draft, &message, &checks, audience)
+        .await?;
     let redact = |text: &mut String| *text = equipped.redactor.redact(text);
     for check in &mut checks {
         redact(&mut check.detail);

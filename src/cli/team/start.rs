@@ -7,6 +7,7 @@ use chrono::Utc;
 use clap::{ArgGroup, Args};
 
 use super::{answering, conclude, detach, goal, pr};
+use crate::cli::new_project::{self, NewProject};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
 use crate::config::Folders;
@@ -33,6 +34,9 @@ pub struct Start {
     /// Work on a new branch in a separate worktree, even if this one would do
     #[arg(long)]
     worktree: bool,
+    /// In a folder that has files but no commit, make the first commit of them without asking
+    #[arg(long)]
+    init: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -108,29 +112,45 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
             }
         }
     };
-    if options.detach {
-        let input = if let Brief::Goal { wish, .. } = &brief {
-            wish.words.as_str()
-        } else {
-            ""
+    let project = NewProject::find(session, Some(brief.source())).await?;
+    let project = match project {
+        Some(project) if project.ask(session, what.init, !options.no_wait)? => Some(project),
+        _ => None,
+    };
+    let made = match &project {
+        Some(project) => project.create_repo().await?,
+        None => None,
+    };
+    let run = async {
+        if options.detach {
+            let input = if let Brief::Goal { wish, .. } = &brief {
+                wish.words.as_str()
+            } else {
+                ""
+            };
+            let init = Vec::from_iter((project.is_some() && !what.init).then_some("--init"));
+            return detach::run(session, input, &init).await;
+        }
+        let (repo, config) = (session.repo().await?, session.config.clone());
+        let launch = Launch {
+            first_files: project.map(|project| project.files),
+            ..launch(session, repo, config, options, plan_only).await?
         };
-        return detach::run(session, input).await;
+        attend(session, options, launch.start(brief, what.worktree)).await
+    };
+    let result = Box::pin(run).await;
+    if let Some(made) = made
+        && let Err(error) = new_project::remove_unused(&made).await
+    {
+        session.console.aside(&format!("note: {}", error.message));
     }
-    let launch = launch(
-        session,
-        session.repo().await?,
-        session.config.clone(),
-        options,
-        plan_only,
-    )
-    .await?;
-    attend(session, options, launch.start(brief, what.worktree)).await
+    result
 }
 
 pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
     let charter = session.store().await?.require_current()?.charter()?;
     if options.detach {
-        return detach::run(session, "").await;
+        return detach::run(session, "", &[]).await;
     }
     let repo = if charter.checkout.is_dir() {
         Repo::discover(&charter.checkout).await?
@@ -164,7 +184,7 @@ pub async fn replan(
         .transpose()?
         .unwrap_or_default();
     if options.detach && !store.is_live() {
-        return detach::run(session, &words).await;
+        return detach::run(session, &words, &[]).await;
     }
     if from_pr {
         words = pr::feedback(session, remote.as_deref(), &words).await?;
@@ -219,6 +239,7 @@ async fn launch(
         settings,
         config,
         jobs: options.jobs,
+        first_files: None,
         waits: !options.no_wait,
         yes: options.yes,
         plan_only,

@@ -16,8 +16,10 @@ use crate::handoff::{Check, CheckResult, CommitId, TreeId};
 use crate::journal::{History, Lock, Store};
 use crate::repo::merging::Merged;
 use crate::repo::{Advance, Landing, Repo};
-use crate::text::{counted, headline};
-use crate::verify::Verifier;
+use crate::text::{Redactor, counted, headline};
+use crate::verify::{PendingCommit, Verifier};
+
+const RESTORING: &str = "Bring back the team's work";
 
 /// A landing of the current run, which keeps every team off both branches.
 pub struct Merge {
@@ -91,7 +93,15 @@ impl Merge {
         };
         match self.repo.tip(&note.into)? {
             Some(tip) if self.repo.contains(&tip, &note.commit)? => {
-                self.advance(verifier, note.parent, note.commit, audience)
+                // Only a commit on top of the landing can have undone it.
+                let restoring = match tip == note.commit {
+                    true => self.plain_restoring(),
+                    false => {
+                        let tree = self.repo.tree_of(&note.commit)?;
+                        self.message(verifier, &tip, &tree, RESTORING).await?
+                    }
+                };
+                self.advance(verifier, note.parent, note.commit, restoring, audience)
                     .await?;
                 audience.tell(News::Info(
                     "Finished a landing that had been cut short.".into(),
@@ -210,11 +220,50 @@ impl Merge {
             .await
     }
 
+    /// The message of the draft's merge commit. A fast-forward has none.
+    pub async fn merge_message(&self, verifier: &Verifier, draft: &Draft) -> Result<String> {
+        let Some(tree) = &draft.tree else {
+            return Ok(String::new());
+        };
+        let branch = &self.history.charter.branch;
+        let text = format!("Merge branch '{branch}' into {}", self.into);
+        self.message(verifier, &draft.onto, tree, &text).await
+    }
+
+    /// As the hooks of the branch at `parent` want it.
+    async fn message(
+        &self,
+        verifier: &Verifier,
+        parent: &CommitId,
+        tree: &TreeId,
+        text: &str,
+    ) -> Result<String> {
+        let hooks = verifier.hooks_at(parent).await?;
+        let hooks = hooks.as_ref().map(|hooks| (hooks, parent));
+        let trailers = &[format!("Autobots-Run: {}", self.history.charter.run)];
+        let pending = PendingCommit {
+            parent,
+            tree,
+            text,
+            trailers,
+        };
+        let redactor = Redactor::new(verifier.workspaces.workshop.secrets());
+        verifier
+            .commit_message(hooks, &self.history.baseline, pending, &redactor)
+            .await
+    }
+
+    fn plain_restoring(&self) -> String {
+        let run = &self.history.charter.run;
+        format!("{RESTORING}\n\nAutobots-Run: {run}\n")
+    }
+
     /// Moves the target to the draft, if all of `checks` allow it.
     pub async fn land(
         &self,
         verifier: &Verifier,
         draft: Draft,
+        message: &str,
         checks: &[Check],
         audience: &dyn Audience,
     ) -> Result<Outcome> {
@@ -230,11 +279,7 @@ impl Merge {
         let commit = match &draft.tree {
             None => draft.work.clone(),
             Some(tree) => {
-                let message = format!(
-                    "Merge branch '{}' into {}\n\nAutobots-Run: {}\n",
-                    charter.branch, self.into, charter.run
-                );
-                repo.commit_merge(tree, [&draft.onto, &draft.work], &message)
+                repo.commit_merge(tree, [&draft.onto, &draft.work], message)
                     .await?
             }
         };
@@ -246,7 +291,13 @@ impl Merge {
         }
         Ok(
             match self
-                .advance(verifier, draft.onto, commit.clone(), audience)
+                .advance(
+                    verifier,
+                    draft.onto,
+                    commit.clone(),
+                    self.plain_restoring(),
+                    audience,
+                )
                 .await?
             {
                 Landing::BranchMoved => Outcome::Moved,
@@ -272,6 +323,7 @@ impl Merge {
         verifier: &Verifier,
         parent: CommitId,
         commit: CommitId,
+        restoring: String,
         audience: &dyn Audience,
     ) -> Result<Landing> {
         let note = Note {
@@ -286,10 +338,7 @@ impl Merge {
             branch: note.into,
             parent: note.parent,
             commit: note.commit,
-            restoring: format!(
-                "Bring back the team's work\n\nAutobots-Run: {}\n",
-                self.history.charter.run
-            ),
+            restoring,
             reached: failpoint::pass,
         };
         let landing = self
