@@ -123,7 +123,7 @@ pub const ROOT: Takes = Table(&[
             (
                 "services",
                 Named(&Table(&[
-                    ("kind", OneOf(&["postgres"])),
+                    ("kind", OneOf(&["postgres", "redis", "mysql", "mongodb"])),
                     ("start", Command),
                     ("ready", Command),
                     ("prepare", Command),

@@ -258,10 +258,13 @@ pub struct Service {
     pub env: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ServiceKind {
     Postgres,
+    Redis,
+    Mysql,
+    Mongodb,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

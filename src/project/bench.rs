@@ -9,7 +9,7 @@ use super::recipe::Lockfiles;
 use super::services::Services;
 use super::setup::Setup;
 use super::tree::Tree;
-use super::unready::Unready;
+use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop};
 use super::{Project, Tool, command_env};
 use crate::activity::{CHECK, track};
@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::handoff::Role;
 use crate::proxy::{Miss, MissCause, Phase};
 use crate::sandbox::{Command, Output, Sandbox};
+use crate::text::clip;
 
 pub struct Bench {
     /// First, so that its processes end before their folders are removed.
@@ -24,7 +25,7 @@ pub struct Bench {
     setup: Setup,
     services: Services,
     from_files: Env,
-    /// The settings' and the services' variables, which win over all others.
+    /// The variables of the settings and of their services, which win over all others.
     winners: Env,
     /// What set-up last found. An install can add a package's programs to it.
     installed: Mutex<Env>,
@@ -42,11 +43,15 @@ impl Bench {
         let setup = Setup::new(workshop, site, project).await?;
         let (survey, _) = setup.run(Lockfiles::Keep).await?;
         let workshop = &setup.workshop;
-        let services = Services::new(workshop)?;
+        let services = Services::new(workshop).await?;
+        let redirected = services
+            .detect(workshop, &survey.tree, &survey.found)
+            .await?;
         let mut winners = workshop.verify.env.clone();
-        winners.extend(services.env());
+        winners.extend(services.chosen_env());
         // Only now, so that no dependency's install script can read them.
-        let files = workshop.env_files.for_clone(&survey.tree, &survey.found);
+        let mut files = workshop.env_files.for_clone(&survey.tree, &survey.found);
+        files.redirect(&redirected);
         files.place(&setup.site.dir, &winners)?;
         let from_files = files.variables();
 
@@ -66,13 +71,13 @@ impl Bench {
         env: Env,
         home: &Path,
     ) -> Result<Self, Unready> {
-        let services = Services::new(&workshop)?;
+        let services = Services::new(&workshop).await?;
         let winners = workshop
             .verify
             .env
             .clone()
             .into_iter()
-            .chain(services.env())
+            .chain(services.chosen_env())
             .collect();
         let tree = Tree::list(&site.dir);
         let setup = Setup::new(workshop, site, project.clone()).await?;
@@ -100,12 +105,12 @@ impl Bench {
         }
         let registries = &workshop.registries.public;
         let mut env = registries.env.clone();
-        env.extend(layered(&from_files, &installed, &winners));
+        env.extend(layered(&from_files, &installed, &services, &winners));
         let mut policy = setup.policy(env);
         policy.proxy = workshop.proxy(Phase::Work);
         policy.readable.extend(registries.readable.clone());
         let settings = Command::new(registries.furnish(), workshop.timeout);
-        policy.writable.extend(services.folder());
+        policy.writable.push(services.folder().to_owned());
         policy
             .frozen
             .extend(setup.site.read_only.then(|| setup.site.dir.clone()));
@@ -148,7 +153,7 @@ impl Bench {
                 .installed
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner);
-            layered(&self.from_files, &installed, &self.winners)
+            layered(&self.from_files, &installed, &self.services, &self.winners)
         };
         env.extend(command_env::for_script(&command.script, self.mocks_http));
         env.append(&mut command.env);
@@ -178,7 +183,18 @@ impl Bench {
     /// Runs a check, which the activity stream shows as `shown`.
     pub async fn check(&self, shown: &str, command: Command) -> Result<Output> {
         self.take_misses();
-        track(CHECK, shown, self.run(command), Output::for_stream).await
+        let mut output = track(CHECK, shown, self.run(command), Output::for_stream).await?;
+        if !output.ok() {
+            for trouble in self.troubles() {
+                output.text += &format!("\n[autobots] {}", trouble.fix);
+            }
+        }
+        Ok(output)
+    }
+
+    /// Why each detected database did not start, or was not filled.
+    pub fn troubles(&self) -> Vec<SetupFailure> {
+        self.services.troubles()
     }
 
     /// The requests that got no answer from their host, since the last call or the start of the last check.
@@ -212,7 +228,7 @@ impl Bench {
 
     /// Installs what the manifests now ask for, updates the lockfiles, and says what it did.
     pub async fn install(&self) -> Result<String, Unready> {
-        let (survey, printed) = self.setup.run(Lockfiles::Update).await?;
+        let (survey, mut printed) = self.setup.run(Lockfiles::Update).await?;
         self.refresh_downloads(&survey.found).await?;
         let roots = survey.found.roots();
         let names: Vec<_> = roots
@@ -222,8 +238,16 @@ impl Bench {
             .installed
             .lock()
             .unwrap_or_else(PoisonError::into_inner) = survey.env;
+        let workshop = &self.setup.workshop;
+        self.services
+            .detect(workshop, &survey.tree, &survey.found)
+            .await?;
+        self.services.catch_up(self).await?;
+        for trouble in self.troubles() {
+            printed += &format!("\n{}\n{}", trouble.fix, clip(&trouble.output, 2000));
+        }
         let summary = match names.is_empty() {
-            true => "No Node, Python, Rust or Go package was found.".to_owned(),
+            true => "No Node, Python, Rust, Go or Java package was found.".to_owned(),
             false => format!("The dependencies are installed for {}.", names.join(", ")),
         };
         Ok(format!("{summary}\n{printed}").trim_end().to_owned())
@@ -239,12 +263,10 @@ impl Bench {
     }
 }
 
-fn layered(from_files: &Env, installed: &Env, winners: &Env) -> Env {
-    let layers = [
-        from_files,
-        installed,
-        &environment::pairs(AFTER_SET_UP),
-        winners,
-    ];
-    layers.into_iter().flat_map(Env::clone).collect()
+fn layered(from_files: &Env, installed: &Env, services: &Services, winners: &Env) -> Env {
+    let layers = [from_files, installed, &environment::pairs(AFTER_SET_UP)];
+    let mut env = layers.into_iter().flat_map(Env::clone).collect();
+    services.add_to(&mut env);
+    env.extend(winners.clone());
+    env
 }

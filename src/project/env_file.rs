@@ -7,13 +7,13 @@ use regex::Captures;
 
 use super::Project;
 use super::environment::Env;
-use super::tree::{self, Tree, join, name};
+use super::tree::{self, Tree, join, name, parent};
 use crate::error::{Error, Result};
 use crate::text::{Pattern, pattern};
 
 pub const NEVER_COMMITTED: [&str; 3] = [".env", ".env.local", ".env.*.local"];
 
-const EXAMPLES: [&str; 7] = [
+const EXAMPLES: [&str; 18] = [
     ".env.example",
     ".env.sample",
     ".env.template",
@@ -21,18 +21,51 @@ const EXAMPLES: [&str; 7] = [
     ".env.defaults",
     "env.example",
     "example.env",
+    ".env-example",
+    ".env_example",
+    ".env-sample",
+    ".example.env",
+    "env.sample",
+    "sample.env",
+    ".env.local.example",
+    ".env.local.sample",
+    ".env.example.local",
+    ".env.development.example",
+    ".env.dev.example",
 ];
+
+/// What a project may commit beside its example, each winning over those before it.
+const COMMITTED: [&str; 6] = [
+    ".env",
+    ".env.development",
+    ".env.local",
+    ".env.test.example",
+    ".env.testing",
+    ".env.test",
+];
+
+/// What one env file says, for a reader that looks at them all.
+pub struct EnvLayer {
+    pub path: String,
+    pub variables: Env,
+    pub is_example: bool,
+    /// Whether Compose would take its values for the folder's `.env`.
+    pub is_for_compose: bool,
+}
 
 /// Env files by their path in a clone, in the order in which they apply.
 #[derive(Clone, Default)]
 pub struct EnvFiles {
     files: Vec<EnvFile>,
+    /// The variables of each `.env` that the clone tracks, which the project loads by itself.
+    committed: Vec<Env>,
 }
 
 #[derive(Clone)]
 struct EnvFile {
     path: String,
     text: String,
+    /// Whether every command gets all of its variables.
     exported: bool,
     placed: bool,
 }
@@ -62,21 +95,22 @@ impl EnvFiles {
                 exported: true,
             });
         }
-        Ok(Self { files })
+        Ok(Self {
+            files,
+            committed: Vec::new(),
+        })
     }
 
     /// These files, after the examples of a fresh clone. What the clone tracks stays as it is.
     pub fn for_clone(&self, tree: &Tree, project: &Project) -> Self {
-        let dirs = project.packages.iter().map(|package| package.dir.as_str());
         let mut files = Vec::new();
-        for dir in BTreeSet::from_iter(dirs.chain([""])) {
+        for dir in folders(project) {
             let path = join(dir, ".env");
             let covered = tree.has("", &path) || self.files.iter().any(|real| real.path == path);
             if let Some(example) = EXAMPLES.iter().find(|name| !covered && tree.has(dir, name)) {
                 files.push(EnvFile {
                     path,
                     text: tree.text(dir, example),
-                    // Two packages may give one name different values.
                     exported: dir.is_empty(),
                     placed: true,
                 });
@@ -91,41 +125,77 @@ impl EnvFiles {
                 ..real.clone()
             });
         }
-        Self { files }
+        let committed = folders(project)
+            .into_iter()
+            .map(|dir| parse(&tree.text(dir, ".env")));
+        Self {
+            files,
+            committed: committed.collect(),
+        }
+    }
+
+    /// The clone's own env files and then these, each folder's in the order in which they apply.
+    pub fn layers(&self, tree: &Tree, project: &Project) -> Vec<EnvLayer> {
+        let mut layers = Vec::new();
+        // A folder with a Compose file may have env files and no package.
+        let composed = tree
+            .below("")
+            .filter(|path| path.ends_with("compose.yml") || path.ends_with("compose.yaml"));
+        let mut dirs = folders(project);
+        dirs.extend(composed.map(parent).filter(|dir| tree.is_own(dir)));
+        for dir in dirs {
+            let example = EXAMPLES.iter().find(|name| tree.has(dir, name));
+            let committed = COMMITTED.iter().filter(|name| tree.has(dir, name));
+            layers.extend(example.into_iter().chain(committed).map(|name| EnvLayer {
+                path: join(dir, name),
+                variables: parse(&tree.text(dir, name)),
+                is_example: Some(name) == example,
+                is_for_compose: Some(name) == example || *name == ".env",
+            }));
+        }
+        layers.extend(self.files.iter().map(|real| EnvLayer {
+            path: real.path.clone(),
+            variables: parse(&real.text),
+            is_example: false,
+            is_for_compose: name(&real.path) == ".env",
+        }));
+        layers
+    }
+
+    /// Gives the variables in each folder's files new values.
+    pub fn redirect(&mut self, by_folder: &BTreeMap<String, Env>) {
+        for file in &mut self.files {
+            if let Some(values) = by_folder.get(parent(&file.path)) {
+                file.text = with_values(&file.text, values);
+            }
+        }
     }
 
     /// Writes the files. `winners` replace their values, for a program that reads only the file.
     pub fn place(&self, clone: &Path, winners: &Env) -> Result<()> {
         for file in self.files.iter().filter(|file| file.placed) {
-            let mut text = String::new();
-            for line in file.text.lines() {
-                let assigned = line.split('=').next().unwrap_or_default();
-                let variable = assigned.trim().trim_start_matches("export ").trim();
-                match winners
-                    .get(variable)
-                    .filter(|value| !value.contains(['\'', '\n']))
-                {
-                    Some(value) => text += &format!("{assigned}='{value}'\n"),
-                    None => text += &format!("{line}\n"),
-                }
-            }
+            let text = with_values(&file.text, winners);
             tree::write(clone, &file.path, text.as_bytes(), false)?;
         }
         Ok(())
     }
 
+    /// A package's example counts too, but for a name that another file gives another value.
     pub fn variables(&self) -> Env {
-        let exported = self.files.iter().filter(|file| file.exported);
-        let mut variables: Env = exported.flat_map(|file| parse(&file.text)).collect();
-        if variables.is_empty() {
-            return variables;
-        }
-        // These would steer the shell and the test runner, which a project's own loader never does.
-        let steering = pattern!(
-            r"^(?:PATH|HOME|PWD|TMPDIR|CI|ENV|BASH\w*|SHELLOPTS|NODE_(?:ENV|OPTIONS)|PYTEST_\w+|PYTHON[A-Z]+|(?i:LD|DYLD|GIT|CARGO|NPM_CONFIG)_\w+)$"
-        );
-        variables.retain(|name, _| !steering.is_match(name));
-        variables
+        let parsed: Vec<_> = self.files.iter().map(|file| parse(&file.text)).collect();
+        let is_agreed = |(name, value): &(&String, &String)| {
+            let mut all = parsed.iter().chain(&self.committed);
+            all.all(|other| other.get(*name).is_none_or(|theirs| theirs == *value))
+        };
+        let files = self.files.iter().zip(&parsed);
+        let all = files.flat_map(|(file, variables)| {
+            variables
+                .iter()
+                .filter(|variable| file.exported || is_agreed(variable))
+        });
+        all.filter(|(name, _)| !steers(name))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
     /// The values that would do harm in a log. Redacting `3000` or `development` would ruin it.
@@ -142,8 +212,34 @@ impl EnvFiles {
     }
 }
 
+/// The root, and each package's folder.
+fn folders(project: &Project) -> BTreeSet<&str> {
+    let dirs = project.packages.iter().map(|package| package.dir.as_str());
+    dirs.chain([""]).collect()
+}
+
+/// Whether a variable would steer the shell or the test runner, which a project's own loader never does.
+pub fn steers(name: &str) -> bool {
+    pattern!(r"^(?:PATH|HOME|PWD|TMPDIR|CI|ENV|BASH\w*|SHELLOPTS|NODE_(?:ENV|OPTIONS)|PYTEST_\w+|PYTHON[A-Z]+|(?i:LD|DYLD|GIT|CARGO|NPM_CONFIG)_\w+)$").is_match(name)
+}
+
+fn with_values(text: &str, values: &Env) -> String {
+    let rewrite = |line: &str| {
+        let assigned = line.split('=').next().unwrap_or_default();
+        let variable = assigned.trim().trim_start_matches("export ").trim();
+        match values
+            .get(variable)
+            .filter(|value| !value.contains(['\'', '\n']))
+        {
+            Some(value) => format!("{assigned}='{value}'\n"),
+            None => format!("{line}\n"),
+        }
+    };
+    text.lines().map(rewrite).collect()
+}
+
 /// Not dotenvy, which fills `${NAME}` in from the environment of this process, where the keys are.
-fn parse(text: &str) -> Env {
+pub fn parse(text: &str) -> Env {
     let assignment = pattern!(
         r#"(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|(.*))"#
     );

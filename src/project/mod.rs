@@ -64,6 +64,9 @@ pub struct Project {
     /// Gitignore patterns for what set-up and the build were seen to leave.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     generated: BTreeSet<String>,
+    /// A line for each database that its files name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    databases: Vec<String>,
 }
 
 impl Project {
@@ -74,6 +77,7 @@ impl Project {
         let locked = project.roots().filter(|package| package.locked);
         let recipes = locked.map(|package| Recipe::of(&tree, package, &project, Lockfiles::Keep));
         project.locked_at_start = recipes.map(|recipe| recipe.fingerprint()).collect();
+        project.databases = services::describe(&tree, &project);
         project
     }
 
@@ -144,9 +148,10 @@ impl Project {
         patterns.into_iter().collect()
     }
 
-    /// One line for each package, for a person.
+    /// One line for each package and each database, for a person.
     pub fn describe(&self) -> Vec<String> {
-        self.packages.iter().map(Package::describe).collect()
+        let packages = self.packages.iter().map(Package::describe);
+        packages.chain(self.databases.clone()).collect()
     }
 
     /// The programs that set-up cannot do without.

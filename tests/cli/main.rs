@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod cast;
+mod databases;
 mod desktop;
 #[path = "../../src/fuzzing/dice.rs"]
 mod dice;
