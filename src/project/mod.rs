@@ -10,6 +10,7 @@ mod go;
 mod healing;
 mod hook_environments;
 mod in_place;
+mod java;
 mod makefile;
 mod node;
 mod node_scripts;
@@ -82,7 +83,13 @@ impl Project {
     }
 
     fn of(tree: &Tree) -> Self {
-        let finders = [node::detect, python::detect, rust::detect, go::detect];
+        let finders = [
+            node::detect,
+            python::detect,
+            rust::detect,
+            go::detect,
+            java::detect,
+        ];
         let mut packages: Vec<_> = finders.iter().flat_map(|find| find(tree)).collect();
         packages.sort_by(|a, b| a.dir.cmp(&b.dir));
         Self {
@@ -157,16 +164,17 @@ impl Project {
     /// The programs that set-up cannot do without.
     pub fn programs(&self) -> BTreeSet<&'static str> {
         let needed = |package: &Package| match package.tool {
-            Tool::Pip => "python3",
-            Tool::YarnBerry => "node",
-            tool => tool.program(),
+            Tool::Pip => vec!["python3"],
+            Tool::YarnBerry => vec!["node"],
+            Tool::Maven | Tool::Gradle => java::programs(package),
+            tool => vec![tool.program()],
         };
         let runners = makefile::RUNNERS.into_iter().map(|(program, _)| program);
         let runners = runners.filter(|program| {
             let mut commands = self.scripts.iter().map(|script| &script.command);
             commands.any(|command| command.split(' ').next() == Some(program))
         });
-        self.roots().map(needed).chain(runners).collect()
+        self.roots().flat_map(needed).chain(runners).collect()
     }
 
     /// The packages that are set up on their own, as a workspace's members are not.

@@ -34,6 +34,8 @@ pub enum Tool {
     Pipenv,
     Cargo,
     Go,
+    Maven,
+    Gradle,
 }
 
 impl Tool {
@@ -43,6 +45,7 @@ impl Tool {
             Self::Pip | Self::Uv | Self::Poetry | Self::Pipenv => "Python",
             Self::Cargo => "Rust",
             Self::Go => "Go",
+            Self::Maven | Self::Gradle => "Java",
         }
     }
 
@@ -58,6 +61,8 @@ impl Tool {
             Self::Pipenv => "pipenv",
             Self::Cargo => "cargo",
             Self::Go => "go",
+            Self::Maven => "mvn",
+            Self::Gradle => "gradle",
         }
     }
 
@@ -73,7 +78,7 @@ impl Tool {
             Self::Pipenv => Some("Pipfile.lock"),
             Self::Cargo => Some("Cargo.lock"),
             // Go cannot build without its go.sum, so a new one belongs in the commit.
-            Self::Pip | Self::Go => None,
+            Self::Pip | Self::Go | Self::Maven | Self::Gradle => None,
         }
     }
 }
@@ -114,6 +119,8 @@ impl Package {
             Tool::Pip | Tool::Uv | Tool::Poetry | Tool::Pipenv => vec!["htmlcov/"],
             Tool::Cargo => vec!["target"],
             Tool::Go => vec![],
+            Tool::Maven => vec!["target/"],
+            Tool::Gradle => vec!["build/", ".gradle/", ".kotlin/"],
         };
         let lockfile = self.tool.generated_lockfile();
         names.extend(lockfile.filter(|_| !self.keeps_lockfile()));

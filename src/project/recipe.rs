@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::package::Package;
 use super::tree::Tree;
-use super::{Project, Tool, go, node, python, rust};
+use super::{Project, Tool, go, java, node, python, rust};
 use crate::text::digest;
 
 /// What set-up may do to a lockfile.
@@ -49,6 +49,7 @@ impl Recipe {
                 python::recipe(tree, package, known, lockfiles)
             }
             Tool::Cargo => rust::recipe(tree, package, lockfiles),
+            Tool::Maven | Tool::Gradle => java::recipe(tree, package),
             Tool::Go => go::recipe(tree, package, lockfiles),
         }
     }

@@ -12,7 +12,7 @@ use super::toolchain::Needs;
 use super::tree::{self, Tree, join};
 use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
-use super::{Project, python};
+use super::{Project, java, python};
 use crate::error::{Context, Result};
 use crate::proxy::Phase;
 use crate::sandbox::Policy;
@@ -188,6 +188,10 @@ impl Setup {
         env.extend(environment::for_tools(&found, &downloads, &tools["PATH"]));
         let browsers = self.builds.join("playwright").display().to_string();
         env.insert("PLAYWRIGHT_BROWSERS_PATH".into(), browsers);
+        if found.uses(Tool::Maven) || found.uses(Tool::Gradle) {
+            let settings = workshop.registries.public.maven_settings();
+            env.extend(java::furnish_home(&self.builds, settings)?);
+        }
         env.insert("GOCACHE".into(), self.go_builds.display().to_string());
         if workshop.verify.setup.is_some() {
             // Where a bare `pip install` can write, and the checks can read.

@@ -169,6 +169,7 @@ impl Workshop {
             Tool::Uv => "uv python list --only-installed --no-config",
             Tool::Cargo => "cargo --version",
             Tool::Go => "go version",
+            Tool::Maven | Tool::Gradle => "javac -version",
         };
         let version = self.ask(script, tools).await?;
         Ok(version + &self.fetched_in(tools).join(":"))

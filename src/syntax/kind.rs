@@ -78,12 +78,13 @@ impl Kind {
             .is_some_and(|folder| {
                 !pattern!(r"(?:^|/)(?:src|lib|app|internal|pkg)$").is_match(&path[..folder.start()])
                     && !path.starts_with("src/")
+                    && !path[..folder.end()].contains("/src/main/")
             });
         if is_prose || is_aside || pattern!(r"\.(?:d\.[cm]?ts|pyi|png|jpe?g|gif|ico|webp|pdf)$").is_match(name) {
             Self::Docs
         } else if has_grammar {
             Self::Code
-        } else if text.starts_with("#!") || is_shell || pattern!(r"\.(?:c|h|cc|cpp|hpp|cs|java|kt|scala|swift|m|rb|php|pl|lua|exs?|erl|hs|ml|clj|dart|zig|r|jl|sql|awk|vue|svelte|ps1|pyx)$").is_match(name) {
+        } else if text.starts_with("#!") || is_shell || pattern!(r"\.(?:c|h|cc|cpp|hpp|cs|java|kt|groovy|scala|swift|m|rb|php|pl|lua|exs?|erl|hs|ml|clj|dart|zig|r|jl|sql|awk|vue|svelte|ps1|pyx)$").is_match(name) {
             Self::OtherCode
         } else {
             Self::Data
@@ -108,11 +109,11 @@ fn is_runner_setting(path: &str) -> bool {
 fn is_manifest(name: &str) -> bool {
     pattern!(
         r"(?x)^(?:
-            \..* | .*\.(?:lock|lockb|gemspec|gradle|csproj) | .*-lock\.(?:json|yaml) | npm-shrinkwrap\.json | package\.json | pnpm-workspace\.yaml
+            \..* | .*\.(?:lock|lockb|gemspec|gradle|gradle\.kts|csproj) | .*-lock\.(?:json|yaml) | npm-shrinkwrap\.json | package\.json | pnpm-workspace\.yaml
             | [tj]sconfig.*\.json | (?:deno|biome|turbo|lerna|renovate)\.jsonc? | Cargo\.toml | build\.rs | rust-toolchain.* | (?:rustfmt|clippy|deny|ruff|uv|bunfig)\.toml
             | go\.(?:mod|sum|work) | pyproject\.toml | setup\.(?:py|cfg) | (?:[\w-]*requirements|constraints).*\.(?:txt|in) | Pipfile | MANIFEST\.in | mypy\.ini | py\.typed
             | (?:vite|webpack|rollup|babel|eslint|prettier|tsup|tsdown|postcss|tailwind|next|nuxt|svelte|build|commitlint|lint-staged)\.config\.\w+
-            | Gemfile | pom\.xml | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml
+            | Gemfile | pom\.xml | gradle\.properties | libs\.versions\.toml | (?:maven|gradle)-wrapper\..* | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml
         )$"
     )
     .is_match(name)

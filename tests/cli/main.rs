@@ -40,6 +40,7 @@ mod hooks;
 mod human;
 mod install;
 mod intent;
+mod java;
 mod jobs;
 mod land;
 mod latency;

@@ -92,6 +92,10 @@ impl Access {
         self.home.iter().map(line).collect()
     }
 
+    pub fn maven_settings(&self) -> Option<&str> {
+        self.home.get(".m2/settings.xml").map(String::as_str)
+    }
+
     pub fn cargo_config(&self) -> &str {
         self.home
             .get(".cargo-private/config.toml")

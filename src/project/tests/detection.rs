@@ -57,6 +57,80 @@ fn each_package_of_a_monorepo_has_a_gate_and_foreign_ones_have_none() {
 }
 
 #[test]
+fn a_java_build_has_one_gate_through_its_wrapper_and_an_android_folder_has_none() {
+    let project = detect(&[
+        ("api/pom.xml", "<modules><module>core</module></modules>"),
+        ("api/build.gradle", ""),
+        ("api/mvnw", "#!/bin/sh\n"),
+        ("api/.mvn/wrapper/maven-wrapper.properties", ""),
+        ("api/core/pom.xml", ""),
+        ("jobs/settings.gradle.kts", ""),
+        ("jobs/gradlew", "#!/usr/bin/env bash\n"),
+        ("jobs/gradle/wrapper/gradle-wrapper.jar", ""),
+        ("jobs/mail/src/main/kotlin/Mail.kt", ""),
+        ("no-jar/build.gradle", ""),
+        ("no-jar/gradlew", "#!/bin/sh\n"),
+        ("no-jar/src/main/java/A.java", ""),
+        ("android/settings.gradle", ""),
+        ("android/app/build.gradle", ""),
+        ("android/app/src/main/AndroidManifest.xml", ""),
+    ]);
+    assert_eq!(
+        commands(&project, None),
+        [
+            "cd ./api && sh ./mvnw -B --fail-at-end test",
+            "cd ./jobs && bash ./gradlew test --continue",
+            "cd ./no-jar && gradle test --continue",
+        ]
+    );
+    assert_eq!(Vec::from_iter(project.programs()), ["gradle", "java"]);
+    for made in ["/api/core/target/", "/jobs/mail/build/"] {
+        assert!(project.artifacts().contains(&made.into()), "{made}");
+    }
+}
+
+#[test]
+fn a_java_build_gets_a_release_that_it_can_run_on() {
+    let old_gradle =
+        "distributionUrl=https\\://services.gradle.org/distributions/gradle-7.6-bin.zip";
+    let cases: [(Files, &str, u32); 4] = [
+        (
+            &[("pom.xml", "<java.version>25</java.version>")],
+            "javac 21.0.2",
+            25,
+        ),
+        (
+            &[(
+                "pom.xml",
+                "<!-- <release>25</release> --><source>1.8</source>",
+            )],
+            "no runtime",
+            21,
+        ),
+        (
+            &[("build.gradle.kts", "kotlin { jvmToolchain(17) }")],
+            "javac 21",
+            17,
+        ),
+        (
+            &[
+                ("build.gradle", ""),
+                ("gradle/wrapper/gradle-wrapper.properties", old_gradle),
+            ],
+            "javac 21",
+            17,
+        ),
+    ];
+    for (files, unfit, best) in cases {
+        let user = User::with(files);
+        let releases =
+            java::JavaReleases::of(&Tree::list(&user.at("checkout")), &user.project().packages);
+        assert_eq!(releases.best(), best, "{files:?}");
+        assert!(!releases.allow(unfit) && releases.allow(&format!("javac {best}.0.1")));
+    }
+}
+
+#[test]
 fn the_named_package_manager_wins_over_a_lockfile() {
     let tool = |manifest, lockfile, text| {
         detect(&[("package.json", manifest), (lockfile, text)]).packages[0].tool

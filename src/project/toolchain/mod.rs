@@ -17,6 +17,7 @@ pub use conda::Conda;
 
 use super::Project;
 use super::environment::Env;
+use super::java::JavaReleases;
 use super::package::{Package, Tool};
 use super::tree::{Tree, join};
 use super::unready::{SetupFailure, Unready};
@@ -29,10 +30,9 @@ use language::{GO, NODE, PYTHON, UV};
 use wanted::Wanted;
 
 /// Programs of which any version will do, each with its conda package.
-const PACKAGES: [(&str, &str); 7] = [
+const PACKAGES: [(&str, &str); 6] = [
     ("cargo", "rust"),
     ("gradle", "gradle"),
-    ("java", "openjdk=21"),
     ("just", "just"),
     ("make", "make"),
     ("mvn", "maven"),
@@ -44,6 +44,7 @@ pub struct Needs {
     node: Wanted,
     python: Wanted,
     go: Wanted,
+    java: JavaReleases,
     programs: BTreeSet<&'static str>,
     roots: Vec<Package>,
 }
@@ -57,6 +58,7 @@ impl Needs {
             node: wanted::node(tree, found),
             python: wanted::python(tree, found),
             go: wanted::go(tree, found),
+            java: JavaReleases::of(tree, &found.packages),
             roots: found.roots().cloned().collect(),
             programs,
         }
@@ -170,19 +172,18 @@ impl Workshop {
 
     async fn provide_programs(&self, needs: &Needs, tools: &mut Env) -> Result<(), Unready> {
         for (program, spec) in PACKAGES {
-            if !needs.programs.contains(program) {
-                continue;
+            if needs.programs.contains(program) && !self.is_on_path(program) {
+                put_first(tools, &self.fetch_programs(&[spec]).await?);
             }
-            // A Mac has a `java` that only says that there is none.
-            let is_installed = self.is_on_path(program)
-                && (program != "java" || {
-                    let works = "if java -version >/dev/null 2>&1; then echo yes; fi";
-                    self.ask(works, tools).await?.trim() == "yes"
-                });
-            if is_installed {
-                continue;
-            }
-            let folder = self.fetch_programs(&[spec]).await?;
+        }
+        if !needs.programs.contains("java") {
+            return Ok(());
+        }
+        // A Mac has a `javac` that only says that there is none.
+        let version = r#""${JAVA_HOME:+$JAVA_HOME/bin/}javac" -version 2>&1 || true"#;
+        if !needs.java.allow(&self.ask(version, tools).await?) {
+            let spec = format!("openjdk={}", needs.java.best());
+            let folder = self.fetch_programs(&[&spec]).await?;
             if let Ok(java) = folder.join("java").canonicalize()
                 && let Some(home) = java.ancestors().nth(2)
             {

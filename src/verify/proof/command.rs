@@ -90,8 +90,9 @@ pub fn names_a_runner(scripts: &[String]) -> bool {
 pub fn runs_whole_suite(check: &str) -> bool {
     pattern!(
         r"(?x)^\s*(PYTHONPATH=\S+\s+)?((uv\s+run|npx|bunx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*((\./)?node_modules/\.bin/)?
-          (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn|bun)\s+(-s\s+|run\s+)*test|make\s+(test|check))
-          (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast)|-count=1|-race|-p\s+no:\w+|-o\s+addopts=|--pool=\w+|--no-isolate|\./\.\.\.))*\s*$"
+          (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn|bun)\s+(-s\s+|run\s+)*test|make\s+(test|check)
+           |((ba)?sh\s+)?(\./)?(mvnw?(\s+(-B|-q|--fail-at-end))*|gradlew?)\s+test)
+          (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast|continue)|-count=1|-race|-p\s+no:\w+|-o\s+addopts=|--pool=\w+|--no-isolate|\./\.\.\.))*\s*$"
     )
     .is_match(check)
 }
@@ -153,6 +154,10 @@ pub fn narrowed(check: &str, scripts: &[String], tests: &[&str]) -> Option<Strin
             words(&package)
         ));
     }
+    // Maven and Gradle take the names of classes, and fail in a module that has none of them.
+    if pattern!(r"\b(?:mvn|gradle)").is_match(check) {
+        return None;
+    }
     let paths = words(&|path| shell_word(path));
     match check.split_whitespace().next()? {
         "make" => None,
@@ -206,6 +211,11 @@ mod tests {
             narrow("go test ./...", &["a/b_test.go"]).unwrap(),
             "go test  ./a"
         );
+        assert!(
+            runs_whole_suite("sh ./mvnw -B --fail-at-end test")
+                && runs_whole_suite("gradle test --continue")
+        );
+        assert_eq!(narrow("mvn test", &["src/test/java/ATest.java"]), None);
         assert_eq!(narrow("pytest -k fast", &["test_a.py"]), None);
         assert_eq!(narrow("pytest || true", &["test_a.py"]), None);
     }

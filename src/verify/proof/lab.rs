@@ -127,13 +127,13 @@ pub struct Trial {
 
 impl Trial {
     pub fn did_not_build(&self) -> bool {
-        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|Transform failed|[Ss]yntax error")
+        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|COMPILATION ERROR|^> Compilation (?:failed|error)|Transform failed|[Ss]yntax error")
             .is_match(&self.text)
     }
 
     pub fn lacks_a_name(&self) -> bool {
         pattern!(
-            r"\b(NameError|ReferenceError|TS2304)\b|error\[E04(25|33)\]|\.go:\d+:\d+: undefined: "
+            r"\b(NameError|ReferenceError|TS2304)\b|error\[E04(25|33)\]|\.go:\d+:\d+: undefined: |cannot find symbol|Unresolved reference"
         )
         .is_match(&self.text)
     }

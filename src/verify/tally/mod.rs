@@ -2,6 +2,7 @@
 
 mod bun;
 mod go;
+mod java;
 mod javascript;
 mod node;
 mod playwright;
@@ -47,6 +48,8 @@ pub fn tally(output: &str) -> Option<Tally> {
         rust::cargo,
         rust::nextest,
         go::test,
+        java::maven,
+        java::gradle,
     ];
     let mut total: Option<Tally> = None;
     for reading in readers.map(|read| read(&lines)) {

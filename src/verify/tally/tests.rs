@@ -106,6 +106,35 @@ fn go_names_the_same_failures_with_and_without_v() {
 }
 
 #[test]
+fn maven_and_gradle_name_a_failure_with_its_class_in_every_module() {
+    let failing = ["com.example.CartTest.adds", "com.example.PageTest.crashes"];
+    reads(&["maven", "maven-q"], [2, 2, 1], &failing);
+    // Surefire 3 words the same lines in its own way.
+    let newer = sample("maven")
+        .replace("! - in ", "! -- in ")
+        .replace(
+            "adds(com.example.CartTest)  Time",
+            "com.example.CartTest.adds -- Time",
+        )
+        .replace("crashes  Time", "com.example.PageTest.crashes -- Time")
+        .replace(" There are test failures.", " ");
+    assert_eq!(tally(&newer), tally(&sample("maven")));
+    let failing = ["com.example.CartTest.adds", "the module web (not run)"];
+    reads(&["maven-held-back"], [1, 1, 1], &failing);
+
+    let failing = [
+        ":core:test CartTest > adds",
+        ":web:test PageTest > crashes()",
+    ];
+    reads(&["gradle"], [2, 2, 1], &failing);
+    let plain = tally(&sample("gradle").replace("Results of", "")).unwrap();
+    assert_eq!(
+        (plain.passed, plain.failing.len(), plain.broken),
+        (2, 2, false)
+    );
+}
+
+#[test]
 fn an_import_error_a_build_error_or_a_crash_is_broken() {
     for name in [
         "pytest-import",
@@ -123,6 +152,10 @@ fn an_import_error_a_build_error_or_a_crash_is_broken() {
         "cargo-crash",
         "go-build",
         "go-panic",
+        "maven-build",
+        "maven-crash",
+        "maven-hook",
+        "gradle-build",
     ] {
         assert!(tally(&sample(name)).unwrap().broken, "{name}");
     }
@@ -135,6 +168,7 @@ fn a_run_that_ends_before_its_summary_is_broken() {
         ("node-tap", "1..5"),
         ("playwright-dot", "  2 failed"),
         ("bun", " 1 pass"),
+        ("maven", "[INFO] Results"),
         ("cargo", "test result"),
         ("go", "FAIL\tm/a"),
     ] {

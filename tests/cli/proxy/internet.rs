@@ -20,6 +20,8 @@ pub enum Page {
     MovedTo(&'static str),
     /// The folder of a repo, which is served as GitHub would.
     Git(std::path::PathBuf),
+    /// Its files are served below the page's address.
+    Folder(std::path::PathBuf),
 }
 
 struct Request {
@@ -124,6 +126,16 @@ impl Internet {
         self.answer(&format!("https://{host}"), read(&mut stream)?, &mut stream)
     }
 
+    fn page(&self, url: &str) -> Option<Page> {
+        let pages = self.pages.lock().unwrap();
+        let in_folder = |(address, page): (&String, &Page)| match page {
+            Page::Folder(folder) => std::fs::read(folder.join(url.strip_prefix(address)?)).ok(),
+            _ => None,
+        };
+        let own = pages.get(url).cloned();
+        own.or_else(|| pages.iter().find_map(in_folder).map(Page::File))
+    }
+
     fn answer(&self, origin: &str, request: Request, stream: &mut impl Write) -> Option<()> {
         let url = format!("{origin}{}", request.target);
         let login = request
@@ -138,9 +150,8 @@ impl Internet {
             .split("/info/refs")
             .next()?
             .trim_end_matches("/git-upload-pack");
-        let page = self.pages.lock().unwrap().get(place).cloned();
-        let (head, body) = match page {
-            None => ("404 Not Found".into(), Vec::new()),
+        let (head, body) = match self.page(place) {
+            None | Some(Page::Folder(_)) => ("404 Not Found".into(), Vec::new()),
             Some(Page::File(bytes)) => ("200 OK".into(), bytes),
             Some(Page::MovedTo(next)) => (format!("302 Found\r\nlocation: {next}"), Vec::new()),
             Some(Page::Git(repo)) => upload_pack(&repo, &request),

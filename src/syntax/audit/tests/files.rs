@@ -9,7 +9,10 @@ fn a_files_name_and_folder_say_what_part_it_plays() {
             Kind::Code,
             "src/contest.py src/latest.js lib.rs src/docs/page.py cmd/test_run.go src/history.js",
         ),
-        (Kind::OtherCode, "greet.sh main.c"),
+        (
+            Kind::OtherCode,
+            "greet.sh main.c api/src/main/java/com/example/App.java",
+        ),
         (Kind::Data, "rates.json style.css"),
         (
             Kind::Test,
@@ -21,7 +24,7 @@ fn a_files_name_and_folder_say_what_part_it_plays() {
         ),
         (
             Kind::Manifest,
-            "package.json Cargo.lock build.rs setup.py .gitignore tsconfig.json Makefile",
+            "package.json Cargo.lock build.rs setup.py .gitignore tsconfig.json Makefile build.gradle.kts bunfig.toml",
         ),
         (
             Kind::Docs,
