@@ -97,7 +97,7 @@ fn each_packages_example_leads_to_a_local_database_and_never_to_the_one_that_it_
             r#"{"scripts": {"db:migrate": "psql -d live -c 'create table made (n int)'"}}"#,
         ),
         ("api/.env.sample", remote),
-        ("worker/package.json", "{}"),
+        ("worker/package.json", r#"{"scripts": {"test": "true"}}"#),
         ("worker/.env.template", parts),
     ]);
     let worker = format!("psql -h $DB_HOST -p $DB_PORT -U $DB_USER $DB_NAME {WHO}");
@@ -225,6 +225,7 @@ fn redis_mysql_and_mongodb_are_fetched_and_take_the_projects_logins() {
         ("compose.yaml", compose),
         (".env.example", example),
         ("schema.sql", "create table orders as select 7 as id;"),
+        ("shop.py", ""),
         ("requirements.txt", "pymongo\nredis\n"),
     ]);
     let python = |code: &str| format!("python -c \"import os, pymongo, redis; print({code})\"");
