@@ -117,7 +117,7 @@ impl Setup {
             }));
         }
         let tools = &survey.tools;
-        let mut printed = String::new();
+        let mut printed = workshop.describe_fetched(tools);
         for (package, recipe) in &survey.recipes {
             if package.tool == Tool::Cargo {
                 self.link_build_cache(package)?;
@@ -167,6 +167,9 @@ impl Setup {
             for package in &mut found.packages {
                 let mut own = known.packages.iter().filter(|each| !each.added);
                 package.added = !own.any(|each| each.is(package));
+                if lockfiles == Lockfiles::Update {
+                    python::lock_if_new(&tree, package);
+                }
             }
             let needs = Needs::of(&tree, &found, &known);
             known.packages.extend(found.packages.clone());

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 
 use super::environment::Env;
-use super::package::{Package, Tool};
+use super::package::Package;
 use super::recipe::{Recipe, quote};
 use super::tree::{self, Tree, join, name, parent};
 use super::unready::Unready;
@@ -81,10 +81,7 @@ impl Workshop {
             self.run_alone(policy, access, &package.dir, script).await?;
         }
         if let Some(script) = &recipe.build {
-            let mut policy = policy(Phase::Scripts, self.verify.env.clone());
-            if package.tool == Tool::Pnpm {
-                policy.readable.push(downloads.join("pnpm"));
-            }
+            let policy = policy(Phase::Scripts, self.verify.env.clone());
             self.run_alone(policy, access, &package.dir, script).await?;
         }
 

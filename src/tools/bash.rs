@@ -29,7 +29,8 @@ pub struct Bash {
     reason: String,
 }
 
-/// Install what the manifests ask for, and update lockfiles.
+/// Install what the manifests ask for, and update lockfiles. Also fetches a missing
+/// tool, and the language version in `.nvmrc`, `.python-version` or a manifest.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct InstallDependencies {}

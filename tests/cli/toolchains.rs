@@ -44,6 +44,7 @@ fn the_node_and_pnpm_that_a_project_names_run_its_gate_and_a_task_can_name_other
     let world = World::with_plan(ONE_TASK);
     let manifest = json!({
         "packageManager": "pnpm@9.15.4",
+        "dependencies": {"ms": "2.1.3"},
         "scripts": {"test": "node -v | grep -E '^v(18|22)' && pnpm -v | grep -x 9.15.4"},
     });
     world.commit(&[
@@ -59,6 +60,7 @@ fn the_node_and_pnpm_that_a_project_names_run_its_gate_and_a_task_can_name_other
     ];
     let results = accepted(&world, work);
     has(&results[0], "v18.");
+    has(&results[2], "nodejs-22.");
     has(&results[3], "v22.");
     has(&results[3], "Read-only file system");
     has(&world.trail("1"), "`pnpm test` passes");
@@ -94,7 +96,11 @@ fn a_package_manager_with_another_hash_than_the_project_gives_is_refused() {
     let ran = world.start();
     assert_ne!(ran.code, 0);
     let said = format!("{}{}", ran.out, ran.err);
-    has(&said, "\nThis yarn does not have the hash");
+    let mut lines = said.lines().map(str::trim);
+    assert!(
+        lines.any(|line| line.starts_with("This yarn does not have the hash")),
+        "{said}"
+    );
 }
 
 #[test]
@@ -139,6 +145,33 @@ fn a_project_that_the_team_starts_gets_a_lockfile_and_the_node_that_its_dependen
         &world.sh("git show HEAD:package-lock.json"),
         "node_modules/ini",
     );
+}
+
+#[test]
+fn a_python_project_that_the_team_starts_gets_a_lockfile() {
+    let world = World::with_plan(ONE_TASK);
+    let manifest = "[project]\nname = 'app'\nversion = '1'\ndependencies = ['six']\n";
+    accepted(&world, vec![write("pyproject.toml", manifest), install()]);
+    has(&world.sh("git show HEAD:uv.lock"), "name = \"six\"");
+}
+
+#[test]
+fn set_up_asks_playwright_for_its_browser_and_goes_on_if_that_fails() {
+    let world = World::with_plan(ONE_TASK);
+    let manifest = json!({"devDependencies": {"@playwright/test": "file:vendor/stand-in"}});
+    let stand_in =
+        json!({"name": "@playwright/test", "version": "1.0.0", "bin": {"playwright": "cli.sh"}});
+    let program = "#!/bin/sh\nmkdir -p \"$PLAYWRIGHT_BROWSERS_PATH\"\necho \"$@\" >\"$PLAYWRIGHT_BROWSERS_PATH/asked\"\nexit 1\n";
+    world.commit(&[
+        ("package.json", &manifest.to_string()),
+        ("vendor/stand-in/package.json", &stand_in.to_string()),
+        ("vendor/stand-in/cli.sh", program),
+    ]);
+    let results = accepted(
+        &world,
+        vec![bash("cat \"$PLAYWRIGHT_BROWSERS_PATH/asked\"")],
+    );
+    has(&results[0], "install chromium");
 }
 
 #[test]

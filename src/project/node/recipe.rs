@@ -122,6 +122,12 @@ entries >"$HOME/entries"
 const YARN_AFTER: &str = r#"
 if entries | grep -vxFf "$HOME/entries"; then echo 'The lockfile needs to be updated for these.'; exit 1; fi"#;
 
+/// pnpm writes to its store whatever it does, and refuses any but the one that `node_modules` names.
+/// Only a download may write to the shared one, so the build names one of its own.
+const PNPM_MOVE_STORE: &str = r#"node -e 'const fs = require("fs"), file = "node_modules/.modules.yaml";
+const moved = (_, key, version) => key + JSON.stringify(process.argv[1] + version);
+if (fs.existsSync(file)) fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace(/^( *"?storeDir"?: ).*(\/v\d+)["\x27]?/m, moved))'"#;
+
 /// The download and the build.
 fn commands(tool: Tool, lockfiles: Lockfiles, workspace: bool) -> (String, String) {
     // Yarn 2 runs no script in a clone whose lockfile is out of step.
@@ -133,16 +139,18 @@ fn commands(tool: Tool, lockfiles: Lockfiles, workspace: bool) -> (String, Strin
             // pnpm would keep its locks in /tmp, which not every sandbox can offer.
             let pnpm = r#"XDG_RUNTIME_DIR="$HOME" pnpm"#;
             let store = r#"--store-dir "$DOWNLOADS/pnpm""#;
+            let own_store = r#""$HOME/pnpm-store""#;
             let lockfile = either("--frozen-lockfile", "--no-frozen-lockfile");
             let members = if workspace { " --recursive" } else { "" };
             (
                 format!(
-                    "{pnpm} install {lockfile} --ignore-scripts --ignore-pnpmfile {store} \
+                    "{pnpm} install {lockfile} --ignore-scripts --ignore-pnpmfile {store} --config.engine-strict=false \
                      --config.package-import-method=clone-or-copy --config.enable-global-virtual-store=false"
                 ),
                 format!(
-                    "{pnpm} rebuild{members} --pending {store} --config.side-effects-cache=false \
-                     --config.frozen-store=true --config.ignore-pnpmfile=true --config.strict-dep-builds=false"
+                    "{PNPM_MOVE_STORE} {own_store}\n\
+                     {pnpm} rebuild{members} --pending --store-dir {own_store} --config.side-effects-cache=false \
+                     --config.ignore-pnpmfile=true --config.strict-dep-builds=false"
                 ),
             )
         }

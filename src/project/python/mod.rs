@@ -51,6 +51,21 @@ fn tool(tree: &Tree, dir: &str) -> Tool {
     found.map_or(Tool::Pip, |(_, tool)| tool)
 }
 
+/// Hands a new package's dependencies to uv, because pip writes no lockfile.
+pub fn lock_if_new(tree: &Tree, package: &mut Package) {
+    let manifest = tree.toml(&package.dir, MANIFEST);
+    let mut files = tree
+        .below(&package.dir)
+        .filter_map(|path| within(&package.dir, path));
+    if package.added
+        && package.tool == Tool::Pip
+        && !strings(&manifest["project"]["dependencies"]).is_empty()
+        && !files.any(|file| file == "setup.py" || needs::is_requirements(file))
+    {
+        package.tool = Tool::Uv;
+    }
+}
+
 /// Finding it is much quicker than importing it.
 pub const HAS_PYTEST: &str = "python3 -c 'import importlib.util as u; print(u.find_spec(\"pytest\") is not None)' 2>/dev/null || true";
 

@@ -1,6 +1,6 @@
 //! Sets up small projects for real: in the sandbox, with real package managers and registries.
 //!
-//! They need the built `autobots` program, npm, pnpm, Yarn, Corepack, Python, uv, Go, PostgreSQL and Podman.
+//! They need the built `autobots` program, npm, pnpm, Yarn, Python, uv, Go, PostgreSQL and Podman.
 
 mod bare;
 mod compiled;

@@ -140,13 +140,14 @@ impl Conda {
         let mut command = tokio::process::Command::new(program);
         command
             .args(args)
-            .args(["--no-rc", "--override-channels"])
+            .arg("--no-rc")
             .env_clear()
             // It would note each installation in the user's own ~/.conda.
             .env("HOME", self.root.join("mamba"))
             .env("MAMBA_ROOT_PREFIX", self.root.join("mamba"))
             .env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin")
-            .args(["--channel", &self.channel.url])
+            // Other users of the machine could read a login among the arguments.
+            .env("CONDA_CHANNELS", &self.channel.url)
             .envs(&self.channel.proxies)
             .current_dir(&self.root)
             .stdin(Stdio::null())

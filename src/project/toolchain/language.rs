@@ -81,18 +81,26 @@ pub struct Choice {
 
 impl Language {
     /// What to look for, best first: all that is wished for, all that is required, and, as
-    /// conda-forge lacks some releases, the line of the one that is pinned.
+    /// conda-forge lacks some releases, a later one than is pinned, or else any, of the same line.
     fn targets(&self, wanted: &Wanted) -> Vec<Vec<Range>> {
         let required: Vec<_> = wanted.range.iter().cloned().collect();
         let wished = [&required[..], &wanted.wishes].concat();
         let is_possible = (0..40).any(|major| meets(&wished, &last_of(major)));
-        let line = wanted.exact().and_then(|version| {
-            let sign = if self.has_minor_lines { '~' } else { '^' };
-            Range::parse(format!("{sign}{}.{}", version.major(), version.minor())).ok()
-        });
-        let wished = (is_possible && !wanted.wishes.is_empty()).then_some(wished);
-        let targets = [wished, Some(required), line.map(|line| vec![line])];
-        targets.into_iter().flatten().collect()
+        let mut targets =
+            Vec::from_iter((is_possible && !wanted.wishes.is_empty()).then_some(wished));
+        targets.push(required);
+        if let Some(version) = wanted.exact() {
+            let line = match self.has_minor_lines {
+                true => format!("{}.{}", version.major(), version.minor()),
+                false => version.major().to_string(),
+            };
+            let near = [format!("{line} >{version}"), line];
+            targets.extend(
+                near.iter()
+                    .filter_map(|range| Some(vec![Range::parse(range).ok()?])),
+            );
+        }
+        targets
     }
 
     /// The versions that meet `target`, best first.

@@ -6,6 +6,8 @@ mod conda;
 mod language;
 mod manager;
 mod micromamba;
+#[cfg(test)]
+mod tests;
 mod wanted;
 
 use std::collections::BTreeSet;
@@ -251,6 +253,19 @@ impl Workshop {
         self.program_folders().iter().try_for_each(|folder| {
             std::fs::create_dir_all(folder).or_could_not(format_args!("make {}", folder.display()))
         })
+    }
+
+    /// A line that names each language or program that came from conda-forge, or nothing.
+    pub(super) fn describe_fetched(&self, tools: &Env) -> String {
+        let (folders, all) = (self.fetched_in(tools), self.conda.installed());
+        let names = folders.iter().filter_map(|folder| {
+            let name = Path::new(folder).strip_prefix(&all).ok()?.iter().next()?;
+            name.to_str()
+        });
+        match names.collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => none,
+            names => format!("Fetched, and first on PATH: {names}.\n"),
+        }
     }
 
     /// The entries of PATH that were fetched. Their names tell their versions.
