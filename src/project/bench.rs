@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use super::command_env::CommandEnv;
 use super::environment::{self, AFTER_SET_UP, Env};
 use super::own_downloads::OwnDownloads;
 use super::recipe::Lockfiles;
@@ -11,7 +12,7 @@ use super::setup::Setup;
 use super::tree::Tree;
 use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop};
-use super::{Project, Tool, command_env};
+use super::{Project, Tool};
 use crate::activity::{CHECK, track};
 use crate::error::Result;
 use crate::handoff::Role;
@@ -31,7 +32,7 @@ pub struct Bench {
     installed: Mutex<Env>,
     /// Only the Generator adds dependencies.
     own_downloads: Option<OwnDownloads>,
-    mocks_http: bool,
+    command_env: CommandEnv,
 }
 
 impl Bench {
@@ -59,6 +60,7 @@ impl Bench {
         let own = setup.own_downloads(shared.join("cargo"), shared.join("go"));
         let envs = [from_files, survey.env, winners];
         let bench = Self::furnish(setup, services, envs, own, &survey.tree).await?;
+        bench.adopt_pnpm(&survey.found)?;
         bench.refresh_downloads(&survey.found).await?;
         Ok(bench)
     }
@@ -117,7 +119,7 @@ impl Bench {
         let bench = Self {
             sandbox: workshop.launcher.open(policy).await?,
             installed: Mutex::new(installed),
-            mocks_http: command_env::mocks_http(tree),
+            command_env: CommandEnv::new(workshop, tree),
             own_downloads,
             setup,
             services,
@@ -132,6 +134,18 @@ impl Bench {
             return Err(unready);
         }
         Ok(bench)
+    }
+
+    fn adopt_pnpm(&self, found: &Project) -> Result<()> {
+        if let Some(own) = &self.own_downloads {
+            let store = own.adopt_pnpm(&self.setup.site.dir, found)?;
+            let mut installed = self
+                .installed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            installed.extend(store);
+        }
+        Ok(())
     }
 
     async fn refresh_downloads(&self, found: &Project) -> Result<()> {
@@ -155,7 +169,7 @@ impl Bench {
                 .unwrap_or_else(PoisonError::into_inner);
             layered(&self.from_files, &installed, &self.services, &self.winners)
         };
-        env.extend(command_env::for_script(&command.script, self.mocks_http));
+        env.extend(self.command_env.of(&command.script));
         env.append(&mut command.env);
         self.sandbox.run(Command { env, ..command }).await
     }
@@ -203,7 +217,6 @@ impl Bench {
     }
 
     /// The hosts of those requests, except for attempts to send something.
-    #[allow(dead_code)]
     pub fn refused_hosts(&self) -> Vec<String> {
         let reads = self
             .take_misses()
@@ -229,7 +242,6 @@ impl Bench {
     /// Installs what the manifests now ask for, updates the lockfiles, and says what it did.
     pub async fn install(&self) -> Result<String, Unready> {
         let (survey, mut printed) = self.setup.run(Lockfiles::Update).await?;
-        self.refresh_downloads(&survey.found).await?;
         let roots = survey.found.roots();
         let names: Vec<_> = roots
             .map(|package| format!("{} ({})", package.name(), package.tool.program()))
@@ -238,6 +250,8 @@ impl Bench {
             .installed
             .lock()
             .unwrap_or_else(PoisonError::into_inner) = survey.env;
+        self.adopt_pnpm(&survey.found)?;
+        self.refresh_downloads(&survey.found).await?;
         let workshop = &self.setup.workshop;
         self.services
             .detect(workshop, &survey.tree, &survey.found)

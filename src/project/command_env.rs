@@ -1,12 +1,19 @@
 //! The variables that depend on what a command is about to do.
 
-use super::environment::{Env, pairs};
+use super::environment::Env;
 use super::tree::{Tree, name};
-use crate::proxy::PROXY_VARIABLES;
+use super::workshop::Workshop;
+use crate::proxy::{PROXY_VARIABLES, Phase};
 use crate::text::pattern;
 
+pub struct CommandEnv {
+    mocks_http: bool,
+    /// A registry on the user's machine can be reached past the proxy, and so without its login.
+    bypasses_proxy: bool,
+}
+
 /// Whether the tests answer HTTP requests themselves, with a library that then expects no proxy.
-pub fn mocks_http(tree: &Tree) -> bool {
+fn mocks_http(tree: &Tree) -> bool {
     let library = pattern!(
         r#"(?im)(?:^|["'\s])(?:nock|msw|@pollyjs/core|vcrpy|pytest-(?:vcr|recording)|httpretty|mocket|pook)\b"#
     );
@@ -18,20 +25,45 @@ pub fn mocks_http(tree: &Tree) -> bool {
     manifests.any(|path| library.is_match(&tree.text("", path)))
 }
 
-pub fn for_script(script: &str, mocks_http: bool) -> Env {
-    let mut env = Env::new();
-    // `uv run` leaves the environment as set-up made it. These are asked to change it.
-    if pattern!(r"\buv\s+(?:add|remove)\b").is_match(script) {
-        env.extend(pairs(&[("UV_NO_SYNC", "0")]));
+impl CommandEnv {
+    pub fn new(workshop: &Workshop, tree: &Tree) -> Self {
+        let is_local = !workshop
+            .proxy
+            .access(Phase::Work)
+            .local_servers()
+            .is_empty();
+        Self {
+            mocks_http: mocks_http(tree),
+            bypasses_proxy: is_local && !workshop.launcher.has_private_loopback(),
+        }
     }
-    let tests = pattern!(r"test|\b(?:jest|mocha|ava|tap|spec|tox|nox|coverage|check)\b");
-    let fetches = pattern!(r"\s(?:add|install|i|create|init|view|dlx|sync|build)(?:\s|$)|://");
-    if mocks_http && tests.is_match(script) && !fetches.is_match(script) {
-        env.extend(
-            PROXY_VARIABLES
-                .iter()
-                .map(|name| (name.to_string(), String::new())),
-        );
+
+    pub fn of(&self, script: &str) -> Env {
+        let mut env = Env::new();
+        let mut set = |names: &[&str], value: &str| {
+            env.extend(
+                names
+                    .iter()
+                    .map(|name| (name.to_string(), value.to_owned())),
+            );
+        };
+        // `uv run` leaves the environment as set-up made it. These are asked to change it.
+        if pattern!(r"\buv\s+(?:add|remove)\b").is_match(script) {
+            set(&["UV_NO_SYNC"], "0");
+        }
+        let tests = pattern!(r"test|\b(?:jest|mocha|ava|tap|spec|tox|nox|coverage|check)\b");
+        let installs = pattern!(r"\s(?:add|install|i|create|init|view|dlx|sync)(?:\s|$)");
+        let fetches = pattern!(r"\sbuild(?:\s|$)|://");
+        if self.bypasses_proxy && installs.is_match(script) {
+            set(&["NO_PROXY", "no_proxy"], "");
+        }
+        if self.mocks_http
+            && tests.is_match(script)
+            && !installs.is_match(script)
+            && !fetches.is_match(script)
+        {
+            set(PROXY_VARIABLES, "");
+        }
+        env
     }
-    env
 }

@@ -1,4 +1,4 @@
-//! Lets the Generator's `cargo add` and `go get` download, while the shared caches stay read-only.
+//! Lets the Generator's `cargo add`, `go get` and `pnpm add` download, while the shared caches stay read-only.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,10 @@ use reqwest::Url;
 
 use super::environment::{Env, pairs};
 use super::recipe::quote;
+use super::tree::{self, join};
+use super::{Project, Tool};
+use crate::error::Result;
+use crate::text::pattern;
 
 /// Each crate is a link to the shared one. The index is copied, because Cargo writes to it.
 const LINK_CRATES: &str = r#"cd "$shared" || exit 0
@@ -38,6 +42,33 @@ impl OwnDownloads {
             env.insert(name.into(), text(&self.folder.join(part)));
         }
         env
+    }
+
+    /// pnpm adds nothing to a `node_modules` that it believes came from another store. The files
+    /// there are copies, so any store will do. Gives the variables that name this one.
+    pub fn adopt_pnpm(&self, clone: &Path, found: &Project) -> Result<Env> {
+        let (store, mut env) = (text(&self.folder.join("pnpm")), Env::new());
+        for package in found.roots().filter(|package| package.tool == Tool::Pnpm) {
+            env = pairs(&[
+                ("npm_config_store_dir", &store),
+                ("pnpm_config_store_dir", &store),
+            ]);
+            let path = join(&package.dir, "node_modules/.modules.yaml");
+            let Some(Ok(record)) = tree::read(clone, &path).map(String::from_utf8) else {
+                continue;
+            };
+            // The file is YAML or JSON, and a JSON string is both.
+            let setting = pattern!(r#"(?m)^(\s*"?storeDir"?: )(?:>-\s+)?.*/(v\d+)["']?"#);
+            let moved = setting.replace(&record, |found: &regex::Captures| {
+                format!(
+                    "{}{}",
+                    &found[1],
+                    serde_json::json!(format!("{store}/{}", &found[2]))
+                )
+            });
+            tree::write(clone, &path, moved.as_bytes(), false)?;
+        }
+        Ok(env)
     }
 
     /// A script that brings them up to date with the shared caches. What is already there stays.

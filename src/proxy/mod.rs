@@ -137,7 +137,9 @@ impl ProxyAccess {
             cause,
         };
         let mut misses = lock(&self.misses);
-        if misses.len() < MOST_MISSES && !hosts::is_telemetry(url) {
+        // The name goes into a question, and into a command that the human may paste.
+        let is_plain = pattern!(r"^[a-z0-9_.:\[\]-]{1,260}$").is_match(&miss.host);
+        if misses.len() < MOST_MISSES && is_plain && !hosts::is_telemetry(url) {
             misses.insert(miss.clone());
         }
         miss

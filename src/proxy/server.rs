@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::sync::Once;
 use std::time::Duration;
 
 use hyper::body::Incoming;
@@ -10,6 +11,7 @@ use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use nix::libc;
 use reqwest::{Body, Url};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, UnixListener};
@@ -50,6 +52,8 @@ impl Server {
     }
 
     fn on(listener: Listener, access: ProxyAccess) -> Self {
+        static ROOM: Once = Once::new();
+        ROOM.call_once(make_room_for_connections);
         Self {
             accepting: tokio::spawn(accept(listener, access.clone())),
             access,
@@ -78,6 +82,21 @@ impl Listener {
                 Box::new(stream)
             }
         })
+    }
+}
+
+/// macOS starts a program with 256 open files, and one install can take half of them.
+fn make_room_for_connections() {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: `limit` outlives both calls.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < 1024 {
+            limit.rlim_cur = limit.rlim_max.min(4096);
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        }
     }
 }
 

@@ -68,22 +68,24 @@ impl ProxyAccess {
         set(CERTIFICATE, &reach.certificate.to_string_lossy());
         set(&["NO_PROXY", "no_proxy"], LOOPBACK);
         // A local registry that was reached directly would be given no login.
-        if !reach.has_local_servers && !self.local_servers().is_empty() {
-            set(&["npm_config_noproxy"], "none.invalid");
-            if self.phase != Phase::Work {
-                set(&["NO_PROXY", "no_proxy"], "");
-            }
+        if self.phase != Phase::Work && !reach.has_local_servers && !self.local_servers().is_empty()
+        {
+            set(&["NO_PROXY", "no_proxy"], "");
         }
         if self.phase != Phase::Work {
             // For Node's own `fetch`. Some versions print a warning, which a test might not expect.
             set(&["NODE_USE_ENV_PROXY"], "1");
         }
         set(&["GOPROXY"], &self.proxy.plain_go_proxy());
-        let sums = self.proxy.sources.go_sums.as_deref();
-        set(
-            &["GOSUMDB"],
-            sums.unwrap_or("sum.golang.org http://sum.golang.org"),
-        );
+        let sources = &self.proxy.sources;
+        // A proxy of the user's own may be the only way to the checksums, and Go asks it first.
+        let usual = sources
+            .go_proxy
+            .is_none()
+            .then_some("sum.golang.org http://sum.golang.org");
+        if let Some(sums) = sources.go_sums.as_deref().or(usual) {
+            set(&["GOSUMDB"], sums);
+        }
         set(&["JAVA_TOOL_OPTIONS"], &java_options(reach));
         for (name, value) in ALWAYS {
             set(&[name], value);

@@ -114,7 +114,7 @@ fn a_login_is_added_outside_for_its_own_registry_and_no_script_can_find_or_send_
     let internet = Internet::of(&mut world);
     let (address, archive) = publish(&world, &internet, "https://npm.acme.test/team/", "inside");
     let moved = "https://codeload.github.com/acme/inside.tgz";
-    internet.put(&address, Page::MovedTo(moved));
+    internet.put(&address, Page::MovedTo(moved.into()));
     internet.put(moved, archive);
     let npmrc = "registry=https://npm.acme.test/team/\r\n//npm.acme.test/team/:_authToken=${ACME_TOKEN}\r\n";
     put(&world.home.join(".npmrc"), &format!("\u{feff}{npmrc}"));
@@ -307,6 +307,45 @@ fn a_registry_on_the_users_machine_gets_its_login_under_either_backend() {
             expected.map(|url| format!("GET {url} Bearer {TOKEN}"))
         );
     }
+}
+
+#[test]
+fn go_reads_the_public_proxy_over_tls_and_the_generator_can_get_a_module() {
+    require("go");
+    let mut world = World::with_plan(ONE_TASK);
+    let internet = Internet::of(&mut world);
+    world.env.push(("GOSUMDB".into(), "off".into()));
+    for name in ["first", "second"] {
+        let (module, manifest) = (
+            format!("example.com/{name}"),
+            format!("module example.com/{name}\n"),
+        );
+        let folder = world.home.join(format!("{name}/{module}@v1.0.0"));
+        put(&folder.join("go.mod"), &manifest);
+        put(&folder.join("a.go"), &format!("package {name}\n"));
+        world.sh(&format!("cd ~/{name} && python3 -c \"import glob, zipfile; z = zipfile.ZipFile('../{name}.zip', 'w'); [z.write(f) for f in glob.glob('*/*/*')]; z.close()\""));
+        let archive = Page::File(std::fs::read(world.home.join(format!("{name}.zip"))).unwrap());
+        let version = format!("https://proxy.golang.org/{module}/@v/v1.0.0");
+        let stored = format!("https://storage.googleapis.com/proxy-golang-org-prod/{name}");
+        internet.put(&format!("{version}.info"), text(r#"{"Version": "v1.0.0"}"#));
+        internet.put(&format!("{version}.mod"), text(&manifest));
+        internet.put(&stored, archive);
+        internet.put(&format!("{version}.zip"), Page::MovedTo(stored));
+    }
+    world.commit(&[(
+        "go.mod",
+        "module app\ngo 1.19\nrequire example.com/first v1.0.0\n",
+    )]);
+    let get = "go get example.com/first@v1.0.0 example.com/second@v1.0.0 && cat go.sum";
+    let results = told(&world, vec![bash(get)]);
+    has(&results[0], "example.com/first v1.0.0 h1:");
+    has(&results[0], "example.com/second v1.0.0 h1:");
+    assert!(
+        internet
+            .requests()
+            .iter()
+            .all(|request| request.starts_with("GET https://"))
+    );
 }
 
 #[test]

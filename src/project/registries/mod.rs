@@ -136,8 +136,8 @@ impl Registries {
             }
         }
         found.read_references(&files, host);
-        found.public.readable = named_paths(&found.public);
         let reader = SourceReader::read(host, &files);
+        found.public.readable = named_paths(&found.public, reader.found.go_proxy.clone());
         let stand_ins = reader
             .stand_ins
             .into_iter()
@@ -340,14 +340,17 @@ fn cargo_sources(text: &str) -> String {
     table.to_string()
 }
 
-fn named_paths(access: &Access) -> Vec<PathBuf> {
+fn named_paths(access: &Access, go_proxy: Option<String>) -> Vec<PathBuf> {
     let setting = pattern!(r#"(?i)(?:find.links["']?\s*[=: ]\s*["']?|file://)(/[^\s"',|]+)"#);
     let variables = access
         .env
         .iter()
         .map(|(name, value)| format!("{name}={value}"));
     let mut paths = Vec::new();
-    for text in variables.chain(access.home.values().cloned()) {
+    for text in variables
+        .chain(access.home.values().cloned())
+        .chain(go_proxy)
+    {
         paths.extend(
             setting
                 .captures_iter(&text)

@@ -17,7 +17,7 @@ pub const PROXY_PASSWORD: &str = "dummy-proxy-password";
 #[derive(Clone)]
 pub enum Page {
     File(Vec<u8>),
-    MovedTo(&'static str),
+    MovedTo(String),
     /// The folder of a repo, which is served as GitHub would.
     Git(std::path::PathBuf),
     /// Its files are served below the page's address.
