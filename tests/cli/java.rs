@@ -92,15 +92,13 @@ fn a_gradle_build_names_the_test_that_a_change_breaks() {
     require("gradle");
     let script = "subprojects {\n  apply plugin: 'java'\n  repositories { mavenCentral() }\n  \
                   dependencies { testImplementation 'junit:junit:4.13.2' }\n}\n";
-    let (world, _internet) = shop(&[
+    let (mut world, _internet) = shop(&[
         ("settings.gradle", "include 'core'\n"),
         ("build.gradle", script),
     ]);
-    world.commit(&[(CART, &cart("5"))]);
-    let ran = world
-        .run(&["verify", "--base", "HEAD~1", "--json"])
-        .exits(3);
-    assert_eq!(ran.json()["verdict"], "failed");
-    has(&ran.out, "`gradle test --continue` fails");
-    has(&ran.out, ":core:test CartTest > charges");
+    world.settings = "[limits]\nrounds = 1".into();
+    let work = after(vec![write(CART, &cart("5"))], "1");
+    world.cast(Cast::default().part(GENERATOR, "1", 1, work));
+    let ran = world.start().exits(3);
+    ran.says("`gradle test --continue` fails in a fresh clone, at: :core:test CartTest > charges.");
 }
