@@ -204,7 +204,7 @@ async fn pnpm_runs_install_scripts_without_credentials() {
         "pnpm-workspace.yaml",
         "packages: [.]\ndangerouslyAllowAllBuilds: true\n",
     )];
-    install_scripts_see_no_credential("pnpm@10.0.0", &files).await;
+    install_scripts_see_no_credential("pnpm@10.34.10", &files).await;
 }
 
 #[tokio::test]
