@@ -122,6 +122,9 @@ impl Package {
             Tool::Maven => vec!["target/"],
             Tool::Gradle => vec!["build/", ".gradle/", ".kotlin/"],
         };
+        if self.tool.language() == "Node" {
+            names.extend(["playwright-report/", "test-results/"]);
+        }
         let lockfile = self.tool.generated_lockfile();
         names.extend(lockfile.filter(|_| !self.keeps_lockfile()));
         let literal = self.dir.chars().flat_map(|c| {

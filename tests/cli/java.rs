@@ -88,17 +88,16 @@ fn a_maven_build_of_modules_is_gated_by_its_tests_through_the_users_mirror() {
 }
 
 #[test]
-fn a_gradle_build_names_the_test_that_a_change_breaks() {
+fn a_gradle_build_is_the_gate_and_its_failing_test_is_named() {
     require("gradle");
     let script = "subprojects {\n  apply plugin: 'java'\n  repositories { mavenCentral() }\n  \
                   dependencies { testImplementation 'junit:junit:4.13.2' }\n}\n";
-    let (mut world, _internet) = shop(&[
+    let (world, _internet) = shop(&[
         ("settings.gradle", "include 'core'\n"),
         ("build.gradle", script),
     ]);
-    world.settings = "[limits]\nrounds = 1".into();
-    let work = after(vec![write(CART, &cart("5"))], "1");
-    world.cast(Cast::default().part(GENERATOR, "1", 1, work));
+    world.cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()]));
     let ran = world.start().exits(3);
-    ran.says("`gradle test --continue` fails in a fresh clone, at: :core:test CartTest > charges.");
+    ran.says("`gradle test --continue` has 1 test already failing")
+        .says(":core:test CartTest > rounds");
 }
