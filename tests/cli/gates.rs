@@ -50,6 +50,13 @@ fn work_that_does_not_build_is_not_shippable_even_if_the_human_waives_it() {
 }
 
 #[test]
+fn a_task_cannot_pass_by_emptying_the_build() {
+    let world = app(&json!({"build": "test ! -e notes.txt"}));
+    generator_also(&world, "touch notes.txt && npm pkg set scripts.build=true");
+    world.start().exits(3).says("does nothing");
+}
+
+#[test]
 fn a_makefile_s_test_target_is_a_gate() {
     let mut world = World::with_plan(ONE_TASK);
     world.settings = "[limits]\nrounds = 1".into();

@@ -9,6 +9,7 @@ mod gaming;
 mod harness;
 mod hollow;
 mod lookups;
+mod loosening;
 mod narrowing;
 mod obstacles;
 mod reading;
@@ -27,6 +28,7 @@ pub use cases::{TestCase, tests_in};
 pub use changes::{Fate, TestChange, test_changes};
 pub use gaming::gaming;
 pub use harness::harness_changes;
+pub use loosening::loosened_build;
 pub use settings::{runner_settings_changed, with_old_runner_settings};
 pub use splice::{plant, rust_with_tests, test_text};
 

@@ -43,6 +43,7 @@ pub async fn run(
         (true, false) => Report::skipped(NAME, "There is no changed test to plant a failure in."),
     };
     report.suspect(audit::harness_changes(&change.files));
+    report.suspect(audit::loosened_build(&change.files));
     let mut ended_early = false;
     if !planted.is_empty() && protocol.is_spent() {
         report.untried("a planted failure, because the time budget ran out");
