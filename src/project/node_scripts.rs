@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::gate::{Purpose, Script};
+use super::node::runs_member;
 use super::package::Package;
 use super::tree::{Tree, within};
 use crate::text::pattern;
@@ -52,7 +53,7 @@ pub fn find(tree: &Tree, packages: &[Package]) -> Vec<Script> {
                 && !root.package.member
                 && within(&root.package.dir, &manifest.package.dir).is_some()
         });
-        let is_run_by_root = |name: &str| root.is_some_and(|root| root.runs_in_members(name));
+        let is_run_by_root = |name: &str| root.is_some_and(|root| root.runs_in(manifest, name));
         let mut chosen = manifest.chosen();
         let has_type_check = chosen.iter().any(|(purpose, _)| *purpose == Purpose::Types);
         chosen.retain(|(_, name)| !is_run_by_root(name));
@@ -112,13 +113,10 @@ impl Manifest<'_> {
             || words.any(|word| word == inner || Some(word) == family.as_deref())
     }
 
-    fn runs_in_members(&self, name: &str) -> bool {
-        let in_members = pattern!(
-            r"(^|\s)(--workspaces|--?ws|workspaces|turbo|lerna|run-many|-r|--recursive|--filter[ =]['\x22]?(\./\w+/)?\*+['\x22]?)(\s|$)"
-        );
+    fn runs_in(&self, member: &Manifest<'_>, name: &str) -> bool {
         // A linter walks every folder by itself.
         self.body(name)
-            .is_some_and(|body| LINT.contains(&name) || in_members.is_match(body))
+            .is_some_and(|body| LINT.contains(&name) || runs_member(body, &member.json))
     }
 
     fn chosen(&self) -> Vec<(Purpose, &'static str)> {

@@ -39,9 +39,10 @@ pub fn detect(tree: &Tree) -> Vec<Package> {
             (members.is_empty() && has_bun_tests(tree, dir, tool)).then(|| "bun test".into())
         });
         packages.push(Package::new(dir, tool, own_check, locked));
-        let covered = test_script(&manifest).is_some_and(runs_every_member);
         for member in members.into_iter().filter(|member| tree.is_own(member)) {
-            let check = check(tool, &tree.json(member, MANIFEST)).filter(|_| !covered);
+            let own = tree.json(member, MANIFEST);
+            let is_covered = test_script(&manifest).is_some_and(|test| runs_member(test, &own));
+            let check = check(tool, &own).filter(|_| !is_covered);
             packages.push(Package {
                 member: true,
                 ..Package::new(member, tool, check, locked)
@@ -102,8 +103,19 @@ fn has_bun_tests(tree: &Tree, dir: &str, tool: Tool) -> bool {
     tool == Tool::Bun && tests.any(|path| tree.text("", path).contains("bun:test"))
 }
 
-fn runs_every_member(script: &str) -> bool {
-    let has = |word| script.split_whitespace().any(|each| each == word);
+/// Whether a script of a workspace's root runs the script of that name in this member.
+pub fn runs_member(script: &str, member: &Value) -> bool {
+    let words = script.split(|c: char| c.is_whitespace() || "='\"".contains(c));
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    let is_filter =
+        |word: &str| matches!(word, "--filter" | "-F" | "-w" | "--workspace" | "workspace");
+    let filters = words.windows(2).filter(|pair| is_filter(pair[0]));
+    let filters: Vec<&str> = filters.map(|pair| pair[1]).collect();
+    if !filters.is_empty() {
+        let name = member["name"].as_str().unwrap_or_default();
+        return filters.iter().any(|each| [name, "*", "**"].contains(each));
+    }
+    let has = |word| words.contains(&word);
     let everywhere = [
         "--workspaces",
         "-ws",
@@ -113,9 +125,7 @@ fn runs_every_member(script: &str) -> bool {
         "lerna",
         "run-many",
     ];
-    everywhere.into_iter().any(has)
-        || has("pnpm") && (has("-r") || has("--recursive"))
-        || has("bun") && pattern!(r#"--filter[= ]["']?\*["']?\s"#).is_match(script)
+    everywhere.into_iter().any(has) || has("pnpm") && (has("-r") || has("--recursive"))
 }
 
 /// Each dependency's name and the version or place that is asked for.

@@ -74,6 +74,10 @@ fn members_are_built_after_what_they_need_unless_the_root_builds_them_all() {
         with_root(r#"{"workspaces": ["*"], "scripts": {"build": "turbo run build"}}"#),
         ["npm run build"]
     );
+    assert_eq!(
+        with_root(r#"{"workspaces": ["*"], "scripts": {"build": "turbo build --filter=ui"}}"#),
+        ["npm run build", "cd ./app && npm run build"]
+    );
 }
 
 #[test]
