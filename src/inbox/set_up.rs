@@ -13,10 +13,13 @@ pub(super) fn question(id: AskId, task: &TaskId, trouble: &Trouble) -> Item {
     };
     let options = trouble.options().into_iter().zip(1..);
     lines.extend(options.map(|(option, number)| format!("  {number}. {option}")));
-    lines.extend(commands(vec![(
-        "To choose, or say in your own words what they need".into(),
-        format!("reply {id} 1"),
-    )]));
+    lines.extend(commands(vec![
+        ("To choose".into(), format!("reply {id} NUMBER")),
+        (
+            "To answer in your own words".into(),
+            format!("reply {id} \"your answer\""),
+        ),
+    ]));
     Item {
         id: id.to_string(),
         kind: Kind::Question,
@@ -36,21 +39,22 @@ fn about_hosts(hosts: &[String]) -> Vec<String> {
 }
 
 fn about_checks(trouble: &Trouble) -> Vec<String> {
-    let title = "The project's own checks cannot run here. What do they need?";
     let failing = trouble.commands.iter().take(5);
     let failing = listed(failing.map(|command| format!("`{}`", headline(command, 120))));
     let mut lines = vec![
-        title.to_owned(),
+        "The project's own checks do not work here. What do they need?".to_owned(),
         format!(
-            "What happened: {failing} failed before any change, so nothing could be checked. No task has begun."
+            "What happened: {failing} failed before any change, so no work could be checked. No task has begun."
         ),
     ];
-    lines.extend((trouble.account.iter()).map(|account| {
-        format!(
-            "The model that looked says: {}",
-            indented(&clip(account, 2000))
-        )
-    }));
+    if let Some(block) = &trouble.account {
+        let said = |text: &str| indented(&clip(text, 2000));
+        lines.push(format!("A model looked, and says: {}", said(&block.reason)));
+        lines.push(format!("It asks: {}", said(&block.question)));
+        lines.extend(
+            (block.recommendation.iter()).map(|advice| format!("It recommends: {}", said(advice))),
+        );
+    }
     lines.push(
         "If they need keys or passwords, name your file of them in `env_files`. If they need a database or another server, \
          add it to `services`. Both go under [verify] in autobots.toml."

@@ -105,10 +105,18 @@ impl Baseline {
         }
         let running = self.measures.iter().filter(|each| !self.cannot_run(each));
         let unready = self.unready.iter().map(|run| {
-            let run = clip(&run.to_string(), 2000);
-            (false, format!("This cannot run in a fresh clone:\n{run}"))
+            let measure = self.measure_of(&run.command);
+            let what = match measure.map(|measure| (&measure.failure, measure.passed)) {
+                Some((Some(Failure::Tests(failing)), passed)) => format!(
+                    "In a fresh clone, {} of {} fail, so the suite seems to lack something:",
+                    failing.len(),
+                    counted(failing.len() + passed as usize, "test")
+                ),
+                _ => "This cannot run in a fresh clone:".into(),
+            };
+            (false, format!("{what}\n{}", clip(&run.to_string(), 2000)))
         });
-        running.map(Measure::describe).chain(unready).collect()
+        unready.chain(running.map(Measure::describe)).collect()
     }
 
     /// Whether it could not run at the start, and still fails.

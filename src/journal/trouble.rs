@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Ask, AskState, Settlement};
+use crate::handoff::Block;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     /// Those that cannot run.
     pub commands: Vec<String>,
     /// What the set-up assignment made of it.
-    pub account: Option<String>,
+    pub account: Option<Block>,
     /// The user's own, which no clone gets.
     pub env_files: Vec<String>,
     /// Those that set-up was refused.

@@ -57,6 +57,17 @@ fn a_task_cannot_pass_by_emptying_the_build() {
 }
 
 #[test]
+fn a_new_lockfile_does_not_crowd_the_change_out_of_the_evaluator_s_briefing() {
+    let world = World::with_plan(ONE_TASK);
+    generator_also(&world, "seq -f 'pinned %g' 9000 > deps.lock");
+    world.start().exits(0);
+    let briefing = world.asked(EVALUATOR, "1", 1)[0].texts.concat();
+    has(&briefing, "+    return n * 2");
+    has(&briefing, "b/deps.lock");
+    lacks(&briefing, "pinned 1");
+}
+
+#[test]
 fn a_makefile_s_test_target_is_a_gate() {
     let mut world = World::with_plan(ONE_TASK);
     world.settings = "[limits]\nrounds = 1".into();

@@ -113,7 +113,12 @@ fn the_one_question_names_env_files_and_services_and_no_task_begins() {
     let world = shop();
     asked(&world);
     let (_, text) = world.awaits("question");
-    for part in ["python3 -m unittest", "`env_files`", "`services`"] {
+    for part in [
+        "python3 -m unittest",
+        "It asks: Which currency?",
+        "`env_files`",
+        "`services`",
+    ] {
         has(&text, part);
     }
     world.resume().exits(3);
@@ -135,7 +140,10 @@ fn the_one_question_names_env_files_and_services_and_no_task_begins() {
 fn the_user_s_words_reach_a_new_assignment_while_the_team_waits() {
     let world = shop();
     world.cast(Cast::default().rule(|seen| {
-        let knows = seen.texts.iter().any(|text| text.contains("called corner"));
+        let knows = seen
+            .texts
+            .iter()
+            .any(|text| text.contains("Which currency? \nAnswered: The shop is called corner"));
         let reply = if knows { the_shop_s_name() } else { blocking() };
         seen.offers(SET_UP).then_some(reply)
     }));

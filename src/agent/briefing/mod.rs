@@ -5,7 +5,7 @@ mod planning;
 use crate::handoff::{Candidate, Evidence, Role, Side, Stance, Subject, TrialResult};
 use crate::journal::{Entry, History, Remark};
 use crate::review::{Finding, Kind, Origin, Standing, Status, TaskState, WITHHELD};
-use crate::text::{clip, headline, listed};
+use crate::text::{clip, headline, listed, pattern};
 use crate::tools::{outline, task_text};
 
 /// In bytes, so that a late task opens with little more than the first.
@@ -225,7 +225,7 @@ impl<'a> Briefing<'a> {
         );
         self.add(
             "The change, which `git diff HEAD~1` shows in full",
-            clip(diff, 24 * 1024),
+            clip(&without_lockfiles(diff), 24 * 1024),
         );
     }
 
@@ -282,6 +282,13 @@ impl<'a> Briefing<'a> {
                 )
             })
             .collect();
+        if baseline.project.describe().is_empty() {
+            lines.push(
+                "If you start a package, its build, type check and tests become checks. A scaffolder wants an empty \
+                 folder, and the repo's is not one: run it in `$(mktemp -d)`, and copy the files in."
+                    .into(),
+            );
+        }
         if baseline.failing_tests().next().is_some() {
             lines.push(format!(
                 "These tests already fail. Leave them alone and out of your check, unless the task is to mend them: {}",
@@ -290,6 +297,20 @@ impl<'a> Briefing<'a> {
         }
         lines.join("\n")
     }
+}
+
+/// A lockfile's changes would crowd out those that a person wrote, so only its heading stays.
+fn without_lockfiles(diff: &str) -> String {
+    let lockfile = pattern!(r"^diff --git .*(\.lockb?|-lock\.(json|yaml)|/go\.sum)\s*$");
+    let mut is_lockfile = false;
+    let lines = diff.split_inclusive('\n').filter(|line| {
+        let is_heading = line.starts_with("diff --git ");
+        if is_heading {
+            is_lockfile = lockfile.is_match(line);
+        }
+        is_heading || !is_lockfile
+    });
+    lines.collect()
 }
 
 /// Every check's detail is given whole, because one that passed may still hold a lead.

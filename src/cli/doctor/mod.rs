@@ -253,7 +253,7 @@ fn project(repo: &Repo, settings: &Settings) -> Vec<String> {
     let project = Project::detect(&repo.root);
     let mut lines = project.describe();
     let gates = project.gates(&settings.verify).into_iter();
-    lines.extend(gates.map(|gate| format!("{}: `{}`", gate.name, gate.command)));
+    lines.extend(gates.map(|gate| format!("gate: `{}`", gate.command)));
     if lines.is_empty() {
         lines.push("No package was found, so only each task's own check will run. Set `verify.check` to add a gate.".into());
     }

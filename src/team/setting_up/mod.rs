@@ -12,7 +12,7 @@ use crate::agent::{Budget, Ending, Prompts};
 use crate::config::{self, LOCAL_FILE, Sources, Verify};
 use crate::error::{Error, Result};
 use crate::handoff::{Block, CommitId, Role};
-use crate::journal::{Ask, Baseline, Entry, Journal, Remedy, Settlement, Trouble};
+use crate::journal::{Ask, AskState, Baseline, Entry, Journal, Remedy, Settlement, Trouble};
 use crate::plan::TaskId;
 use crate::tools::Kit;
 use crate::verify::Verifier;
@@ -87,11 +87,7 @@ impl<'a> SetUp<'a> {
             let ask = match open {
                 Some(state) => state.ask.clone(),
                 None => {
-                    let answers = asked.iter().filter_map(|state| match state.remedy()? {
-                        Remedy::Words(words) => Some(words),
-                        _ => None,
-                    });
-                    let answers: Vec<String> = answers.collect();
+                    let answers: Vec<String> = asked.iter().filter_map(exchange).collect();
                     let attempt = asked.len() as u32;
                     match self.repair(verifier, &commit, attempt, &answers).await? {
                         Ok(()) => return Ok(()),
@@ -173,7 +169,7 @@ impl<'a> SetUp<'a> {
                 .iter()
                 .map(|run| run.command.clone())
                 .collect(),
-            account: block.map(|block| format!("{} {}", block.reason, block.question)),
+            account: block,
             env_files: self
                 .launch
                 .unnamed_env_files(&verifier.settings, baseline)
@@ -212,6 +208,18 @@ impl<'a> SetUp<'a> {
             .tip(&charter.branch)?
             .unwrap_or(charter.start))
     }
+}
+
+/// An answer in the human's own words, with the question that makes sense of it.
+fn exchange(state: &AskState) -> Option<String> {
+    let Remedy::Words(words) = state.remedy()? else {
+        return None;
+    };
+    let asked = state.trouble()?.account.as_ref().map(|block| {
+        let advice = block.recommendation.as_deref().unwrap_or_default();
+        format!("Asked: {} {} {advice}\n", block.reason, block.question)
+    });
+    Some(format!("{}Answered: {words}", asked.unwrap_or_default()))
 }
 
 /// Records the human's word that the checks may read these files.
