@@ -159,7 +159,7 @@ fn repos_that_the_team_cannot_see_whole_are_refused_before_any_money_is_spent() 
             "git config filter.crypt.clean rev; echo '*.md filter=crypt' > .gitattributes; git add .gitattributes",
             "the git filter `crypt`",
         ),
-        ("rm -rf .git", "git init"),
+        ("rm -rf .git; touch app.py", "--init"),
     ];
     for (change, message) in cases {
         let world = World::with_plan(ONE_TASK);

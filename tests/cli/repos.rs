@@ -66,7 +66,7 @@ fn a_sha_256_repo_is_built_landed_and_audited() {
 
 #[test]
 fn a_reftable_repo_is_built_and_landed_even_if_its_worktree_is_deleted() {
-    let git = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/git=2.51/bin/git");
+    let git = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/git-2.51/bin/git");
     require(git.to_str().unwrap());
     let world = World::empty();
     world.sh(&format!(
