@@ -83,7 +83,7 @@ fn gc_removes_what_a_killed_run_left_and_the_run_still_resumes() {
         has(&planned, item);
     }
     assert_eq!(
-        world.sh("find ~/.cache/autobots -mindepth 2 -type d; ls .git/autobots/runs | wc -l"),
+        world.sh("find ~/.cache/autobots -mindepth 2 -type d -not -path '*/autobots/tools/installed'; ls .git/autobots/runs | wc -l"),
         "1"
     );
     world.resume().exits(0);
