@@ -45,6 +45,8 @@ const EVERYWHERE: &[(&str, &str)] = &[
     ("POETRY_KEYRING_ENABLED", "false"),
     ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
     ("RUSTUP_AUTO_INSTALL", "0"),
+    // Turborepo would hide these, and the proxy's, from the scripts that it runs.
+    ("TURBO_ENV_MODE", "loose"),
     ("UV_LINK_MODE", "copy"),
     ("UV_PYTHON_DOWNLOADS", "never"),
     ("YARN_ENABLE_GLOBAL_CACHE", "false"),

@@ -71,6 +71,7 @@ impl Gate {
                 Failure::NoTestsYet
             }
             _ if self.source == Source::Build
+                && output.exit != Exit::TimedOut
                 && diagnosis::lacked_internet(&text, refused_hosts) =>
             {
                 Failure::NoInternet
