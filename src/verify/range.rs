@@ -101,11 +101,9 @@ impl Verifier {
         for (gate, result) in gates.iter().zip(results) {
             let old = before.measure_of(&gate.command);
             let check = match old.and_then(|old| old.failure.as_ref()) {
-                // What does not build is not shown to work, whoever broke it.
+                // A build that fails on the base may not fail in any new way.
                 Some(Failure::Unnamed(_)) if gate.source == Source::Build => {
-                    let mut check = result.judge(gate, None);
-                    check.detail += " It fails on the base too.";
-                    check
+                    result.judge(gate, old)
                 }
                 // Nobody named this gate, so it may simply not suit this repo.
                 Some(Failure::Unnamed(_)) if self.settings.check.is_none() => Check::new(
