@@ -90,6 +90,7 @@ impl Workspaces {
             owner,
             readable: clone.borrowed.clone(),
             frozen: frozen.collect(),
+            hidden: Vec::new(),
             read_only,
         };
         let began = Instant::now();

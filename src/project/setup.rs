@@ -92,6 +92,7 @@ impl Setup {
             writable: vec![self.builds.clone(), self.go_builds.clone()],
             readable: [self.site.readable.clone(), self.workshop.shared()].concat(),
             frozen: self.site.frozen.clone(),
+            hidden: self.site.hidden.clone(),
             env,
             ..Policy::default()
         }

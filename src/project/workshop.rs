@@ -31,6 +31,8 @@ pub struct Site {
     pub owner: Role,
     pub readable: Vec<PathBuf>,
     pub frozen: Vec<PathBuf>,
+    /// What no command may read or change, even inside `dir`.
+    pub hidden: Vec<PathBuf>,
     /// Once it is set up, nothing in the clone can be changed.
     pub read_only: bool,
 }

@@ -1,5 +1,6 @@
 //! Enforces a view with bubblewrap: an empty root, the visible paths mounted in, and new namespaces.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::process::Command;
@@ -32,7 +33,10 @@ pub fn command(bwrap: &Path, view: &View, scratch: &Scratch, network: bool) -> i
 
     let empty = scratch.write("empty", "")?;
     let mut covers = vec![Path::new("/")];
-    for (path, access) in view.rules() {
+    // A mount point cannot be renamed.
+    let immovable = view.immovable().into_iter();
+    let mounts = immovable.map(|folder| (folder, Access::Write));
+    for (path, access) in mounts.chain(view.rules()).collect::<BTreeMap<_, _>>() {
         match access {
             Access::Read => command.arg("--ro-bind").arg(path),
             Access::Write => command.arg("--bind").arg(path),

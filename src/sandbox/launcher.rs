@@ -32,6 +32,8 @@ pub struct Policy {
     pub readable: Vec<PathBuf>,
     /// Read-only paths inside a writable one. Missing ones and symbolic links are passed over.
     pub frozen: Vec<PathBuf>,
+    /// Neither readable nor writable, even inside a writable path. Missing ones are passed over.
+    pub hidden: Vec<PathBuf>,
     /// All of this machine's network.
     pub network: bool,
     pub proxy: Option<ProxyAccess>,
@@ -177,6 +179,11 @@ impl Launcher {
         self.backend
     }
 
+    /// Whether a path inside a writable folder can be hidden or made read-only.
+    pub fn can_hide_in_place(&self) -> bool {
+        self.image.is_none() && matches!(self.backend, Backend::Bubblewrap | Backend::Seatbelt)
+    }
+
     /// Whether the user gave every command the host's network.
     pub fn has_host_network(&self) -> bool {
         self.host.network
@@ -210,6 +217,9 @@ impl Launcher {
             (server, forward) = (Some(proxied.server), proxied.forward);
         }
         if let Some(image) = &self.image {
+            if let Some(path) = policy.hidden.first() {
+                return Err(cannot_hide("a container", path));
+            }
             let network = network || server.is_some() && forward.is_none();
             let forward = forward.as_ref().map(|ports| (&*self.host.program, ports));
             let container =
@@ -232,7 +242,12 @@ impl Launcher {
                     .or_could_not("prepare a sandbox")?;
                 (Some(command), Confine::AbstractSockets)
             }
-            Backend::Landlock => (None, Confine::Landlock(view)),
+            Backend::Landlock => {
+                if let Some(path) = view.hidden_in_writable().next() {
+                    return Err(cannot_hide("the landlock sandbox", path));
+                }
+                (None, Confine::Landlock(view))
+            }
             Backend::Seatbelt => (
                 Some(seatbelt::command(&view, network, server.is_some())),
                 Confine::Nothing,
@@ -334,6 +349,8 @@ impl Launcher {
         for path in &policy.frozen {
             view.freeze(&policy.workdir.join(path));
         }
+        let hidden = policy.hidden.iter().map(|path| policy.workdir.join(path));
+        view.set(Access::Hidden, hidden);
         view
     }
 
@@ -378,6 +395,15 @@ fn candidates(choice: BackendChoice) -> Vec<Backend> {
         BackendChoice::Seatbelt => vec![Backend::Seatbelt],
         BackendChoice::None => vec![Backend::None],
     }
+}
+
+/// Landlock can only allow, and a folder that it lets a command write is allowed whole.
+fn cannot_hide(sandbox: &str, path: &Path) -> Error {
+    Error::environment(format!(
+        "{} must be kept from the model, and {sandbox} cannot hide a file in the folder where commands work",
+        path.display()
+    ))
+    .hint("Use `autobots team start`, which works in a copy without that file, or let bubblewrap run: docs/sandbox.md says how.")
 }
 
 fn refusal(failures: &[String]) -> Error {

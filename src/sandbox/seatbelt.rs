@@ -68,6 +68,12 @@ pub fn command(view: &View, network: bool, has_proxy: bool) -> Command {
             profile += &format!("({rule} (subpath (param \"P{number}\")))\n");
         }
     }
+    for (number, folder) in view.immovable().into_iter().enumerate() {
+        let mut parameter = OsString::from(format!("F{number}="));
+        parameter.push(folder);
+        command.arg("-D").arg(parameter);
+        profile += &format!("(deny file-write-unlink (literal (param \"F{number}\")))\n");
+    }
     command.arg("-p").arg(profile).arg("--");
     command
 }

@@ -1,6 +1,6 @@
 //! Which of the host's paths a sandbox may read or write. Every backend enforces the same view.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,24 @@ impl View {
             .iter()
             .map(|(path, access)| (path.as_path(), *access))
             .filter(move |(path, access)| above(path) != *access)
+    }
+
+    /// The hidden paths that lie somewhere inside a writable folder.
+    pub fn hidden_in_writable(&self) -> impl Iterator<Item = &Path> {
+        let is_writable = |folder: &Path| self.access(folder) == Access::Write;
+        self.rules()
+            .filter(move |(path, access)| {
+                *access == Access::Hidden && path.ancestors().any(is_writable)
+            })
+            .map(|(path, _)| path)
+    }
+
+    /// The writable folders above a hidden path. Renaming one would take that path out of its rule.
+    pub fn immovable(&self) -> BTreeSet<&Path> {
+        self.hidden_in_writable()
+            .flat_map(Path::ancestors)
+            .filter(|folder| self.access(folder) == Access::Write)
+            .collect()
     }
 
     /// The links that lead to something visible but lie in a hidden folder, with their targets.

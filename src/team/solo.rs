@@ -114,6 +114,7 @@ impl<'a> Solo<'a> {
                 .iter()
                 .map(|path| clone.dir.join(path.trim_end_matches('/')))
                 .collect(),
+            hidden: Vec::new(),
             read_only: false,
         };
         let opening = workshop.open_in_place(site, &project, &folders.home);

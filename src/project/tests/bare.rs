@@ -60,6 +60,7 @@ async fn a_missing_pytest_is_installed_once_even_for_a_commit_that_has_no_tests_
             owner: Role::Verifier,
             readable: vec![],
             frozen: vec![],
+            hidden: vec![],
             read_only: false,
         };
         let bench = workshop.open(site, &project).await.unwrap();
@@ -178,6 +179,7 @@ async fn go_builds_are_shared_by_one_roles_clones_and_no_others() {
         owner: Role::Verifier,
         readable: vec![],
         frozen: vec![],
+        hidden: vec![],
         read_only: false,
     };
     let workshop = user.workshop().await.unwrap();

@@ -111,6 +111,7 @@ impl User {
             owner,
             readable: vec![],
             frozen: vec![],
+            hidden: vec![],
         };
         let (workshop, project) = (self.workshop().await?, self.project());
         // Spawned, to show that the future can be sent.

@@ -273,3 +273,27 @@ async fn the_file_tools_run_inside() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_path_is_hidden_inside_the_working_folder_or_the_sandbox_is_refused() {
+    for backend in BOTH {
+        let machine = Machine::new(backend);
+        let env_file = machine.plant("my work/apps/web/.env", "planted");
+        machine.plant("my work/customers/list.csv", "planted");
+        let policy = Policy {
+            hidden: vec!["apps/web/.env".into(), "customers".into()],
+            ..machine.policy()
+        };
+        let opened = machine.probe().await.unwrap().open(policy).await;
+        if backend == BackendChoice::Landlock {
+            let refusal = opened.err().unwrap().message;
+            assert!(refusal.contains(".env must be kept from"), "{refusal}");
+            continue;
+        }
+        let sandbox = opened.unwrap();
+        prints(&sandbox, "touch new apps/web/new && ! grep -r planted .").await;
+        fails(&sandbox, "echo changed >apps/web/.env").await;
+        fails(&sandbox, "mv apps moved || mv apps/web apps/moved").await;
+        assert_eq!(fs::read_to_string(env_file).unwrap(), "planted");
+    }
+}
