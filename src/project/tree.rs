@@ -23,6 +23,9 @@ const FOREIGN: &str = "vendor vendored _vendor third_party third-party thirdpart
     example examples sample samples demo demos template templates playground \
     doc docs bench benches benchmark benchmarks fuzz build dist site-packages";
 
+/// Folders that hold one package of a monorepo each, whatever it is called, such as `apps/docs`.
+const PACKAGE_HOMES: [&str; 6] = ["apps", "packages", "services", "sites", "libs", "crates"];
+
 /// The regular files of a folder, by their path from it.
 pub struct Tree {
     root: PathBuf,
@@ -101,9 +104,10 @@ impl Tree {
 
     /// Whether a manifest in `dir` is the project's own, and not vendored, a fixture or a submodule's.
     pub fn is_own(&self, dir: &str) -> bool {
+        let is_package = |folder: &str| folder == dir && PACKAGE_HOMES.contains(&name(parent(dir)));
         outward(dir).filter(|dir| !dir.is_empty()).all(|dir| {
             !name(dir).starts_with('.')
-                && !FOREIGN.split(' ').any(|word| word == name(dir))
+                && (is_package(dir) || !FOREIGN.split(' ').any(|word| word == name(dir)))
                 && !self.has(dir, ".git")
                 && !self.ignored.matched(dir, true).is_ignore()
         })

@@ -57,6 +57,29 @@ fn each_package_of_a_monorepo_has_a_gate_and_foreign_ones_have_none() {
 }
 
 #[test]
+fn an_app_of_a_monorepo_is_built_whatever_it_is_called() {
+    let built = r#"{"scripts": {"build": "next build"}}"#;
+    let project = detect(&[
+        (
+            "package.json",
+            r#"{"workspaces": ["apps/*", "packages/**"]}"#,
+        ),
+        ("apps/docs/package.json", built),
+        ("apps/docs/fixtures/site/package.json", built),
+        ("packages/examples/one/package.json", built),
+        ("services/demo/go.mod", "module demo"),
+        ("services/demo/main.go", ""),
+    ]);
+    assert_eq!(
+        commands(&project, None),
+        [
+            "cd ./apps/docs && npm run build",
+            "cd ./services/demo && go test ./...",
+        ]
+    );
+}
+
+#[test]
 fn a_java_build_has_one_gate_through_its_wrapper_and_an_android_folder_has_none() {
     let project = detect(&[
         ("api/pom.xml", "<modules><module>core</module></modules>"),
