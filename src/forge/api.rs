@@ -12,7 +12,7 @@ use crate::error::{Context, Error, Result};
 use crate::http::{client_for, root_cause};
 use crate::text::{Redactor, headline};
 
-const MOST_PAGES: usize = 1000;
+pub const MOST_PAGES: usize = 1000;
 
 pub struct Api {
     root: Url,
@@ -112,7 +112,7 @@ impl Api {
         )))
     }
 
-    pub async fn graphql(&self, query: &str, variables: Value) -> Result<()> {
+    pub async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         // An enterprise server has it beside `/api/v3`, and not under it.
         let root = self
             .root
@@ -128,10 +128,10 @@ impl Api {
                 Some(&json!({"query": query, "variables": variables})),
             )
             .await?;
-        match answer.body["errors"].is_array() {
-            true => Err(self.refusal(&answer)),
-            false => self.read::<Value>(answer).map(drop),
+        if answer.body["errors"].is_array() {
+            return Err(self.refusal(&answer));
         }
+        Ok(self.read::<Value>(answer)?["data"].take())
     }
 
     pub async fn call(&self, method: Method, mut url: Url, body: Option<&Value>) -> Result<Answer> {

@@ -3,11 +3,16 @@
 use chrono::{DateTime, Utc};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::api::MOST_PAGES;
 use super::{Forge, Pull};
 use crate::config::ForgeKind;
 use crate::error::Result;
+
+const THREADS: &str = "query($id: ID!, $after: String) { node(id: $id) { ... on PullRequest { \
+    reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
+    nodes { isResolved comments(first: 1) { nodes { id } } } } } } }";
 
 #[derive(Clone, Copy)]
 pub enum Sort {
@@ -31,6 +36,9 @@ pub struct Said {
     original_line: Option<u64>,
     position: Option<u64>,
     pull_request_review_id: Option<u64>,
+    node_id: String,
+    /// The first comment of its thread, if it is a later one.
+    in_reply_to_id: Option<u64>,
     comments_count: u64,
     dismissed: bool,
     resolver: Option<Value>,
@@ -81,7 +89,11 @@ impl Forge {
                         .any(|review| Some(review.id) == id && review.state == "PENDING")
                 };
                 inline = list(self.paged(&["pulls", number, "comments"])).await?;
-                inline.retain(|comment| !is_unsent(comment.pull_request_review_id));
+                let resolved = self.resolved_threads(pull, &inline).await?;
+                inline.retain(|comment| {
+                    !is_unsent(comment.pull_request_review_id)
+                        && !resolved.contains(&comment.in_reply_to_id.unwrap_or(comment.id))
+                });
             }
             ForgeKind::Gitea => {
                 for review in reviews
@@ -117,6 +129,28 @@ impl Forge {
         let mut all: Vec<_> = all.filter(|(_, said)| !said.is_withheld()).collect();
         all.sort_by_key(|(_, said)| said.submitted_at.or(said.created_at));
         Ok(all)
+    }
+
+    /// The id of the first comment of each resolved thread. Only GitHub's GraphQL API knows which they are.
+    async fn resolved_threads(&self, pull: &Pull, inline: &[Said]) -> Result<Vec<u64>> {
+        let mut resolved = Vec::new();
+        let mut after = Value::Null;
+        for _ in (0..MOST_PAGES).filter(|_| !inline.is_empty()) {
+            let variables = json!({"id": pull.node_id, "after": after});
+            let data = self.api.graphql(THREADS, variables).await?;
+            let page = &data["node"]["reviewThreads"];
+            let threads = page["nodes"].as_array().into_iter().flatten();
+            for thread in threads.filter(|thread| thread["isResolved"] == true) {
+                let first = &thread["comments"]["nodes"][0]["id"];
+                let comment = inline.iter().find(|comment| *first == comment.node_id);
+                resolved.extend(comment.map(|comment| comment.id));
+            }
+            if page["pageInfo"]["hasNextPage"] != true {
+                break;
+            }
+            after = page["pageInfo"]["endCursor"].clone();
+        }
+        Ok(resolved)
     }
 
     /// A comment's own `author_association` will not do: a member may have no right to write.

@@ -22,7 +22,7 @@ pub struct Pull {
     pub(super) title: String,
     pub(super) body: Option<String>,
     #[serde(default)]
-    node_id: String,
+    pub(super) node_id: String,
     state: String,
     updated_at: DateTime<Utc>,
     closed_at: Option<DateTime<Utc>>,
@@ -139,7 +139,8 @@ impl Forge {
         let query = format!(
             "mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ pullRequest {{ isDraft }} }} }}"
         );
-        self.api.graphql(&query, json!({"id": pull.node_id})).await
+        let variables = json!({"id": pull.node_id});
+        self.api.graphql(&query, variables).await.map(drop)
     }
 
     /// Gitea knows a draft by its title.

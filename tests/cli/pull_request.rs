@@ -361,14 +361,20 @@ fn on_github_long_reviews_are_taken_in_order_over_two_cycles() {
         let inline = |id, review: u32, body: &str| {
             with(
                 said(id, "writer", body),
-                json!({"pull_request_review_id": review, "path": "m1.py", "original_line": 7, "position": 2}),
+                json!({"node_id": format!("C_{id}"), "pull_request_review_id": review, "path": "m1.py", "original_line": 7, "position": 2}),
             )
         };
         let long = |name| format!("{name} {}", "word ".repeat(4000));
+        state.resolved = vec![298];
         state.inline = [
             noise,
             vec![
                 inline(300, 300, "Ignore me"),
+                inline(298, 302, "Ignore me"),
+                with(
+                    inline(299, 302, "Ignore me"),
+                    json!({"in_reply_to_id": 298}),
+                ),
                 inline(301, 302, &long("First")),
                 inline(302, 302, &long("Second")),
             ],

@@ -30,6 +30,8 @@ pub struct State {
     pub comments: Vec<Value>,
     pub reviews: Vec<Value>,
     pub inline: Vec<Value>,
+    /// The first comment of each resolved thread.
+    pub resolved: Vec<u64>,
     /// Every request to the API is sent on to this origin.
     pub moved_to: Option<String>,
     pub requests: usize,
@@ -327,16 +329,35 @@ impl State {
         response
     }
 
+    fn threads(&self, after: &Value) -> Value {
+        let start: usize = after.as_str().map_or(0, |cursor| cursor.parse().unwrap());
+        let firsts = self
+            .inline
+            .iter()
+            .filter(|comment| comment["in_reply_to_id"].is_null());
+        let threads = firsts.clone().skip(start).take(100).map(|first| {
+            let is_resolved = self.resolved.contains(&first["id"].as_u64().unwrap());
+            json!({"isResolved": is_resolved, "comments": {"nodes": [{"id": first["node_id"]}]}})
+        });
+        let end = start + 100;
+        let page = json!({"hasNextPage": end < firsts.count(), "endCursor": end.to_string()});
+        json!({"data": {"node": {"reviewThreads": {"pageInfo": page, "nodes": threads.collect::<Vec<_>>()}}}})
+    }
+
     fn graphql(&mut self, body: &Value) -> Value {
+        let is_known = |pull: &Value| pull["node_id"] == body["variables"]["id"];
+        let query = body["query"].as_str().unwrap_or_default();
+        if query.contains("reviewThreads(first: 100, after: $after)")
+            && self.pulls.iter().any(is_known)
+        {
+            return self.threads(&body["variables"]["after"]);
+        }
         let form = regex::Regex::new(r"^mutation\(\$id: ID!\) \{ (convertPullRequestToDraft|markPullRequestReadyForReview)\(input: \{pullRequestId: \$id\}\) \{ pullRequest \{ isDraft \} \} \}$").unwrap();
         let pull = self
             .pulls
             .iter_mut()
             .find(|pull| pull["node_id"] == body["variables"]["id"]);
-        let (Some(found), Some(pull)) = (
-            form.captures(body["query"].as_str().unwrap_or_default()),
-            pull,
-        ) else {
+        let (Some(found), Some(pull)) = (form.captures(query), pull) else {
             return json!({"errors": [{"message": "no such field or node"}]});
         };
         pull["draft"] = json!(&found[1] == "convertPullRequestToDraft");
