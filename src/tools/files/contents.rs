@@ -1,8 +1,11 @@
 //! Loads a text file, and saves it again in the encoding that it had.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::error::{Error, Result};
 use crate::sandbox::LONGEST_KEPT;
@@ -11,23 +14,27 @@ pub const MAX_FILE: usize = 10 * 1024 * 1024;
 /// As far as git looks for the NUL that marks a binary file.
 const SNIFF: usize = 8000;
 
-/// The byte-order mark that a file starts with.
+/// How a file's text is stored.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Mark {
+enum Stored {
     #[default]
-    None,
     Utf8,
-    Utf16Le,
-    Utf16Be,
+    /// After a byte-order mark.
+    Marked(&'static Encoding),
+    /// Not UTF-8, and no mark says what it is. As Windows-1252, every byte is read and written back
+    /// as it was. But the file may be in another encoding, so no new character is put in it.
+    Legacy,
 }
 
 #[derive(Default)]
 pub struct Contents {
-    /// Without the mark. UTF-16 has become UTF-8; any other bytes are as they were.
+    /// Without the mark. It is UTF-8, unless it is a command's output.
     pub text: Vec<u8>,
     /// The file goes on past `MAX_FILE`.
     pub cut: bool,
-    mark: Mark,
+    stored: Stored,
+    /// Some bytes did not decode, so the text cannot give them back.
+    is_lossy: bool,
 }
 
 impl Contents {
@@ -68,7 +75,7 @@ impl Contents {
         let mut read = || {
             let mut file = File::open(file)?.take(SNIFF as u64);
             file.read_to_end(&mut bytes)?;
-            if !bytes.contains(&0) || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            if !bytes.contains(&0) || Encoding::for_bom(&bytes).is_some() {
                 file.set_limit((MAX_FILE + 1 - bytes.len()) as u64);
                 file.read_to_end(&mut bytes)?;
             }
@@ -77,18 +84,28 @@ impl Contents {
         read().map_err(|reason| failure("read", name, reason))?;
         let cut = bytes.len() > MAX_FILE;
         bytes.truncate(MAX_FILE);
-        let (mark, text) = match &bytes[..] {
-            [0xef, 0xbb, 0xbf, rest @ ..] => (Mark::Utf8, Some(rest.to_vec())),
-            [0xff, 0xfe, rest @ ..] => (Mark::Utf16Le, utf16(encoding_rs::UTF_16LE, rest)),
-            [0xfe, 0xff, rest @ ..] => (Mark::Utf16Be, utf16(encoding_rs::UTF_16BE, rest)),
-            _ => (Mark::None, Some(bytes)),
+        let (stored, encoding) = match Encoding::for_bom(&bytes) {
+            Some((encoding, _)) => (Stored::Marked(encoding), encoding),
+            None if cut || str::from_utf8(&bytes).is_ok() => (Stored::Utf8, UTF_8),
+            None => (Stored::Legacy, WINDOWS_1252),
         };
-        let text = text.filter(|text| !text[..text.len().min(SNIFF)].contains(&0));
-        Ok(text.map(|text| Self { text, cut, mark }))
+        let (text, is_lossy) = encoding.decode_with_bom_removal(&bytes);
+        let text = text.into_owned().into_bytes();
+        let is_text = !text[..text.len().min(SNIFF)].contains(&0);
+        Ok(is_text.then_some(Self {
+            text,
+            cut,
+            stored,
+            is_lossy,
+        }))
     }
 
     pub fn has_mark(&self) -> bool {
-        self.mark != Mark::None
+        matches!(self.stored, Stored::Marked(_))
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.stored == Stored::Legacy
     }
 
     /// Each line without its ending.
@@ -101,18 +118,20 @@ impl Contents {
             })
     }
 
-    /// Writes in place, which keeps the file's mode.
-    pub fn save(&self, file: &Path, name: &str) -> Result<()> {
+    /// Writes `text` in place of the old one, which keeps the file's mode.
+    pub fn save(&mut self, text: Vec<u8>, file: &Path, name: &str) -> Result<()> {
+        let new = String::from_utf8_lossy(&text);
+        self.require_storable(&new, name)?;
         let wide = |order: fn(u16) -> [u8; 2]| {
-            let text = String::from_utf8_lossy(&self.text);
-            let units = [0xfeff].into_iter().chain(text.encode_utf16());
+            let units = [0xfeff].into_iter().chain(new.encode_utf16());
             units.flat_map(order).collect()
         };
-        let bytes: Vec<u8> = match self.mark {
-            Mark::None => self.text.clone(),
-            Mark::Utf8 => ["\u{feff}".as_bytes(), &self.text].concat(),
-            Mark::Utf16Le => wide(u16::to_le_bytes),
-            Mark::Utf16Be => wide(u16::to_be_bytes),
+        let bytes: Vec<u8> = match self.stored {
+            Stored::Utf8 => text.clone(),
+            Stored::Marked(encoding) if encoding == UTF_16LE => wide(u16::to_le_bytes),
+            Stored::Marked(encoding) if encoding == UTF_16BE => wide(u16::to_be_bytes),
+            Stored::Marked(_) => ["\u{feff}".as_bytes(), &text].concat(),
+            Stored::Legacy => WINDOWS_1252.encode(&new).0.into_owned(),
         };
         if bytes.len() > MAX_FILE {
             return Err(Error::input(format!(
@@ -122,13 +141,33 @@ impl Contents {
         }
         (file.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| fs::write(file, bytes))
-            .map_err(|reason| failure("write", name, reason))
+            .map_err(|reason| failure("write", name, reason))?;
+        self.text = text;
+        Ok(())
     }
-}
 
-fn utf16(encoding: &'static encoding_rs::Encoding, bytes: &[u8]) -> Option<Vec<u8>> {
-    let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
-    Some(text.into_owned().into_bytes())
+    fn require_storable(&self, new: &str, name: &str) -> Result<()> {
+        if self.is_lossy {
+            return Err(Error::input(format!(
+                "{name} has bytes that are not valid in its encoding and would be lost, so nothing was written."
+            ))
+            .hint("Change it with a command in bash that keeps them, such as `LC_ALL=C sed`."));
+        }
+        let old = String::from_utf8_lossy(&self.text);
+        let known: HashSet<char> = old.chars().filter(|c| !c.is_ascii()).collect();
+        let mut added = new.chars().filter(|c| !c.is_ascii() && !known.contains(c));
+        match added.find(|c| self.is_legacy() || *c == char::REPLACEMENT_CHARACTER) {
+            None => Ok(()),
+            Some(char::REPLACEMENT_CHARACTER) => Err(Error::input(format!(
+                "The text for {name} holds \u{fffd}, which stands for a byte that could not be shown. Nothing was written."
+            ))
+            .hint("Copy the text from read_file, and not from a command's output. If you mean that very character, write it as an escape.")),
+            Some(character) => Err(Error::input(format!(
+                "{name} is not UTF-8 and does not say what it is, so `{character}` may not fit its encoding. Nothing was written."
+            ))
+            .hint("Write the character as an escape. Or find out which encoding the project reads the file in, and write those bytes with a command in bash.")),
+        }
+    }
 }
 
 /// Opening a pipe would wait for ever.

@@ -65,8 +65,7 @@ impl EditFile {
             }
         }
         edited.extend(&contents.text[copied..]);
-        contents.text = edited;
-        contents.save(&file, name)?;
+        contents.save(edited, &file, name)?;
         let lines = flat.lines_at(&places);
         Ok(match places.len() {
             1 => format!("Edited {name} at {lines}."),
@@ -177,8 +176,8 @@ fn not_found(name: &str, flat: &Flat, old: &str) -> Error {
         let number = line.split_once('\t').map(|(number, _)| number.trim());
         number.is_some_and(|number| number.parse::<usize>().is_ok())
     };
-    let hint = if old.contains('\u{fffd}') && str::from_utf8(&flat.text).is_err() {
-        "The file has bytes that are not UTF-8, which read_file shows as \u{fffd}. Choose text without that character.".into()
+    let hint = if old.contains('\u{fffd}') && !text.contains('\u{fffd}') {
+        "A command shows bytes that are not UTF-8 as \u{fffd}. Copy the text from read_file.".into()
     } else if let Some(line) = line_of(&wanted) {
         format!("The text at line {line} differs only in spaces or tabs. Copy it exactly.")
     } else if old.lines().all(numbered) {

@@ -57,6 +57,9 @@ impl ReadFile {
                 "[Lines {first} to {last} of {total}{more}. For more, call read_file with offset {next}.]\n"
             );
         }
+        if contents.is_legacy() {
+            page += "[This file is not UTF-8. It is shown as Windows-1252. An edit keeps its bytes, so copy even odd characters exactly.]\n";
+        }
         if contents.cut {
             page += &format!("[{beyond}]\n");
         }

@@ -26,17 +26,20 @@ impl WriteFile {
         let existed = file.exists();
         let mut contents = Contents::default();
         if existed {
-            contents = Contents::load_if_text(&file, name)?.unwrap_or_default();
+            contents = Contents::load_if_text(&file, name)?.ok_or_else(|| {
+                Error::input(format!("{name} is binary, or text in an encoding that cannot be kept. Nothing was written."))
+                    .hint("Change it with a command in bash. To put a UTF-8 file in its place, delete it first.")
+            })?;
         }
         let text = match self.content.strip_prefix('\u{feff}') {
             Some(rest) if contents.has_mark() => rest,
             _ => &self.content,
         };
-        contents.text = match mostly_crlf(&contents.text) {
+        let text = match mostly_crlf(&contents.text) {
             true => text.replace("\r\n", "\n").replace('\n', "\r\n").into(),
             false => text.into(),
         };
-        contents.save(&file, name)?;
+        contents.save(text, &file, name)?;
         let done = if existed { "Replaced" } else { "Created" };
         Ok(match contents.lines().count() {
             1 => format!("{done} {name} (1 line)."),

@@ -43,6 +43,42 @@ fn other_encodings_survive_an_edit() {
 }
 
 #[test]
+fn a_file_that_is_not_utf8_is_written_back_byte_for_byte() {
+    let project = Project::new();
+    // Latin-1, Windows-1252, Shift JIS, and UTF-8 with one stray byte.
+    for word in [
+        &b"caf\xe9"[..],
+        b"\x93\x805\x94",
+        b"\x93\xfa\x96\x7b\x81\x42",
+        b"\xc3\xa9 \xe9",
+    ] {
+        project.put("file", [word, b" = 1\r\n"].concat());
+        let shown = project.read("file").unwrap();
+        let line = shown.lines().next().unwrap().strip_prefix("1\t").unwrap();
+        project.write("file", &format!("{line}0\n")).unwrap();
+        assert_eq!(project.bytes("file"), [word, b" = 10\r\n"].concat());
+    }
+    edits(b"caf\xe9 tea", "café tea", "thé", b"th\xe9");
+}
+
+#[test]
+fn text_that_would_damage_a_file_is_refused() {
+    let project = Project::new();
+    for (bytes, content, why) in [
+        (&b"caf\xe9"[..], "café 日", "`日` may not fit"),
+        (b"caf\xe9", "caf\u{fffd}", "could not be shown"),
+        (b"cafe", "caf\u{fffd}", "could not be shown"),
+        (b"\xef\xbb\xbfcaf\xe9", "café", "would be lost"),
+        (b"\xff\xfea\0\0\xd8", "a", "would be lost"),
+        (b"a\0b\0\n\0", "ab", "cannot be kept"),
+    ] {
+        project.put("file", bytes);
+        refused(project.write("file", content), why);
+        assert_eq!(project.bytes("file"), bytes);
+    }
+}
+
+#[test]
 fn a_rewritten_file_keeps_its_endings_mark_and_mode() {
     let project = Project::new();
     project.put("run", "\u{feff}a\r\nb\r\n");
