@@ -17,9 +17,12 @@ use crate::error::{Context, Error, Result};
 const SIGNATURE: &[u8] =
     b"Autobots is updating this checkout. If it was killed, run `autobots team resume`.\n";
 const DRAFT: &str = "autobots-index";
+/// The draft of a landing that is only tried. No file lags for it, so it goes when the lock does.
+const TRIAL: &str = "autobots-index-trial";
 
 pub struct HeldIndex<'a> {
     repo: &'a Repo,
+    draft: &'static str,
 }
 
 impl Repo {
@@ -35,7 +38,12 @@ impl Repo {
         };
         loop {
             match signed() {
-                Ok(()) => return Ok(HeldIndex { repo: self }),
+                Ok(()) => {
+                    return Ok(HeldIndex {
+                        repo: self,
+                        draft: DRAFT,
+                    });
+                }
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                     return Err(error).or_could_not(format!("create {}", lock.display()));
                 }
@@ -64,10 +72,16 @@ impl Repo {
 }
 
 impl HeldIndex<'_> {
+    /// The same hold, for a dry run that a kill must not leave looking like a landing.
+    pub fn for_trial(mut self) -> Self {
+        self.draft = TRIAL;
+        self
+    }
+
     fn paths(&self) -> (PathBuf, PathBuf) {
         (
             self.repo.git_dir.join("index"),
-            self.repo.git_dir.join(DRAFT),
+            self.repo.git_dir.join(self.draft),
         )
     }
 
@@ -116,9 +130,14 @@ impl Drop for HeldIndex<'_> {
 
 pub(super) fn own_locks(git_dir: &Path) -> Vec<PathBuf> {
     let signed = |lock: &PathBuf| fs::read(lock).is_ok_and(|bytes| bytes == SIGNATURE);
-    let of_draft = Some(git_dir.join(format!("{DRAFT}.lock"))).filter(|lock| lock.exists());
-    of_draft
-        .into_iter()
-        .chain(Some(git_dir.join("index.lock")).filter(signed))
-        .collect()
+    [
+        format!("{DRAFT}.lock"),
+        format!("{TRIAL}.lock"),
+        TRIAL.into(),
+    ]
+    .into_iter()
+    .map(|name| git_dir.join(name))
+    .filter(|path| path.exists())
+    .chain(Some(git_dir.join("index.lock")).filter(signed))
+    .collect()
 }

@@ -26,7 +26,7 @@ pub enum Landing {
     Done(Vec<String>),
     /// Someone else moved the branch first.
     BranchMoved,
-    /// The checkout has uncommitted work that the commit would overwrite. This names it.
+    /// The checkout has uncommitted or ignored work that the commit would overwrite. This names it.
     Overlap(String),
 }
 
@@ -87,7 +87,9 @@ impl Repo {
             return Ok(instead);
         }
         reached("branch-moved");
-        if fast_forward(&index, parent, commit, &[]).await.is_err() {
+        // Moving the branch can take seconds, in which a file may appear. `mend` overwrites none.
+        let is_clear = self.obstacles(parent, commit).await?.is_empty();
+        if !is_clear || fast_forward(&index, parent, commit, &[]).await.is_err() {
             return self.mend(index, trees, advance).await.map(Landing::Done);
         }
         reached("files-written");
@@ -138,36 +140,11 @@ impl Repo {
         parent: &CommitId,
         commit: &CommitId,
     ) -> Result<Option<String>> {
-        let list = |filter: &'static str| {
-            self.git()
-                .differing(parent.as_str(), commit.as_str())
-                .args([filter])
-                .names()
-        };
-        let (added, others) = (
-            list("--diff-filter=A").await?,
-            list("--diff-filter=a").await?,
-        );
-        let uncommitted = self.uncommitted().await?;
-        // Git would overwrite an ignored file without a word, so look for those too.
-        let in_the_way = |path: &&String| {
-            std::path::Path::new(path).ancestors().any(|part| {
-                let is_file = self
-                    .root
-                    .join(part)
-                    .symlink_metadata()
-                    .is_ok_and(|file| !file.is_dir());
-                is_file
-                    && !others
-                        .iter()
-                        .any(|other| part == std::path::Path::new(other))
-            })
-        };
-        let paths: Vec<&String> = added
-            .iter()
-            .filter(in_the_way)
-            .chain(others.iter().filter(|path| uncommitted.contains(path)))
-            .collect();
+        let changed = self.git().differing(parent.as_str(), commit.as_str());
+        let others = changed.args(["--diff-filter=a"]).names().await?;
+        let mut paths = self.uncommitted().await?;
+        paths.retain(|path| others.contains(path));
+        paths.extend(self.obstacles(parent, commit).await?);
         if !paths.is_empty() {
             return Ok(Some(crate::text::listed(paths)));
         }

@@ -121,21 +121,16 @@ impl Repo {
         from: &CommitId,
         to: &CommitId,
     ) -> Result<Option<String>> {
-        let index = self.hold_checkout(branch).await?;
-        if self.has_draft() {
+        let index = self.hold_checkout(branch).await?.for_trial();
+        if self.has_draft() && !self.staged_against(from).await?.is_empty() {
             return Err(Error::environment(format!(
                 "a run was cut short while it updated the files in {}",
                 self.root.display()
             ))
             .hint("Let the team finish that first: autobots team resume"));
         }
-        let overlap = async {
-            index.draft().await?;
-            self.overlap(&index, from, to).await
-        };
-        let overlap = overlap.await;
-        self.drop_draft();
-        overlap
+        index.draft().await?;
+        self.overlap(&index, from, to).await
     }
 
     /// Forgets a landing that was cut short before its branch had moved.

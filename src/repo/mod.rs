@@ -25,6 +25,7 @@ mod log;
 mod mending;
 pub mod merging;
 mod objects;
+mod obstacles;
 mod partial;
 pub mod publishing;
 mod shallow;

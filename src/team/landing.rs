@@ -130,7 +130,7 @@ pub async fn land(
         Landing::Overlap(paths) if accepted => ticket.entry(blocked(
             format!("The work was accepted, but it would overwrite uncommitted changes of yours: {paths}. They are untouched."),
             "Commit those changes or move them aside. Should the team then go on?",
-            "Commit them, then reply \"go on\".",
+            "Move aside what git ignores, commit the rest, then reply \"go on\".",
         )),
         Landing::Overlap(paths) => {
             return Err(Error::environment(format!("the trail cannot be committed over uncommitted changes of yours: {paths}"))

@@ -42,6 +42,7 @@ mod install;
 mod intent;
 mod java;
 mod jobs;
+mod keeping;
 mod land;
 mod latency;
 mod limits;

@@ -66,12 +66,14 @@ impl Merge {
         if let Some(theirs) = theirs.filter(|theirs| theirs.dir() != store.dir()) {
             locks.push(theirs.try_lock()?);
         }
+        // A landing that was killed may be that of an earlier run.
+        let name = format!("landing-{:.12}.json", crate::text::digest(&into));
+        let mut notes = store.runs().into_iter().map(|run| run.path().join(&name));
+        let note = notes.find(|note| note.exists());
         Ok(Self {
             is_checked_out: checkout.is_some(),
             repo: checkout.unwrap_or_else(|| repo.clone()),
-            note: folder
-                .path()
-                .join(format!("landing-{:.12}.json", crate::text::digest(&into))),
+            note: note.unwrap_or_else(|| folder.path().join(name)),
             locks: locks.into_iter().collect(),
             history,
             into,
@@ -333,7 +335,10 @@ impl Merge {
             commit,
         };
         let bytes = serde_json::to_vec(&note).or_could_not("note the landing")?;
-        fs::write(&self.note, bytes).or_could_not("note the landing")?;
+        let draft = self.note.with_extension("draft");
+        fs::write(&draft, bytes)
+            .and_then(|()| fs::rename(&draft, &self.note))
+            .or_could_not("note the landing")?;
         let advance = Advance {
             branch: note.into,
             parent: note.parent,
