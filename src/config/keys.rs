@@ -102,6 +102,8 @@ pub const ROOT: Takes = Table(&[
             ("retries", Count(0)),
             ("stall_secs", Count(1)),
             ("command_secs", Count(1)),
+            ("memory_mb", Count(1)),
+            ("processes", Count(1)),
             ("dollars", CAP),
             ("tokens", Count(1)),
             ("hours", CAP),

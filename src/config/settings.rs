@@ -85,6 +85,9 @@ pub struct Limits {
     pub stall_secs: u64,
     /// The least time that a command, check or set-up is given.
     pub command_secs: u64,
+    /// What one sandbox may hold. With none, the machine's size decides.
+    pub memory_mb: Option<u64>,
+    pub processes: Option<u64>,
     /// What all roles together may spend in one run before it pauses and asks.
     pub dollars: f64,
     pub tokens: u64,
@@ -104,6 +107,8 @@ impl Default for Limits {
             retries: 5,
             stall_secs: 180,
             command_secs: 900,
+            memory_mb: None,
+            processes: None,
             dollars: 50.0,
             tokens: 100_000_000,
             hours: 12.0,

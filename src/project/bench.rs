@@ -162,6 +162,9 @@ impl Bench {
 
     /// Runs a command with the project's environment. It can read registries, and reach no other host.
     pub async fn run(&self, mut command: Command) -> Result<Output> {
+        if self.sandbox.take_has_met_limit() {
+            self.services.revive(self).await?;
+        }
         let mut env = {
             let installed = self
                 .installed

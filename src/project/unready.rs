@@ -89,6 +89,8 @@ impl SetupFailure {
         let missing = find(r"(?m)([\w.+-]+): (?:command )?not found$");
         let fix = if output.exit == Exit::TimedOut {
             "It ran out of time. Raise `[limits] command_secs`, or check the network.".to_owned()
+        } else if let Exit::OverLimit(limit) = output.exit {
+            format!("It was {}. {}", output.exit, limit.fix())
         } else if let Some(found) = missing {
             format!(
                 "The program `{}` is missing. Install it, and put it on PATH.",

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Limit;
 use crate::error::Result;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,6 +69,15 @@ pub enum Exit {
     Code(i32),
     Signal(i32),
     TimedOut,
+    /// The output ends with what the limit is, and what to do.
+    OverLimit(Limit),
+}
+
+impl Exit {
+    /// Whether Autobots ended it, so that its output does not say how it would have ended.
+    pub fn was_cut_short(self) -> bool {
+        matches!(self, Self::TimedOut | Self::OverLimit(_))
+    }
 }
 
 impl fmt::Display for Exit {
@@ -76,6 +86,7 @@ impl fmt::Display for Exit {
             Self::Code(code) => write!(f, "exit code {code}"),
             Self::Signal(signal) => write!(f, "killed by signal {signal}"),
             Self::TimedOut => f.write_str("timed out"),
+            Self::OverLimit(limit) => write!(f, "stopped at the limit on {limit}"),
         }
     }
 }

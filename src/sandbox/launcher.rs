@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::container::{Container, Image};
 use super::environment::{self, Env};
 use super::host::Host;
+use super::limits::{SandboxLimits, WritableFolders};
 use super::proxied::{Loopback, Proxied};
 use super::running::Place;
 use super::scratch::Scratch;
@@ -15,7 +16,7 @@ use super::served::Served;
 use super::view::{Access, View};
 use super::wire::{Confine, Start};
 use super::{Backend, Command, Sandbox, bubblewrap, seatbelt, system};
-use crate::config::{BackendChoice, Folders, SandboxSettings};
+use crate::config::{BackendChoice, Folders, Limits, SandboxSettings};
 use crate::error::{Context, Error, Result};
 use crate::proxy::{Phase, ProxyAccess};
 
@@ -46,6 +47,7 @@ pub struct Launcher {
     host: Arc<Host>,
     hidden: Vec<PathBuf>,
     path: String,
+    limits: SandboxLimits,
     /// With one, every sandbox is a container, and the backend plays no part.
     image: Option<Arc<Image>>,
 }
@@ -114,9 +116,18 @@ impl Launcher {
             host,
             hidden: Vec::new(),
             path: String::new(),
+            limits: SandboxLimits::new(&Limits::default()),
             image: None,
         };
         launcher.hiding(Vec::new())
+    }
+
+    /// Holds each sandbox to these limits, in place of the machine's usual ones.
+    pub fn limited(self, limits: &Limits) -> Self {
+        Self {
+            limits: SandboxLimits::new(limits),
+            ..self
+        }
     }
 
     /// Keeps these paths out of sight, even where they lie in a visible folder.
@@ -135,7 +146,7 @@ impl Launcher {
     pub async fn in_image(&self, name: &str) -> Result<Self> {
         let image = Image::find(name, &self.host.env).await?;
         let (workdir, scratch) = (self.host.scratch()?, self.host.scratch()?);
-        let image = image.tried(&workdir.tmp(), scratch).await?;
+        let image = image.tried(&workdir.tmp(), scratch, self.limits).await?;
         Ok(Self {
             image: Some(Arc::new(image)),
             ..self.clone()
@@ -210,6 +221,9 @@ impl Launcher {
         }
         let network = policy.network || self.host.network;
         let scratch = self.host.scratch()?;
+        let own = [policy.workdir.clone(), scratch.home(), scratch.tmp()];
+        let writable = policy.writable.iter().cloned().chain(own);
+        let writable = WritableFolders::new(writable, &self.host.folders.cache);
         let (mut server, mut forward) = (None, None);
         if let Some(proxied) = self.join_proxy(&policy, &scratch, network).await? {
             policy.env = proxied.env.into_iter().chain(policy.env).collect();
@@ -222,12 +236,15 @@ impl Launcher {
             }
             let network = network || server.is_some() && forward.is_none();
             let forward = forward.as_ref().map(|ports| (&*self.host.program, ports));
-            let container =
-                Container::start(image, Policy { network, ..policy }, scratch, forward).await?;
-            return Ok(Sandbox {
-                place: Place::Container(container),
-                proxy: server,
-            });
+            let container = Container::start(
+                image,
+                Policy { network, ..policy },
+                scratch,
+                forward,
+                self.limits,
+            )
+            .await?;
+            return Sandbox::new(Place::Container(container), server, self.limits, writable);
         }
         for (name, text) in &self.host.toolchains.home_files {
             scratch
@@ -260,11 +277,9 @@ impl Launcher {
             confine,
             forward,
         };
-        let served = Served::start(wrapper, &self.host.program, start, scratch).await?;
-        Ok(Sandbox {
-            place: Place::Host(served),
-            proxy: server,
-        })
+        let served =
+            Served::start(wrapper, &self.host.program, start, scratch, self.limits).await?;
+        Sandbox::new(Place::Host(served), server, self.limits, writable)
     }
 
     /// With the whole network, only set-up uses the proxy, and only for the user's logins.

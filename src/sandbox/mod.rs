@@ -3,6 +3,7 @@
 //! A [`Launcher`] turns a [`Policy`] into a view of the host's files, and starts this same
 //! program inside a backend that enforces the view. That process (`inside`) runs each command.
 //! A policy may let commands read package registries, through the [`crate::proxy`].
+//! A thread outside holds each sandbox to its `limits`.
 //! A launcher that was moved into an image starts a `container` instead.
 
 mod backend;
@@ -17,7 +18,9 @@ mod inside;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod launcher;
+mod limits;
 mod overflow;
+mod private_files;
 mod proxied;
 mod running;
 mod scratch;
@@ -33,6 +36,7 @@ pub use command::{Command, Exit, Output};
 pub use hatch::{Hatch, Sight};
 pub use inside::{attend, forward, serve};
 pub use launcher::{Launcher, Policy};
+pub use limits::Limit;
 pub use overflow::LONGEST_KEPT;
 pub use running::Sandbox;
 

@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::container::Container;
+use super::limits::{LimitWatcher, SandboxLimits, WritableFolders};
 use super::served::Served;
 use super::{Command, Output};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::proxy::{Miss, Server};
 
 /// Dropping it ends every process in it, and waits the moment that takes.
 pub struct Sandbox {
+    watcher: LimitWatcher,
     pub(super) place: Place,
-    pub(super) proxy: Option<Server>,
+    proxy: Option<Server>,
 }
 
 pub(super) enum Place {
@@ -20,13 +22,44 @@ pub(super) enum Place {
 }
 
 impl Sandbox {
+    pub(super) fn new(
+        place: Place,
+        proxy: Option<Server>,
+        limits: SandboxLimits,
+        writable: WritableFolders,
+    ) -> Result<Self> {
+        let first = match &place {
+            Place::Host(served) => served.first_process(),
+            Place::Container(container) => container.first_process(),
+        };
+        let watcher = LimitWatcher::start(first, limits, writable);
+        Ok(Self {
+            watcher: watcher.or_could_not("watch a sandbox's limits")?,
+            place,
+            proxy,
+        })
+    }
+
     /// A command that fails is an `Output`; an error means that the sandbox itself failed.
     /// Dropping the future stops the command.
     pub async fn run(&self, command: Command) -> Result<Output> {
-        match &self.place {
-            Place::Host(served) => served.run(command).await,
-            Place::Container(container) => container.run(command).await,
-        }
+        let run = |stop| async move {
+            match &self.place {
+                Place::Host(served) => served.run(command, stop).await,
+                Place::Container(container) => container.run(command, stop).await,
+            }
+        };
+        Box::pin(self.watcher.watch(run)).await
+    }
+
+    /// Whether a limit has ended processes since the last call. Servers may be among them.
+    pub fn take_has_met_limit(&self) -> bool {
+        self.watcher.take_has_ended_processes()
+    }
+
+    /// What to tell a role of a limit that its background processes met between two commands.
+    pub fn take_background_overrun(&self) -> Option<String> {
+        Some(self.watcher.take_untold()?.to_string())
     }
 
     /// The requests that the proxy refused or could not deliver, since the last call.

@@ -14,9 +14,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use nix::unistd::Pid;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
+use super::limits::{FirstProcess, ReportedSessions, SandboxLimits};
 use super::scratch::Scratch;
 use super::wire::{self, Answer, Reply, Request, START, Start};
 use super::{Command, Output};
@@ -34,6 +36,7 @@ pub struct Served {
     socket: UnixStream,
     lines: mpsc::Sender<Vec<u8>>,
     waiting: Waiting,
+    sessions: ReportedSessions,
     next: AtomicU64,
     is_still: AtomicBool,
     program: PathBuf,
@@ -85,22 +88,27 @@ impl Served {
         program: &Path,
         start: Start,
         scratch: Scratch,
+        limits: SandboxLimits,
     ) -> Result<Self> {
-        let command = match wrapper {
+        let mut command = match wrapper {
             Some(mut wrapper) => {
                 wrapper.arg(program);
                 wrapper
             }
             None => process::Command::new(program),
         };
+        limits.set_backstop(&mut command);
+        let sessions = ReportedSessions::default();
         let action = format!("start {}", command.get_program().display());
         let waiting = Waiting(Arc::new(Mutex::new(Some(Callers::new()))));
-        let (child, socket) = spawn(command, &scratch, waiting.clone()).or_could_not(&action)?;
+        let (child, socket) =
+            spawn(command, &scratch, waiting.clone(), sessions.clone()).or_could_not(&action)?;
         let sandbox = Self {
             lines: write_in_background(&socket).or_could_not(&action)?,
             child,
             socket,
             waiting,
+            sessions,
             next: AtomicU64::new(START + 1),
             is_still: AtomicBool::new(true),
             program: program.to_owned(),
@@ -112,18 +120,36 @@ impl Served {
         }
     }
 
-    pub async fn run(&self, command: Command) -> Result<Output> {
+    /// When `stop` is ready the command is stopped, and its output so far is returned.
+    pub async fn run(&self, command: Command, stop: impl Future<Output = ()>) -> Result<Output> {
         let id = self.next.fetch_add(1, Ordering::Relaxed);
         let limit = command.timeout.saturating_add(PATIENCE);
         self.is_still.store(false, Ordering::Relaxed);
-        match self.ask(id, &Request::Run(id, command), limit).await? {
+        let request = Request::Run(id, command);
+        let mut asked = std::pin::pin!(self.ask(id, &request, limit));
+        let answer = tokio::select! {
+            biased;
+            answer = &mut asked => answer,
+            () = stop => {
+                self.send(&Request::Cancel(id))?;
+                asked.await
+            }
+        };
+        match answer? {
             Answer::Ran { output, is_still } => {
                 self.is_still.store(is_still, Ordering::Relaxed);
                 Ok(output)
             }
             Answer::Fault(reason) => Err(self.fault(&format!("could not run a command: {reason}"))),
-            Answer::Ready | Answer::Printed => Err(self.fault("answered out of turn")),
+            Answer::Ready | Answer::Began(_) | Answer::Printed => {
+                Err(self.fault("answered out of turn"))
+            }
         }
+    }
+
+    pub(super) fn first_process(&self) -> FirstProcess {
+        let pid = Pid::from_raw(self.child.id().cast_signed());
+        FirstProcess::Child(pid, self.sessions.clone())
     }
 
     pub fn is_still(&self) -> bool {
@@ -202,6 +228,7 @@ fn spawn(
     mut command: process::Command,
     scratch: &Scratch,
     waiting: Waiting,
+    sessions: ReportedSessions,
 ) -> io::Result<(Child, UnixStream)> {
     // Unlike a pipe, a socket cannot be opened again through /proc.
     let (ours, theirs) = UnixStream::pair()?;
@@ -221,7 +248,10 @@ fn spawn(
         drop(command);
         let replies = replies.lines().map_while(io::Result::ok);
         for reply in replies.map_while(|line| serde_json::from_str::<Reply>(&line).ok()) {
-            waiting.deliver(reply);
+            match reply.answer {
+                Answer::Began(session) => sessions.add(Pid::from_raw(session)),
+                _ => waiting.deliver(reply),
+            }
         }
         *waiting.lock() = None;
     })?;

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use super::private_files::{children, credentials_in, with_versions};
 use crate::text::Pattern;
 
 /// Those that this machine lacks are passed over.
@@ -63,6 +64,16 @@ const PRIVATE: &[&str] = &[
     "/usr/local/var",
     "/opt/homebrew/var",
     "/home/linuxbrew/.linuxbrew/var",
+    "/opt/local/var",
+];
+
+/// Each has an `etc` of its own.
+const PREFIXES: &[&str] = &[
+    "/",
+    "/usr/local",
+    "/opt/homebrew",
+    "/opt/local",
+    "/home/linuxbrew/.linuxbrew",
 ];
 
 /// Settings of package managers, below `/`, `/usr`, `/usr/local` or a toolchain. They stay
@@ -75,22 +86,43 @@ const REGISTRY_SETTINGS: &[&str] = &[
     "etc/gitconfig",
     "etc/gemrc",
     "etc/conda/.condarc",
+    "etc/my.cnf",
+    "etc/odbc.ini",
+    "etc/redis.conf",
     "pip.conf",
     ".condarc",
     ".npmrc",
 ];
 
-static CREDENTIAL: Pattern =
-    Pattern::new(r"(?im)^[^#;\n]*(https?://[^/\s]+@|/t/|_auth|token|password|authorization)");
+static CREDENTIAL: Pattern = Pattern::new(
+    r"(?im)^[^#;\n]*(https?://[^/\s]+@|/t/|_auth|token|password|requirepass|authorization)",
+);
 
 /// What must be hidden inside the system's folders and the given toolchains.
 pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
     let mut secrets: Vec<PathBuf> = PRIVATE.iter().map(PathBuf::from).collect();
-    for settings in ["/etc", "/usr/local/etc"] {
-        closed_to_others(Path::new(settings), &mut secrets);
+    for prefix in PREFIXES {
+        closed_to_others(&Path::new(prefix).join("etc"), &mut secrets);
     }
-    let system = ["/", "/usr", "/usr/local", "/opt/homebrew", "/opt/conda"].map(PathBuf::from);
-    for prefix in system.iter().chain(toolchains) {
+    let mut folders = children(Path::new("/opt"));
+    for toolchain in toolchains.iter().filter(|path| path.is_dir()) {
+        folders.extend(with_versions(toolchain));
+    }
+    let is_of_system = |folder: &Path| {
+        ["/usr/bin", "/usr/sbin", "/bin", "/sbin"]
+            .map(Path::new)
+            .contains(&folder)
+    };
+    for folder in folders.iter().filter(|folder| !is_of_system(folder)) {
+        secrets.extend(credentials_in(folder));
+    }
+    // npm and pip keep a version's own settings beside its `bin`.
+    let beside = toolchains
+        .iter()
+        .filter(|path| path.ends_with("bin") || path.ends_with("etc"));
+    folders.extend(beside.filter_map(|path| Some(path.parent()?.to_owned())));
+    folders.extend(PREFIXES.iter().chain(&["/usr"]).map(PathBuf::from));
+    for prefix in folders {
         let files = REGISTRY_SETTINGS.iter().map(|name| prefix.join(name));
         secrets.extend(files.filter(|file| {
             fs::read(file).is_ok_and(|text| CREDENTIAL.is_match(&String::from_utf8_lossy(&text)))

@@ -6,7 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::environment::Env;
+use super::private_files::{Contents, children};
 use super::system;
+use crate::text::pattern;
 
 /// A folder that holds only tools: the variable that moves it, and its usual places in a home.
 struct Kit(&'static str, &'static [&'static str]);
@@ -41,6 +43,42 @@ const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims", "condabin"];
 const LIBRARIES: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 /// Marks of a whole installation: conda, Go and Java.
 const INSTALLATION: &[&str] = &["conda-meta", "pkg/tool", "lib/modules"];
+/// Marks of a folder that was made by an installer, or downloaded.
+const DISTRIBUTION: &[&str] = &["pyvenv.cfg", "LICENSE", "LICENSE.txt", "NOTICE", "release"];
+/// Below a home, where installers other than those of the kits keep their programs.
+const INSTALLERS: &[&str] = &[
+    ".bun",
+    ".cabal",
+    ".cargo",
+    ".composer",
+    ".config/composer",
+    ".deno",
+    ".dotnet",
+    ".gem",
+    ".ghcup",
+    ".goenv",
+    ".jenv",
+    ".local/share/gem",
+    ".nodenv",
+    ".opam",
+    ".pixi",
+    ".proto",
+    ".pub-cache",
+    ".rvm",
+    ".rye",
+    ".sdkman",
+    ".yarn",
+];
+/// What Homebrew's programs need of its folder. Not `var`, where the user's databases are.
+const HOMEBREW: &[&str] = &[
+    "Cellar",
+    "opt",
+    "lib",
+    "include",
+    "share",
+    "etc",
+    "Frameworks",
+];
 const PROJECT: &[&str] = &[
     ".git",
     ".env",
@@ -66,6 +104,8 @@ pub struct Toolchains {
     pub home_files: BTreeMap<&'static str, String>,
     /// The user's home, and any other that PATH leads into.
     homes: Vec<PathBuf>,
+    /// The real paths of the kits that were found.
+    kits: Vec<PathBuf>,
 }
 
 impl Toolchains {
@@ -95,7 +135,10 @@ impl Toolchains {
             found.add_path_entry(entry);
         }
         let mut user_bases = found.homes.iter().map(|home| home.join(".local"));
-        let is_shown = |base: &PathBuf| found.readable.contains(&base.join("lib"));
+        let is_shown = |base: &PathBuf| {
+            let lib = base.join("lib");
+            found.readable.iter().any(|shown| shown.starts_with(&lib))
+        };
         if let Some(user_base) = user_bases.find(is_shown) {
             let user_base = user_base.display().to_string();
             found.env.insert("PYTHONUSERBASE".into(), user_base);
@@ -104,6 +147,8 @@ impl Toolchains {
             let prefix = prefix.display().to_string();
             found.env.insert("NPM_CONFIG_PREFIX".into(), prefix);
         }
+        found.readable.sort();
+        found.readable.dedup();
         found.path = path;
         found
     }
@@ -118,7 +163,9 @@ impl Toolchains {
             .into_iter()
             .chain(usual)
             .filter(|root| root.is_absolute() && root.is_dir() && !self.holds_a_home(root))
+            .filter(|root| !self.is_for_anything(root))
             .collect();
+        self.kits.extend(roots.iter().flat_map(fs::canonicalize));
         self.readable.extend(roots.iter().cloned());
         roots.into_iter().next()
     }
@@ -147,21 +194,34 @@ impl Toolchains {
         self.add_node_modules(&real);
         let covered = self.covers(&real);
         let files: Vec<PathBuf> = children(entry);
-        if covered || (is_program_folder(&real) && !has_any(&real, &[".git"])) {
+        if !covered && (!is_program_folder(&real) || has_any(&real, &[".git"])) {
+            if files.iter().filter(|file| is_program(file)).count() <= MAX_LOOSE_PROGRAMS {
+                files.iter().for_each(|file| self.add_program(file));
+            }
+            return;
+        }
+        let (links, plain): (Vec<_>, Vec<_>) = files.into_iter().partition(|f| f.is_symlink());
+        if self.is_personal(&real) {
+            let tools = plain
+                .iter()
+                .filter(|file| is_program(file) && !self.is_private(file));
+            self.show_only(entry, tools.cloned().collect());
+        } else {
             self.readable.push(entry.to_owned());
-            if !covered {
-                let dotted = files.iter().filter(|file| is_dotted(file));
-                self.private
-                    .extend(dotted.filter(|f| !f.is_symlink()).cloned());
-                self.add_libraries(&real);
+            if is_packaged(&real) {
+                return;
             }
-            // A tool's own installer often leaves only a link on PATH.
-            if !is_system(&real) || real == Path::new("/usr/local/bin") {
-                let links = files.iter().filter(|file| file.is_symlink());
-                links.for_each(|link| self.add_program(link));
-            }
-        } else if files.iter().filter(|file| is_program(file)).count() <= MAX_LOOSE_PROGRAMS {
-            files.iter().for_each(|file| self.add_program(file));
+            let private = plain.into_iter().filter(|file| {
+                !covered && is_dotted(file) || !real.ends_with("shims") && self.is_private(file)
+            });
+            self.private.extend(private.collect::<Vec<_>>());
+        }
+        if !covered {
+            self.add_libraries(&real);
+        }
+        // A tool's own installer often leaves only a link on PATH.
+        if !is_system(&real) || real == Path::new("/usr/local/bin") {
+            links.iter().for_each(|link| self.add_program(link));
         }
     }
 
@@ -169,6 +229,9 @@ impl Toolchains {
         let Some(real) = file.canonicalize().ok().filter(|_| is_program(file)) else {
             return;
         };
+        if self.is_private(&real) {
+            return self.private.push(real);
+        }
         self.add_node_modules(&real);
         if !self.covers(&real)
             && let Some(folder) = real.parent().filter(|folder| is_program_folder(folder))
@@ -176,6 +239,69 @@ impl Toolchains {
             self.add_libraries(folder);
         }
         self.readable.push(file.to_owned());
+    }
+
+    /// Shows these, and nothing else of `folder`. One by one, a file made later stays out too.
+    fn show_only(&mut self, folder: &Path, shown: Vec<PathBuf>) {
+        if shown.len() <= MAX_LOOSE_PROGRAMS {
+            return self.readable.extend(shown);
+        }
+        let mut rest = children(folder);
+        rest.retain(|path| !path.is_symlink() && !shown.contains(path));
+        self.readable.push(folder.to_owned());
+        self.private.extend(rest);
+    }
+
+    /// No search finds every password, so among the user's own files a script is private unless
+    /// it is known to be harmless. Anywhere else it takes a sign.
+    fn is_private(&self, file: &Path) -> bool {
+        let Some(real) = file.canonicalize().ok().filter(|real| !is_packaged(real)) else {
+            return false;
+        };
+        let folder = real.parent().unwrap_or(&real);
+        let contents = Contents::of(&real);
+        if matches!(contents, Contents::Compiled) || !real.is_file() {
+            return false;
+        }
+        let is_closed = real
+            .metadata()
+            .is_ok_and(|about| about.permissions().mode() & 0o044 == 0);
+        let is_own = self.is_personal(folder) || is_closed && !self.is_installed(folder);
+        is_own && !contents.only_launches() || contents.holds_credential()
+    }
+
+    /// Whether the user, and not an installer, decides what is in this folder.
+    fn is_personal(&self, real: &Path) -> bool {
+        let in_a_home = self.homes.iter().any(|home| real.starts_with(home));
+        in_a_home && !is_system(real) && !self.is_installed(real)
+    }
+
+    fn is_installed(&self, real: &Path) -> bool {
+        let below = |home: &PathBuf| {
+            INSTALLERS
+                .iter()
+                .any(|name| real.starts_with(home.join(name)))
+        };
+        let is_marked = |prefix: &Path| {
+            (has_any(prefix, INSTALLATION) || has_any(prefix, DISTRIBUTION))
+                && !has_any(prefix, PROJECT)
+                && !self.holds_a_home(prefix)
+                && !self.is_for_anything(prefix)
+        };
+        self.kits.iter().any(|kit| real.starts_with(kit))
+            || self.homes.iter().any(below)
+            || real
+                .iter()
+                .any(|name| name == "node_modules" || name == "Cellar")
+            || real.ancestors().take(2).any(is_marked)
+    }
+
+    /// Folders of a home that are no tool's own, whatever a variable or a mark says.
+    fn is_for_anything(&self, folder: &Path) -> bool {
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let names = ["bin", ".config", ".local", ".local/bin", ".local/share"];
+        let is_named = |home: &PathBuf| names.iter().any(|name| real == home.join(name));
+        self.homes.iter().any(is_named)
     }
 
     /// A Node program loads the rest of its package, and the packages beside that.
@@ -193,15 +319,38 @@ impl Toolchains {
         let Some(prefix) = bin.parent().filter(|prefix| !self.holds_a_home(prefix)) else {
             return;
         };
+        if prefix.join("Cellar").is_dir() {
+            return self
+                .readable
+                .extend(HOMEBREW.iter().map(|name| prefix.join(name)));
+        }
         if has_any(prefix, PROJECT) {
             return;
         }
-        if has_any(prefix, INSTALLATION) && !prefix.ends_with(".local") {
-            self.readable.push(prefix.to_owned());
-        } else {
-            let beside = LIBRARIES.iter().map(|name| prefix.join(name));
-            self.readable.extend(beside.filter(|path| path.exists()));
+        if has_any(prefix, INSTALLATION) && !self.is_for_anything(prefix) {
+            return self.readable.push(prefix.to_owned());
         }
+        let beside = LIBRARIES.iter().map(|name| prefix.join(name));
+        for path in beside.filter(|path| path.exists()) {
+            if self.is_personal(bin) && !path.ends_with("include") {
+                let mut libraries = children(&path);
+                libraries.retain(|library| self.is_library(library, bin));
+                self.show_only(&path, libraries);
+            } else if !self.holds_a_home(&path) {
+                self.readable.push(path);
+            }
+        }
+    }
+
+    /// In a `lib` of the user's own: a language's packages, compiled code, or a shown program's folder.
+    fn is_library(&self, path: &Path, bin: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        let known = pattern!(
+            r"^(?:(?:python|pypy|perl|ruby|lua|php|tcl|tk)[\d.t]*|node_modules|R|erlang|rustlib|gcc|clang|cmake|pkgconfig|postgresql|git-core)$|\.(?:so[\d.]*|dylib|a|jar)$"
+        );
+        let program = bin.join(name);
+        known.is_match(&name.to_string_lossy())
+            || path.is_dir() && is_program(&program) && !self.is_private(&program)
     }
 
     fn covers(&self, real: &Path) -> bool {
@@ -254,17 +403,19 @@ fn version_choices(home: &Path) -> BTreeMap<&'static str, String> {
         .collect()
 }
 
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).collect()
-}
-
 fn has_any(folder: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| folder.join(name).exists())
 }
 
 fn is_system(path: &Path) -> bool {
     system::FOLDERS.iter().any(|root| path.starts_with(root))
+}
+
+/// Filled by a package manager. The user's own scripts go to `/usr/local` and `/opt`.
+fn is_packaged(path: &Path) -> bool {
+    let is_open_to_user = path.starts_with("/usr/local") || path.starts_with("/opt");
+    let is_in_cellar = path.iter().any(|name| name == "Cellar");
+    is_in_cellar || is_system(path) && !is_open_to_user
 }
 
 fn is_program_folder(folder: &Path) -> bool {

@@ -54,6 +54,8 @@ pub struct Reply {
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     Ready,
+    /// The command has started, and leads this session. Only macOS needs to be told.
+    Began(i32),
     /// The command is still running, and has just printed something.
     Printed,
     Ran {

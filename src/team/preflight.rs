@@ -67,7 +67,7 @@ pub async fn consented_sandbox(
         }
         config::give_consent(folders, &backend.consent())?;
     }
-    Ok(launcher)
+    Ok(launcher.limited(&settings.limits))
 }
 
 impl Launch {

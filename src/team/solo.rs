@@ -260,7 +260,7 @@ impl<'a> Solo<'a> {
 async fn sandbox(launch: &Launch) -> Result<Launcher> {
     let (settings, folders) = (&launch.settings, &launch.folders);
     if let Some(launcher) = Launcher::recall(&settings.sandbox, folders)? {
-        return Ok(launcher);
+        return Ok(launcher.limited(&settings.limits));
     }
     let launcher = consented_sandbox(settings, folders, &*launch.audience).await?;
     if launcher.backend() == Backend::Landlock && settings.sandbox.backend == BackendChoice::Auto {

@@ -65,7 +65,12 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: &ToolCall) -> Result<String, D
     if bash.network || !output.ok() {
         toolbox.wanted_hosts = Miss::not_allowed(&misses).collect();
     }
-    let notes: String = misses.iter().map(|miss| format!("\n{miss}")).collect();
+    let mut notes: String = misses.iter().map(|miss| format!("\n{miss}")).collect();
+    if let Some(overrun) = bench.sandbox().take_background_overrun() {
+        notes += &format!(
+            "\n[autobots] Before this command, something in the background was stopped. {overrun}"
+        );
+    }
     let text = format!(
         "{}{notes}\n[{}]",
         plain(&output.text).trim_end(),

@@ -66,12 +66,13 @@ impl Gate {
                 Failure::Tests(tally.failing.clone())
             }
             _ if self.source == Source::Project
+                && !output.exit.was_cut_short()
                 && diagnosis::found_no_tests(&text, tally.as_ref()) =>
             {
                 Failure::NoTestsYet
             }
             _ if self.source == Source::Build
-                && output.exit != Exit::TimedOut
+                && !output.exit.was_cut_short()
                 && diagnosis::lacked_internet(&text, refused_hosts) =>
             {
                 Failure::NoInternet
@@ -129,6 +130,7 @@ impl Measured {
             (_, Exit::TimedOut) => {
                 "Raise `command_secs` under [limits] in autobots.toml, or use a command that ends by itself."
             }
+            (_, Exit::OverLimit(limit)) => limit.fix(),
             _ => return Ok(()),
         };
         Err(Error::environment(format!(

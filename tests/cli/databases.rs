@@ -46,6 +46,19 @@ fn printed(world: &World, commands: &[&str]) -> Vec<String> {
 }
 
 #[test]
+fn a_role_is_told_of_the_memory_limit_and_its_database_comes_back() {
+    require("psql");
+    let mut world = project(&[("a.py", "")]);
+    world.settings = "[limits]\nmemory_mb = 150\n[verify.services.db]\nkind = 'postgres'".into();
+    // Files in memory are no one process's, so everything in the sandbox is ended.
+    let greedy = "head -c 200M /dev/zero > /dev/shm/big; sleep 50";
+    let results = printed(&world, &[greedy, "psql -qAtc 'select 6 * 7'"]);
+    has(&results[0], "memory limit of 150 MB");
+    has(&results[0], "[stopped at the limit on memory]");
+    assert_eq!(results[1], "42");
+}
+
+#[test]
 fn the_compose_files_postgres_is_filled_anew_for_the_generator_and_for_each_check() {
     require("psql");
     let world = project(&[

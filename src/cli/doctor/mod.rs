@@ -82,6 +82,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         ));
     }
     let launcher = Launcher::probe(&settings.sandbox, &folders).await;
+    let launcher = launcher.map(|launcher| launcher.limited(&settings.limits));
     let new = NewProject::find(session, None).await;
     let is_untried = matches!(&new, Ok(Some(project)) if project.files.holds_work);
     let mut rows = vec![

@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use tempfile::TempDir;
 use tokio::sync::Mutex;
 
@@ -279,6 +280,24 @@ impl Services {
         };
         let restarted: Result<(), Unready> = restart.await;
         restarted.map_err(|unready| unready.unless_full(self.folder()))
+    }
+
+    /// Starts them anew after a limit may have ended them, unless they are being started now.
+    /// The future is boxed because it runs commands, each of which may call this.
+    pub fn revive<'a>(&'a self, bench: &'a Bench) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            if self.running.try_lock().is_err() {
+                return Ok(());
+            }
+            match self.restart(bench).await {
+                Ok(()) => Ok(()),
+                Err(Unready::Fault(error)) => Err(error),
+                Err(Unready::Setup(failure)) => Err(Error::environment(format!(
+                    "a service did not start again after the sandbox met a limit. {}",
+                    failure.fix
+                ))),
+            }
+        })
     }
 
     /// Starts the databases anew if one was detected since the last start.

@@ -14,6 +14,7 @@ use super::{Container, scripts};
 use crate::config::is_image_name;
 use crate::error::{Error, Result};
 use crate::sandbox::environment::Env;
+use crate::sandbox::limits::SandboxLimits;
 use crate::sandbox::scratch::Scratch;
 use crate::sandbox::{self, Policy};
 use crate::text::headline;
@@ -111,14 +112,20 @@ impl Image {
     }
 
     /// Runs a command in a container, to learn the image's shell and PATH and to see its work arrive.
-    pub async fn tried(self, workdir: &Path, scratch: Scratch) -> Result<Self> {
+    pub async fn tried(
+        self,
+        workdir: &Path,
+        scratch: Scratch,
+        limits: SandboxLimits,
+    ) -> Result<Self> {
         let policy = Policy {
             workdir: workdir.to_owned(),
             ..Policy::default()
         };
-        let container = Container::start(&Arc::new(self.clone()), policy, scratch, None).await?;
+        let container =
+            Container::start(&Arc::new(self.clone()), policy, scratch, None, limits).await?;
         let trial = sandbox::Command::new(scripts::TRIAL, PATIENCE);
-        let output = container.run(trial).await;
+        let output = container.run(trial, std::future::pending()).await;
         container.close().await;
         let output = output.map_err(|error| self.cannot_start(&error.message))?;
         let (true, Some((shell, path))) = (output.ok(), output.text.trim_end().split_once('\n'))
@@ -171,7 +178,7 @@ impl Image {
     }
 
     /// The command line that starts a container, up to its mounts.
-    pub(super) fn run(&self, name: &str, network: bool) -> Command {
+    pub(super) fn run(&self, name: &str, network: bool, limits: SandboxLimits) -> Command {
         let mut run = self.client();
         run.args(["run", "--rm", "--interactive", "--pull=never"]);
         run.args(["--name", name, "--hostname=localhost", "--workdir=/"]);
@@ -181,6 +188,11 @@ impl Image {
         run.arg("--security-opt=label=disable");
         run.args(["--read-only", "--tmpfs=/tmp:rw,exec,mode=1777"]);
         run.args(["--network", if network { "host" } else { "none" }]);
+        // No watcher sees into a virtual machine. On Linux, a rootless engine may refuse these.
+        if !cfg!(target_os = "linux") {
+            run.arg(format!("--memory={}m", limits.memory_mb));
+            run.arg(format!("--pids-limit={}", limits.threads()));
+        }
         let user = format!("--user={}:{}", getuid(), getgid());
         match (self.engine, self.rootless) {
             (Engine::Podman, true) => run.args(["--userns=keep-id", &user]),

@@ -22,6 +22,7 @@ use tokio::sync::oneshot;
 pub use image::Image;
 
 use super::environment::{self, Env};
+use super::limits::{FirstProcess, SandboxLimits};
 use super::scratch::Scratch;
 use super::view::{Access, View};
 use super::wire::Forward;
@@ -52,6 +53,7 @@ impl Container {
         policy: Policy,
         scratch: Scratch,
         forward: Option<(&Path, &Forward)>,
+        limits: SandboxLimits,
     ) -> Result<Self> {
         let mut env = environment::for_containers(&image.host, policy.network);
         let given = give(&scratch, &mut env).or_could_not("prepare a container")?;
@@ -69,7 +71,7 @@ impl Container {
         let name = format!("autobots-{}", &place[..16]);
         let action = format!("start {}", image.engine);
         let mut client = image
-            .run(&name, policy.network)
+            .run(&name, policy.network, limits)
             .args(mounts(&policy, &scratch.home(), &given))
             .args(brought)
             .args([
@@ -78,6 +80,7 @@ impl Container {
                 &image.id,
                 "-c",
                 &(first + scripts::FIRST),
+                &name,
             ])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -110,7 +113,8 @@ impl Container {
         }
     }
 
-    pub async fn run(&self, command: Command) -> Result<Output> {
+    /// When `stop` is ready the command is stopped, and its output so far is returned.
+    pub async fn run(&self, command: Command, stop: impl Future<Output = ()>) -> Result<Output> {
         let cwd = match &command.cwd {
             Some(cwd) => self.workdir.join(cwd),
             None => self.workdir.clone(),
@@ -119,14 +123,25 @@ impl Container {
         env.extend(command.env.clone());
         let command = Command { env, ..command };
         // A task of its own, so that it can stop the command when the caller has gone.
-        let (_caller, cancel) = oneshot::channel();
+        let (caller, cancel) = oneshot::channel();
         let (door, pulse) = (self.door.clone(), Pulse::current());
-        let ran = tokio::spawn(async move { door.run(&command, &cwd, cancel, pulse).await });
-        let ran = ran.await.or_could_not("run a command in the container")?;
+        let mut ran = tokio::spawn(async move { door.run(&command, &cwd, cancel, pulse).await });
+        let ran = tokio::select! {
+            ran = &mut ran => ran,
+            () = stop => {
+                drop(caller);
+                ran.await
+            }
+        };
+        let ran = ran.or_could_not("run a command in the container")?;
         ran.map_err(|reason| {
             Error::environment(format!("the container could not run a command: {reason}"))
                 .hint("Run `autobots doctor` to check the image.")
         })
+    }
+
+    pub fn first_process(&self) -> FirstProcess {
+        FirstProcess::OfContainer(self.door.name.clone())
     }
 
     pub fn program(&self) -> &Path {

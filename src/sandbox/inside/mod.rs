@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::libc;
+use nix::unistd::Pid;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -97,7 +98,11 @@ async fn take_requests(shell: Arc<Shell>, processes: &Arc<Processes>) -> io::Res
                     let (shell, processes) = (shell.clone(), processes.clone());
                     while running.try_join_next().is_some() {}
                     running.spawn(async move {
-                        let ran = shell.run(command, cancelled, || reply(id, Answer::Printed)).await;
+                        let on_start = |session: Pid| if cfg!(target_os = "macos") {
+                            reply(id, Answer::Began(session.as_raw()));
+                        };
+                        let on_output = || reply(id, Answer::Printed);
+                        let ran = shell.run(command, cancelled, on_start, on_output).await;
                         // Only Linux shows a process that has detached itself.
                         let is_still = cfg!(target_os = "linux") && !processes.reap();
                         reply(id, match ran {

@@ -77,6 +77,7 @@ impl Shell {
         &self,
         command: Command,
         cancel: oneshot::Receiver<()>,
+        on_start: impl Fn(Pid),
         on_output: impl Fn(),
     ) -> io::Result<Output> {
         let since = Instant::now();
@@ -99,6 +100,7 @@ impl Shell {
             }
             Err(reason) => return Err(reason),
         };
+        on_start(shell);
         let ended = supervise(shell, self.processes.watch(shell), limit, cancel);
         tokio::pin!(ended);
         let exit = tokio::select! {

@@ -23,6 +23,20 @@ async fn in_image(paths: &str) -> (Podman, Machine, Launcher) {
 }
 
 #[tokio::test]
+async fn a_container_is_held_to_the_limits_and_goes_on() {
+    let (_podman, machine, launcher) = in_image(&format!("{WITH_BASH} /usr/bin/head")).await;
+    let launcher = launcher.limited(&limits::low());
+    let sandbox = launcher.open(machine.policy()).await.unwrap();
+    let holds = "printf -v held %120000000s; sleep 50; :";
+    limits::meets(&sandbox, Limit::Memory, holds).await;
+    let fills = "head -c 150M /dev/zero >/tmp/big; sleep 50";
+    limits::meets(&sandbox, Limit::Memory, fills).await;
+    let many = "for n in {1..30}; do (setsid sleep 50 &); done; sleep 50";
+    limits::meets(&sandbox, Limit::Processes, many).await;
+    prints(&sandbox, "sleep 0.3; [ ! -e /tmp/big ]").await;
+}
+
+#[tokio::test]
 async fn with_only_sh_a_command_gets_its_folder_variables_and_input() {
     let (podman, machine, launcher) = in_image(ONLY_SH).await;
     machine.plant("my work/sub/file", "here\n");

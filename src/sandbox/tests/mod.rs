@@ -6,6 +6,7 @@ mod commands;
 mod confinement;
 mod container;
 mod lifetime;
+mod limits;
 pub mod podman;
 mod toolchains;
 

@@ -34,7 +34,7 @@ async fn toolchains_are_read_only_and_come_without_credentials() {
             );
             machine.plant(&at(".nvm/etc/npmrc"), "registry=http://localhost\n");
             machine.install(&at(".local/share/uv/tools/t/bin/three"), "echo uv");
-            machine.install(&at(".local/bin/four"), "cat ~/.config/mise/config.toml");
+            machine.install(&at(".cargo/bin/four"), "cat ~/.config/mise/config.toml");
             let link = machine.at(&at(".local/bin/three"));
             symlink("../share/uv/tools/t/bin/three", link).unwrap();
             machine.plant(
@@ -69,9 +69,11 @@ async fn toolchains_are_read_only_and_come_without_credentials() {
 async fn a_path_entry_shows_programs_but_not_the_home_or_project_around_them() {
     for backend in BOTH {
         let mut machine = Machine::new(backend);
-        machine.install("home/bin/one", "echo one");
-        machine.install("home/project/two", "echo two");
-        machine.install("home/project/bin/three", "echo three");
+        for program in ["bin/one", "project/two", "project/bin/three"] {
+            let file = machine.plant(&format!("home/{program}"), "");
+            fs::remove_file(&file).unwrap();
+            fs::copy("/bin/sh", file).unwrap();
+        }
         let secrets = [
             "key",
             "lib/key",
@@ -90,11 +92,89 @@ async fn a_path_entry_shows_programs_but_not_the_home_or_project_around_them() {
         machine.env.insert("PYENV_ROOT".into(), home);
         let sandbox = machine.open().await;
         assert_eq!(
-            prints(&sandbox, "one; two; three").await,
+            prints(
+                &sandbox,
+                "one -c 'echo one'; two -c 'echo two'; three -c 'echo three'"
+            )
+            .await,
             "one\ntwo\nthree\n"
         );
         for secret in secrets {
             fails(&sandbox, &format!("grep planted $ROOT/home/{secret}")).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_users_own_scripts_stay_private_and_the_tools_beside_them_work() {
+    for backend in BOTH {
+        let mut machine = Machine::new(backend);
+        // Nothing in these looks like a secret.
+        let scripts = [
+            "home/bin/deploy",
+            "home/.local/bin/x",
+            "home/scripts/backup",
+            "home/dotfiles/bin/linked",
+            "home/.local/lib/helpers.sh",
+            "home/.local/lib/x/settings",
+            "home/tools/bin/report",
+            "home/tools/lib/logins",
+            "shared/bin/closed",
+        ];
+        for script in scripts {
+            machine.install(script, "echo planted");
+        }
+        let closed = fs::Permissions::from_mode(0o700);
+        fs::set_permissions(machine.at("shared/bin/closed"), closed).unwrap();
+        let credentials = [
+            "home/.cargo/bin/release",
+            "shared/bin/publish",
+            "home/.local/bin/notes.txt",
+            "home/.pyenv/.env",
+            "home/.nvm/versions/node/v1/etc/npmrc",
+            "home/.nvm/versions/node/v2/etc/npmrc",
+            "home/brew/var/postgres/data",
+        ];
+        for file in credentials {
+            machine.install(file, "MY_TOKEN=planted123");
+        }
+        machine.install("home/.nvm/versions/node/v1/bin/a", "echo nvm");
+        machine.install("home/.local/pipx/venvs/b/bin/b", "echo pipx");
+        machine.install("home/.local/bin/c", "exec b \"$@\"");
+        machine.install(
+            "home/brew/Cellar/d/1/bin/d",
+            "cat $ROOT/home/brew/Cellar/e/1/data",
+        );
+        machine.plant("home/brew/Cellar/e/1/data", "brew\n");
+        machine.plant("home/brew/.git/HEAD", "");
+        machine.plant("home/brew/bin/brew", "");
+        machine.install("shared/bin/e", "cat $PYTHONUSERBASE/lib/python3.13/data");
+        machine.plant("home/.local/lib/python3.13/data", "pip\n");
+        for (target, link) in [
+            ("../dotfiles/bin/linked", "home/bin/linked"),
+            ("../pipx/venvs/b/bin/b", "home/.local/bin/b"),
+            ("../Cellar/d/1/bin/d", "home/brew/bin/d"),
+        ] {
+            symlink(target, machine.at(link)).unwrap();
+        }
+        let in_home =
+            "bin .local/bin scripts tools/bin .cargo/bin .nvm/versions/node/v1/bin brew/bin";
+        for folder in in_home.split(' ') {
+            machine.put_on_path(&format!("home/{folder}"));
+        }
+        machine.put_on_path("shared/bin");
+        let own_bin = machine.at("home/.local/bin").display().to_string();
+        machine.env.insert("PNPM_HOME".into(), own_bin);
+
+        let sandbox = machine.open().await;
+        machine.install("home/bin/later", "echo planted");
+        assert_eq!(
+            prints(&sandbox, "a && b && c && d && e").await,
+            "nvm\npipx\npipx\nbrew\npip\n"
+        );
+        let others = ["home/bin/linked", "home/bin/later"];
+        for file in scripts.iter().chain(&credentials).chain(&others) {
+            fails(&sandbox, &format!("grep planted $ROOT/{file}")).await;
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::handoff::{CommitId, Transcript, TreeId};
 use crate::journal::Baseline;
 use crate::project::Unready;
 use crate::repo::Hooks;
-use crate::sandbox::{Exit, Output};
+use crate::sandbox::Output;
 use crate::text::Redactor;
 use crate::trail::DOCS;
 use crate::workspace::{setup_transcript, transcript};
@@ -191,7 +191,7 @@ impl Verifier {
                 if output.ok() {
                     return Ok(Ok(AcceptedWording { text, trailers }));
                 }
-                if output.exit == Exit::TimedOut {
+                if output.exit.was_cut_short() {
                     return Ok(Err(output));
                 }
                 // A hook may quote the message, whose own words are no complaint.

@@ -1,4 +1,5 @@
-//! A full disk and a deleted cache, neither of which may count against the work.
+//! A full disk and a deleted cache, neither of which may count against the work, and a command
+//! that would fill the disk itself.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -21,13 +22,18 @@ struct SmallDisk {
 
 impl SmallDisk {
     fn over(world: &World, folder: &Path) -> Self {
+        Self::with(world, folder, "size=8m")
+    }
+
+    fn with(world: &World, folder: &Path, options: &str) -> Self {
         ["unshare", "nsenter"].into_iter().for_each(require);
         fs::create_dir_all(folder).unwrap();
-        let script = "cd \"$0\"; mount -t tmpfs -o size=8m small \"$0\"; cp -a . \"$0\"; cd /; echo mounted; read _";
+        let script = "cd \"$0\"; mount -t tmpfs -o $1 small \"$0\"; cp -a . \"$0\"; cd /; echo mounted; read _";
         let mut command = world.command("unshare");
         let mut holder = command
             .args(["-Urm", "sh", "-ec", script])
             .arg(folder)
+            .arg(options)
             .stdin(Stdio::piped())
             .spawn()
             .unwrap();
@@ -140,6 +146,33 @@ fn a_check_that_fails_for_a_full_cache_is_no_evidence() {
         .says("No space left on device");
     disk.free();
     disk.run(&world, &RESUME).exits(0);
+    assert_never_faulted(&world);
+}
+
+#[test]
+fn a_command_that_fills_the_disk_is_stopped_and_the_task_is_still_built() {
+    let world = World::with_plan(ONE_TASK);
+    let floods = [
+        "echo mine > notes; cat /dev/zero > big; sleep 50",
+        "mkdir many; for n in $(seq 9000); do : > many/$n; done 2>/dev/null; sleep 50",
+        "exec 4> /tmp/unnamed; rm /tmp/unnamed; cat /dev/zero >&4; sleep 50",
+    ];
+    let mut replies: Vec<_> = floods.into_iter().map(bash).collect();
+    replies.push(bash("cat notes; ls big; rm -r notes many"));
+    world.cast(Cast::default().part(GENERATOR, "1", 0, after(replies, "1")));
+    let disk = SmallDisk::with(
+        &world,
+        &world.home.join(".cache"),
+        "size=32m,nr_inodes=4000",
+    );
+    disk.run(&world, &START).exits(0);
+    let results = world.results(GENERATOR, "1");
+    for result in &results[..floods.len()] {
+        has(result, "[stopped at the limit on disk space]");
+    }
+    has(&results[0], "/big");
+    has(&results[3], "mine");
+    has(&results[3], "No such file");
     assert_never_faulted(&world);
 }
 
