@@ -24,7 +24,7 @@ use crate::ui::{Console, Keyboard};
 #[derive(Args)]
 pub struct Options {
     /// What to do; or - for standard input
-    #[arg(required_unless_present_any = ["resume", "last", "list"])]
+    #[arg(required_unless_present_any = ["resume", "last", "list", "restore"])]
     prompt: Option<String>,
     /// Carry on a stored conversation
     #[arg(long, value_name = "ID", conflicts_with = "last")]
@@ -35,6 +35,9 @@ pub struct Options {
     /// List the stored conversations
     #[arg(long, conflicts_with_all = ["prompt", "resume", "last"])]
     list: bool,
+    /// Put back your uncommitted and ignored files from a copy: its id, then any paths. Alone, list the copies
+    #[arg(long, value_name = "ID", num_args = 0.., conflicts_with_all = ["prompt", "resume", "last", "list"])]
+    restore: Option<Vec<String>>,
     /// Ask nothing: deny each approval, and exit after the answer
     #[arg(long)]
     no_wait: bool,
@@ -60,6 +63,9 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         Error::input("another agent is at work in this checkout")
             .hint("Wait for it to end, or use another worktree.")
     })?;
+    if let Some(words) = &options.restore {
+        return super::restore::run(&repo, console, words);
+    }
     super::session::start_log(&store)?;
     let launch = Launch {
         jobs: None,

@@ -8,6 +8,7 @@ mod doctor;
 mod init;
 mod new_project;
 mod plan;
+mod restore;
 mod session;
 mod skills;
 mod team;

@@ -36,7 +36,7 @@ const SETTINGS: [&str; 6] = [
     "/.vscode/",
     "/.idea/",
 ];
-const GENERATED: [&str; 19] = [
+pub(super) const GENERATED: [&str; 19] = [
     "node_modules",
     "bower_components/",
     ".pnpm-store/",
@@ -67,7 +67,7 @@ const GENERATED_BESIDE: [(&str, &str); 7] = [
     ("build", "build.gradle"),
     ("build", "build.gradle.kts"),
 ];
-const PRIVATE: [&str; 27] = [
+pub(super) const SECRET: [&str; 30] = [
     ".env",
     ".env.*",
     "*.env",
@@ -85,10 +85,13 @@ const PRIVATE: [&str; 27] = [
     "*.keystore",
     "*.tfvars",
     "*.tfstate*",
-    "*.sqlite",
-    "*.sqlite3",
-    "*.db",
-    "*.log",
+    ".env-*",
+    ".env_*",
+    ".dev.vars.*",
+    ".flaskenv",
+    ".pgpass",
+    ".secrets",
+    "*.p8",
     "!*.example",
     "!*.sample",
     "!*.template",
@@ -96,6 +99,7 @@ const PRIVATE: [&str; 27] = [
     "!example.env",
     "!sample.env",
 ];
+const DATA: [&str; 4] = ["*.sqlite", "*.sqlite3", "*.db", "*.log"];
 
 #[derive(Debug, Clone, Default)]
 pub struct FirstFiles {
@@ -113,8 +117,13 @@ impl FirstFiles {
     /// Reads the folder, as its own `.gitignore` files say, and changes nothing.
     /// `brief` is the goal's or the plan's file and `config` is that of `--config`, both canonical.
     pub fn survey(dir: &Path, brief: Option<&Path>, config: Option<&Path>) -> Result<Self> {
-        let [litter, settings, generated, private] =
-            [&LITTER[..], &SETTINGS, &GENERATED, &PRIVATE].map(|it| matcher(dir, it));
+        let [litter, settings, generated, private] = [
+            &LITTER[..],
+            &SETTINGS,
+            &GENERATED,
+            &[&DATA[..], &SECRET].concat(),
+        ]
+        .map(|it| matcher(dir, it));
         let redactor = Redactor::new(Redactor::secrets_in_environment());
         let mut found = Self {
             ignored: LITTER.map(String::from).into(),
@@ -192,14 +201,17 @@ impl FirstFiles {
     }
 }
 
-fn reason_for_folder(path: &Path, generated: &Gitignore) -> Option<&'static str> {
+pub(super) fn is_generated(folder: &Path, generated: &Gitignore) -> bool {
     let is_output = |(name, beside): &(&str, &str)| {
-        path.ends_with(name) && path.with_file_name(beside).is_file()
+        folder.ends_with(name) && folder.with_file_name(beside).is_file()
     };
-    if generated.matched(path, true).is_ignore()
-        || path.join("pyvenv.cfg").is_file()
+    generated.matched(folder, true).is_ignore()
+        || folder.join("pyvenv.cfg").is_file()
         || GENERATED_BESIDE.iter().any(is_output)
-    {
+}
+
+fn reason_for_folder(path: &Path, generated: &Gitignore) -> Option<&'static str> {
+    if is_generated(path, generated) {
         return Some("generated");
     }
     let is_repo = path.join(".git").symlink_metadata().is_ok();
@@ -208,7 +220,7 @@ fn reason_for_folder(path: &Path, generated: &Gitignore) -> Option<&'static str>
 
 /// Code often names a password in a test, or holds a web token that is meant for every visitor.
 /// So those count only in a file whose name says that it is for secrets or for a tool's login.
-fn holds_a_secret(path: &Path, redactor: &Redactor) -> bool {
+pub(super) fn holds_a_secret(path: &Path, redactor: &Redactor) -> bool {
     if fs::symlink_metadata(path).is_ok_and(|it| it.is_symlink()) {
         return false;
     }
@@ -226,7 +238,7 @@ fn holds_a_secret(path: &Path, redactor: &Redactor) -> bool {
     })
 }
 
-fn matcher(dir: &Path, patterns: &[&str]) -> Gitignore {
+pub(super) fn matcher(dir: &Path, patterns: &[&str]) -> Gitignore {
     let mut builder = GitignoreBuilder::new(dir);
     for pattern in patterns {
         builder.add_line(None, pattern).expect("it is a constant");

@@ -3,6 +3,7 @@
 //! No hook or file monitor runs on the host, and no filter but `git-lfs`, because a model may have changed it.
 
 pub mod ancestry;
+mod backup;
 mod branch;
 mod checkout;
 mod clone;
@@ -34,8 +35,10 @@ mod submodules;
 pub mod survey;
 mod trees;
 mod unedited;
+mod unsaved;
 mod worktrees;
 
+pub use backup::Backup;
 pub use checkout::Repo;
 pub use clone::{Clones, RoleClone, Untaken};
 pub use difference::ChangedFile;
@@ -47,4 +50,5 @@ pub use landing::{Advance, Landing};
 pub use log::LoggedCommit;
 pub use objects::Blob;
 pub use trees::Trees;
+pub use unsaved::UnsavedFiles;
 pub use worktrees::is_gone;

@@ -56,7 +56,7 @@ impl Repo {
 }
 
 /// What is at `path`, or the file or link that stands where one of its folders should.
-fn occupant(root: &Path, path: &Path) -> Option<(PathBuf, Metadata)> {
+pub(super) fn occupant(root: &Path, path: &Path) -> Option<(PathBuf, Metadata)> {
     let mut found = PathBuf::new();
     for part in path {
         found.push(part);

@@ -30,6 +30,7 @@ mod responses;
 mod result;
 mod routing;
 mod ruling;
+pub mod safeguards;
 mod screenshots;
 mod setting_up;
 mod skills;

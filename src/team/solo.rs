@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::crew::News;
 use super::launch::Launch;
+use super::safeguards::{Fence, Safeguards};
 use super::{consented_sandbox, costing};
 use crate::activity::Stream;
 use crate::agent::system::{self, GitState};
@@ -22,7 +23,7 @@ use crate::journal::{
 };
 use crate::model::{Echo, Models};
 use crate::plan::{Plan, Task, TaskId};
-use crate::project::{Project, Site};
+use crate::project::{Project, Site, Workshop};
 use crate::repo::{Repo, RoleClone};
 use crate::review::{Event, Rules};
 use crate::sandbox::{Backend, Launcher};
@@ -39,12 +40,27 @@ pub struct Solo<'a> {
     pub seat: Seat,
     pub stream: Stream,
     budget: Budget,
-    workspace: Workspace,
+    place: tokio::sync::Mutex<Place<'a>>,
     protected: Vec<String>,
     /// Taken while the sandbox opened, for the first turn.
     first_look: Mutex<Option<Checkout>>,
     placeholders: Placeholders,
     _cache: Cache,
+}
+
+/// Where the agent works. Between two turns the user may add work of their own, or a secret.
+struct Place<'a> {
+    workspace: Workspace,
+    /// `None` only while the next are raised.
+    safeguards: Option<Safeguards<'a>>,
+    /// Whether the checkout may have changed since they were.
+    is_stale: bool,
+    /// The one that the open sandbox has.
+    fence: Fence,
+    can_fence: bool,
+    /// Without the fence.
+    site: Site,
+    workshop: Workshop,
 }
 
 struct Checkout {
@@ -75,6 +91,7 @@ impl<'a> Solo<'a> {
         } = launch;
         let models = Models::resolve(settings).await?;
         let launcher = sandbox(launch).await?;
+        let can_fence = launcher.can_hide_in_place();
         let worktrees = std::fs::read_dir(repo.common_dir.join("worktrees"))
             .into_iter()
             .flatten()
@@ -104,7 +121,6 @@ impl<'a> Solo<'a> {
         protected.retain(|path| !path.starts_with(DOCS) || repo.root.join(DOCS).exists());
         protected.push(".git".into());
         protected.extend(kit.hooks.protected_paths());
-        let placeholders = Placeholders::make(&repo.root);
         let clone = RoleClone::in_place(repo)?;
         let site = Site {
             dir: clone.dir.clone(),
@@ -117,7 +133,16 @@ impl<'a> Solo<'a> {
             hidden: Vec::new(),
             read_only: false,
         };
-        let opening = workshop.open_in_place(site, &project, &folders.home);
+        let safeguards = Safeguards::raise(launch, &site.hidden, can_fence).await?;
+        let fence = safeguards.fence.clone();
+        fence.announce(launch, can_fence);
+        let redactor = safeguards
+            .secrets
+            .iter()
+            .fold(redactor, |all, one| all.with(one));
+        let placeholders = Placeholders::make(&repo.root);
+        let opening =
+            workshop.open_in_place(fence.around(&site, can_fence), &project, &folders.home);
         let head = repo.head().shared();
         let starting = async {
             let folder = match stored {
@@ -148,6 +173,7 @@ impl<'a> Solo<'a> {
                 tokio::join!(opening, look(repo, head.clone()), starting);
             (bench, checkout, started?)
         };
+        let is_stale = kit.hooks.has(HookEvent::TaskStart);
         let (bench, task) = (bench?, TaskId::new(Solo::TASK));
         let seat = Seat {
             since: journal.read(|history| history.lines().len() as u64),
@@ -166,11 +192,19 @@ impl<'a> Solo<'a> {
             seat,
             stream,
             budget: Budget::new(journal, settings.limits.clone(), launch.waits),
-            workspace: Workspace {
-                clone,
-                bench,
-                project,
-            },
+            place: tokio::sync::Mutex::new(Place {
+                workspace: Workspace {
+                    clone,
+                    bench,
+                    project,
+                },
+                safeguards: Some(safeguards),
+                is_stale,
+                fence,
+                can_fence,
+                site,
+                workshop,
+            }),
             protected,
             first_look: Mutex::new(checkout.ok()),
             placeholders,
@@ -182,6 +216,10 @@ impl<'a> Solo<'a> {
     pub async fn turn(&self, words: &str) -> Result<Ending<String>> {
         let (seat, limits) = (&self.seat, &self.launch.settings.limits);
         let repo = &self.launch.repo;
+        let mut place = self.place.lock().await;
+        if std::mem::replace(&mut place.is_stale, true) {
+            place.renew(self.launch).await?;
+        }
         let first_look = self.first_look.lock().ok().and_then(|mut look| look.take());
         let mut checkout = match first_look {
             Some(checkout) => checkout,
@@ -221,7 +259,7 @@ impl<'a> Solo<'a> {
             conversation,
             toolbox: Toolbox::new(
                 seat,
-                &self.workspace,
+                &place.workspace,
                 &self.protected,
                 Duration::from_secs(limits.command_secs),
             ),
@@ -242,7 +280,9 @@ impl<'a> Solo<'a> {
 
     /// `status` is what the hooks are told, unless the human stopped the agent.
     pub async fn close(self, status: Option<&str>) {
-        self.workspace.close().await;
+        let place = self.place.into_inner();
+        place.workspace.close().await;
+        drop(place.safeguards);
         if let Some(status) = status {
             let (seat, details) = (&self.seat, json!({"status": status, "tasks": []}));
             let troubles = seat
@@ -254,6 +294,29 @@ impl<'a> Solo<'a> {
                 .into_iter()
                 .for_each(|trouble| self.launch.warn(trouble));
         }
+    }
+}
+
+impl<'a> Place<'a> {
+    /// Takes a new copy, and opens a new sandbox if there is more to hide.
+    async fn renew(&mut self, launch: &'a Launch) -> Result<()> {
+        self.safeguards = None;
+        let safeguards = Safeguards::raise(launch, &self.site.hidden, self.can_fence).await?;
+        if safeguards.fence != self.fence {
+            self.fence = safeguards.fence.clone();
+            self.fence.announce(launch, self.can_fence);
+            let site = self.fence.around(&self.site, self.can_fence);
+            let project = &self.workspace.project;
+            let bench = self
+                .workshop
+                .open_in_place(site, project, &launch.folders.home)
+                .await?;
+            std::mem::replace(&mut self.workspace.bench, bench)
+                .close()
+                .await;
+        }
+        self.safeguards = Some(safeguards);
+        Ok(())
     }
 }
 

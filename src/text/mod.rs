@@ -6,6 +6,7 @@ pub mod markdown;
 mod pattern;
 mod plain;
 mod redact;
+mod secret_values;
 
 pub use clip::{clip, headline};
 pub use decode::*;
@@ -13,6 +14,7 @@ pub use pattern::Pattern;
 pub(crate) use pattern::pattern;
 pub use plain::plain;
 pub use redact::{Redactor, Shape};
+pub use secret_values::secret_values;
 
 /// The SHA-256 of some bytes, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {

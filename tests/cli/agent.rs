@@ -215,3 +215,142 @@ fn the_sandbox_is_tried_once_and_no_model_is_called_after_it_has_broken() {
     ran.says("no namespaces").says("autobots doctor");
     assert_eq!(world.seen().len(), 2);
 }
+
+/// Runs the `autobots` command that `text` offers after `lead`.
+fn follow(world: &World, text: &str, lead: &str, more: &[&str]) -> Ran {
+    let offered = text.lines().rev().find_map(|line| line.split_once(lead));
+    let words: Vec<_> = offered.expect(text).1.split_whitespace().skip(1).collect();
+    world.run(&[&words, more].concat())
+}
+
+#[test]
+fn what_it_destroys_can_be_put_back_and_no_copy_can_be_pushed() {
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[(".gitignore", "local\nnode_modules\n"), ("mine.ini", "")]);
+    world.sh(r"mkdir local node_modules ~/outside; git update-index --assume-unchanged mine.ini
+        echo customers >local/dev.db; touch node_modules/a.js; echo edit | tee -a plan.md mine.ini
+        printf 'caf\351\r\n' >'my notes'; chmod 700 'my notes'; ln -s plan.md link; echo same >same");
+    let state =
+        || world.sh("cksum local/* plan.md mine.ini my\\ *; stat -c '%a %F' local link my\\ *");
+    let before = state();
+    let outside = world.home.join("outside");
+    let wreck = format!(
+        "rm -r local node_modules link my\\ *; : >mine.ini; : >plan.md; ln -s '{}' local",
+        outside.display()
+    );
+    world.cast(saying(vec![bash(&wreck), Reply::text("Tidied.")]));
+    let ran = world.run(&["agent", "Tidy up"]).exits(0);
+    let ran = ran.says("went away: link, local/dev.db, mine.ini, my notes, plan.md.");
+    let said = ran.out + &ran.err;
+
+    follow(&world, &said, "what you had:", &["link"])
+        .exits(0)
+        .says("Put back link.");
+    follow(&world, &said, "what you had:", &["lost"])
+        .exits(2)
+        .says("does not hold lost");
+    let undo = follow(&world, &said, "what you had:", &[]).exits(0).out;
+    assert_eq!(state(), before);
+    assert_eq!(world.sh("ls ~/outside"), "");
+    follow(&world, &undo, "that replaced:", &["plan.md"]).exits(0);
+    assert_eq!(world.read("plan.md"), "");
+
+    has(&world.sh("git show BEFORE_AGENT_HEAD:plan.md"), "edit");
+    lacks(&world.sh("git log --all --reflog -p"), "customers");
+    let pushed =
+        "git init -q --bare ~/far; git push -q --mirror ~/far; git -C ~/far log --all --name-only";
+    lacks(&world.sh(pushed), "my notes");
+}
+
+#[test]
+fn the_copy_outlives_a_kill_in_a_repo_with_no_commit() {
+    let world = World::empty();
+    world.put("notes.txt", "a day's work");
+    world.cast(saying(vec![bash("rm notes.txt; sleep 600")]));
+    let running = world.spawn(&["agent", "Work"]);
+    until("the loss", || !world.repo.join("notes.txt").exists());
+    running.signal(Signal::SIGKILL);
+    let ran = running.wait();
+    world
+        .run(&["agent", "--restore"])
+        .exits(0)
+        .says("notes.txt");
+    follow(&world, &(ran.out + &ran.err), "put them back:", &[]).exits(0);
+    assert_eq!(world.read("notes.txt"), "a day's work");
+}
+
+#[test]
+fn what_is_too_large_to_copy_is_read_only() {
+    let world = World::with_plan(ONE_TASK);
+    world.sh("mkdir data; truncate -s 3G data/sparse; echo data >.git/info/exclude");
+    world.cast(saying(vec![bash("rm -r data"), Reply::text("No.")]));
+    let ran = world.run(&["agent", "Tidy up"]).exits(0);
+    ran.says("cannot change them: data.");
+    assert_eq!(world.sh("ls data"), "sparse");
+}
+
+#[test]
+fn no_tool_shows_it_an_env_file_a_key_or_the_login_of_a_remote() {
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[(".gitignore", "*.local\n*.log\nprivate\n.vercel\n")]);
+    for path in [
+        ".env",
+        "apps/web/.env.local",
+        "private/tls.key",
+        ".vercel/.env.production",
+    ] {
+        world.put(path, "NOTE=planted\nAPI_KEY=Planted-1234\n");
+    }
+    world.put(
+        "private/credentials.json",
+        r#"{"password": "Planted-5678-abcdEFGH"}"#,
+    );
+    world.put(".env.example", "NOTE=harmless\n");
+    world.put("app.log", "started with Planted-1234\n");
+    world.sh("git remote add origin https://me:Planted-9012@example.invalid/a.git");
+    world.cast(saying(vec![
+        bash("grep -rI -e NOTE -e lanted .; git remote -v; git log --reflog -p; cat app.log"),
+        Reply::call(
+            "read_file",
+            serde_json::json!({"path": "apps/web/.env.local"}),
+        ),
+        Reply::call(
+            "grep",
+            serde_json::json!({"pattern": "NOTE", "path": ".env"}),
+        ),
+        write(".env", "gone"),
+        Reply::text("Done."),
+    ]));
+    world
+        .run(&["agent", "Look"])
+        .exits(0)
+        .says("cannot read these");
+    let seen = world.seen().pop().unwrap().results.concat();
+    has(&seen, "NOTE=harmless");
+    has(&seen, "started with [redacted]");
+    lacks(&seen.replace("-e lanted", ""), "lanted");
+    has(&world.read(".env"), "Planted-1234");
+}
+
+#[test]
+fn a_secret_and_work_that_the_user_adds_before_a_follow_up_are_guarded_too() {
+    let world = World::with_plan(ONE_TASK);
+    world.cast(saying(vec![
+        Reply::text("Add your key."),
+        bash("cat .env; rm later.txt"),
+        Reply::text("Thank you."),
+    ]));
+    world.run(&["agent", "Pay"]).exits(0);
+    let terminal = Terminal::running(&world, "", "agent Pay --config \"$HOME/test.toml\"");
+    terminal.resize(300, 120);
+    terminal.shows("Type a follow-up");
+    world.put(".env", "NOTE=planted\n");
+    world.put("later.txt", "mine");
+    terminal
+        .press(&["Added", "Enter"])
+        .shows("Thank you.\n\n? Type a follow-up");
+    let screen = terminal.press(&["Enter"]).shows("exit 0");
+    lacks(&world.seen().pop().unwrap().results.concat(), "planted");
+    follow(&world, &screen, "what you had:", &[]).exits(0);
+    assert_eq!(world.read("later.txt"), "mine");
+}
