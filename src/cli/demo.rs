@@ -101,7 +101,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
             "the scripted model refused a request: {refusal}"
         )));
     }
-    let exit = super::team::conclude(console, &history).await;
+    let exit = super::team::conclude(console, &Store::of(&launch.repo.git_dir), &history).await;
     console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  autobots team try\n  autobots trail show 1\n  autobots trail verify\n  autobots team land"));
     Ok(exit)
 }

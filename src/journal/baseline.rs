@@ -48,11 +48,23 @@ pub struct Measure {
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
     Tests(BTreeSet<String>),
-    /// No test could be named. This is a digest of the output, less what varies between runs.
+    /// No test could be named. These are digests of the output, less what varies between runs, with spaces between.
     Unnamed(String),
     /// A build that could not be tried, because it needs the internet.
     NoInternet,
     NoTestsYet,
+}
+
+impl Failure {
+    /// Whether the two are the same failure. Outputs are, if any digest of them is.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unnamed(ours), Self::Unnamed(theirs)) => ours
+                .split(' ')
+                .any(|digest| theirs.split(' ').any(|it| it == digest)),
+            _ => self == other,
+        }
+    }
 }
 
 impl Measure {
@@ -144,6 +156,18 @@ impl Baseline {
         for measure in other.measures {
             if self.measure_of(&measure.command).is_none() {
                 self.measures.push(measure);
+            }
+        }
+    }
+
+    /// Takes `newer`'s result of each check that it has, and keeps every other check.
+    pub fn take_measures_of(&mut self, newer: &Self) {
+        self.project.absorb(newer.project.clone());
+        for measure in &newer.measures {
+            let mut known = self.measures.iter_mut();
+            match known.find(|known| known.command == measure.command) {
+                Some(known) => *known = measure.clone(),
+                None => self.measures.push(measure.clone()),
             }
         }
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, AskId, Baseline, Measurement, Settlement, SubagentKind, SubagentStatus};
+use super::{Ask, AskId, Baseline, GateRun, Measurement, Settlement, SubagentKind, SubagentStatus};
 
 use crate::config::HookEvent;
 use crate::handoff::{CommitId, Role, Transcript};
@@ -63,6 +63,20 @@ pub enum Entry {
         measurement: Box<Measurement>,
     },
     Concluded(FinalCheck),
+    /// The gate ran on a commit of the branch or of its target, apart from any task.
+    Gated(Box<GateRun>),
+    /// `team land` checked the branch at `work`, merged into its target at `onto`.
+    MergeTried {
+        work: CommitId,
+        onto: CommitId,
+        failures: Vec<String>,
+    },
+    /// `team land --anyway` made `commit`, and is about to move the target to it.
+    LandedAnyway {
+        into: String,
+        commit: CommitId,
+        despite: Vec<String>,
+    },
     Spent {
         task: TaskId,
         role: Role,
@@ -175,7 +189,8 @@ impl Entry {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Begun { .. } | Self::Concluded(_) | Self::Worked { .. } => None,
-            Self::Hooked { .. } => None,
+            Self::Hooked { .. } | Self::Gated(_) => None,
+            Self::MergeTried { .. } | Self::LandedAnyway { .. } => None,
             Self::Adopted { task, .. } => task.as_ref(),
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Ask, AskId, AskState, Baseline, Charter, Entry, Measurement, Meter, Record, Remark, Settlement,
-    Spending, Wish,
+    Ask, AskId, AskState, Baseline, Charter, Entry, GateRun, Measurement, Meter, Record, Remark,
+    Settlement, Spending, Wish,
 };
 use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
@@ -29,6 +29,10 @@ pub struct History {
     /// Every commit that the team has put on the branch, in order.
     pub landed: Vec<CommitId>,
     pub measured: BTreeMap<TaskId, Measurement>,
+    /// Each commit on which the whole gate has run, the oldest first. Of the accepted tasks', only the latest.
+    pub gate_runs: Vec<GateRun>,
+    /// The commit of that task.
+    last_gated_task: Option<CommitId>,
     pub spending: Spending,
     /// Commits on the branch that the team neither made nor reviewed.
     pub adopted: Vec<LoggedCommit>,
@@ -109,6 +113,8 @@ impl History {
             baseline: (**baseline).clone(),
             landed: Vec::new(),
             measured: BTreeMap::new(),
+            gate_runs: vec![GateRun::of(&charter.start, baseline)],
+            last_gated_task: None,
             spending: Spending::default(),
             adopted: Vec::new(),
             steering: BTreeMap::new(),
@@ -153,6 +159,15 @@ impl History {
                 self.measured.insert(task.clone(), (**measurement).clone());
             }
             Entry::Concluded(check) => self.run.conclude(check)?,
+            Entry::Gated(run) => {
+                // What is broken by now counts against the branch, and against no task of a later plan.
+                if run.commit == self.accounted_for && self.run.flight().is_empty() {
+                    self.baseline.take_measures_of(&run.baseline);
+                    self.stand_on(&run.commit);
+                }
+                self.gate_runs.push((**run).clone());
+            }
+            Entry::MergeTried { .. } | Entry::LandedAnyway { .. } => {}
             Entry::Spent {
                 task,
                 role,
@@ -227,6 +242,8 @@ impl History {
             }
             Entry::Prepared { baseline, .. } => {
                 self.baseline = (**baseline).clone();
+                self.gate_runs
+                    .push(GateRun::of(&self.accounted_for, baseline));
                 self.stand_on(&self.accounted_for.clone());
             }
             Entry::Adopted {
@@ -277,6 +294,11 @@ impl History {
             // Waived work is not measured again, and so knows nothing of what has landed since.
             if *acceptance == Acceptance::Waived {
                 self.baseline.keep_checks_of(before);
+            } else {
+                let superseded = self.last_gated_task.replace(commit.clone());
+                self.gate_runs
+                    .retain(|run| Some(&run.commit) != superseded.as_ref());
+                self.gate_runs.push(GateRun::of(commit, &self.baseline));
             }
         }
         self.stand_on(commit);

@@ -21,6 +21,17 @@ pub enum Ship {
 }
 
 impl Ship {
+    /// Whether a run may exit with 0, a landing go ahead, and a pull request be ready.
+    pub fn goes_ahead(self) -> bool {
+        !matches!(self, Self::No | Self::NotYet)
+    }
+
+    /// As in JSON.
+    pub fn key(self) -> String {
+        let value = serde_json::json!(self);
+        value.as_str().unwrap_or_default().to_owned()
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::No => "No.",
@@ -42,7 +53,13 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(super) fn of(history: &History, branch: &Branch, concerns: &[Concern]) -> Self {
+    /// `built_earlier` counts the tasks of other runs that the target lacks.
+    pub(super) fn of(
+        history: &History,
+        branch: &Branch,
+        built_earlier: usize,
+        concerns: &[Concern],
+    ) -> Self {
         let run = &history.run;
         let standings = run.tasks().iter().map(|state| Standing::of(run, state));
         let mut standings: Vec<_> = standings.collect();
@@ -50,7 +67,7 @@ impl Answer {
         let worst = concerns.first().and_then(|worst| worst.kind.answer());
         let (ship, reason) = match (worst, concerns.len()) {
             (Some((ship, reason)), _) => (ship, reason.into()),
-            _ if !standings.iter().any(|standing| standing.is_built()) => {
+            _ if built_earlier == 0 && !standings.iter().any(|standing| standing.is_built()) => {
                 (Ship::Nothing, "This run built no task.".into())
             }
             (None, 0) => (Ship::Yes, "What the team built passed every check.".into()),
@@ -73,6 +90,10 @@ impl Answer {
                 tally.join(", ")
             )
         }));
+        if built_earlier > 0 {
+            let tasks = counted(built_earlier, "task");
+            grounds.push(format!("The branch also holds {tasks} of earlier runs."));
+        }
         let is_outdated = concerns.iter().any(|each| each.kind == Kind::Unchecked);
         grounds.extend(branch.final_check.as_ref().map(|check| {
             format!(
@@ -86,6 +107,12 @@ impl Answer {
                 },
             )
         }));
+        if !branch.uncommitted.is_empty() {
+            grounds.push(format!(
+                "The uncommitted edits to {} were not checked, and do not ship.",
+                counted(branch.uncommitted.len(), "file")
+            ));
+        }
         Self {
             ship,
             reason,

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::Sources;
 use super::concern::{Concern, Kind};
-use super::words::{Piece, count, words};
+use super::gates::GateComparison;
+use super::words::{count, team, words};
 use crate::error::Result;
 use crate::guard::Territory;
 use crate::handoff::CommitId;
-use crate::journal::Entry;
-use crate::repo::LoggedCommit;
+use crate::journal::{Charter, Entry};
+use crate::repo::{LoggedCommit, Repo};
 use crate::review::FinalCheck;
 
 pub struct Branch {
@@ -19,6 +20,8 @@ pub struct Branch {
     pub final_check: Option<FinalCheck>,
     /// The trails and the plan, which are no part of the code.
     pub records: Vec<String>,
+    /// Edits in the branch's checkout and in the user's, which no commit holds.
+    pub uncommitted: BTreeSet<String>,
     /// The latest commit that anything was run on.
     checked: CommitId,
     /// The files that have changed since. `None` if the two cannot be compared.
@@ -30,7 +33,14 @@ pub struct Branch {
 }
 
 impl Branch {
-    pub async fn read(Sources { history, repo, .. }: Sources<'_>) -> Result<Self> {
+    pub async fn read(
+        Sources {
+            history,
+            repo,
+            target,
+            ..
+        }: Sources<'_>,
+    ) -> Result<Self> {
         let (charter, run) = (&history.charter, &history.run);
         let has_run = run.is_finished() && !run.awaits_final_check();
         let mut entries = history.lines().iter().rev().map(|line| &line.record.entry);
@@ -41,8 +51,16 @@ impl Branch {
             })
             .filter(|_| has_run && !run.earlier_checks().is_empty());
         let last = history.landed.last().unwrap_or(&charter.start);
-        let checked = final_check.as_ref().map_or(last, |check| &check.commit);
         let tip = repo.tip(&charter.branch)?;
+        let checked = match (&final_check, &tip) {
+            (Some(check), _) => &check.commit,
+            // The tasks left no check of their own, so the gate is all that there is to run.
+            (None, Some(tip)) if has_run => {
+                let gate = GateComparison::of(history, repo, tip, &target.commit);
+                gate.on_branch.map_or(last, |run| &run.commit)
+            }
+            (None, _) => last,
+        };
         let is_gone = tip.is_none();
         let head = match tip {
             Some(tip) => Some(tip),
@@ -51,6 +69,7 @@ impl Branch {
         let mut branch = Self {
             checked: checked.clone(),
             records: Territory::around(&charter.place).records,
+            uncommitted: uncommitted(repo, charter).await,
             changed: None,
             is_gone,
             is_rewritten: false,
@@ -72,7 +91,18 @@ impl Branch {
             branch.unreviewed = repo.log(&charter.start, head)?;
             branch.unreviewed.retain(|each| !made.contains(&each.id));
         }
+        if target.name.is_some() && !repo.contains(&target.commit, head)? {
+            // What was merged in from the target has shipped already.
+            let is_shipped = |id| repo.contains(&target.commit, id).unwrap_or(false);
+            let ahead = branch.unreviewed.iter().filter(|it| !is_shipped(&it.id));
+            branch.unreviewed = ahead.cloned().collect();
+        }
         Ok(branch)
+    }
+
+    /// Whether its code is what the last check saw.
+    pub fn is_as_checked(&self) -> bool {
+        self.changed.as_ref().is_some_and(Vec::is_empty)
     }
 
     pub fn concerns(&self, Sources { history, pen, .. }: Sources<'_>) -> Vec<Concern> {
@@ -83,7 +113,7 @@ impl Branch {
         match (&self.head, &self.changed) {
             (Some(_), Some(changed)) if changed.is_empty() => concerns.extend(self.relocated()),
             (Some(_), Some(_)) if will_be_checked => {}
-            (Some(head), Some(changed)) => {
+            (Some(_), Some(changed)) => {
                 let headline = words![
                     count(changed.len(), "file"),
                     " changed after the last check, which was on commit ",
@@ -97,17 +127,9 @@ impl Branch {
                         "The evidence here is about the code as it was. The team has run nothing on the code as it is now."
                     }
                 };
-                let verify = format!(
-                    "autobots verify --base {} --head {} --check \"YOUR TESTS\"",
-                    self.checked.short(),
-                    head.short()
-                );
                 concerns.extend(
                     Concern::new(Kind::Unchecked, headline, meaning)
-                        .then(words![
-                            "Get evidence on the change with ",
-                            Piece::Code(verify)
-                        ])
+                        .then(words!["Check it as it is now with ", team("resume")])
                         .listing(changed.iter().map(|path| pen.line(path))),
                 );
             }
@@ -161,4 +183,22 @@ impl Branch {
         };
         Some(Concern::new(Kind::Relocated, headline, meaning))
     }
+}
+
+/// Less the plan and the settings, which a run reads where they lie. A checkout that is gone has none.
+async fn uncommitted(repo: &Repo, charter: &Charter) -> BTreeSet<String> {
+    let mut checkouts = Vec::from_iter(repo.checkout_of(&charter.branch).ok().flatten());
+    if charter.checkout != charter.worktree {
+        checkouts.extend(Repo::discover(&charter.checkout).await);
+    }
+    let territory = Territory::around(&charter.place);
+    let mut paths = BTreeSet::new();
+    for checkout in checkouts {
+        let mut edited = checkout.uncommitted().await.unwrap_or_default();
+        edited.retain(|path| {
+            territory.may_change(path) && Some(checkout.root.join(path)) != charter.config
+        });
+        paths.extend(edited);
+    }
+    paths
 }

@@ -29,10 +29,13 @@ pub fn made(history: &History) -> impl Iterator<Item = (&CommitId, &CommitId)> {
 }
 
 pub fn concerns(
-    Sources { history, repo, pen }: Sources<'_>,
+    Sources {
+        history, repo, pen, ..
+    }: Sources<'_>,
     branch: &Branch,
+    start: &CommitId,
 ) -> Result<Vec<Concern>> {
-    let (start, Some(head)) = (&history.charter.start, &branch.head) else {
+    let Some(head) = &branch.head else {
         return Ok(Vec::new());
     };
     // A start that is lost took the checked commit with it, and the branch's concerns say so.

@@ -8,17 +8,20 @@ use crate::plan::TaskId;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     FinalCheckFailed,
-    DoesNotBuild,
+    GateBroken,
+    MergeFailed,
     Blocked,
     Missing,
     Waiting,
     Unfinished,
     FinalCheckDue,
     Unchecked,
+    GateDue,
     Waived,
     Unproven,
     Incomplete,
     Untried,
+    LandedAnyway,
     Skipped,
     NotShown,
     Overruled,
@@ -37,12 +40,13 @@ impl Kind {
     pub fn answer(self) -> Option<(Ship, &'static str)> {
         Some(match self {
             Self::FinalCheckFailed => (Ship::No, "Something that worked has broken."),
-            Self::DoesNotBuild => (Ship::No, "The project does not build."),
+            Self::GateBroken => (Ship::No, "The branch fails a check of the project's own."),
+            Self::MergeFailed => (Ship::No, "It does not work once it is merged."),
             Self::Blocked => (Ship::No, "The team is blocked, and needs your answer."),
             Self::Missing => (Ship::No, "Something that you asked for is missing."),
             Self::Waiting => (Ship::NotYet, "The team is waiting for you."),
             Self::Unfinished => (Ship::NotYet, "The run is not finished."),
-            Self::FinalCheckDue => (Ship::NotYet, "The final check has not run."),
+            Self::FinalCheckDue | Self::GateDue => (Ship::NotYet, "The final check has not run."),
             Self::Unchecked => (Ship::NotYet, "The branch is not the code that was checked."),
             Self::Waived | Self::Unproven | Self::Incomplete => {
                 (Ship::OnTrust, "Part of it was not shown to work.")
@@ -53,6 +57,11 @@ impl Kind {
             ),
             _ => return None,
         })
+    }
+
+    /// Whether it says only that some of the work is not on the branch yet.
+    pub fn is_work_left(self) -> bool {
+        matches!(self, Self::Blocked | Self::Waiting | Self::Unfinished)
     }
 
     pub fn ship(self) -> Ship {

@@ -1,4 +1,6 @@
-//! A run, for a reader who has two minutes: one value, drawn from the journal and git, and three ways to show it.
+//! A branch, for a reader who has two minutes: one value, drawn from the journal and git, and three ways to show it.
+//!
+//! `Report::against` gives the one answer to "can I ship this?". A run's exit code and last notice, `land` and `pr` obey it.
 //!
 //! A report may be published, so it holds nothing of a live probe but its name.
 
@@ -8,10 +10,12 @@ mod changes;
 mod concern;
 mod dependencies;
 mod disputes;
+mod earlier_runs;
 mod gates;
 mod html;
 mod markdown;
 mod outcomes;
+mod target;
 mod tasks;
 mod terminal;
 #[cfg(test)]
@@ -25,12 +29,15 @@ use crate::error::Result;
 use crate::handoff::{CommitId, Role};
 use crate::journal::{Entry, History, RunId, Spending};
 use crate::repo::Repo;
-use crate::review::{Status, TaskState};
 use crate::text::Redactor;
-pub use answer::Answer;
+pub use answer::{Answer, Ship};
 use branch::Branch;
-use concern::Concern;
+use concern::{Concern, Kind};
 use disputes::Dispute;
+use earlier_runs::EarlierRuns;
+pub use gates::GateComparison;
+pub use markdown::unlinked;
+pub use target::TargetBranch;
 use tasks::{Task, Walk};
 use timeline::Moment;
 use words::{Foreign, Pen};
@@ -50,7 +57,8 @@ pub struct Report {
     timeline: Vec<Moment>,
     spending: Spending,
     models: BTreeMap<Role, Vec<Foreign>>,
-    is_blocked: bool,
+    /// Their names stay out of a pull request.
+    uncommitted: Vec<Foreign>,
 }
 
 /// What each part of a report is drawn from.
@@ -58,23 +66,56 @@ pub struct Report {
 struct Sources<'a> {
     history: &'a History,
     repo: &'a Repo,
+    target: &'a TargetBranch,
     pen: Pen<'a>,
 }
 
 impl Report {
+    /// Against the run's usual target, read where the run was started.
+    pub async fn of_run(history: &History, redactor: &Redactor) -> Result<Self> {
+        let repo = match Repo::discover(&history.charter.checkout).await {
+            Ok(repo) => repo,
+            Err(_) => Repo::discover(&history.charter.worktree).await?,
+        };
+        Self::of(history, &repo, redactor).await
+    }
+
+    /// Against the run's usual target.
     pub async fn of(history: &History, repo: &Repo, redactor: &Redactor) -> Result<Self> {
-        let (pen, run) = (Pen(redactor), &history.run);
-        let sources = Sources { history, repo, pen };
+        let target = TargetBranch::of(repo, &history.charter).await?;
+        Self::against(history, repo, &target, redactor).await
+    }
+
+    pub async fn against(
+        history: &History,
+        repo: &Repo,
+        target: &TargetBranch,
+        redactor: &Redactor,
+    ) -> Result<Self> {
+        let pen = Pen(redactor);
+        let sources = Sources {
+            history,
+            repo,
+            target,
+            pen,
+        };
         let branch = Branch::read(sources).await?;
+        let earlier = match &branch.head {
+            Some(head) => EarlierRuns::read(sources, head).await?,
+            None => EarlierRuns::default(),
+        };
+        let start = earlier.start.as_ref().unwrap_or(&history.charter.start);
         let disputes = disputes::all(sources);
         let mut concerns = outcomes::concerns(sources);
         concerns.extend(disputes::overruled(&disputes));
         concerns.extend(branch.concerns(sources));
-        concerns.extend(changes::concerns(sources, &branch)?);
+        concerns.extend(gates::concerns(sources, &branch));
+        concerns.extend(gates::landing(sources, &branch));
+        concerns.extend(earlier.concerns(sources));
+        concerns.extend(changes::concerns(sources, &branch, start)?);
         concerns.sort_by_key(|concern| concern.kind);
-        let is_blocked = |state: &TaskState| state.status() == Status::Blocked;
         Ok(Self {
-            answer: Answer::of(history, &branch, &concerns),
+            answer: Answer::of(history, &branch, earlier.built(), &concerns),
             run: history.charter.run.clone(),
             goal: pen.line(&goal(history)),
             branch: pen.line(&history.charter.branch),
@@ -86,15 +127,34 @@ impl Report {
             timeline: timeline::of(sources),
             spending: history.spending.clone(),
             models: models(sources),
-            is_blocked: run.everything().iter().any(is_blocked)
-                || run.failed_final_check().is_some()
-                || history.open_asks().next().is_some(),
+            uncommitted: branch.uncommitted.iter().map(|it| pen.line(it)).collect(),
         })
     }
 
-    /// Whether a task, a plan, a pause or a failed final check waits for the human.
-    pub fn has_blocked(&self) -> bool {
-        self.is_blocked
+    /// Whether the answer waits for the gate, on code that has not changed since the final check.
+    pub fn awaits_gate(&self) -> bool {
+        self.concerns.iter().any(|it| it.kind == Kind::GateDue)
+    }
+
+    /// The answer if it is against landing, and each reason for it, in words that mention nobody.
+    pub fn objection_to_landing(&self, takes_unfinished: bool) -> Option<(Ship, Vec<String>)> {
+        // A landing tries the merged result again, so an earlier try decides nothing.
+        let is_excused =
+            |kind: Kind| kind == Kind::MergeFailed || takes_unfinished && kind.is_work_left();
+        let standing: Vec<_> = self
+            .concerns
+            .iter()
+            .filter(|it| !it.kind.ship().goes_ahead() && !is_excused(it.kind))
+            .collect();
+        let reason = |concern: &&Concern| {
+            let items = concern.items.iter().take(5).map(|item| item.cut(120));
+            let headline = terminal::sentence(&concern.headline);
+            markdown::unlinked(&Vec::from_iter([headline].into_iter().chain(items)).join("; "))
+        };
+        Some((
+            standing.first()?.kind.ship(),
+            standing.iter().map(reason).collect(),
+        ))
     }
 
     /// One line of plain text, which mentions nobody and names no issue.

@@ -23,7 +23,6 @@ pub fn concerns(sources: Sources<'_>) -> Vec<Concern> {
         messages(sources),
     ];
     concerns.extend(of_run.into_iter().flatten());
-    concerns.extend(super::gates::concerns(sources));
     concerns
 }
 

@@ -261,7 +261,9 @@ pub fn walk(sources: Sources<'_>) -> Option<Walk> {
 }
 
 fn tried(
-    Sources { history, repo, pen }: Sources<'_>,
+    Sources {
+        history, repo, pen, ..
+    }: Sources<'_>,
     state: &TaskState,
     summary: &str,
     ran: &[String],

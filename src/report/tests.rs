@@ -54,7 +54,7 @@ fn hostile_report(tasks: usize) -> Report {
         timeline: Vec::new(),
         spending: Spending::default(),
         models: BTreeMap::new(),
-        is_blocked: true,
+        uncommitted: Vec::new(),
     }
 }
 

@@ -288,6 +288,10 @@ impl Review {
         Ok(effects)
     }
 
+    pub fn is_in_last_round(&self) -> bool {
+        self.rounds >= self.last_round
+    }
+
     fn take_answer(&mut self, block: Block, text: &str) -> Phase {
         self.answers.push(Exchange {
             block,

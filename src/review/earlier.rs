@@ -120,12 +120,10 @@ impl Run {
         self.is_finished() && !self.awaits_final_check() && self.failed_final_check().is_none()
     }
 
-    /// It runs once. One that failed runs again only when the branch has moved.
+    /// It runs once, and again whenever the branch has moved.
     pub fn wants_final_check(&self, tip: &CommitId) -> bool {
-        self.awaits_final_check()
-            || self
-                .failed_final_check()
-                .is_some_and(|last| last.commit != *tip)
+        let last = self.final_check.as_ref().filter(|_| self.is_finished());
+        self.awaits_final_check() || last.is_some_and(|last| last.commit != *tip)
     }
 
     pub fn conclude(&mut self, check: &FinalCheck) -> Result<(), Refused> {

@@ -66,16 +66,6 @@ async fn measure(crew: &Crew) -> Result<Option<Baseline>> {
         .verifier
         .baseline(&tip, &crew.charter.plan.validation)
         .await?;
-    baseline.project.absorb(now.project);
-    for measure in now.measures {
-        match baseline
-            .measures
-            .iter_mut()
-            .find(|known| known.command == measure.command)
-        {
-            Some(known) => *known = measure,
-            None => baseline.measures.push(measure),
-        }
-    }
+    baseline.take_measures_of(&now);
     Ok(Some(baseline))
 }

@@ -87,9 +87,12 @@ impl Launch {
         let charter = &history.charter;
         let tip = self.repo.tip(&charter.branch)?;
         let owes_hooks = boundary::is_any_owed(&history, &self.settings);
-        if history.run.is_finished()
-            && !tip.is_some_and(|tip| owes_hooks || history.run.wants_final_check(&tip))
-        {
+        let has_work = match &tip {
+            _ if !history.run.is_finished() => true,
+            Some(tip) => owes_hooks || final_check::is_wanted(&history, &self.repo, tip).await?,
+            None => false,
+        };
+        if !has_work {
             // A kill or a sink that was down may have left something untold.
             let secrets = [
                 notice::secrets(&self.settings.notify),

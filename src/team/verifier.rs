@@ -96,6 +96,7 @@ pub fn order(history: &History, state: &TaskState, work: Candidate) -> Order {
             .collect(),
         failed_on_base: failed_on_base(history, state, &work),
         may_go_unproven: review.may_go_unproven(),
+        is_last_round: review.is_in_last_round(),
         known,
         work,
     }

@@ -18,6 +18,7 @@ use crate::journal::{Charter, History, RunFolder, RunId};
 use crate::notice::{Notice, Origin, Outbox, Terminal, Topic};
 use crate::power;
 use crate::repo::Repo;
+use crate::report::Report;
 use crate::review::Status;
 use crate::text::{Redactor, counted, duration, listed};
 use crate::watch::{Commits, Inbox, Post, StuckTool, Tail, Watcher, Watchers};
@@ -30,6 +31,7 @@ pub struct Vigil {
     outbox: Outbox,
     watchers: Watchers,
     folder: RunFolder,
+    redactor: Redactor,
 }
 
 struct Screen {
@@ -100,6 +102,7 @@ impl Vigil {
             outbox: outbox.clone(),
             watchers: Watchers::start(move |text| screen.warn(text)).await?,
             folder: folder.clone(),
+            redactor: redactor.clone(),
         };
         let tail = Tail::new(news, move |activity| {
             if let Act::Call { tool, .. } = &activity.act {
@@ -145,7 +148,8 @@ impl Vigil {
     /// `ending` is what to tell a human who may have walked away. The watchers report first.
     pub async fn end(self, ending: Option<&Result<History>>) {
         drop(self.watchers);
-        if let Some((title, text)) = ending.map(farewell) {
+        if let Some(ending) = ending {
+            let (title, text) = farewell(ending, &self.redactor).await;
             let at = Utc::now();
             let key = format!("ended:{}", at.timestamp_millis());
             self.outbox.post(Notice {
@@ -161,7 +165,7 @@ impl Vigil {
     }
 }
 
-fn farewell(ending: &Result<History>) -> (&'static str, String) {
+async fn farewell(ending: &Result<History>, redactor: &Redactor) -> (&'static str, String) {
     let history = match ending {
         Ok(history) => history,
         Err(error) => {
@@ -182,15 +186,30 @@ fn farewell(ending: &Result<History>) -> (&'static str, String) {
         history.charter.branch,
         history.spending.total
     );
+    let (goes_ahead, answer) = match Report::of_run(history, redactor).await {
+        Ok(report) => (report.answer.ship.goes_ahead(), report.short()),
+        Err(error) => (
+            false,
+            format!("Whether you can ship this is not known: {error}"),
+        ),
+    };
     if history.run.is_done() {
+        let (title, opening) = if goes_ahead {
+            ("The team has finished", "The team has finished.")
+        } else {
+            (
+                "The team needs you",
+                "The team has stopped, and the branch cannot be shipped as it is.",
+            )
+        };
         return (
-            "The team has finished",
-            format!("The team has finished. {so_far} `autobots team status` shows each task."),
+            title,
+            format!("{opening} {so_far}\n{answer}\n`autobots team report` has the rest."),
         );
     }
     let open = listed(inbox::questions(history).map(|item| item.id));
     let text = format!(
-        "The team has stopped, and needs you. {so_far} Open questions: {open}. See `autobots team inbox`, then run `autobots team resume`."
+        "The team has stopped, and needs you. {so_far} Open questions: {open}.\n{answer}\nSee `autobots team inbox`, then run `autobots team resume`."
     );
     ("The team needs you", text)
 }

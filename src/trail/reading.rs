@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::{FORMAT, MARK};
-use crate::handoff::{CommitId, TreeId};
+use crate::handoff::{CommitId, Showing, TreeId};
 use crate::text::markdown::unescape;
 use crate::text::{headline, pattern};
 
@@ -137,6 +137,25 @@ impl Written {
     pub fn screenshots(&self) -> impl Iterator<Item = &str> {
         let images = self.own_lines().filter(|line| line.starts_with("!["));
         images.filter_map(|line| line.strip_suffix(')')?.rsplit('/').next())
+    }
+
+    /// Each request's words and its result, if this is the trail of a walk-through.
+    pub fn walked_requests(&self) -> Option<Vec<(String, Showing)>> {
+        let blocks: Vec<&str> = self.last(&["Walk-through"])?.blocks().collect();
+        let request = |pair: &[&str]| {
+            let mut results = [Showing::Shown, Showing::NotShown, Showing::Missing].into_iter();
+            let result = results.find(|result| pair[0] == format!("**This is {result}:**"))?;
+            // The evidence follows the words, after a blank line of the quote.
+            let lines = pair[1]
+                .lines()
+                .map(|line| line.trim_start_matches('>').trim());
+            let words: Vec<_> = lines
+                .take_while(|line| !line.is_empty())
+                .map(unescape)
+                .collect();
+            Some((words.join(" "), result))
+        };
+        Some(blocks.windows(2).filter_map(request).collect())
     }
 
     pub fn retires_a_check(&self) -> bool {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::proof::Batch;
-use super::{Order, Verifier};
+use super::{GateSide, Order, Verifier};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Worker};
 use crate::journal::Baseline;
@@ -30,10 +30,10 @@ pub enum Job {
         passed: BTreeSet<String>,
         baseline: Baseline,
     },
-    Merged {
+    Gate {
         commit: CommitId,
-        earlier: Vec<EarlierCheck>,
         baseline: Baseline,
+        side: GateSide,
     },
     Range {
         base: CommitId,
@@ -82,7 +82,7 @@ impl Job {
         match self {
             Self::Baseline { start: commit, .. }
             | Self::FinalCheck { tip: commit, .. }
-            | Self::Merged { commit, .. }
+            | Self::Gate { commit, .. }
             | Self::ReplayProbes { commit, .. } => vec![commit],
             Self::Evidence(order) => vec![&order.work.commit, &order.work.base],
             Self::Mutants(batch) => vec![&batch.claim.head, &batch.claim.base],
@@ -97,7 +97,7 @@ impl Job {
     pub fn platform(&self) -> Option<String> {
         let baseline = match self {
             Self::Evidence(order) => &order.before,
-            Self::FinalCheck { baseline, .. } | Self::Merged { baseline, .. } => baseline,
+            Self::FinalCheck { baseline, .. } | Self::Gate { baseline, .. } => baseline,
             Self::Mutants(_) => return Some(platform()),
             _ => return None,
         };
@@ -111,7 +111,7 @@ impl Job {
             Self::Evidence(_) | Self::Range { .. } => "the evidence",
             Self::Mutants(_) => "a batch of mutants",
             Self::FinalCheck { .. } => "the final check",
-            Self::Merged { .. } => "the merged result",
+            Self::Gate { .. } => "the gate",
             Self::ReplayCheck { .. } => "a replayed check",
             Self::ReplayProbes { .. } => "replayed probes",
         };
@@ -133,11 +133,11 @@ impl Job {
                 passed,
                 baseline,
             } => to_value(verifier.final_check(tip, checks, passed, baseline).await?),
-            Self::Merged {
+            Self::Gate {
                 commit,
-                earlier,
                 baseline,
-            } => to_value(verifier.merged(commit, earlier, baseline).await?),
+                side,
+            } => to_value(verifier.whole_gate(commit, baseline, *side).await?),
             Self::Range { base, head, check } => to_value(verifier.range(base, head, check).await?),
             Self::ReplayCheck {
                 commit,

@@ -1,5 +1,6 @@
 //! Runs one check command, and judges its result against how things stood before.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::diagnosis;
@@ -23,7 +24,7 @@ pub struct Measured {
     /// Whether single tests fail, in a suite that runs.
     runs_with_failures: bool,
     exit: Exit,
-    run: Transcript,
+    pub(super) run: Transcript,
 }
 
 /// Each command once, under its first name.
@@ -51,7 +52,12 @@ impl Gate {
         };
         let output = workspace.bench.check(&self.command, command).await?;
         super::soundness::confirm(workspace, &output)?;
-        Ok(self.measured(&output, &workspace.bench.refused_hosts()))
+        let mut measured = self.measured(&output, &workspace.bench.refused_hosts());
+        if let Some(Failure::Unnamed(digests)) = &mut measured.measure.failure {
+            let text = without_circumstances(&plain(&output.text), &workspace.clone.dir);
+            *digests = format!("{digests} {}", fingerprint(&text, output.exit));
+        }
+        Ok(measured)
     }
 
     pub fn measured(&self, output: &Output, refused_hosts: &[String]) -> Measured {
@@ -106,6 +112,23 @@ fn fingerprint(output: &str, exit: Exit) -> String {
     let mut lines: Vec<&str> = output.lines().collect();
     lines.sort_unstable();
     digest(format!("{exit}\n{}", lines.join("\n")))
+}
+
+/// `output`, less where and when it was made: the clone's path, temporary names, dates, durations and process ids.
+fn without_circumstances(output: &str, clone: &Path) -> String {
+    let clone = clone.to_string_lossy();
+    let output = output
+        .replace(&*clone, "")
+        .replace(&clone.replace(' ', "%20"), "");
+    let temporary = pattern!(r#"/(?:tmp|var/folders)/[^\s:'"()]+|\btmp[._-]?[A-Za-z0-9_]{6,}"#);
+    let output = temporary.replace_all(&output, "");
+    let varying = pattern!(
+        r"(?x)
+          [0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T\ ][0-9:_.]+Z?)?
+        | (?:[0-9]+(?:[.,][0-9]+)?\ ?(?:[mµn]?s|m|mins?|minutes?|secs?|(?:milli)?seconds?)\ ?)+\b
+        | (?i:\b(?:pid|node|process)[\ :=]+[0-9]+)"
+    );
+    varying.replace_all(&output, "").into_owned()
 }
 
 impl Measured {
@@ -175,7 +198,7 @@ impl Measured {
                 )
             }
             (Some(now @ Failure::Unnamed(_)), Some(old))
-                if now == old && matches!(gate.source, Source::Project | Source::Build) =>
+                if now.is_like(old) && matches!(gate.source, Source::Project | Source::Build) =>
             {
                 (
                     CheckResult::Skipped,
@@ -215,5 +238,33 @@ impl Measured {
     fn may_keep_failing(&self, gate: &Gate, before: Option<&Measure>) -> bool {
         gate.source != Source::Task
             || before.is_some_and(|before| self.measure.passed > before.passed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_outputs_are_alike_whatever_their_place_and_time_but_not_whatever_their_error() {
+        let digest = |clone: &str, output: &str| {
+            let output = output.replace("CLONE", clone);
+            fingerprint(
+                &without_circumstances(&output, Path::new(clone)),
+                Exit::Code(1),
+            )
+        };
+        let first = digest(
+            "/my home/work/verifier",
+            "(node:41) CLONE/a.js: no b\nin 950ms\n/tmp/x1/o _logs/2026-01-02T03_04_05_678Z-debug-0.log",
+        );
+        let second = "(node:7) CLONE/a.js: no b\nin 1m 2.5s\n/tmp/y22/o _logs/2026-01-03T09_00_01_002Z-debug-0.log";
+        let elsewhere = "/my home/verify-0/verifier-2";
+        assert_eq!(first, digest(elsewhere, second));
+        assert_ne!(first, digest(elsewhere, &second.replace("no b", "no c")));
+        assert_ne!(
+            first,
+            digest(elsewhere, &second.replace("a.js", "lib/a.js"))
+        );
     }
 }

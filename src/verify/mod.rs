@@ -11,7 +11,6 @@ mod hooks;
 #[cfg_attr(not(feature = "workers"), allow(dead_code))]
 mod job;
 mod measure;
-mod merged;
 mod proof;
 mod range;
 #[cfg_attr(not(feature = "workers"), path = "remote/absent.rs")]
@@ -23,6 +22,7 @@ mod start;
 mod tally;
 mod trials;
 mod vetting;
+mod whole_gate;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,6 +32,7 @@ pub use executor::{Posting, Teller, host_name, require_workers};
 pub use hooks::{Hooked, PendingCommit};
 pub use remote::{Dispatch, serve};
 pub use rerun::Order;
+pub use whole_gate::GateSide;
 
 use crate::config::Verify;
 use crate::error::Result;

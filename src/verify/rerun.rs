@@ -34,6 +34,9 @@ pub struct Order {
     pub failed_on_base: Vec<(Subject, bool)>,
     /// The work could be accepted even if it is `unproven`.
     pub may_go_unproven: bool,
+    /// If the work is turned back now, the human is asked about it.
+    #[serde(default)]
+    pub is_last_round: bool,
     /// Results on the same tree and check, which are taken over and not sought again.
     pub known: Option<(Evidence, Measurement)>,
 }
@@ -138,10 +141,11 @@ impl Verifier {
         trials.close().await;
 
         let is_turned_back = evidence.proof() == Proof::Unproven && !order.may_go_unproven;
-        // The human may waive unproven work, and must know by then whether it builds.
+        // The human may waive unproven work, and must know by then what it breaks.
         let gates = self.gates(&order.before, &measured.baseline.project);
         let has_build = gates.iter().any(|gate| gate.source == Source::Build);
-        if evidence.proof() == Proof::Failed || is_turned_back && !has_build {
+        let can_wait = is_turned_back && !has_build && !order.is_last_round;
+        if evidence.proof() == Proof::Failed || can_wait {
             return Ok(());
         }
         if evidence.gates.is_none() {

@@ -45,7 +45,7 @@ fn work_that_does_not_build_is_not_shippable_even_if_the_human_waives_it() {
     generator_also(&world, BREAK_THE_PAGE);
     world.start().exits(3).says("`npm run build` fails");
     world.run(&["team", "waive", "1"]).exits(0);
-    world.resume().says("The project does not build");
+    world.resume().exits(3).says("fails on the branch");
     assert_eq!(ship(&world), "no");
 }
 
@@ -131,4 +131,23 @@ fn verify_builds_the_branch_whatever_the_check() {
     world.sh(BREAK_THE_PAGE);
     world.commit(&[]);
     assert_eq!(verify().says("npm run build").json()["verdict"], "failed");
+}
+
+#[test]
+fn a_build_that_fails_with_the_same_output_on_the_base_is_not_held_against_the_branch() {
+    let noisy =
+        "console.log(`${new Date().toISOString()} pid ${process.pid}, ${process.hrtime()[1]}ms`);
+        console.log(require('fs').mkdtempSync(require('os').tmpdir() + '/build-'));
+        require('./page.js'); throw Error(`no theme in ${__dirname}`);";
+    let world = app(&json!({"build": "node build.js", "test": "node --test"}));
+    let test = "require('node:test')('d', () => require('assert').equal(require('./d').d(2), 4));";
+    world.commit(&[("build.js", noisy)]);
+    world.sh("git branch main");
+    world.commit(&[("d.js", "exports.d = (n) => n * 2;"), ("d.test.js", test)]);
+    let verify = || world.run(&["verify", "--base", "main", "--check", "npm test", "--json"]);
+    let same = verify().says("fails just as it did before");
+    assert_eq!(same.json()["verdict"], "proven");
+    world.sh(BREAK_THE_PAGE);
+    world.commit(&[]);
+    assert_eq!(verify().says("SyntaxError").json()["verdict"], "failed");
 }

@@ -352,7 +352,7 @@ fn the_walk_through_reports_each_request_and_offers_what_is_missing_as_the_next_
     let out = world
         .cast(cast)
         .wish(&["--yes"])
-        .exits(0)
+        .exits(3)
         .says("something that you asked for is missing")
         .out;
     has(

@@ -15,6 +15,7 @@ mod world;
 
 mod agent;
 mod agent_loop;
+mod answer;
 mod application;
 mod audit;
 mod browser;

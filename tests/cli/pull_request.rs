@@ -89,7 +89,7 @@ fn on_gitea_a_draft_becomes_ready_keeps_a_persons_edits_and_is_merged_without_si
 
     pr(&world, &[])
         .exits(0)
-        .says("opened pull request 2. It is a draft while anything is blocked");
+        .says("opened pull request 2. It is a draft until it can be shipped");
     let path = &format!("{REPO}/pulls/2");
     let pull = gitea.get(path);
     assert_eq!(
@@ -321,6 +321,25 @@ fn on_github_the_gh_login_opens_a_draft_that_follows_the_run() {
     github.state().pulls[0]["body"] = json!("x".repeat(65_000));
     pr(&world, &[]).exits(3).says("leaves no room");
     assert_eq!(github.state().pulls.len(), 1);
+}
+
+#[test]
+fn a_branch_that_fails_a_test_which_its_base_passes_opens_a_draft() {
+    let mut world = crate::answer::taxed();
+    let github = GitHub::serving(&mut world);
+    world.commit(&[crate::answer::WRONG_TAX]);
+    // With no other branch in the repo, the run could only compare with its own start.
+    world.start().exits(0);
+    world.sh("git fetch -q ~/forge/owner/numbers.git main:refs/remotes/origin/main");
+    world.put("private-notes.txt", "mine");
+
+    let opened = pr(&world, &["--json"]).exits(0).json();
+    assert_eq!(opened["draft"], true);
+    assert_eq!(opened["answer"]["ship"], "no");
+    let body = text(&github.state().pulls[0]["body"]).to_owned();
+    has(&body, "test_rate");
+    has(&body, "uncommitted edits to 1 file");
+    lacks(&body, "private-notes");
 }
 
 #[test]

@@ -103,7 +103,6 @@ fn a_proven_run_ends_in_yes_which_holds_only_while_the_branch_is_the_code_that_w
             "2 commits that",
         ],
     );
-    world.resume().exits(0).says("Can I ship this? Not yet.");
 
     world.sh(&format!("git reset -q --hard {checked}~"));
     answers(&world, "not_yet", &["may no longer be on it"]);
@@ -259,7 +258,7 @@ fn a_plan_that_waits_is_not_ready_and_what_the_walk_through_misses_is_a_no() {
     world.wish(&["--yes", "--plan-only"]);
     answers(&world, "not_yet", &["A plan awaits your approval"]);
     world.run(&["team", "approve", "plan-v1"]).exits(0);
-    world.resume().exits(0).says("Can I ship this? No.");
+    world.resume().exits(3).says("Can I ship this? No.");
     answers(
         &world,
         "no",

@@ -181,9 +181,9 @@ fn going_on_without_the_suite_is_only_on_trust() {
 }
 
 #[test]
-fn a_build_that_fails_at_the_start_is_not_shippable_until_a_task_mends_it() {
+fn a_build_that_fails_at_the_start_ships_only_on_trust_until_a_task_mends_it() {
     require("npm");
-    for (work, answer) in [("true", "no"), ("touch page.txt", "yes")] {
+    for (work, answer) in [("true", "on_trust"), ("touch page.txt", "yes")] {
         let world = World::with_plan(ONE_TASK);
         let manifest = r#"{"scripts": {"build": "test -e page.txt"}}"#;
         world.commit(&[("package.json", manifest)]);

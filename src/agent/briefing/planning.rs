@@ -134,6 +134,22 @@ impl<'a> Briefing<'a> {
                 .collect::<Vec<_>>()
                 .join("\n"),
         );
+        let failing = history
+            .baseline
+            .measures
+            .iter()
+            .filter(|it| it.failure.is_some());
+        let failing = failing
+            .map(|measure| &measure.command)
+            .chain(history.baseline.failing_tests());
+        briefing.add(
+            "The project's own checks and tests that do not pass on the branch",
+            failing
+                .take(50)
+                .map(|name| format!("- {}", headline(name, 200)))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
         let earlier = history
             .run
             .cycles()

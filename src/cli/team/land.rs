@@ -7,8 +7,7 @@ use super::equipping::{Equipped, Signals};
 use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
 use crate::error::{Error, Result};
-use crate::handoff::Check;
-use crate::team::merging::{Merge, Outcome};
+use crate::team::merging::{Allowance, Judgement, Merge, Outcome};
 use crate::team::{Audience, News};
 use crate::ui;
 
@@ -20,15 +19,26 @@ pub struct Options {
     /// Land what has been accepted, though tasks are blocked or not yet done. It is still verified
     #[arg(long)]
     unfinished: bool,
+    /// Land though the answer is no or not yet, or the merged result fails. The merge commit says so
+    #[arg(long)]
+    anyway: bool,
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let (console, repo) = (&session.console, session.repo().await?);
     let merge = Merge::open(&repo, options.into).await?;
-    let (outcome, checks) = match merge.is_free() {
-        true => land(session, &merge, options.unfinished).await?,
-        false => (Outcome::Running, Vec::new()),
+    let allowance = match (options.anyway, options.unfinished) {
+        (true, _) => Allowance::Anything,
+        (false, true) => Allowance::UnfinishedTasks,
+        (false, false) => Allowance::Nothing,
     };
+    let (outcome, judgement) = if merge.is_free() {
+        land(session, &merge, allowance).await?
+    } else {
+        (Outcome::Running, None)
+    };
+    let report = judgement.as_ref().map(|it| &it.report);
+    let checks = judgement.as_ref().map_or(&[][..], |it| &it.checks);
     let charter = &merge.history.charter;
     let worktree = match repo.checkout_of(&charter.branch) {
         Ok(Some(checkout)) => checkout.root.display().to_string(),
@@ -38,8 +48,10 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let mut value = json!(outcome);
     (value["branch"], value["into"]) = (json!(charter.branch), json!(merge.into));
     (value["checks"], value["text"], value["next"]) = (json!(checks), json!(text), json!(next));
+    value["answer"] = json!(report.map(|report| &report.answer));
     console.show(&value, || {
-        let parts = [ui::checks(&checks), text, next.unwrap_or_default()];
+        let short = report.map(|report| report.short()).unwrap_or_default();
+        let parts = [ui::checks(checks), short, text, next.unwrap_or_default()];
         parts
             .into_iter()
             .filter(|part| !part.is_empty())
@@ -53,33 +65,52 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     })
 }
 
-async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Outcome, Vec<Check>)> {
+async fn land(
+    session: &Session,
+    merge: &Merge,
+    allowance: Allowance,
+) -> Result<(Outcome, Option<Judgement>)> {
     let equipped = Equipped::for_run(session, &merge.history.charter).await?;
     let (verifier, audience) = (&equipped.verifier, &Aside(session.console.clone()));
     // It listens from here on, so no signal cuts short a step that holds a checkout.
     let signals = Signals::listen()?;
     merge.recover(verifier, audience).await?;
-    let draft = match merge.draft(verifier, unfinished).await? {
+    let draft = match merge
+        .draft(verifier, allowance != Allowance::Nothing)
+        .await?
+    {
         Ok(draft) => draft,
-        Err(outcome) => return Ok((outcome, Vec::new())),
+        Err(outcome) => return Ok((outcome, None)),
     };
+    let journal = merge.open_journal(&equipped.redactor)?;
     let work = async {
         if let Some(line) = verifier.readiness().await? {
             audience.tell(News::Info(line));
         }
-        let message = merge.merge_message(verifier, &draft).await?;
-        Ok((message, merge.verify(verifier, &draft, audience).await?))
+        let judgement = merge
+            .judge(verifier, &journal, &draft, allowance, audience)
+            .await?;
+        let message = match judgement.refusal(allowance) {
+            Some(refusal) => Err(refusal),
+            None => Ok(merge.merge_message(verifier, &draft, &judgement).await?),
+        };
+        Ok((message, judgement))
     };
     let ended = equipped.until(signals, work).await?;
-    let (message, mut checks) = ended.ok_or_else(|| {
+    let (message, mut judgement) = ended.ok_or_else(|| {
         Error::environment("the landing was stopped")
             .hint("Nothing was changed. To start over, run `autobots team land`.")
     })?;
-    let outcome = merge
-        .land(verifier, draft, &message, &checks, audience)
-        .await?;
+    let outcome = match message {
+        Ok(message) => {
+            merge
+                .land(verifier, &journal, draft, message, &judgement, audience)
+                .await?
+        }
+        Err(refusal) => refusal,
+    };
     let redact = |text: &mut String| *text = equipped.redactor.redact(text);
-    for check in &mut checks {
+    for check in &mut judgement.checks {
         redact(&mut check.detail);
         check
             .run
@@ -87,5 +118,5 @@ async fn land(session: &Session, merge: &Merge, unfinished: bool) -> Result<(Out
             .flat_map(|run| [&mut run.command, &mut run.output])
             .for_each(redact);
     }
-    Ok((outcome, checks))
+    Ok((outcome, Some(judgement)))
 }

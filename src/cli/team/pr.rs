@@ -4,14 +4,18 @@ use chrono::{SubsecRound, Utc};
 use clap::Args;
 use serde_json::json;
 
+use super::equipping::{Equipped, Signals};
+use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
 use crate::config::Folders;
 use crate::error::{Error, Result};
 use crate::forge::{Forge, Proposal, Pull, Push, State, room_beside};
-use crate::journal::{Entry, History, Store};
+use crate::handoff::CommitId;
+use crate::journal::{Entry, History, Journal, Store};
 use crate::repo::Repo;
-use crate::report::Report;
+use crate::report::{GateComparison, Report, TargetBranch};
 use crate::review::Step;
+use crate::team::Gating;
 use crate::text::counted;
 
 #[derive(Args)]
@@ -76,15 +80,20 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         Error::input(format!("the team's branch {branch} is gone"))
             .hint("Bring it back with `git branch`, or start a new run.")
     })?;
-    let show = |action: &str, pull: &Pull, text: String| {
-        let value = json!({"action": action, "url": pull.html_url, "number": pull.number, "draft": pull.draft, "branch": branch, "commit": tip});
-        console.show(&value, || format!("{text}\n{}", pull.html_url));
+    let show = |action: &str, pull: &Pull, report: Option<&Report>, text: String| {
+        let answer = report.map(|report| &report.answer);
+        let value = json!({"action": action, "url": pull.html_url, "number": pull.number, "draft": pull.draft, "branch": branch, "commit": tip, "answer": answer});
+        let short = report
+            .map(|report| report.short() + "\n\n")
+            .unwrap_or_default();
+        console.show(&value, || format!("{short}{text}\n{}", pull.html_url));
         Ok(Exit::Done)
     };
     let merged = |pull: &Pull| {
         show(
             "merged",
             pull,
+            None,
             format!(
                 "Pull request {} is merged, and the branch has nothing new.",
                 pull.number
@@ -114,11 +123,19 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         );
     }
 
-    let report = Report::of(&history, &repo, &forge.redactor).await?;
+    let target = match TargetBranch::on_remote(&repo, &forge.remote.name, base).await {
+        Some(target) => target,
+        None => match repo.tip(base).ok().flatten() {
+            Some(commit) => TargetBranch::at(base, commit),
+            None => TargetBranch::of(&repo, &history.charter).await?,
+        },
+    };
+    let gated = with_gate_compared(session, &history, &repo, tip, &target).await?;
+    let report = Report::against(&gated, &repo, &target, &forge.redactor).await?;
     let proposal = Proposal {
         title: report.title(),
         report: report.markdown(&|path| forge.link(tip, path), room_beside(open)?),
-        is_ready: history.run.is_done() && !report.has_blocked(),
+        is_ready: report.answer.ship.goes_ahead(),
     };
     console.aside(&format!(
         "Scanning {branch} for secrets, then pushing it to {}.",
@@ -146,22 +163,54 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let state = match (pull.draft, proposal.is_ready) {
         (false, true) => "It is ready for review.",
         (true, true) => "It stays a draft until you mark it as ready there.",
-        (true, false) if report.has_blocked() => {
-            "It is a draft while anything is blocked: see `autobots team inbox`."
+        (true, false) => {
+            "It is a draft until it can be shipped. Run `autobots team pr` again then."
         }
-        (true, false) => "It is a draft until the run is done. Run `autobots team pr` again then.",
         (false, false) => {
-            "The run is not done, but the forge did not make it a draft. Do not merge it yet."
+            "It cannot be shipped as it is, but the forge did not make it a draft. Do not merge it yet."
         }
     };
     show(
         action,
         &pull,
+        Some(&report),
         format!(
             "Pushed {branch}, and {action} pull request {}. {state}",
             pull.number
         ),
     )
+}
+
+/// A pull request's base need not be the commit that the run held its failures against.
+async fn with_gate_compared(
+    session: &Session,
+    history: &History,
+    repo: &Repo,
+    tip: &CommitId,
+    target: &TargetBranch,
+) -> Result<History> {
+    let gate = GateComparison::of(history, repo, tip, &target.commit);
+    if !history.run.is_done() || gate.on_branch.is_none() || gate.is_complete() {
+        return Ok(history.clone());
+    }
+    let store = session.store().await?;
+    let Some(lock) = store.try_lock()? else {
+        return Ok(history.clone());
+    };
+    let equipped = Equipped::for_run(session, &history.charter).await?;
+    let folder = store.folder(&history.charter.run);
+    let (journal, _) = Journal::open(folder, lock, equipped.redactor.clone(), Box::new(|_, _| {}))?;
+    let gating = Gating {
+        journal: &journal,
+        verifier: &equipped.verifier,
+        target,
+        audience: &Aside(session.console.clone()),
+    };
+    let ended = equipped
+        .until(Signals::listen()?, gating.complete(tip))
+        .await?;
+    ended.ok_or_else(|| Error::environment("the check was stopped, and nothing was pushed"))?;
+    Ok(journal.read(History::clone))
 }
 
 /// The user's `own` words, then the comments that no cycle has taken yet. It may be empty.

@@ -11,7 +11,6 @@ use crate::bounded;
 use crate::cli::{Exit, Session};
 use crate::error::{Error, Result};
 use crate::journal::{History, Store};
-use crate::repo::Repo;
 use crate::report::Report;
 use crate::ui::{Console, Snapshot};
 
@@ -27,26 +26,38 @@ pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit>
     let history = Store::of(&repo.git_dir).require_current()?.history()?;
     let report = Report::of(&history, &repo, console.redactor()).await?;
     let path = output.map_or_else(
-        || usual_path(&repo, &history),
+        || usual_path(&Store::of(&repo.git_dir), &history),
         |path| session.dir.join(path),
     );
     write(&report, &path)?;
     console.show(
         &json!({"path": path.to_string_lossy(), "answer": report.answer}),
-        || with_path(&report, &path),
+        || report.short() + &where_to_read(&path),
     );
     Ok(Exit::Done)
 }
 
-/// A report that cannot be made does not change how the run ended.
-pub async fn conclude(console: &Console, history: &History) -> Exit {
+/// Shows how a run ended. Its exit code follows the answer, so with no answer it is not 0.
+pub async fn conclude(console: &Console, store: &Store, history: &History) -> Exit {
     let snapshot = Snapshot::of(history, false);
-    let (mut last_line, mut text) = (json!(snapshot), format!("\n{snapshot}"));
-    match closing_report(console, history).await {
-        Ok((report, path)) => {
+    let mut last_line = json!(snapshot);
+    let mut text = format!("\n{snapshot}");
+    let mut exit = Exit::HumanNeeded;
+    let written = Report::of_run(history, console.redactor())
+        .await
+        .and_then(|report| {
+            if history.run.is_done() && report.answer.ship.goes_ahead() {
+                exit = Exit::Done;
+            }
             last_line["answer"] = json!(report.answer);
+            text += &format!("\n\n{}", report.short());
+            let path = usual_path(store, history);
+            write(&report, &path).map(|()| path)
+        });
+    match written {
+        Ok(path) => {
             last_line["report"] = json!(path.to_string_lossy());
-            text += &format!("\n\n{}", with_path(&report, &path));
+            text += &where_to_read(&path);
         }
         Err(error) => console.aside(&format!(
             "note: there is no report, because {}. Try `autobots team report`.",
@@ -56,33 +67,19 @@ pub async fn conclude(console: &Console, history: &History) -> Exit {
     last_line["at"] = json!(Utc::now());
     last_line["kind"] = json!("run_ended");
     console.show(&last_line, || text);
-    if history.run.is_done() {
-        Exit::Done
-    } else {
-        Exit::HumanNeeded
-    }
+    exit
 }
 
-async fn closing_report(console: &Console, history: &History) -> Result<(Report, PathBuf)> {
-    let repo = match Repo::discover(&history.charter.checkout).await {
-        Ok(repo) => repo,
-        Err(_) => Repo::discover(&history.charter.worktree).await?,
-    };
-    let report = Report::of(history, &repo, console.redactor()).await?;
-    let path = usual_path(&repo, history);
-    write(&report, &path)?;
-    Ok((report, path))
+fn usual_path(store: &Store, history: &History) -> PathBuf {
+    store
+        .folder(&history.charter.run)
+        .path()
+        .join("report.html")
 }
 
-fn usual_path(repo: &Repo, history: &History) -> PathBuf {
-    let folder = Store::of(&repo.git_dir).folder(&history.charter.run);
-    folder.path().join("report.html")
-}
-
-fn with_path(report: &Report, path: &Path) -> String {
+fn where_to_read(path: &Path) -> String {
     format!(
-        "{}\n\nThe full report is a page for your browser:\n  {}",
-        report.short(),
+        "\n\nThe full report is a page for your browser:\n  {}",
         path.display()
     )
 }

@@ -216,7 +216,7 @@ async fn attend(
         history = Box::pin(run) => history?,
         never = answering::at_terminal(&store, console), if !options.no_wait && console.can_ask() => match never {},
     };
-    Ok(conclude(console, &history).await)
+    Ok(conclude(console, &store, &history).await)
 }
 
 async fn launch(

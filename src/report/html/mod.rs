@@ -20,6 +20,7 @@ const OPENING: &str = "<!DOCTYPE html><!-- autobots report -->";
 const STYLE: &str = include_str!("style.css");
 /// Of a concern's list, before the rest is folded.
 const LISTED: usize = 5;
+const MOST_UNCOMMITTED: usize = 200;
 
 impl Report {
     /// Whether `html` wrote these bytes, or began to.
@@ -48,6 +49,12 @@ impl Report {
                         @if !self.concerns.is_empty() {
                             h2 { "What needs you" }
                             ol.concerns { @for concern in &self.concerns { (self.concern(concern)) } }
+                        }
+                        @if !self.uncommitted.is_empty() {
+                            details.card {
+                                summary { (counted(self.uncommitted.len(), "file")) " with uncommitted edits" }
+                                ul.items { @for path in self.uncommitted.iter().take(MOST_UNCOMMITTED) { li { (path) } } }
+                            }
                         }
                         (self.built())
                         @if !self.disputes.is_empty() {

@@ -121,7 +121,7 @@ fn an_old_failure_counts_for_nothing_and_a_spent_budget_is_incomplete() {
 }
 
 #[test]
-fn the_final_check_runs_once_and_after_a_failure_only_on_a_new_commit() {
+fn the_final_check_runs_once_on_each_commit() {
     let mut run = with_one_accepted();
     let on = |commit: &str, result| FinalCheck {
         commit: CommitId::new(commit),
@@ -144,5 +144,7 @@ fn the_final_check_runs_once_and_after_a_failure_only_on_a_new_commit() {
     run.conclude(&on("tip", Fails)).unwrap();
     assert!(!run.is_done() && run.conclude(&on("tip", Holds)).is_err());
     run.conclude(&on("fix", Holds)).unwrap();
-    assert!(run.is_done() && !run.wants_final_check(&CommitId::new("later")));
+    assert!(run.is_done() && !run.wants_final_check(&CommitId::new("fix")));
+    run.conclude(&on("later", Fails)).unwrap();
+    assert!(!run.is_done());
 }

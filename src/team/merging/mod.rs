@@ -1,5 +1,6 @@
 //! Lands a run's branch on one of the user's: merge away from any checkout, verify, and only then move.
 
+mod judging;
 mod outcome;
 
 use std::fs;
@@ -7,16 +8,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use judging::{Allowance, Judgement};
 pub use outcome::Outcome;
 
 use super::crew::{Audience, News};
 use super::failpoint;
 use crate::error::{Context, Error, Result};
-use crate::handoff::{Check, CheckResult, CommitId, TreeId};
-use crate::journal::{History, Lock, Store};
+use crate::handoff::{CheckResult, CommitId, TreeId};
+use crate::journal::{Entry, History, Journal, Lock, RunFolder, Store};
 use crate::repo::merging::Merged;
 use crate::repo::{Advance, Landing, Repo};
-use crate::text::{Redactor, counted, headline};
+use crate::text::Redactor;
 use crate::verify::{PendingCommit, Verifier};
 
 const RESTORING: &str = "Bring back the team's work";
@@ -28,6 +30,7 @@ pub struct Merge {
     /// The checkout of `into`, or else where the user stands.
     repo: Repo,
     is_checked_out: bool,
+    folder: RunFolder,
     note: PathBuf,
     /// `None` if a team is running.
     locks: Option<Vec<Lock>>,
@@ -75,6 +78,7 @@ impl Merge {
             repo: checkout.unwrap_or_else(|| repo.clone()),
             note: note.unwrap_or_else(|| folder.path().join(name)),
             locks: locks.into_iter().collect(),
+            folder,
             history,
             into,
         })
@@ -100,7 +104,7 @@ impl Merge {
                     true => self.plain_restoring(),
                     false => {
                         let tree = self.repo.tree_of(&note.commit)?;
-                        self.message(verifier, &tip, &tree, RESTORING).await?
+                        self.message(verifier, &tip, &tree, RESTORING, None).await?
                     }
                 };
                 self.advance(verifier, note.parent, note.commit, restoring, audience)
@@ -190,46 +194,36 @@ impl Merge {
             .map(|work| Outcome::Overlap { checkout, work }))
     }
 
-    pub async fn verify(
+    /// The tree of the merge commit. A fast-forward has none, and so no place to record an objection.
+    fn merged_tree(&self, draft: &Draft, judgement: &Judgement) -> Result<Option<TreeId>> {
+        match (&draft.tree, &judgement.objection) {
+            (None, Some(_)) => self.repo.tree_of(&draft.work).map(Some),
+            (tree, _) => Ok(tree.clone()),
+        }
+    }
+
+    /// The message of the merge commit, if there is to be one.
+    pub async fn merge_message(
         &self,
         verifier: &Verifier,
         draft: &Draft,
-        audience: &dyn Audience,
-    ) -> Result<Vec<Check>> {
-        let (history, earlier) = (&self.history, self.history.run.earlier_checks());
-        let mut foreign = self.repo.log(&history.charter.start, &draft.work)?;
-        foreign.retain(|commit| {
-            !history.landed.contains(&commit.id)
-                && !self.repo.contains(&draft.onto, &commit.id).unwrap_or(false)
-        });
-        if !foreign.is_empty() {
-            let lines = foreign
-                .iter()
-                .take(10)
-                .map(|commit| format!("\n{} {}", commit.id.short(), headline(&commit.subject, 80)));
-            audience.tell(News::Warning(format!(
-                "The branch also has {} that this run did not review:{}",
-                counted(foreign.len(), "commit"),
-                lines.collect::<String>()
-            )));
-        }
-        audience.tell(News::Info(format!(
-            "Verifying {} merged into {}, in a fresh clone: the project's gate, and {} of accepted tasks.",
-            history.charter.branch, self.into, counted(earlier.len(), "check")
-        )));
-        verifier
-            .merged(&draft.trial, &earlier, &history.baseline)
-            .await
-    }
-
-    /// The message of the draft's merge commit. A fast-forward has none.
-    pub async fn merge_message(&self, verifier: &Verifier, draft: &Draft) -> Result<String> {
-        let Some(tree) = &draft.tree else {
+        judgement: &Judgement,
+    ) -> Result<String> {
+        let Some(tree) = self.merged_tree(draft, judgement)? else {
             return Ok(String::new());
         };
         let branch = &self.history.charter.branch;
-        let text = format!("Merge branch '{branch}' into {}", self.into);
-        self.message(verifier, &draft.onto, tree, &text).await
+        let mut text = format!("Merge branch '{branch}' into {}", self.into);
+        let mut trailer = None;
+        if let Some((ship, reasons)) = &judgement.objection {
+            text += &format!(
+                "\n\nLanded with --anyway, despite this:\n\n- {}",
+                reasons.join("\n- ")
+            );
+            trailer = Some(format!("Autobots-Anyway: {}", ship.key()));
+        }
+        self.message(verifier, &draft.onto, &tree, &text, trailer)
+            .await
     }
 
     /// As the hooks of the branch at `parent` want it.
@@ -239,10 +233,12 @@ impl Merge {
         parent: &CommitId,
         tree: &TreeId,
         text: &str,
+        trailer: Option<String>,
     ) -> Result<String> {
         let hooks = verifier.hooks_at(parent).await?;
         let hooks = hooks.as_ref().map(|hooks| (hooks, parent));
-        let trailers = &[format!("Autobots-Run: {}", self.history.charter.run)];
+        let run = format!("Autobots-Run: {}", self.history.charter.run);
+        let trailers = &Vec::from_iter(trailer.into_iter().chain([run]));
         let pending = PendingCommit {
             parent,
             tree,
@@ -260,31 +256,38 @@ impl Merge {
         format!("{RESTORING}\n\nAutobots-Run: {run}\n")
     }
 
-    /// Moves the target to the draft, if all of `checks` allow it.
+    /// Moves the target to the draft. An objection that still stands has been overridden, and is recorded.
     pub async fn land(
         &self,
         verifier: &Verifier,
+        journal: &Journal,
         draft: Draft,
-        message: &str,
-        checks: &[Check],
+        message: String,
+        judgement: &Judgement,
         audience: &dyn Audience,
     ) -> Result<Outcome> {
-        if checks.iter().any(|check| check.result == CheckResult::Fail) {
-            return Ok(Outcome::Failed);
-        }
-        if !checks.iter().any(|check| check.result == CheckResult::Pass) {
+        let mut checks = judgement.checks.iter();
+        if !checks.any(|check| check.result == CheckResult::Pass) {
             audience.tell(News::Warning(
                 "No check shows that the merged result works.".into(),
             ));
         }
         let (repo, charter) = (&self.repo, &self.history.charter);
-        let commit = match &draft.tree {
+        let tree = self.merged_tree(&draft, judgement)?;
+        let commit = match &tree {
             None => draft.work.clone(),
             Some(tree) => {
-                repo.commit_merge(tree, [&draft.onto, &draft.work], message)
+                repo.commit_merge(tree, [&draft.onto, &draft.work], &message)
                     .await?
             }
         };
+        if let Some((_, despite)) = &judgement.objection {
+            journal.record(Entry::LandedAnyway {
+                into: self.into.clone(),
+                commit: commit.clone(),
+                despite: despite.clone(),
+            })?;
+        }
         if repo.tip(&self.into)?.is_none() && self.is_checked_out && draft.onto == charter.start {
             if let Some(obstacle) = self.obstacle(&draft).await? {
                 return Ok(obstacle);
@@ -309,7 +312,8 @@ impl Merge {
                 },
                 Landing::Done(_) => Outcome::Landed {
                     commit,
-                    fast_forward: draft.tree.is_none(),
+                    fast_forward: tree.is_none(),
+                    anyway: judgement.objection.is_some(),
                     checkout: repo
                         .checkout_of(&self.into)
                         .ok()

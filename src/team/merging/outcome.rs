@@ -15,6 +15,8 @@ pub enum Outcome {
         commit: CommitId,
         fast_forward: bool,
         checkout: Option<PathBuf>,
+        /// It went past the answer, or past a failed check.
+        anyway: bool,
     },
     AlreadyLanded,
     Running,
@@ -33,6 +35,8 @@ pub enum Outcome {
         checkout: PathBuf,
         work: String,
     },
+    /// The answer to "can I ship this?" is no, or not yet.
+    Refused,
     Failed,
     Moved,
 }
@@ -46,12 +50,13 @@ impl Outcome {
     pub fn words(&self, branch: &str, into: &str, worktree: &str) -> (String, Option<String>) {
         let catch_up = format!("In {worktree}, run `git merge {}`", shell_word(into));
         let (why, next) = match self {
-            Self::Landed { commit, fast_forward, checkout } => {
+            Self::Landed { commit, fast_forward, checkout, anyway } => {
+                let despite = if *anyway { " anyway, as the commit's message records" } else { "" };
                 let how = if *fast_forward { "a fast-forward to" } else { "the merge commit" };
                 let files = checkout.as_ref().map_or(format!("To see its files, run `git switch {}`.", shell_word(into)), |checkout| {
                     format!("The files in {} are up to date.", checkout.display())
                 });
-                return (format!("Landed {branch} on {into}, by {how} {}. {files} Nothing was pushed.", commit.short()), None);
+                return (format!("Landed {branch} on {into}{despite}, by {how} {}. {files} Nothing was pushed.", commit.short()), None);
             }
             Self::AlreadyLanded => return (format!("{into} already has all of {branch}, so there is nothing to land."), None),
             Self::Running => (
@@ -67,7 +72,7 @@ impl Outcome {
                     true => format!("{branch} and {into} conflict"),
                     false => format!("{branch} and {into} conflict in {}", listed(paths)),
                 },
-                format!("{catch_up}, settle the conflict, commit, and run `autobots team land` again."),
+                format!("{catch_up}, settle the conflict, and commit. Check that with `autobots team resume`, then land again."),
             ),
             Self::Busy { checkout } => (
                 format!("{} is in the middle of a merge or rebase of {into}", checkout.display()),
@@ -77,9 +82,13 @@ impl Outcome {
                 format!("it would overwrite uncommitted work in {}: {work}", checkout.display()),
                 "Commit that work or move it aside, then land again.".into(),
             ),
+            Self::Refused => (
+                format!("{branch} cannot be shipped as it is"),
+                "Settle the points above, then land again. To land despite them, on the record, add --anyway.".into(),
+            ),
             Self::Failed => (
                 format!("{branch} merged into {into} does not pass its checks"),
-                format!("{catch_up}, and mend what fails, or have the team do it with `autobots team replan \"…\"`. Then land again."),
+                format!("{catch_up}, mend what fails, and check that with `autobots team resume`; or have the team mend it with `autobots team replan \"…\"`. Then land again."),
             ),
             Self::Moved => (
                 format!("{into} moved while the merged result was being verified"),

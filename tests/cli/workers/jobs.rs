@@ -88,7 +88,7 @@ fn a_whole_run_is_checked_on_the_queue_that_it_names_and_no_hidden_probe_reaches
         "the evidence",
         "a replayed check",
         "replayed probes",
-        "the merged result",
+        "the gate",
     ] {
         has(&north.said(), &format!("Finished {job} of"));
     }

@@ -1,0 +1,83 @@
+//! Runs the gate on the branch and on its target, wherever the journal lacks a result that the answer needs.
+
+use super::crew::{Audience, News};
+use crate::error::Result;
+use crate::handoff::CommitId;
+use crate::journal::{Baseline, Entry, GateRun, Journal};
+use crate::report::{GateComparison, TargetBranch};
+use crate::verify::{GateSide, Verifier};
+
+pub struct Gating<'a> {
+    pub journal: &'a Journal,
+    pub verifier: &'a Verifier,
+    pub target: &'a TargetBranch,
+    pub audience: &'a dyn Audience,
+}
+
+impl Gating<'_> {
+    /// Runs nothing twice, and nothing on the target while the branch passes.
+    pub async fn complete(&self, head: &CommitId) -> Result<()> {
+        let run = match self.read(head, |known| known.on_branch.cloned()) {
+            Some(run) => run,
+            None => self.run_on_branch(head).await?,
+        };
+        self.run_on_target_for(&run).await.map(drop)
+    }
+
+    /// The same, but a gate that was found broken gets another try: the fault may have been the machine's.
+    pub async fn renew(&self, head: &CommitId) -> Result<()> {
+        if self.read(head, |known| known.is_broken()) {
+            self.run_on_branch(head).await?;
+        }
+        self.complete(head).await
+    }
+
+    /// The gate on the target as it is now, if `run` has a failure to hold against it.
+    pub(super) async fn run_on_target_for(&self, run: &GateRun) -> Result<Option<GateRun>> {
+        if !run.has_failure() {
+            return Ok(None);
+        }
+        let commit = &self.target.commit;
+        let known = self.read(commit, |known| {
+            known.on_target.filter(|_| known.knows_target()).cloned()
+        });
+        // A set-up that failed may have met an outage, and leaves no test to compare with.
+        let is_usable =
+            |known: &GateRun| !known.baseline.is_not_set_up() || run.baseline.is_not_set_up();
+        if let Some(known) = known.filter(is_usable) {
+            return Ok(Some(known));
+        }
+        self.audience.tell(News::Info(format!(
+            "Not all of the project's checks pass, so they are run on {} too, at commit {}.",
+            self.target.words(),
+            commit.short()
+        )));
+        let mut wanted = self.baseline();
+        wanted.take_measures_of(&run.baseline);
+        self.run(commit, &wanted, GateSide::Target).await.map(Some)
+    }
+
+    async fn run_on_branch(&self, head: &CommitId) -> Result<GateRun> {
+        self.audience.tell(News::Info(format!(
+            "Running the project's own checks on the branch, at commit {}.",
+            head.short()
+        )));
+        self.run(head, &self.baseline(), GateSide::Branch).await
+    }
+
+    async fn run(&self, commit: &CommitId, known: &Baseline, side: GateSide) -> Result<GateRun> {
+        let run = self.verifier.whole_gate(commit, known, side).await?;
+        self.journal.record(Entry::Gated(Box::new(run.clone())))?;
+        Ok(run)
+    }
+
+    fn baseline(&self) -> Baseline {
+        self.journal.read(|history| history.baseline.clone())
+    }
+
+    pub(super) fn read<T>(&self, head: &CommitId, view: impl FnOnce(GateComparison<'_>) -> T) -> T {
+        let repo = &self.verifier.repo;
+        self.journal
+            .read(|history| view(GateComparison::of(history, repo, head, &self.target.commit)))
+    }
+}
