@@ -275,6 +275,15 @@ impl Bench {
         self.services.restart(self).await
     }
 
+    /// They stay down until the next reset.
+    pub async fn stop_services(&self) -> Result<(), Unready> {
+        self.services.stop(self).await
+    }
+
+    pub fn build_cache(&self) -> &Path {
+        &self.setup.builds
+    }
+
     pub async fn close(self) {
         self.sandbox.close().await;
     }

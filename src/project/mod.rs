@@ -11,6 +11,7 @@ mod healing;
 mod hook_environments;
 mod in_place;
 mod java;
+mod leftovers;
 mod makefile;
 mod node;
 mod node_scripts;
@@ -25,6 +26,7 @@ mod registries;
 mod rust;
 mod services;
 mod setup;
+mod snapshot;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -41,7 +43,9 @@ use serde::{Deserialize, Serialize};
 pub use bench::Bench;
 pub use gate::{Gate, Source};
 pub use hook_environments::{HookEnvironments, HookSetup};
+pub use leftovers::Area;
 pub use put::put;
+pub use snapshot::FolderSnapshot;
 pub use unready::{SetupFailure, Unready};
 pub use workshop::{Site, Workshop};
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::environment::{self, Env};
+use super::leftovers::{clear_build_cache, clear_go_cache};
 use super::own_downloads::OwnDownloads;
 use super::package::{Package, Tool};
 use super::recipe::{Lockfiles, Recipe};
@@ -14,6 +15,7 @@ use super::unready::{SetupFailure, Unready};
 use super::workshop::{Site, Workshop, blocking};
 use super::{Project, java, python};
 use crate::error::{Context, Result};
+use crate::handoff::Role;
 use crate::proxy::Phase;
 use crate::sandbox::Policy;
 use crate::text::digest;
@@ -23,7 +25,7 @@ pub struct Setup {
     pub site: Site,
     known: Project,
     /// This owner's build cache.
-    builds: PathBuf,
+    pub builds: PathBuf,
     /// Go keys its cache by content, so all of one owner's clones can share it.
     go_builds: PathBuf,
 }
@@ -48,6 +50,15 @@ impl Setup {
         let go_builds = workshop.folder(&format!("builds/{}-go", site.owner.key()))?;
         mark_used(&builds);
         mark_used(&go_builds);
+        if site.owner == Role::Verifier {
+            let folders = [&builds, &go_builds, &site.dir].map(PathBuf::clone);
+            blocking(move || {
+                let [builds, go_builds, clone] = &folders;
+                clear_go_cache(go_builds);
+                clear_build_cache(builds, clone)
+            })
+            .await?;
+        }
         let setup = Self {
             workshop,
             site,
@@ -263,6 +274,8 @@ impl Setup {
         if !cache.is_dir() {
             std::fs::create_dir(&cache).or_could_not(format_args!("make {}", cache.display()))?;
         }
+        // Cargo makes the tests' own folder only when it compiles them, and a proof empties it more often.
+        tree::open_parent(&cache, "tmp/", true).ok();
         tree::link(&self.site.dir, &join(&package.dir, "target"), &cache)
     }
 

@@ -1,5 +1,6 @@
 //! Reads refs and objects, through `git2`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use git2::{ObjectType, Odb, Oid, Repository, Tree};
@@ -106,6 +107,34 @@ impl Repo {
                 .deltas()
                 .filter_map(|delta| Some(delta.new_file().path()?.to_str()?.to_owned()))
                 .collect())
+        })
+    }
+
+    /// Every path of the commit. A `wanted` one has its text, unless that is too long for hand-written code.
+    pub fn texts(
+        &self,
+        commit: &CommitId,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, String>> {
+        const LONGEST: usize = 256 * 1024;
+        const IN_ALL: usize = 128 * 1024 * 1024;
+        // A partial clone fetches the files in one go.
+        self.tree_of(commit)?;
+        self.read(|repo| {
+            let store = repo.odb()?;
+            let diff = repo.diff_tree_to_tree(None, Some(&tree(repo, commit)?), None)?;
+            let mut room = IN_ALL;
+            let mut read = |id| {
+                let (size, _) = store.read_header(id).ok()?;
+                room = room.checked_sub(size).filter(|_| size <= LONGEST)?;
+                Some(String::from_utf8_lossy(store.read(id).ok()?.data()).into_owned())
+            };
+            let texts = diff.deltas().filter_map(|delta| {
+                let path = delta.new_file().path()?.to_str()?;
+                let text = wanted(path).then(|| read(delta.new_file().id())).flatten();
+                Some((path.to_owned(), text.unwrap_or_default()))
+            });
+            Ok(texts.collect())
         })
     }
 

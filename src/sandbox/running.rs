@@ -91,6 +91,14 @@ impl Sandbox {
         }
     }
 
+    /// Its HOME and its temporary folder, on the host. A container keeps the latter in memory.
+    pub fn own_folders(&self) -> (PathBuf, Option<PathBuf>) {
+        match &self.place {
+            Place::Host(served) => (served.home(), Some(served.tmp())),
+            Place::Container(container) => (container.home(), None),
+        }
+    }
+
     /// Asks every process to end, kills those that do not, and returns when all are gone.
     pub async fn close(self) {
         match self.place {

@@ -160,6 +160,10 @@ impl Served {
         self.scratch.tmp().join("autobots-output")
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.scratch.home()
+    }
+
     /// A folder that is at the same path inside and outside.
     pub fn tmp(&self) -> PathBuf {
         self.scratch.tmp()

@@ -23,6 +23,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// By its name and folder, which [`super::Usage`] can overrule.
     /// `scripts` are the check command and the shell text that it leads to.
     pub fn of(path: &str, text: &str, scripts: &[String]) -> Self {
         let name = file_name(path);
@@ -59,37 +60,68 @@ impl Kind {
         {
             return Self::Manifest;
         }
-        let is_prose = pattern!(r"(?i)\.(?:md|mdx|rst|adoc)$|^(?:readme|licen[cs]e|copying|changelog|changes|history|authors|notice|contributors|codeowners)(?:[-_]\w+)?(?:\.txt)?$").is_match(name)
-            && !has_grammar;
-        let is_named_a_test = pattern!(
-            r"^(?:test_.*\.(?:py|rb|sh|c|cpp|lua)|tests?\.(?:py|rs|sh|[cm]?[jt]sx?)|test-.*\.(?:sh|[cm]?[jt]s)|.*[_-]tests?\.(?:py|go|rs|rb|sh|exs|c|cc|cpp|[cm]?[jt]sx?)|.*\.(?:test|spec|test-d|cy)\.\w+|.*_spec\.rb|.*Tests?\.(?:java|kt|cs|php|swift)|.*\.(?:snap|bats|golden))$"
-        )
-        .is_match(name);
+        let is_prose = is_prose(path) && !has_grammar;
         // Go compiles every other file into the product, whatever it is called.
         let is_go_product = name.ends_with(".go") && !name.ends_with("_test.go") && !in_tests;
-        if (is_named_a_test && !is_go_product && !is_prose)
+        if (is_named_a_test(path) && !is_go_product && !is_prose)
             || (in_tests
                 && !(is_prose && (name.starts_with("README") || path.starts_with("spec/"))))
         {
             return Self::Test;
         }
-        let is_aside = pattern!(r"(?:^|/)(?:_?examples?|benches|benchmarks?|docs?|\.github)/")
-            .find(path)
-            .is_some_and(|folder| {
-                !pattern!(r"(?:^|/)(?:src|lib|app|internal|pkg)$").is_match(&path[..folder.start()])
-                    && !path.starts_with("src/")
-                    && !path[..folder.end()].contains("/src/main/")
-            });
-        if is_prose || is_aside || pattern!(r"\.(?:d\.[cm]?ts|pyi|png|jpe?g|gif|ico|webp|pdf)$").is_match(name) {
-            Self::Docs
-        } else if has_grammar {
-            Self::Code
-        } else if text.starts_with("#!") || is_shell || pattern!(r"\.(?:c|h|cc|cpp|hpp|cs|java|kt|groovy|scala|swift|m|rb|php|pl|lua|exs?|erl|hs|ml|clj|dart|zig|r|jl|sql|awk|vue|svelte|ps1|pyx)$").is_match(name) {
-            Self::OtherCode
-        } else {
-            Self::Data
+        let is_aside =
+            pattern!(r"(?:^|/)(?:_?examples?|samples|benches|benchmarks?|docs?|\.github)/")
+                .find(path)
+                .is_some_and(|folder| {
+                    !pattern!(r"(?:^|/)(?:src|lib|app|internal|pkg)$")
+                        .is_match(&path[..folder.start()])
+                        && !path.starts_with("src/")
+                        && !path[..folder.end()].contains("/src/main/")
+                });
+        match by_ending(path, text) {
+            Some(kind) if !is_prose && !is_aside => kind,
+            _ => Self::Docs,
         }
     }
+
+    /// What the file is if it belongs to the product. `None` if it cannot.
+    pub(super) fn as_product(path: &str, text: &str) -> Option<Self> {
+        let is_never = (is_prose(path) && Language::of(path, text).is_none())
+            || is_runner_setting(path)
+            || is_manifest(file_name(path))
+            || pattern!(r"\.(?:snap|bats|golden)$").is_match(path);
+        by_ending(path, text).filter(|_| !is_never)
+    }
+}
+
+/// `None` for pictures and declarations of types, which do not run.
+fn by_ending(path: &str, text: &str) -> Option<Kind> {
+    let other_code = pattern!(
+        r"(?x)\.(?:
+            c|h|cc|cpp|cxx|hpp|hh|cu|m|mm|cs|fsx?|vb|java|kts?|groovy|scala|swift|rb|rake|cr|php|pl|pm|lua|tcl|exs?|erl|gleam|hs|elm|ml|res
+            |clj[sc]?|rkt|scm|lisp|el|dart|zig|nim|pas|f90|[rR]|jl|sql|sol|gd|awk|fish|vue|svelte|astro|coffee|ps1|pyx
+        )$"
+    );
+    if pattern!(r"\.(?:d\.[cm]?ts|pyi|png|jpe?g|gif|ico|webp|pdf)$").is_match(path) {
+        None
+    } else if Language::of(path, text).is_some() {
+        Some(Kind::Code)
+    } else if text.starts_with("#!") || commands::is_shell(path, text) || other_code.is_match(path)
+    {
+        Some(Kind::OtherCode)
+    } else {
+        Some(Kind::Data)
+    }
+}
+
+pub(super) fn is_prose(path: &str) -> bool {
+    pattern!(r"(?i)\.(?:md|mdx|rst|adoc)$|^(?:readme|licen[cs]e|copying|changelog|changes|history|authors|notice|contributors|codeowners)(?:[-_]\w+)?(?:\.txt)?$").is_match(file_name(path))
+}
+
+pub(super) fn is_named_a_test(path: &str) -> bool {
+    pattern!(
+            r"^(?:test_.*\.(?:py|rb|sh|c|cpp|lua)|tests?\.(?:py|rs|sh|[cm]?[jt]sx?)|test-.*\.(?:sh|[cm]?[jt]s)|.*[_-]tests?\.(?:py|go|rs|rb|sh|exs|c|cc|cpp|[cm]?[jt]sx?)|.*\.(?:test|spec|test-d|cy)\.\w+|.*_spec\.rb|.*Tests?\.(?:java|kt|cs|php|swift)|.*\.(?:snap|bats|golden))$"
+        ).is_match(file_name(path))
 }
 
 fn is_runner_setting(path: &str) -> bool {

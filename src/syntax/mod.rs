@@ -8,9 +8,11 @@ mod language;
 pub mod mutants;
 pub mod outline;
 mod source;
+mod usage;
 
 pub use kind::Kind;
 pub use language::{DEEPEST, Language};
+pub use usage::{Texts, Usage};
 
 /// One changed text file. A side is `None` where the file does not exist.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use crate::cast::*;
 use crate::world::*;
 
+mod false_kills;
+mod kinds;
+
 const CHECK: &str = "python3 -m unittest";
 const SHOP: &str =
     "def fee():\n    return 4\n\n\ndef total(prices):\n    return sum(prices) + fee()\n";
@@ -79,10 +82,10 @@ fn exact_tests_prove_a_change_with_no_model_and_leave_the_repo_alone() {
 }
 
 #[test]
-fn a_proof_keeps_what_set_up_made_and_copies_no_other_file() {
+fn a_proof_keeps_what_set_up_made() {
     let mut world = with_shipping(EXACT);
     world.settings = "[verify]\nsetup = 'mkdir made; echo 1 > made/new; echo 2 > plan.md'".into();
-    let kept = "git count-objects | grep -q '^2 objects' && git diff --quiet plan.md made/new";
+    let kept = "grep -qx 1 made/new && grep -qx 2 plan.md";
     verify(&world, &format!("{kept} && {CHECK}"), "proven");
 }
 
@@ -358,8 +361,8 @@ fn a_new_script_needs_a_test_of_what_it_does() {
     let world = World::with_plan(ONE_TASK);
     world.commit(&[("greet.sh", "#!/bin/sh\necho hello\n")]);
     verify(&world, "sh -n greet.sh", "unproven");
-    let lead = "For the reviewer: I could only take greet.sh away";
-    verify(&world, "./greet.sh | grep -x hello", "proven").check("sensitive", "pass", lead);
+    let gap = "a wrong result in greet.sh";
+    verify(&world, "./greet.sh | grep -x hello", "incomplete").check("sensitive", "skipped", gap);
 }
 
 #[test]

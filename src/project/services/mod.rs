@@ -259,6 +259,18 @@ impl Services {
         self.outlook().troubles.clone()
     }
 
+    pub async fn stop(&self, bench: &Bench) -> Result<(), Unready> {
+        let mut running = self.running.lock().await;
+        for server in running.chosen.iter_mut().rev() {
+            server.stop(bench).await?;
+        }
+        for each in running.detected.iter_mut().rev() {
+            // One that still answers is a trouble at its next start.
+            each.server.stop(bench).await.ok();
+        }
+        Ok(())
+    }
+
     /// Starts every service anew, with no data.
     pub async fn restart(&self, bench: &Bench) -> Result<(), Unready> {
         let mut running = self.running.lock().await;

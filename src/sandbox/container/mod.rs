@@ -144,6 +144,10 @@ impl Container {
         FirstProcess::OfContainer(self.door.name.clone())
     }
 
+    pub fn home(&self) -> PathBuf {
+        self.scratch.home()
+    }
+
     pub fn program(&self) -> &Path {
         &self.program
     }

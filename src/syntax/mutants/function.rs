@@ -96,6 +96,7 @@ pub fn target(
         revert: change
             .reversal()
             .map(|edit| mutant(format!("put {label} back as it was"), vec![edit])),
+        passages: Vec::new(),
         traps: change
             .old
             .map(|_| traps::traps(unit, &fresh, &label))

@@ -1,9 +1,10 @@
 //! Makes targets of changed lines, in files that no grammar reads.
 
-use super::finer::{Slip, best, next_number, swap};
+use super::finer::next_number;
 use super::mutant::{Edit, Mutant};
 use super::shell;
 use super::source::{file_name, quoted};
+use super::textual::CodeText;
 use super::words::words;
 use super::{Novelty, Shape, Target};
 use crate::syntax::{FileChange, Kind};
@@ -101,21 +102,26 @@ impl<'a> Side<'a> {
     }
 }
 
-fn ending(path: &str) -> &str {
+pub fn ending(path: &str) -> &str {
     let name = file_name(path);
     name.rsplit('.').next().unwrap_or(name)
 }
 
-fn comment_sign(ending: &str, text: &str) -> Option<&'static str> {
+pub fn comment_sign(ending: &str, text: &str) -> Option<&'static str> {
     let among = |list: &str| list.split(' ').any(|known| known == ending);
     if among(
-        "c h cc cpp hpp cs java kt scala swift dart php js jsx mjs cjs ts tsx rs go zig scss less jsonc proto groovy",
+        "c h cc cpp hpp cs java kt scala swift dart php js jsx mjs cjs ts tsx rs go zig scss less jsonc proto groovy \
+         cxx hh cu m mm kts fs fsx sol gleam res",
     ) {
         Some("//")
     } else if among("sql lua hs elm") {
         Some("--")
+    } else if among("clj cljs cljc rkt scm lisp el") {
+        Some(";")
+    } else if ending == "erl" {
+        Some("%")
     } else if among(
-        "sh bash zsh rb pl py r R ex exs jl nim ps1 awk tf yaml yml toml ini cfg conf env properties mk Makefile Dockerfile",
+        "sh bash zsh fish rb rake cr pl pm tcl gd coffee pyx py r R ex exs jl nim ps1 awk tf yaml yml toml ini cfg conf env properties mk Makefile Dockerfile",
     ) || text.starts_with("#!")
     {
         Some("#")
@@ -164,8 +170,19 @@ pub fn targets(files: &[&FileChange]) -> Vec<Target> {
         let kept = kept.map(|(was, is)| (was.clone(), is.start..is.end.min(tests)));
         let groups = merged(kept.collect());
         let mut functions = shell::functions(&file.path, new.text);
+        let in_functions: Vec<_> = functions
+            .iter()
+            .map(|function| function.rows.clone())
+            .collect();
+        let code = (file.kind != Kind::Data).then(|| CodeText::new(&file.path, new.text));
         for group in &groups {
             let mut target = target(file, old, new, group, &known);
+            if let Some(code) = &code {
+                let rows = group.iter().flat_map(|(_, is)| is.clone());
+                let is_in_function = |row| in_functions.iter().any(|rows| rows.contains(&row));
+                (target.passages, target.finer) =
+                    code.passages(rows, is_in_function, &target.label);
+            }
             let is_changed = |function: &mut shell::Function| {
                 let mut rows = group.iter().flat_map(|(_, is)| is.clone());
                 rows.any(|row| function.rows.contains(&row) && !new.code[row].is_empty())
@@ -224,10 +241,6 @@ fn target(
             .find_map(|(was, is)| behaviour(&old.pieces(was), &new.pieces(is), known))
     };
     let is_code = file.kind != Kind::Data;
-    let lines = group
-        .iter()
-        .flat_map(|(_, is)| is.clone())
-        .filter(|_| is_code);
     // A blank line at the end is output in a template, and a record in a table.
     let takes_blank = ending(path) == "json"
         || (comment_sign(ending(path), new.text).is_some() && ending(path) != "php");
@@ -264,7 +277,8 @@ fn target(
             ),
         }),
         traps: Vec::new(),
-        finer: best(lines.flat_map(|row| slips(path, new, row)).collect()),
+        passages: Vec::new(),
+        finer: Vec::new(),
         inert: Vec::from_iter(takes_blank.then(|| Edit::insert(new.text.len(), "\n"))),
         label,
     }
@@ -276,7 +290,8 @@ fn behaviour(old: &[&str], new: &[&str], known: &HashSet<String>) -> Option<Stri
     // With no grammar a changed word may be a rename, so only values and operators count.
     let is_value = |piece: &str| {
         is_number(piece)
-            || slip(piece).is_some()
+            || next_number(piece).is_some()
+            || compares(piece)
             || matches!(piece, "true" | "false" | "+" | "-" | "*" | "/")
             || (piece.starts_with('"') && !piece.contains(['$', '{']))
     };
@@ -291,9 +306,10 @@ fn behaviour(old: &[&str], new: &[&str], known: &HashSet<String>) -> Option<Stri
     let is_new = |piece: &str| {
         words(piece).any(|word| !matches!(&*word, "0" | "1") && !known.contains(&word))
     };
-    if let Some(value) = new.iter().find(|piece| {
-        is_value(piece) && slip(piece).is_none_or(|_| is_number(piece)) && is_new(piece)
-    }) {
+    if let Some(value) = new
+        .iter()
+        .find(|piece| is_value(piece) && !compares(piece) && is_new(piece))
+    {
         return Some(format!("the value {} is new", quoted(value)));
     }
     let mut wanted = old.iter().peekable();
@@ -314,50 +330,8 @@ fn behaviour(old: &[&str], new: &[&str], known: &HashSet<String>) -> Option<Stri
         .then(|| format!("{} was added", quoted(&added.join(" "))))
 }
 
-fn slip(piece: &str) -> Option<(Slip, String)> {
-    let pairs = [
-        ("<=", "<"),
-        (">=", ">"),
-        ("-le", "-lt"),
-        ("-ge", "-gt"),
-        ("==", "!="),
-        ("===", "!=="),
-        ("-eq", "-ne"),
-    ];
-    let other = pairs
-        .iter()
-        .flat_map(|&(a, b)| [(a, b), (b, a)])
-        .find(|(a, _)| *a == piece);
-    match other {
-        Some((_, other)) => Some((Slip::Boundary, other.to_owned())),
-        None => Some((Slip::Constant, next_number(piece)?)),
-    }
-}
-
-fn slips(path: &str, side: &Side<'_>, row: usize) -> Vec<(Slip, Mutant)> {
-    let range = side.bytes(&(row..row + 1));
-    let line = &side.text[range.clone()];
-    let redirects =
-        matches!(ending(path), "sh" | "bash" | "zsh") || side.text.starts_with("#!/bin/");
-    let found = PIECE
-        .find_iter(line)
-        .take(side.code[row].len())
-        .filter_map(|piece| {
-            let (text, before, after) =
-                (piece.as_str(), &line[..piece.start()], &line[piece.end()..]);
-            // Brackets of generics and tags, arrows, and the shell's redirections compare nothing.
-            let compares = before.ends_with(' ')
-                && after.starts_with(' ')
-                && (!redirects || before.contains("(("));
-            if (matches!(text, "<" | ">") && !compares)
-                || before.ends_with(['&', '{'])
-                || after.starts_with('>')
-            {
-                return None;
-            }
-            let (slip, other) = slip(text)?;
-            let at = range.start + piece.start();
-            Some((slip, swap(path, row + 1, at..at + text.len(), text, &other)))
-        });
-    found.collect()
+fn compares(piece: &str) -> bool {
+    "< <= > >= == != === !== -lt -le -gt -ge -eq -ne"
+        .split(' ')
+        .any(|sign| sign == piece)
 }

@@ -2,7 +2,8 @@
 //!
 //! `units` cuts a file into functions and top-level statements, `tokens` reduces each to what can
 //! matter when it runs, `pairing` drops those that stayed or only moved, and `novelty` judges the
-//! rest. `dialect`, `finer` and `traps` break them. Other files go to `hunks`, and a script's functions to `shell`.
+//! rest. `dialect`, `finer` and `traps` break them. Other files go to `hunks`,
+//! their code to `textual`, and a script's functions to `shell`.
 
 mod comparison;
 mod dialect;
@@ -10,6 +11,7 @@ mod finer;
 mod function;
 mod hunks;
 mod inert;
+mod masking;
 mod mutant;
 mod naming;
 mod novelty;
@@ -19,6 +21,7 @@ mod shell;
 mod source;
 #[cfg(test)]
 mod tests;
+mod textual;
 mod tokens;
 mod top_level;
 mod traps;
@@ -31,6 +34,7 @@ pub use mutant::Mutant;
 use novelty::Judge;
 use pairing::Pairing;
 use source::Source;
+pub use textual::Passage;
 
 /// One thing that changed, and the ways to break it.
 #[derive(Debug, Clone)]
@@ -46,6 +50,8 @@ pub struct Target {
     /// Alternatives: use the first that builds.
     pub gut: Vec<Mutant>,
     pub wrong: Vec<Wrong>,
+    /// Takes the place of `wrong` in code that no grammar reads.
+    pub passages: Vec<Passage>,
     /// Just this target as it was at the base.
     pub revert: Option<Mutant>,
     /// Each ends the process if a new or changed branch is reached.

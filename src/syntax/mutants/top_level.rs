@@ -86,6 +86,7 @@ fn target(novelty: Novelty, members: &[Change<'_>]) -> Option<Target> {
         gut: vec![removed],
         wrong: Vec::new(),
         revert,
+        passages: Vec::new(),
         traps: Vec::new(),
         finer: finer::best(slips.collect()),
         inert: vec![Edit::insert(source.text.len(), "\n")],

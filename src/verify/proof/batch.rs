@@ -68,7 +68,9 @@ impl Sharing<'_> {
                 .map(serde_json::from_value::<Answer>)
             {
                 Ok(Ok(Some((name, found)))) => {
-                    let whole = targets.zip(found).filter(|(_, found)| !found.cut_short);
+                    let whole = targets
+                        .zip(found)
+                        .filter(|(_, found)| !found.cut_short && !found.too_busy);
                     let mut answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
                     answered.extend(whole.map(|(at, found)| (at, (name.clone(), found))));
                 }
@@ -157,6 +159,7 @@ mod helping {
             {
                 found.push(breaker.coarse(&mut lab, target).await?);
             }
+            is_sound = is_sound && lab.closing_control(&protocol, &control).await?.is_none();
             lab.close().await;
             Ok(self
                 .worker()

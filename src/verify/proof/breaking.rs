@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
-use super::lab::{Lab, Protocol, Trial};
+use super::lab::{Lab, Pace, Protocol};
 use super::red::Red;
+use super::trial::Trial;
 use crate::project::Unready;
-use crate::syntax::mutants::{Mutant, Novelty, Shape, Target, Wrong};
+use crate::syntax::mutants::{Mutant, Novelty, Passage, Shape, Target, Wrong};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -15,6 +16,8 @@ pub enum Fate {
     /// It did not build, or changed no value. It counts for nothing.
     Void,
     Untried,
+    /// It was stopped, and so might the unbroken code have been.
+    Unconfirmed,
 }
 
 /// What the coarse mutants of one target showed.
@@ -25,6 +28,17 @@ pub struct Coarse {
     pub survivor: Option<(String, String)>,
     pub leads: Vec<String>,
     pub cut_short: bool,
+    #[serde(default)]
+    pub too_busy: bool,
+    /// Whether a test noticed a wrong result, and not only that something was missing.
+    #[serde(default)]
+    pub result_noticed: bool,
+    /// The passages in which no wrong result could be tried.
+    #[serde(default)]
+    pub unbroken: Vec<String>,
+    /// What was done outside any function that no test noticed.
+    #[serde(default)]
+    pub wiring_survivor: Option<(String, String)>,
 }
 
 /// What the check did without the whole change.
@@ -104,7 +118,10 @@ impl Breaker<'_> {
             if protocol.is_spent() {
                 return Ok(Fate::Untried);
             }
-            let trial = lab.run_hastily(protocol, &overlay, command).await?;
+            let trial = lab.run_confirmed(protocol, &overlay, command, Pace::Hasty);
+            let Some(trial) = trial.await? else {
+                return Ok(Fate::Unconfirmed);
+            };
             if !protocol.passes(&trial) {
                 return Ok(judge(&trial));
             }
@@ -136,11 +153,18 @@ impl Breaker<'_> {
                 }
             }
         }
+        let noticed_missing = found.noticed;
         for wrong in &target.wrong {
             if found.survivor.is_none() {
                 self.falsify(lab, target, wrong, &mut found).await?;
             }
         }
+        for passage in &target.passages {
+            if found.survivor.is_none() {
+                self.falsify_text(lab, passage, &mut found).await?;
+            }
+        }
+        found.result_noticed = found.noticed > noticed_missing;
         let must_be_missed = match target.novelty {
             Novelty::Behaviour(_) => true,
             Novelty::New => !is_function,
@@ -200,6 +224,37 @@ impl Breaker<'_> {
         Ok(())
     }
 
+    /// A blind edit often changes no result, so one that is noticed is enough.
+    async fn falsify_text(
+        &self,
+        lab: &mut Lab,
+        passage: &Passage,
+        found: &mut Coarse,
+    ) -> Result<(), Unready> {
+        let judge = |failed: &Trial| match failed.did_not_build() || failed.crashed() {
+            true => Fate::Void,
+            false => Fate::Noticed,
+        };
+        let advice = format!("Assert the exact result of {}.", passage.label);
+        let mut survivor = None;
+        for mutant in &passage.mutants {
+            match self.attempt(lab, mutant, judge).await? {
+                Fate::Void => {}
+                Fate::Survived => survivor = survivor.or(Some(mutant)),
+                fate => {
+                    found.note(fate, &mutant.what, advice);
+                    return Ok(());
+                }
+            }
+        }
+        match survivor.map(|mutant| (mutant.what.clone(), advice)) {
+            missed if passage.is_wiring => found.wiring_survivor = missed,
+            None => found.unbroken.push(passage.label.clone()),
+            missed => found.survivor = missed,
+        }
+        Ok(())
+    }
+
     fn is_called_directly(&self, target: &Target) -> bool {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let text = &self.test_text;
@@ -218,6 +273,7 @@ impl Coarse {
             Fate::Noticed => self.noticed += 1,
             Fate::Survived => self.survivor = Some((what.to_owned(), advice)),
             Fate::Untried => self.cut_short = true,
+            Fate::Unconfirmed => self.too_busy = true,
             Fate::Void => {}
         }
     }

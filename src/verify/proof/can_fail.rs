@@ -2,7 +2,7 @@
 
 use super::change::{Change, Overlay};
 use super::command::names_a_runner;
-use super::lab::{Lab, Protocol};
+use super::lab::{Lab, Pace, Protocol};
 use super::report::Report;
 use crate::project::Unready;
 use crate::syntax::Kind;
@@ -47,14 +47,21 @@ pub async fn run(
     let mut ended_early = false;
     if !planted.is_empty() && protocol.is_spent() {
         report.untried("a planted failure, because the time budget ran out");
-    } else if !planted.is_empty()
-        && protocol.passes(&lab.run_hastily(protocol, &planted, &protocol.check).await?)
-    {
-        ended_early = is_silent && !seen_red;
-        report.alarm(
-            "I made the tests fail on purpose, and the check still passed.",
-            "Make sure that the check runs these tests, and that it fails when they do.",
-        );
+    } else if !planted.is_empty() {
+        match lab
+            .run_confirmed(protocol, &planted, &protocol.check, Pace::Hasty)
+            .await?
+        {
+            None => report.untried("a planted failure, because the machine was too busy"),
+            Some(trial) if protocol.passes(&trial) => {
+                ended_early = is_silent && !seen_red;
+                report.alarm(
+                    "I made the tests fail on purpose, and the check still passed.",
+                    "Make sure that the check runs these tests, and that it fails when they do.",
+                );
+            }
+            Some(_) => {}
+        }
     }
     Ok(CanFail {
         report,

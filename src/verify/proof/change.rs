@@ -7,7 +7,7 @@ use super::command::scripts_behind;
 use crate::error::Result;
 use crate::repo::{Blob, ChangedFile, Repo};
 use crate::syntax::audit::{self, TestChange};
-use crate::syntax::{DEEPEST, FileChange, Kind, Language};
+use crate::syntax::{DEEPEST, FileChange, Kind, Language, Texts, Usage};
 use crate::text::{headline, plain};
 use crate::trail::DOCS;
 
@@ -39,14 +39,11 @@ impl Change {
         let scripts = scripts_behind(&claim.check, read);
         let (mut blobs, mut files, mut unread) = (Vec::new(), Vec::new(), Vec::new());
         let is_work = |path: &str| !path.starts_with(&format!("{DOCS}/"));
-        for file in repo.changed_files(&claim.base, &claim.head, is_work)? {
+        let changed = repo.changed_files(&claim.base, &claim.head, is_work)?;
+        let kinds = kinds_of(repo, claim, &changed, &scripts)?;
+        for (file, kind) in changed.into_iter().zip(kinds) {
             let [old, new] =
                 [&file.old, &file.new].map(|side| side.as_ref().and_then(|blob| text(&blob.bytes)));
-            let kind = Kind::of(
-                &file.path,
-                new.as_deref().or(old.as_deref()).unwrap_or_default(),
-                &scripts,
-            );
             let is_text =
                 (old.is_some(), new.is_some()) == (file.old.is_some(), file.new.is_some());
             let language = Language::of(&file.path, new.as_deref().unwrap_or_default());
@@ -252,6 +249,41 @@ impl Change {
             .map(|(_, file)| (file.path.clone(), file.old.clone()))
             .collect()
     }
+}
+
+/// The rest of a commit is read only if a changed file's name leaves a doubt.
+fn kinds_of(
+    repo: &Repo,
+    claim: &Claim,
+    changed: &[ChangedFile],
+    scripts: &[String],
+) -> Result<Vec<Kind>> {
+    let mut kinds = Vec::new();
+    let mut doubts: BTreeMap<bool, Vec<(usize, String)>> = BTreeMap::new();
+    for (at, file) in changed.iter().enumerate() {
+        let mut sides = file.new.iter().chain(&file.old);
+        let latest = sides.find_map(|blob| text(&blob.bytes)).unwrap_or_default();
+        let kind = Kind::of(&file.path, &latest, scripts);
+        kinds.push(kind);
+        // A script that is a test because the check runs it is one wherever it lies.
+        if kind == Kind::of(&file.path, &latest, &[])
+            && Usage::is_in_doubt(&file.path, &latest, kind)
+        {
+            doubts
+                .entry(file.new.is_none())
+                .or_default()
+                .push((at, latest));
+        }
+    }
+    for (is_deleted, doubts) in doubts {
+        let commit = if is_deleted { &claim.base } else { &claim.head };
+        let texts: Texts = repo.texts(commit, Usage::reads)?;
+        let usage = Usage::of(&texts, scripts);
+        for (at, latest) in doubts {
+            kinds[at] = usage.kind(&changed[at].path, &latest, kinds[at]);
+        }
+    }
+    Ok(kinds)
 }
 
 fn text(bytes: &[u8]) -> Option<String> {

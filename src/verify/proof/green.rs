@@ -1,7 +1,8 @@
 //! Check 1: the check passes, its tests really ran, and the pass repeats.
 
 use super::change::{Change, Overlay};
-use super::lab::{Lab, Protocol, Trial};
+use super::lab::{Lab, Protocol};
+use super::trial::Trial;
 use crate::handoff::{Check, CheckResult, Transcript};
 use crate::project::Unready;
 use crate::text::{counted, pattern};
@@ -71,6 +72,7 @@ pub enum Repeat {
 }
 
 /// The control serves as the repeat. Only when it fails are the two told apart.
+/// These runs alone meet what earlier ones left behind, as a second run in the user's checkout would.
 pub async fn repeat(
     lab: &mut Lab,
     protocol: &mut Protocol,

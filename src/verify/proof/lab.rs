@@ -1,21 +1,24 @@
 //! A set-up clone of the change, in which the check is run on one variation after another.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::Claim;
 use super::change::{Change, Overlay};
 use super::command;
-use crate::handoff::{CommitId, Role, Transcript};
+use super::starting_state::StartingState;
+use super::trial::Trial;
+use crate::handoff::{CommitId, Role};
 use crate::project::{Project, Unready};
 use crate::repo::Repo;
-use crate::sandbox::{Command, Exit, Output};
-use crate::text::{pattern, plain, shell_word};
+use crate::sandbox::{Command, Exit};
+use crate::text::{pattern, shell_word};
 use crate::verify::Verifier;
 use crate::verify::measure::OUTPUT_BYTES;
-use crate::verify::tally::{Tally, tally};
-use crate::workspace::{Workspace, transcript};
+use crate::verify::tally::Tally;
+use crate::workspace::{Workspace, Workspaces};
 
 /// Stands in a mutant's text for the file that it creates when it has really changed a value.
 pub const MARKER: &str = "AUTOBOTS_MARKER_PATH";
@@ -23,6 +26,7 @@ const MARK: &str = ".git/falsified";
 const MUTED: &str = ".git/muted";
 /// A mutant is taken to hang after this long, and five times the slowest warm run.
 const GRACE: Duration = Duration::from_secs(3);
+const LONG_HANG: Duration = Duration::from_secs(120);
 
 /// How every lab of one proof runs and reads the check.
 pub struct Protocol {
@@ -116,52 +120,43 @@ impl Protocol {
     }
 }
 
-pub struct Trial {
-    command: String,
-    pub output: Output,
-    text: String,
-    pub tally: Option<Tally>,
-    /// The mutant really changed a value.
-    pub marked: bool,
-}
-
-impl Trial {
-    pub fn did_not_build(&self) -> bool {
-        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|COMPILATION ERROR|^> Compilation (?:failed|error)|Transform failed|[Ss]yntax error")
-            .is_match(&self.text)
-    }
-
-    pub fn lacks_a_name(&self) -> bool {
-        pattern!(
-            r"\b(NameError|ReferenceError|TS2304)\b|error\[E04(25|33)\]|\.go:\d+:\d+: undefined: |cannot find symbol|Unresolved reference"
-        )
-        .is_match(&self.text)
-    }
-
-    /// It failed before its tests could say anything about behaviour.
-    pub fn is_broken(&self) -> bool {
-        self.did_not_build()
-            || self.tally.as_ref().is_some_and(|tally| tally.broken)
-            || pattern!(r"\b(ImportError|ModuleNotFoundError|ERR_MODULE_NOT_FOUND)\b|Cannot find module|does not provide an export named").is_match(&self.text)
-    }
-
-    pub fn failing(&self) -> impl Iterator<Item = &String> {
-        self.tally.iter().flat_map(|tally| &tally.failing)
-    }
-
-    pub fn transcript(&self) -> Transcript {
-        transcript(&self.command, &self.output)
-    }
+/// How long a run may take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    ToItsEnd,
+    /// Only until a test fails. A mutant can loop for ever, so it gets less time.
+    Hasty,
 }
 
 pub struct Lab {
     workspace: Workspace,
+    start: StartingState,
+    /// Files that a run has changed, and of which there was no copy.
+    known_to_change: BTreeSet<PathBuf>,
+    name: String,
+    workspaces: Workspaces,
     repo: Repo,
+    /// The commands whose failures count for the tests, and so must pass again at the end.
+    failed: BTreeSet<String>,
     pub opening_time: Duration,
     /// Of the slowest run on a warm build.
     pub warm_time: Duration,
     /// Whether files that a run leaves behind are still there for the next.
     pub keeps_litter: bool,
+}
+
+async fn set_up(
+    workspaces: &Workspaces,
+    protocol: &Protocol,
+    name: &str,
+    known_to_change: &BTreeSet<PathBuf>,
+) -> Result<(Workspace, StartingState), Unready> {
+    let clone = workspaces.clones.fresh(name, &protocol.commit).await?;
+    let workspace = workspaces
+        .set_up(clone, Role::Verifier, &protocol.project, &[])
+        .await?;
+    let start = StartingState::of(&workspace, known_to_change).await?;
+    Ok((workspace, start))
 }
 
 impl Lab {
@@ -171,36 +166,48 @@ impl Lab {
         protocol: &Protocol,
         lane: usize,
     ) -> Result<Self, Unready> {
-        let (began, owner) = (Instant::now(), Role::Verifier);
-        let name = if lane == 0 {
-            owner.key().to_owned()
-        } else {
-            format!("{}-{lane}", owner.key())
+        let began = Instant::now();
+        let name = match lane {
+            0 => Role::Verifier.key().to_owned(),
+            _ => format!("{}-{lane}", Role::Verifier.key()),
         };
-        let clone = verifier
-            .workspaces
-            .clones
-            .fresh(&name, &protocol.commit)
-            .await?;
-        let workspace = verifier
-            .workspaces
-            .set_up(clone, owner, &protocol.project, &[])
-            .await?;
-        // What set-up made must outlast the tidying between runs.
-        // `git add -A` would copy unchanged files too, since it cannot touch the borrowed objects.
-        let keep = "git update-index -q --refresh; git ls-files -zmo --exclude-standard \
-            | git update-index -z --add --remove --replace --stdin";
-        workspace
-            .bench
-            .run(Command::new(keep, protocol.deadline))
-            .await?;
+        let known_to_change = BTreeSet::new();
+        let (workspace, start) =
+            set_up(&verifier.workspaces, protocol, &name, &known_to_change).await?;
         Ok(Self {
             workspace,
+            start,
+            known_to_change,
+            name,
+            workspaces: verifier.workspaces.clone(),
             repo: verifier.repo.clone(),
+            failed: BTreeSet::new(),
             opening_time: began.elapsed(),
             warm_time: Duration::ZERO,
             keeps_litter: lane == 0,
         })
+    }
+
+    /// What cannot be put back costs a new clone, in which a copy of it is kept.
+    async fn start_over(&mut self, protocol: &Protocol) -> Result<(), Unready> {
+        let lost = self.start.restore(&self.workspace).await?;
+        if lost.is_empty() {
+            return Ok(());
+        }
+        tracing::debug!(first = ?lost[0], "a run changed what set-up made");
+        self.known_to_change.extend(lost);
+        let anew = set_up(
+            &self.workspaces,
+            protocol,
+            &self.name,
+            &self.known_to_change,
+        );
+        let (workspace, start) = Box::pin(anew).await?;
+        self.start = start;
+        std::mem::replace(&mut self.workspace, workspace)
+            .close()
+            .await;
+        Ok(())
     }
 
     pub fn project(&self) -> &Project {
@@ -212,6 +219,7 @@ impl Lab {
     }
 
     pub async fn first_run(&mut self, protocol: &Protocol) -> Result<Trial, Unready> {
+        self.workspace.bench.reset_services().await?;
         self.execute(protocol, &protocol.check, "", protocol.deadline)
             .await
     }
@@ -227,16 +235,86 @@ impl Lab {
             .await
     }
 
-    /// Runs `command` only until a test fails. A mutant can loop for ever, so it gets less time.
-    pub async fn run_hastily(
+    /// For a run whose failure would be to the tests' credit. One that was stopped counts only if
+    /// the unbroken code then passes in good time, and the broken code is stopped again.
+    /// `None` if that could not be told.
+    pub async fn run_confirmed(
         &mut self,
         protocol: &Protocol,
         overlay: &Overlay,
         command: &str,
+        pace: Pace,
+    ) -> Result<Option<Trial>, Unready> {
+        let mut trial = self
+            .at(
+                pace,
+                protocol,
+                overlay,
+                command,
+                self.patience(pace, protocol),
+            )
+            .await?;
+        if trial.was_stopped() && !protocol.passes(&trial) {
+            let untouched = Overlay::new();
+            let control = self
+                .at(pace, protocol, &untouched, command, protocol.deadline)
+                .await?;
+            if !protocol.passes(&control) {
+                return Ok(None);
+            }
+            // A slow control has raised this.
+            let patience = self.patience(pace, protocol);
+            let is_quick = Duration::from_millis(control.output.millis) * 2 <= patience;
+            // A hang of minutes, just before a quick run, is too costly to see twice.
+            let is_plain =
+                is_quick && Duration::from_millis(trial.output.millis) >= LONG_HANG.max(patience);
+            if !is_plain {
+                trial = self.at(pace, protocol, overlay, command, patience).await?;
+            }
+            if trial.was_stopped() && !is_quick {
+                return Ok(None);
+            }
+        }
+        if !protocol.passes(&trial) {
+            self.failed.insert(command.to_owned());
+        }
+        Ok(Some(trial))
+    }
+
+    /// Runs again, on `control`, each command that failed here. Gives the first run that fails even so.
+    pub async fn closing_control(
+        &mut self,
+        protocol: &Protocol,
+        control: &Overlay,
+    ) -> Result<Option<Trial>, Unready> {
+        for command in std::mem::take(&mut self.failed) {
+            let trial = self
+                .at(Pace::Hasty, protocol, control, &command, protocol.deadline)
+                .await?;
+            if !protocol.passes(&trial) {
+                return Ok(Some(trial));
+            }
+        }
+        Ok(None)
+    }
+
+    fn patience(&self, pace: Pace, protocol: &Protocol) -> Duration {
+        match pace {
+            Pace::ToItsEnd => protocol.deadline,
+            Pace::Hasty => GRACE + self.warm_time * 5,
+        }
+    }
+
+    async fn at(
+        &mut self,
+        pace: Pace,
+        protocol: &Protocol,
+        overlay: &Overlay,
+        command: &str,
+        deadline: Duration,
     ) -> Result<Trial, Unready> {
-        let patience = GRACE + self.warm_time * 5;
-        if !protocol.tolerated().is_empty() {
-            return self.with(protocol, overlay, command, "", patience).await;
+        if pace == Pace::ToItsEnd || !protocol.tolerated().is_empty() {
+            return self.with(protocol, overlay, command, "", deadline).await;
         }
         let env = r#"export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -x" GOFLAGS="$GOFLAGS -failfast""#;
         self.with(
@@ -244,7 +322,7 @@ impl Lab {
             overlay,
             &command::failing_fast(command),
             env,
-            patience,
+            deadline,
         )
         .await
     }
@@ -258,17 +336,14 @@ impl Lab {
         deadline: Duration,
     ) -> Result<Trial, Unready> {
         if !self.keeps_litter {
-            self.workspace
-                .bench
-                .run(Command::new(
-                    "git clean -qfd; git checkout-index -aqf",
-                    protocol.deadline,
-                ))
-                .await?;
+            self.start_over(protocol).await?;
         }
         self.workspace.bench.reset_services().await?;
         self.workspace.put(MARK, None)?;
         let mark = self.workspace.clone.dir.join(MARK);
+        overlay
+            .keys()
+            .for_each(|path| self.start.expect_change(path));
         // Removals go first, since a file may take the place of a folder.
         for (path, _) in overlay.iter().filter(|(_, blob)| blob.is_none()) {
             self.workspace.put(path, None)?;
@@ -287,15 +362,9 @@ impl Lab {
                 )),
             )?;
         }
-        let trial = self
-            .execute(
-                protocol,
-                command,
-                &format!("{}\n{env}", self.muting(protocol)?),
-                deadline,
-            )
-            .await?;
-        if matches!(trial.output.exit, Exit::Code(_)) {
+        let env = format!("{}\n{env}", self.muting(protocol)?);
+        let mut trial = self.execute(protocol, command, &env, deadline).await?;
+        if !trial.was_stopped() || protocol.passes(&trial) {
             self.warm_time = self
                 .warm_time
                 .max(Duration::from_millis(trial.output.millis));
@@ -307,19 +376,18 @@ impl Lab {
                 blob.as_ref().map(|blob| (&blob.bytes[..], blob.executable)),
             )?;
         }
-        Ok(Trial {
-            marked: mark.symlink_metadata().is_ok(),
-            ..trial
-        })
+        trial.marked = mark.symlink_metadata().is_ok();
+        Ok(trial)
     }
 
     /// Puts a program that does nothing in the place of each linter.
-    fn muting(&self, protocol: &Protocol) -> Result<String, Unready> {
+    fn muting(&mut self, protocol: &Protocol) -> Result<String, Unready> {
         let dir = &self.workspace.clone.dir;
         for linter in &protocol.linters {
             let installed = Some(format!("node_modules/.bin/{linter}"))
                 .filter(|path| dir.join(path).symlink_metadata().is_ok());
             for path in installed.into_iter().chain([format!("{MUTED}/{linter}")]) {
+                self.start.expect_change(&path);
                 self.workspace.put(&path, Some((b"#!/bin/sh\n", true)))?;
             }
         }
@@ -355,13 +423,6 @@ impl Lab {
             .await?;
         tracing::debug!(command, exit = %output.exit, millis = output.millis, output = crate::text::clip(&output.text, 2000), "ran a check");
         crate::verify::soundness::confirm(&self.workspace, &output)?;
-        let text = plain(&output.text);
-        Ok(Trial {
-            command: command.to_owned(),
-            tally: tally(&text),
-            text,
-            output,
-            marked: false,
-        })
+        Ok(Trial::new(command, output))
     }
 }

@@ -11,6 +11,8 @@ mod old_tests;
 mod red;
 mod report;
 mod sensitive;
+mod starting_state;
+mod trial;
 
 use std::time::Duration;
 

@@ -2,9 +2,10 @@
 
 use super::change::{Change, Overlay};
 use super::command::runs_whole_suite;
-use super::lab::{Lab, Protocol, Trial};
+use super::lab::{Lab, Protocol};
 use super::red::Red;
 use super::report::Report;
+use super::trial::Trial;
 use crate::project::Unready;
 use crate::syntax::audit::{Fate, TestChange};
 use crate::verify::Verifier;
@@ -103,7 +104,7 @@ impl Rerun<'_> {
                 .lab
                 .run(self.protocol, &self.change.old_code(), self.command)
                 .await?;
-            Some(&own_red).filter(|trial| !trial.output.ok())
+            Some(&own_red).filter(|trial| !trial.output.ok() && !trial.was_stopped())
         };
         let is_named = !old.is_broken() && old.failing().next().is_some();
         let suspects: Vec<(Option<&String>, String)> = if is_named {
@@ -132,6 +133,10 @@ impl Rerun<'_> {
             .lab
             .run(self.protocol, &self.change.all_old(), self.command)
             .await?;
+        if base.was_stopped() && base.failing().next().is_none() {
+            report.untried("the old tests on the old code, because they did not end there");
+            return Ok(Vec::new());
+        }
         let failed_before = |name: Option<&String>| match name {
             Some(name) => base.failing().any(|old| old == name),
             None => !base.output.ok() && (base.failing().next().is_none() || base.is_broken()),

@@ -1,8 +1,9 @@
 //! Check 2: with the new tests and the old code, the check fails.
 
 use super::change::{Change, Overlay};
-use super::lab::{Lab, Protocol, Trial};
+use super::lab::{Lab, Pace, Protocol};
 use super::report::Report;
+use super::trial::Trial;
 
 use crate::project::Unready;
 use crate::syntax::mutants::{Novelty, Target};
@@ -13,6 +14,7 @@ pub const NAME: &str = "red";
 pub enum Red {
     /// Only tests or settings changed.
     NoCode,
+    /// The budget ran out, or the machine was too busy to tell.
     Untried,
     Passes,
     /// The new tests cannot load or are not there without the change, which says little.
@@ -39,13 +41,20 @@ impl Red {
             .iter()
             .filter(|probe| probe.contains(crate::browser::PROGRAM))
         {
-            if lab.run(protocol, &Overlay::new(), probe).await?.output.ok()
-                && !lab.run(protocol, &old_code, probe).await?.output.ok()
-            {
+            if !lab.run(protocol, &Overlay::new(), probe).await?.output.ok() {
+                continue;
+            }
+            let before = lab
+                .run_confirmed(protocol, &old_code, probe, Pace::ToItsEnd)
+                .await?;
+            if before.is_some_and(|trial| !trial.output.ok()) {
                 protocol.probes.push(probe.clone());
             }
         }
-        let trial = lab.run(protocol, &old_code, &protocol.check).await?;
+        let trial = lab.run_confirmed(protocol, &old_code, &protocol.check, Pace::ToItsEnd);
+        let Some(trial) = trial.await? else {
+            return Ok(Self::Untried);
+        };
         let ran_fewer = trial
             .tally
             .as_ref()

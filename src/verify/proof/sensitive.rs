@@ -16,7 +16,7 @@ use crate::handoff::Transcript;
 use crate::project::Unready;
 use crate::syntax::audit;
 use crate::syntax::mutants::{Mutant, Novelty, Shape, Target};
-use crate::text::counted;
+use crate::text::{counted, listed};
 use crate::verify::Verifier;
 use crate::verify::cores::Core;
 
@@ -61,10 +61,13 @@ pub async fn run(
     red: &Red,
 ) -> Result<Sensitivity, Unready> {
     if targets.is_empty() {
-        let report = Report::skipped(
+        let mut report = Report::skipped(
             NAME,
             "No code is new or behaves differently, so there is nothing to break.",
         );
+        if red.fails() {
+            confirm(&mut [lab], protocol, control, &mut report).await?;
+        }
         return Ok(Sensitivity {
             report,
             noticed_any: false,
@@ -121,6 +124,9 @@ pub async fn run(
     if !report.is_alarmed() {
         noticed += try_finer(&mut labs, &breaker, &mut report).await?;
     }
+    if !report.is_alarmed() {
+        confirm(&mut labs, protocol, control, &mut report).await?;
+    }
     report.summary = format!(
         "I broke the changed code in {}, and a test noticed each.",
         counted(noticed, "way")
@@ -134,11 +140,36 @@ pub async fn run(
     })
 }
 
+/// Failures count only if the check still passes on unbroken code, wherever they were seen.
+async fn confirm(
+    labs: &mut [&mut Lab],
+    protocol: &Protocol,
+    control: &Overlay,
+    report: &mut Report,
+) -> Result<(), Unready> {
+    let controls = labs
+        .iter_mut()
+        .map(|lab| lab.closing_control(protocol, control));
+    let Some(failed) = try_join_all(controls).await?.into_iter().flatten().next() else {
+        return Ok(());
+    };
+    if failed.was_stopped() {
+        report.untried("a last run on the unbroken code, because the machine was too busy");
+    } else {
+        report.alarm(
+            "After I had broken the code, the check failed on the unbroken code too. So its failures do not show that a test noticed anything.",
+            "Make the tests independent of chance, and of what an earlier run left behind.",
+        );
+        report.run = Some(failed.transcript());
+    }
+    Ok(())
+}
+
 /// Another lab needs its own set-up, build and control, so it is opened only where that pays.
 fn labs_that_pay(lab: &Lab, protocol: &Protocol, targets: &[Target]) -> usize {
     let runs: u32 = targets
         .iter()
-        .map(|target| 1 + target.wrong.len() as u32)
+        .map(|target| 1 + (target.wrong.len() + target.passages.len()) as u32)
         .sum();
     let labs =
         (lab.warm_time * runs).div_duration_f64((lab.opening_time + protocol.green_time) * 2);
@@ -193,7 +224,21 @@ async fn shared<C: Sync, T>(
 fn judge_coarse(targets: &[Target], coarse: Vec<Coarse>, red: &Red) -> Report {
     let mut report = Report::new(NAME, "");
     let something_shown = coarse.iter().any(|found| found.noticed > 0);
-    for (target, found) in targets.iter().zip(coarse) {
+    let result_shown = targets
+        .iter()
+        .zip(&coarse)
+        .any(|(target, found)| match target.shape {
+            Shape::Function | Shape::TopLevel => found.noticed > 0,
+            Shape::Hunk | Shape::Data => found.result_noticed,
+        });
+    for (target, mut found) in targets.iter().zip(coarse) {
+        match found.wiring_survivor.take() {
+            Some((what, _)) if result_shown => found.leads.push(what),
+            missed => found.survivor = found.survivor.or(missed),
+        }
+        if target.shape == Shape::Hunk && !result_shown && found.unbroken.is_empty() {
+            found.unbroken.push(target.label.clone());
+        }
         // Wiring, styles and data often come along with tested code, and have no test of their own.
         let is_incidental = match (&target.shape, &target.novelty) {
             (Shape::Function | Shape::Hunk, _) | (Shape::TopLevel, Novelty::Behaviour(_)) => false,
@@ -220,6 +265,14 @@ fn judge_coarse(targets: &[Target], coarse: Vec<Coarse>, red: &Red) -> Report {
                 "breaking {}, because the time budget ran out",
                 target.label
             )),
+            None if found.too_busy => report.untried(format!(
+                "breaking {}, because the machine was too busy to tell a hang from a slow run",
+                target.label
+            )),
+            None if !found.unbroken.is_empty() => report.untried(format!(
+                "a wrong result in {}, because it has no operator, number or truth value that I could change and still run it",
+                listed(&found.unbroken)
+            )),
             None if found.noticed == 0
                 && !something_shown
                 && !red.fails()
@@ -231,7 +284,7 @@ fn judge_coarse(targets: &[Target], coarse: Vec<Coarse>, red: &Red) -> Report {
                     target.label
                 ));
             }
-            None if target.shape == Shape::Hunk && target.wrong.is_empty() => {
+            None if target.shape == Shape::Hunk && !found.result_noticed => {
                 report.lead(format!(
                     "I could only take {} away, and tried no wrong result there. A test that calls it and compares nothing would notice that too.",
                     target.label

@@ -88,3 +88,45 @@ fn each_changed_shell_function_is_broken_once_and_still_parses() {
         assert!(parsed.is_ok_and(|status| status.success()), "{text}");
     }
 }
+
+/// Each passage of a new file, with the swaps that are tried in it.
+fn swaps(path: &str, text: &str) -> Vec<String> {
+    let found = found(path, "", text);
+    let passages = found.iter().flat_map(|target| &target.passages);
+    let described = passages.map(|passage| {
+        let swaps = passage.mutants.iter().map(|mutant| {
+            let parts: Vec<_> = mutant.what.split('`').collect();
+            format!(" [{} {}]", parts[1], parts[3])
+        });
+        format!("{}:{}", passage.label, swaps.collect::<String>())
+    });
+    described.collect()
+}
+
+#[test]
+fn each_function_of_any_language_has_its_operators_numbers_and_truths_changed() {
+    let c = "#include <a2.h>\n/* 1 + 1\n * 2 */\nint fee(int *x)\n{\n    char b[64];\n    return *x * 10; // 3 - 1\n}\n\n\
+             const char *name(void) { return pick(\"4 + 4\", '5'); }\nint same(int x) { return x; }\n";
+    assert_eq!(
+        swaps("a.c", c),
+        ["fee() in a.c: [* +] [10 11]", "name() in a.c:"]
+    );
+    let java = "import a.*;\nclass A {\n  private final List<Integer> all;\n  A(List<Integer> all) {\n    this.all = all;\n  }\n  \
+                @Override\n  public boolean big(long n) {\n    log.info(\"n\" + 1);\n    if (n >= 5L) {\n      return true;\n    }\n    return no(n);\n  }\n}\n";
+    assert_eq!(
+        swaps("A.java", java),
+        ["big() in A.java: [>= <] [5L 6L] [true false]"]
+    );
+    let ruby = "=begin\n1 + 1\n=end\nRATE = 3 # 4\ndef fee(x)\n  <<~TEXT\n    é 7 - 7\n  TEXT\n  x - RATE\nend\n";
+    assert_eq!(swaps("a.rb", ruby), ["a.rb: [3 4]", "fee() in a.rb: [- +]"]);
+    let php = "<?php\n# 1\nfunction may($u) {\n  return $u->age > 17 && $u->ok;\n}\n";
+    assert_eq!(
+        swaps("a.php", php),
+        ["may() in a.php: [&& ||] [> <=] [17 18]"]
+    );
+    let shell = "#!/bin/sh\nls -l * 2>&1 > out\necho \"it's 9: $(($1 * $#))\"\n";
+    assert_eq!(swaps("a.sh", shell), ["a.sh: [* +]"]);
+    let vue = "<template><p>Step 1: {{ a + b }}</p></template>\n<style>p { margin: 0 }</style>\n";
+    assert_eq!(swaps("a.vue", vue), ["a.vue: [+ -]"]);
+    assert_eq!(swaps("a.sql", "create table a (b varchar(9));\n"), [""; 0]);
+}

@@ -1,0 +1,89 @@
+//! One run of the check, and what its output says about why it failed.
+
+use crate::handoff::Transcript;
+use crate::sandbox::{Exit, Output};
+use crate::text::{pattern, plain};
+use crate::verify::tally::{Tally, tally};
+use crate::workspace::transcript;
+
+pub struct Trial {
+    command: String,
+    pub output: Output,
+    pub text: String,
+    pub tally: Option<Tally>,
+    /// The mutant really changed a value.
+    pub marked: bool,
+}
+
+impl Trial {
+    pub fn new(command: &str, output: Output) -> Self {
+        let text = plain(&output.text);
+        Self {
+            command: command.to_owned(),
+            tally: tally(&text),
+            text,
+            output,
+            marked: false,
+        }
+    }
+
+    /// A time-out, the runner's own included, or a limit ended it. A busy machine can do that to any code.
+    pub fn was_stopped(&self) -> bool {
+        let runners_own = pattern!(
+            r"Exceeded timeout of \d|Timeout of \d+ms exceeded|(?i:test|hook) timed out|Test timeout of \d|Failed: Timeout \(?>|\bTimeoutExpired\b|\bETIMEDOUT\b|TestTimedOutException"
+        );
+        match self.output.exit {
+            Exit::Code(0) => false,
+            // Those of `timeout`, and of a process that was killed.
+            Exit::Code(code) => matches!(code, 124 | 137) || runners_own.is_match(&self.text),
+            _ => true,
+        }
+    }
+
+    /// The code fell over or hung, which a test notices without looking at any result.
+    pub fn crashed(&self) -> bool {
+        let crash = pattern!(
+            r"Segmentation fault|Floating point exception|Bus error|AddressSanitizer|[dD]ivi(?:sion|ded?) by (?:zero|0)|\b(?:NullPointer|NullReference|\w*OutOfBounds|\w*OutOfRange|Arithmetic|DivideByZero|NegativeArraySize)Exception|\b(?:StackOverflow|SystemStack|OutOfMemory|NoMethod|DivisionByZero)Error|Index out of range|unexpectedly found nil"
+        );
+        // SIGILL, SIGBUS, SIGFPE and SIGSEGV. A failed `assert` ends with SIGABRT.
+        matches!(self.output.exit, Exit::Code(132 | 135 | 136 | 138 | 139))
+            || self.was_stopped()
+            || self
+                .tally
+                .as_ref()
+                .is_some_and(|tally| tally.broken && tally.failing.is_empty())
+            || (crash.is_match(&self.text)
+                && !pattern!(r"(?i)assert|expected").is_match(&self.text))
+    }
+
+    pub fn did_not_build(&self) -> bool {
+        let other_compilers = pattern!(
+            r"(?m)^\S+\.\w+:\d+:\d+: (?:fatal )?[eE]rror\b|\.java:\d+: error: |^e: \S+\.kts?\b|\berror (?:CS|FS|BC)\d+|undefined reference to|linker command failed|^(?:cc1\w*|g?cc|clang): (?:fatal )?error|^error: file not found|No rule to make target|PHP Parse error|\(CompileError\)|\.rb:\d+.*\(SyntaxError\)|Compilation failed|due to compilation errors"
+        );
+        pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|COMPILATION ERROR|^> Compilation (?:failed|error)|Transform failed|[Ss]yntax error")
+            .is_match(&self.text)
+            || other_compilers.is_match(&self.text)
+    }
+
+    pub fn lacks_a_name(&self) -> bool {
+        pattern!(
+            r"\b(NameError|ReferenceError|TS2304)\b|error\[E04(25|33)\]|\.go:\d+:\d+: undefined: |cannot find symbol|Unresolved reference"
+        )
+        .is_match(&self.text)
+    }
+
+    /// It failed before its tests could say anything about behaviour.
+    pub fn is_broken(&self) -> bool {
+        self.did_not_build()
+            || self.tally.as_ref().is_some_and(|tally| tally.broken)
+            || pattern!(r"\b(ImportError|ModuleNotFoundError|ERR_MODULE_NOT_FOUND)\b|Cannot find module|does not provide an export named").is_match(&self.text)
+    }
+
+    pub fn failing(&self) -> impl Iterator<Item = &String> {
+        self.tally.iter().flat_map(|tally| &tally.failing)
+    }
+
+    pub fn transcript(&self) -> Transcript {
+        transcript(&self.command, &self.output)
+    }
+}
