@@ -17,6 +17,10 @@ pub enum Cause {
     Pause,
     /// Of something that every task needs, such as the workers. Trying again at once would not help.
     Outage,
+    /// Something is locked or in use for now, so the same step may work later.
+    Busy,
+    /// The run was told to stop, which is no failure.
+    Stopped,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,6 +57,20 @@ impl Error {
     pub fn outage(message: impl Into<String>) -> Self {
         Self {
             cause: Cause::Outage,
+            ..Self::environment(message)
+        }
+    }
+
+    pub fn busy(message: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::Busy,
+            ..Self::environment(message)
+        }
+    }
+
+    pub fn stopped(message: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::Stopped,
             ..Self::environment(message)
         }
     }

@@ -75,3 +75,17 @@ pub async fn woke() {
 pub fn is_waking() -> bool {
     WOKE.borrow().is_some_and(|woke| woke.elapsed() < WAKING)
 }
+
+/// Returns after `length`, of which any time that the machine sleeps is a part.
+pub async fn pause(length: Duration) {
+    let began = SystemTime::now();
+    let by_the_wall_clock = async {
+        while began.elapsed().unwrap_or_default() < length {
+            tokio::time::sleep(TICK).await;
+        }
+    };
+    tokio::select! {
+        () = tokio::time::sleep(length) => {}
+        () = by_the_wall_clock => {}
+    }
+}

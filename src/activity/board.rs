@@ -26,6 +26,22 @@ pub struct OpenCall {
     /// The end of its last wait, or else its start.
     pub resumed: DateTime<Utc>,
     pub waiting: Option<(Wait, String)>,
+    /// If it has met an outage: its last sign of life before that, and the latest reason.
+    pub outage: Option<(DateTime<Utc>, String)>,
+}
+
+impl OpenCall {
+    /// A try that fails again is no sign of life, so an outage has one such time however long it lasts.
+    pub fn quiet_since(&self) -> DateTime<Utc> {
+        self.outage.as_ref().map_or(self.alive, |(since, _)| *since)
+    }
+
+    /// Why an outage holds it up, unless its latest try is getting somewhere.
+    pub fn held_up_by(&self) -> Option<&str> {
+        let is_held = self.waiting.is_some() || self.alive <= self.resumed;
+        let (_, why) = self.outage.as_ref().filter(|_| is_held)?;
+        Some(why)
+    }
 }
 
 impl Board {
@@ -44,13 +60,17 @@ impl Board {
                     alive: at,
                     resumed: at,
                     waiting: None,
+                    outage: None,
                 };
                 self.open.insert(*call, open);
             }
             (Act::Alive { call }, _) => self.change(*call, |open| open.alive = at),
-            (Act::Waiting { call, on }, _) => {
-                self.change(*call, |open| open.waiting = Some((*on, text)))
-            }
+            (Act::Waiting { call, on }, _) => self.change(*call, |open| {
+                if on.is_outage() {
+                    open.outage = Some((open.quiet_since(), text.clone()));
+                }
+                open.waiting = Some((*on, text));
+            }),
             (Act::Resumed { call }, _) => {
                 self.change(*call, |open| (open.waiting, open.resumed) = (None, at))
             }

@@ -4,10 +4,11 @@
 
 mod board;
 mod call;
+pub mod outage;
 mod record;
 mod stream;
 
 pub use board::{Board, OpenCall};
 pub use call::{Pulse, track};
-pub use record::{Act, Activity, CHECK, MODEL, PAUSE, SET_UP, Wait};
+pub use record::{Act, Activity, CHECK, MODEL, OUTAGE, PAUSE, SET_UP, Wait};
 pub use stream::Stream;

@@ -13,6 +13,7 @@ pub const MODEL: &str = "model";
 pub const CHECK: &str = "check";
 pub const SET_UP: &str = "set-up";
 pub const PAUSE: &str = "pause";
+pub const OUTAGE: &str = "outage";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
@@ -72,4 +73,13 @@ pub enum Wait {
     Worker,
     /// For other calls, each of which is in the stream itself.
     Calls,
+    /// For something other than a model, such as the commit signer or a package registry.
+    Outage,
+}
+
+impl Wait {
+    /// Whether it is for trouble that the team waits out by itself.
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Retry | Self::Outage)
+    }
 }

@@ -3,11 +3,13 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::activity::outage::LONGEST_OUTAGE;
 use crate::activity::{PAUSE, Pulse, Wait, track};
 use crate::error::{Error, Result};
 use crate::handoff::Role;
 use crate::journal::{Ask, AskId, Entry, History, Journal, Permit, Settlement};
 use crate::plan::TaskId;
+use crate::power;
 
 pub struct Asker<'a> {
     pub journal: &'a Journal,
@@ -38,9 +40,6 @@ impl Asker<'_> {
     /// Returns once the ask is approved or has lapsed. Otherwise the error pauses the run.
     pub async fn ask(&self, ask: Ask) -> Result<()> {
         let (id, why) = (self.open(&ask)?, ask.to_string());
-        if !self.waits {
-            return Err(Error::pause(format!("The run is paused. {why}")));
-        }
         let (on, lapses_after) = match ask {
             Ask::Limit {
                 retry_secs: Some(secs),
@@ -48,16 +47,24 @@ impl Asker<'_> {
             } => (Wait::RateLimit, Duration::from_secs(secs)),
             _ => (Wait::Approval, Duration::MAX),
         };
+        // A limit that ends by itself needs no human, but a script should not hang for days.
+        if !self.waits && lapses_after > LONGEST_OUTAGE {
+            return Err(Error::pause(format!("The run is paused. {why}")));
+        }
         let settled = || {
             self.journal
                 .until(|history| history.ask(id)?.settlement.clone())
         };
         let wait = async {
-            let answer = tokio::time::timeout(lapses_after, settled());
+            let lapses = async {
+                tokio::select! {
+                    _ = settled() => false,
+                    () = power::pause(lapses_after), if on == Wait::RateLimit => true,
+                }
+            };
             if Pulse::current()
-                .waiting(on, &format!("{id}: {why}"), answer)
+                .waiting(on, &format!("{id}: {why}"), lapses)
                 .await
-                .is_err()
             {
                 self.lapse(id)?;
             }

@@ -1,9 +1,10 @@
 //! Holds a run to its caps on money, tokens and time.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::asking::Asker;
+use crate::activity::outage::work_clock;
 use crate::config::Limits;
 use crate::error::Result;
 use crate::handoff::Role;
@@ -18,8 +19,8 @@ pub struct Budget {
     limits: Limits,
     waits: bool,
     first_ask: AskId,
-    /// Since when the team has worked without journaling it. An `Instant` stands still in sleep.
-    since: Mutex<Option<Instant>>,
+    /// Since when the team has worked without journaling it, by the work clock.
+    since: Mutex<Option<Duration>>,
 }
 
 impl Budget {
@@ -50,7 +51,7 @@ impl Budget {
         if self.unrecorded() >= PIECE {
             self.stop_clock()?;
         }
-        self.clock().get_or_insert_with(Instant::now);
+        self.clock().get_or_insert_with(work_clock);
         Ok(waited)
     }
 
@@ -72,7 +73,7 @@ impl Budget {
         }
         self.stop_clock()?;
         let settlement = self.asker(task, role).permit(permit).await?;
-        self.clock().get_or_insert_with(Instant::now);
+        self.clock().get_or_insert_with(work_clock);
         Ok(Some(settlement))
     }
 
@@ -81,11 +82,11 @@ impl Budget {
             return Ok(());
         };
         self.journal.record(Entry::Worked {
-            millis: since.elapsed().as_millis() as u64,
+            millis: work_clock().saturating_sub(since).as_millis() as u64,
         })
     }
 
-    fn reached(&self) -> Option<Ask> {
+    pub(super) fn reached(&self) -> Option<Ask> {
         let unrecorded = self.unrecorded().as_secs_f64() / 3600.0;
         self.journal.read(|history| {
             Meter::ALL.into_iter().find_map(|meter| {
@@ -119,11 +120,11 @@ impl Budget {
 
     fn unrecorded(&self) -> Duration {
         self.clock()
-            .map(|since| since.elapsed())
+            .map(|since| work_clock().saturating_sub(since))
             .unwrap_or_default()
     }
 
-    fn clock(&self) -> MutexGuard<'_, Option<Instant>> {
+    fn clock(&self) -> MutexGuard<'_, Option<Duration>> {
         self.since.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

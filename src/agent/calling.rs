@@ -4,7 +4,7 @@ use super::{Budget, Ending};
 use crate::activity::{MODEL, track};
 use crate::error::{Error, Result};
 use crate::journal::{Ask, Entry};
-use crate::model::{Event, Failure, Message, Request, Stop, Turn};
+use crate::model::{Event, Failure, Message, Request, Stop, Turn, Usage};
 use crate::tools::Seat;
 
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub enum Reply {
     /// There was a wait, so the request is to be made anew.
     Again,
     TooLong(String),
+    /// The provider will not serve this request. That ends the assignment, and not the run.
+    Declined(String),
     Unavailable(Error),
 }
 
@@ -36,8 +38,17 @@ impl Caller<'_> {
         if self.budget.admit(&seat.task, seat.role).await? {
             return Ok(Reply::Again);
         }
-        let events = |event: Event| (self.warn)(event.to_string());
-        let reply = seat.model.complete(request, &events, is_outdated);
+        let events = |event: Event| match event {
+            Event::CutOff(usage) => {
+                if let Err(error) = self.bill(usage) {
+                    tracing::warn!(%error, "a reply that was cut off is not counted");
+                }
+            }
+            event => (self.warn)(event.to_string()),
+        };
+        // Replies that keep being cut off can reach a cap, and the next call then pauses.
+        let must_return = || is_outdated() || self.budget.reached().is_some();
+        let reply = seat.model.complete(request, &events, &must_return);
         let shown = |reply: &Result<Turn, Failure>| {
             (
                 reply.is_ok(),
@@ -49,14 +60,7 @@ impl Caller<'_> {
         };
         Ok(match track(MODEL, seat.model.name(), reply, shown).await {
             Ok(turn) => {
-                seat.journal.record(Entry::Spent {
-                    task: seat.task.clone(),
-                    role: seat.role,
-                    model: seat.model.name().to_owned(),
-                    usage: turn.usage,
-                    dollars: seat.model.tariff.dollars(&turn.usage),
-                    notional: seat.model.is_notional(),
-                })?;
+                self.bill(turn.usage)?;
                 Reply::Turn(turn)
             }
             Err(Failure::Outdated) => Reply::Again,
@@ -71,6 +75,19 @@ impl Caller<'_> {
             }
             Err(Failure::Unavailable(error)) => Reply::Unavailable(error),
             Err(Failure::TooLong(why)) => Reply::TooLong(why),
+            Err(Failure::Declined(why)) => Reply::Declined(why),
+        })
+    }
+
+    fn bill(self, usage: Usage) -> Result<()> {
+        let seat = self.seat;
+        seat.journal.record(Entry::Spent {
+            task: seat.task.clone(),
+            role: seat.role,
+            model: seat.model.name().to_owned(),
+            usage,
+            dollars: seat.model.tariff.dollars(&usage),
+            notional: seat.model.is_notional(),
         })
     }
 
@@ -98,6 +115,7 @@ impl Caller<'_> {
                         "its request outgrew the model's window ({why})"
                     )));
                 }
+                Reply::Declined(why) => return Ok(Ending::NoHandOff(why)),
                 Reply::Unavailable(error) => return Ok(Ending::Unavailable(error)),
             }
         }

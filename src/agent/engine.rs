@@ -151,6 +151,7 @@ impl<D: Desk> Assignment<'_, D> {
                 Reply::Turn(turn) => return conversation.receive(turn.clone()).map(|()| Ok(turn)),
                 Reply::Again => {}
                 Reply::TooLong(why) => self.rail.was_too_long(why),
+                Reply::Declined(why) => return Ok(Err(Ending::NoHandOff(why))),
                 Reply::Unavailable(error) => return Ok(Err(Ending::Unavailable(error))),
             }
         }

@@ -32,7 +32,11 @@ pub fn run() -> ExitCode {
             let _ = writeln!(io::stderr(), "{PROGRAM}: {error}");
             return ExitCode::from(match error.cause {
                 Cause::Input => BAD_USAGE,
-                Cause::Environment | Cause::Pause | Cause::Outage => NO_BROWSER,
+                Cause::Environment
+                | Cause::Pause
+                | Cause::Outage
+                | Cause::Busy
+                | Cause::Stopped => NO_BROWSER,
             });
         }
     };

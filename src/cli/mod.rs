@@ -98,6 +98,8 @@ pub fn main() -> ExitCode {
         Some("__browser") => return crate::browser::run(),
         Some("__browser-call") => return crate::browser::call(),
         Some("__browser-keep") => return crate::browser::keep(),
+        // And this, after a run was killed.
+        Some("__killed") => return crate::notice::tell_of_kill(),
         _ => {}
     }
     share_one_heap();
@@ -119,7 +121,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             console.error(&error);
             match error.cause {
-                Cause::Environment | Cause::Outage => Exit::Unfit,
+                Cause::Environment | Cause::Outage | Cause::Busy | Cause::Stopped => Exit::Unfit,
                 Cause::Input => Exit::BadInput,
                 Cause::Pause => Exit::HumanNeeded,
             }

@@ -79,8 +79,8 @@ pub struct Limits {
     pub jobs: u32,
     /// Model calls in one assignment.
     pub steps: u32,
-    /// Further tries of a model call that failed in a passing way.
-    pub retries: u32,
+    /// Further tries of a model call that failed in a passing way. With none, the clock decides.
+    pub retries: Option<u32>,
     /// How long a model may send nothing of its answer.
     pub stall_secs: u64,
     /// The least time that a command, check or set-up is given.
@@ -104,7 +104,7 @@ impl Default for Limits {
             mismatches: 2,
             jobs: 1,
             steps: 200,
-            retries: 5,
+            retries: None,
             stall_secs: 180,
             command_secs: 900,
             memory_mb: None,
@@ -112,7 +112,7 @@ impl Default for Limits {
             dollars: 50.0,
             tokens: 100_000_000,
             hours: 12.0,
-            next_window: false,
+            next_window: true,
         }
     }
 }

@@ -93,7 +93,7 @@ fn later_files_win_key_by_key() {
     let expected = Limits {
         rounds: 1,
         steps: 2,
-        retries: 3,
+        retries: Some(3),
         mismatches: 4,
         stall_secs: 5,
         ..Limits::default()

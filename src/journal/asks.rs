@@ -72,6 +72,19 @@ impl Ask {
                     ..
                 },
             ) => (meter, cap) == (its_meter, its_cap),
+            // Two tasks meet one limit at different times, so their waits differ.
+            (
+                Self::Limit {
+                    reason,
+                    retry_secs: Some(_),
+                    ..
+                },
+                Self::Limit {
+                    reason: its_reason,
+                    retry_secs: Some(_),
+                    ..
+                },
+            ) => reason == its_reason,
             _ => self == other,
         }
     }

@@ -1,29 +1,25 @@
 //! Asks one model for its next turn, and tries again while the trouble may pass.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-
-use tokio::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Kind};
 use super::program::{Live, Program, Session, Spare};
+use super::recovery::{Circumstances, Next, Recovery};
 use super::source::Source;
-use super::{Echo, Request, Stop, Tariff, Turn, history, images, stream, tokens, wire};
-use crate::activity::{Pulse, Wait};
+use super::{Echo, Request, Stop, Tariff, Turn, Usage, history, images, stream, tokens, wire};
+use crate::activity::Wait;
+use crate::activity::outage::wait_out;
 use crate::config::Settings;
 use crate::error::Error;
 use crate::power;
+use crate::text::duration;
 
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
-/// A limit that lasts longer is as good as a spent quota, and the human should hear of it.
-const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(600);
-/// How long a rate limit that outlasted every retry is left alone.
-const LEAST_PAUSE: Duration = Duration::from_secs(60);
+/// How many different reasons are shown for one request's failures.
+const MOST_TOLD: usize = 5;
 const WAKING_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_STALL_SECS: u64 = 86_400;
 /// No server's window is smaller, so a shorter request cannot have been cut.
@@ -40,6 +36,8 @@ pub enum Event {
     Warning {
         advice: String,
     },
+    /// A reply began and then failed. Its provider may bill it, so it counts towards the caps.
+    CutOff(Usage),
 }
 
 impl fmt::Display for Event {
@@ -51,6 +49,7 @@ impl fmt::Display for Event {
                 wait.as_secs_f64().ceil()
             ),
             Self::Warning { advice } => f.write_str(advice),
+            Self::CutOff(_) => f.write_str("A reply was cut off."),
         }
     }
 }
@@ -59,6 +58,8 @@ impl fmt::Display for Event {
 pub enum Failure {
     /// The request does not fit the model's context window. A shorter one may.
     TooLong(String),
+    /// The provider will not serve this request, which says nothing of any other task's.
+    Declined(String),
     Unavailable(Error),
     /// The account may use the model no more for now. A rate limit says when to try again.
     Limited {
@@ -76,14 +77,23 @@ pub struct Model {
     pub(super) source: Source,
     pub tariff: Tariff,
     echo: Option<Echo>,
-    next_window: bool,
-    retries: u32,
+    recovery: Recovery,
     stall: Duration,
     told_of_dropping: Arc<AtomicBool>,
+    has_worked: Arc<AtomicBool>,
+    has_rejected: Arc<AtomicBool>,
     /// The latest rate limit that any caller met: when it ends, and why.
-    held: Arc<Mutex<Option<(Instant, String)>>>,
+    held: Arc<Mutex<Option<(SystemTime, String)>>>,
     spare: Option<Spare>,
     refused_images: images::Refused,
+}
+
+/// One request's failures so far.
+#[derive(Default)]
+struct Failures {
+    retried: u32,
+    since: Option<Instant>,
+    told: Vec<String>,
 }
 
 impl Model {
@@ -99,10 +109,11 @@ impl Model {
             name,
             id: id.to_owned(),
             source,
-            next_window: limits.next_window,
-            retries: limits.retries,
+            recovery: Recovery::of(limits),
             stall: Duration::from_secs(limits.stall_secs.clamp(1, LONGEST_STALL_SECS)),
             told_of_dropping: Arc::default(),
+            has_worked: Arc::default(),
+            has_rejected: Arc::default(),
             held: Arc::default(),
             spare: None,
             refused_images: images::Refused::default(),
@@ -177,6 +188,8 @@ impl Model {
                     .await?
             }
         };
+        self.has_worked.store(true, Ordering::Relaxed);
+        self.source.has_answered(true);
         turn.replay.origin = origin;
         history::make_ids_unique(&mut turn.calls, request.messages);
         if turn.stop == Stop::Done {
@@ -205,7 +218,8 @@ impl Model {
             Some(spare) => spare.take(request).await,
             None => Session::carried_on(request),
         };
-        let (mut retried, mut as_text) = (0, false);
+        let mut failures = Failures::default();
+        let mut as_text = false;
         loop {
             let mut session = match running.take() {
                 Some(session) => session,
@@ -213,7 +227,22 @@ impl Model {
                     Failure::Unavailable(self.source.explain(&self.name, &fault))
                 })?,
             };
-            match session.turn(self.stall, self.echo.as_ref(), events).await {
+            // What the program says of its own tries is news only the first time.
+            let is_first = failures.retried == 0;
+            let its_events = |event: Event| {
+                if is_first {
+                    events(event);
+                }
+            };
+            let answer = tokio::select! {
+                answer = session.turn(self.stall, self.echo.as_ref(), &its_events) => answer,
+                // The program's connection has not outlived the sleep either.
+                () = power::woke() => {
+                    failures.retried = 0;
+                    continue;
+                }
+            };
+            match answer {
                 Ok(mut turn) => {
                     if let Some(advice) = session
                         .is_paying_extra()
@@ -238,9 +267,17 @@ impl Model {
                         wait: Duration::ZERO,
                     });
                 }
-                Err(fault) => {
-                    running = session.retried();
-                    self.recover(&fault, &mut retried, events, is_outdated)
+                // Sessions that share a login race to renew it, and a new process reads the winner's.
+                Err(fault) if fault.kind == Kind::Key && is_first => failures.retried += 1,
+                Err(mut fault) => {
+                    let begun = session.unfinished();
+                    if begun.usage.prompt() > 0 || !begun.text.is_empty() {
+                        fault.is_from_server = true;
+                        events(cut_off(request, begun.usage, tokens::in_turn(&begun)));
+                    }
+                    // Each try in one process adds a message, and a new one starts from the journal's.
+                    running = session.retried().filter(|_| is_first);
+                    self.recover(&fault, &mut failures, events, is_outdated)
                         .await?;
                 }
             }
@@ -258,14 +295,14 @@ impl Model {
         let write = |request: &Request<'_>| (format.body)(&self.id, &endpoint.provider, request);
         let mut body = write(request);
         let mut has_new_images = images::newest(request.messages).next().is_some();
-        let mut retried = 0;
+        let mut failures = Failures::default();
         loop {
             let post = endpoint.post(format.path, &body);
             let answer = tokio::select! {
                 answer = stream::turn(post, (format.reader)(), self.stall, self.echo.as_ref()) => answer,
                 // No connection outlives a sleep, and its deadline would take minutes to say so.
                 () = power::woke() => {
-                    retried = 0;
+                    failures.retried = 0;
                     continue;
                 }
             };
@@ -273,6 +310,9 @@ impl Model {
                 Ok(turn) => return Ok(turn),
                 Err(fault) => fault,
             };
+            if fault.pieces > 0 {
+                events(cut_off(request, Usage::default(), fault.pieces));
+            }
             if has_new_images && fault.may_be_about_images() {
                 let mut messages = request.messages.to_vec();
                 self.refused_images.add_newest(&messages);
@@ -290,7 +330,7 @@ impl Model {
                 });
                 continue;
             }
-            self.recover(&fault, &mut retried, events, is_outdated)
+            self.recover(&fault, &mut failures, events, is_outdated)
                 .await?;
         }
     }
@@ -299,34 +339,38 @@ impl Model {
     async fn recover(
         &self,
         fault: &Fault,
-        retried: &mut u32,
+        failures: &mut Failures,
         events: &(dyn Fn(Event) + Send + Sync),
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<(), Failure> {
-        let wait = if fault.kind == Kind::Unreachable && power::is_waking() {
+        let wait = if fault.may_pass() && !fault.is_from_server && power::is_waking() {
             WAKING_WAIT
         } else {
-            *retried += 1;
-            self.wait_after(fault, *retried - 1)?
+            self.wait_after(fault, failures)?
         };
-        let reason = self.source.tell(&self.name, fault);
+        let mut reason = self.source.tell(&self.name, fault);
         tracing::warn!(%reason, ?wait, "trying a model call again");
-        let on = if matches!(fault.kind, Kind::RateLimited(_)) {
+        let is_news = failures.told.len() < MOST_TOLD && !failures.told.contains(&reason);
+        if is_news || self.recovery.is_counted() {
+            failures.told.push(reason.clone());
+            events(Event::Retrying {
+                reason: reason.clone(),
+                wait,
+            });
+        }
+        let on = if matches!(fault.kind, Kind::RateLimited(_) | Kind::UsageLimit(_)) {
             let mut held = self.held();
             *held = held
                 .take()
-                .max(Some((Instant::now() + wait, reason.clone())));
+                .max(Some((SystemTime::now() + wait, reason.clone())));
             Wait::RateLimit
         } else {
             Wait::Retry
         };
-        events(Event::Retrying {
-            reason: reason.clone(),
-            wait,
-        });
-        Pulse::current()
-            .waiting(on, &reason, tokio::time::sleep(wait))
-            .await;
+        if fault.kind == Kind::Stalled {
+            reason += ". If it is only slow, raise limits.stall_secs";
+        }
+        wait_out(on, &reason, wait).await;
         self.wait_for_others().await;
         if is_outdated() {
             return Err(Failure::Outdated);
@@ -339,54 +383,47 @@ impl Model {
         let mut waited = false;
         loop {
             let held = self.held().clone();
-            let Some((until, reason)) = held.filter(|(until, _)| *until > Instant::now()) else {
+            let left = held.and_then(|(until, reason)| {
+                Some((until.duration_since(SystemTime::now()).ok()?, reason))
+            });
+            let Some((left, reason)) = left else {
                 return waited;
             };
-            Pulse::current()
-                .waiting(Wait::RateLimit, &reason, tokio::time::sleep_until(until))
-                .await;
+            wait_out(Wait::RateLimit, &reason, left).await;
             waited = true;
         }
     }
 
-    fn held(&self) -> MutexGuard<'_, Option<(Instant, String)>> {
+    fn held(&self) -> MutexGuard<'_, Option<(SystemTime, String)>> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// How long to wait before the next try, or why there is none.
-    fn wait_after(&self, fault: &Fault, retried: u32) -> Result<Duration, Failure> {
-        let give_up = |remark: String| {
-            let mut error = self.source.explain(&self.name, fault);
-            error.message.push_str(&remark);
-            Err(match fault.kind {
-                Kind::Quota => Failure::Limited { error, until: None },
-                Kind::UsageLimit(left) => Failure::Limited {
-                    error,
-                    until: left
-                        .filter(|_| self.next_window)
-                        .map(|left| left + LEAST_PAUSE),
-                },
-                Kind::RateLimited(wait) => Failure::Limited {
-                    error,
-                    until: Some(wait.unwrap_or_default().max(LEAST_PAUSE)),
-                },
-                _ => Failure::Unavailable(error),
-            })
+    fn wait_after(&self, fault: &Fault, failures: &mut Failures) -> Result<Duration, Failure> {
+        let known = Circumstances {
+            retried: failures.retried,
+            lasted: failures.since.get_or_insert_with(Instant::now).elapsed(),
+            has_answered: self.source.has_answered(fault.is_from_server),
+            has_worked: self.has_worked.load(Ordering::Relaxed),
+            has_rejected: self
+                .has_rejected
+                .fetch_or(fault.kind == Kind::Rejected, Ordering::Relaxed),
         };
-        match fault.kind {
-            Kind::TooLong => Err(Failure::TooLong(self.source.tell(&self.name, fault))),
-            _ if !fault.may_pass() => give_up(String::new()),
-            Kind::Passing(Some(wait)) | Kind::RateLimited(Some(wait))
-                if wait > LONGEST_ASKED_WAIT =>
-            {
-                let minutes = wait.as_secs().div_ceil(60);
-                give_up(format!(" (it asks for a wait of {minutes} minutes)"))
+        failures.retried += 1;
+        let mut error = self.source.explain(&self.name, fault);
+        Err(match self.recovery.after(fault, known) {
+            Next::Retry(wait) => return Ok(wait),
+            Next::Shorten => Failure::TooLong(error.message),
+            Next::BlockTask => Failure::Declined(error.message),
+            Next::Pause(until) => Failure::Limited { error, until },
+            Next::Stop => {
+                if fault.may_pass() && known.retried > 0 {
+                    let lasted = duration(known.lasted.as_secs());
+                    error.message += &format!(" (tried {} times in {lasted})", failures.retried);
+                }
+                Failure::Unavailable(error)
             }
-            _ if self.retries == 0 => give_up(String::new()),
-            _ if retried >= self.retries => give_up(format!(" (tried {} times)", retried + 1)),
-            Kind::Passing(Some(wait)) | Kind::RateLimited(Some(wait)) => Ok(wait),
-            _ => Ok(back_off(retried)),
-        }
+        })
     }
 
     /// Fills in missing usage, and compares the server's count with the request's `size`.
@@ -415,9 +452,16 @@ impl Model {
     }
 }
 
-/// Doubles each time, less up to a quarter so that callers who failed together part ways.
-fn back_off(retried: u32) -> Duration {
-    let full = FIRST_WAIT.saturating_mul(2u32.saturating_pow(retried));
-    let jitter = (RandomState::new().hash_one(retried) % 250) as u32;
-    full.min(LONGEST_BACK_OFF) * (1000 - jitter) / 1000
+/// What the provider `counted` of a reply that failed, and an estimate where it counted nothing.
+fn cut_off(request: &Request<'_>, counted: Usage, written: u64) -> Event {
+    let input = match counted.prompt() {
+        0 => tokens::in_request(request),
+        _ => counted.input,
+    };
+    Event::CutOff(Usage {
+        input,
+        output: counted.output.max(written),
+        estimated: true,
+        ..counted
+    })
 }

@@ -156,10 +156,10 @@ impl Endpoint {
             (Kind::Oversized, _) => {
                 format!("Set providers.{name}.max_output_tokens, or choose another model.")
             }
-            (Kind::Rejected | Kind::TooLong | Kind::Unconfined, _) => format!(
+            (Kind::Rejected | Kind::Filtered | Kind::TooLong | Kind::Unconfined, _) => format!(
                 "Check that the model can call tools and that providers.{name}.kind suits the server, or choose another model under [models]."
             ),
-            (Kind::Passing(_) | Kind::RateLimited(_), _) => format!(
+            (Kind::Passing(_) | Kind::RateLimited(_) | Kind::Lasting, _) => format!(
                 "Try again later. If it goes on, check the server at {address}, or choose another model under [models]."
             ),
         };

@@ -11,6 +11,10 @@ pub struct Fault {
     pub kind: Kind,
     /// Goes on from "the model ...". It may quote the server, so only `Endpoint::tell` shows it.
     pub reason: String,
+    /// A model's server said it, so the address is right.
+    pub is_from_server: bool,
+    /// How many pieces of a reply had come. Each is at least a token, which may be billed.
+    pub pieces: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +35,12 @@ pub enum Kind {
     Unconfined,
     NotFound,
     Redirected,
+    /// The provider will not take or give this content.
+    Filtered,
+    /// The request was wrong, for its content or for the settings.
     Rejected,
+    /// The server failed, and says that another try is no use.
+    Lasting,
 }
 
 const TOO_LONG: &[&str] = &[
@@ -51,15 +60,40 @@ const QUOTA_CODES: &[&str] = &[
     "insufficient_quota",
     "billing",
     "spend_limit",
-    "usage_limit",
     "credit_balance",
 ];
+const FILTER_WORDS: &[&str] = &[
+    "content filter",
+    "content_filter",
+    "content policy",
+    "content_policy",
+    "content management policy",
+    "usage polic",
+    "cyber_policy",
+    "invalid_prompt",
+    "prohibited_content",
+    "moderation",
+    "flagged",
+    "safety system",
+];
+const SETTINGS_WORDS: &[&str] = &[
+    "tool",
+    "model",
+    "api key",
+    "api_key",
+    "parameter",
+    "field",
+    "support",
+    "_tokens",
+];
+const USAGE_WORDS: &[&str] = &["usage_limit", "usage limit"];
 const IMAGE_WORDS: &[&str] = &["image", " vision", "multimodal", "multi-modal"];
-const QUOTA_WORDS: &[&str] = &["current quota", "credit balance", "usage limit"];
+const QUOTA_WORDS: &[&str] = &["current quota", "credit balance"];
 
 /// The status that each kind of error would have had, had it come before the 200.
 const STATUS_OF_CODE: &[(&str, u16)] = &[
     ("rate_limit", 429),
+    ("usage_limit", 429),
     ("overloaded", 529),
     ("authentication", 401),
     ("invalid_api_key", 401),
@@ -74,6 +108,15 @@ impl Fault {
         Self {
             kind,
             reason: reason.into(),
+            is_from_server: false,
+            pieces: 0,
+        }
+    }
+
+    fn said_by_server(kind: Kind, reason: String) -> Self {
+        Self {
+            is_from_server: true,
+            ..Self::new(kind, reason)
         }
     }
 
@@ -94,7 +137,7 @@ impl Fault {
     pub fn usage_limit(resets_at: Option<i64>) -> Self {
         let reached = "has reached its usage limit";
         let Some(resets) = resets_at.and_then(|at| DateTime::from_timestamp(at, 0)) else {
-            return Self::new(
+            return Self::said_by_server(
                 Kind::UsageLimit(None),
                 format!("{reached}, and does not say when it resets"),
             );
@@ -103,7 +146,7 @@ impl Fault {
         let at = resets
             .with_timezone(&chrono::Local)
             .format("%Y-%m-%d %H:%M %:z");
-        Self::new(
+        Self::said_by_server(
             Kind::UsageLimit(Some(left)),
             format!("{reached}, which resets at {at}"),
         )
@@ -121,14 +164,19 @@ impl Fault {
             Err(_) => Said {
                 codes: String::new(),
                 message: body.to_owned(),
+                resets_at: None,
             },
         };
         let kind = said.kind(status, headers);
-        let summary = summary(kind, status);
-        match said.message.trim() {
-            "" => Self::new(kind, format!("{summary} (HTTP {status})")),
-            message => Self::new(kind, format!("{summary} (HTTP {status}): {message}")),
+        if matches!(kind, Kind::UsageLimit(_)) {
+            return said.usage_limit(headers);
         }
+        let summary = summary(kind, status);
+        let reason = match said.message.trim() {
+            "" => format!("{summary} (HTTP {status})"),
+            message => format!("{summary} (HTTP {status}): {message}"),
+        };
+        Self::said_by_server(kind, reason)
     }
 
     /// The error that `json` reports from inside a successful answer, if it is one.
@@ -148,20 +196,29 @@ impl Fault {
             .or(named.map(|(_, status)| *status))
             .unwrap_or(500);
         let kind = said.kind(status, &HeaderMap::new());
+        if matches!(kind, Kind::UsageLimit(_)) {
+            return Some(said.usage_limit(&HeaderMap::new()));
+        }
         let reason = format!("{}: {}", summary(kind, status), said.message);
-        Some(Self::new(kind, reason))
+        Some(Self::said_by_server(kind, reason))
     }
 
     /// Servers without vision refuse an image under any status, and some do not say why.
     pub fn may_be_about_images(&self) -> bool {
         let reason = self.reason.to_lowercase();
         match self.kind {
-            Kind::Rejected | Kind::TooLong => true,
+            Kind::Rejected | Kind::Filtered | Kind::Lasting | Kind::TooLong => true,
             Kind::Passing(None) | Kind::NotFound | Kind::Key => {
                 IMAGE_WORDS.iter().any(|word| reason.contains(word))
             }
             _ => false,
         }
+    }
+
+    /// Servers have no code for a request that they could never take, such as one with tools.
+    pub fn may_be_about_settings(&self) -> bool {
+        let reason = self.reason.to_lowercase();
+        SETTINGS_WORDS.iter().any(|word| reason.contains(word))
     }
 
     pub fn may_pass(&self) -> bool {
@@ -176,6 +233,8 @@ impl Fault {
 struct Said {
     codes: String,
     message: String,
+    /// In seconds since 1970.
+    resets_at: Option<i64>,
 }
 
 impl Said {
@@ -192,7 +251,25 @@ impl Said {
         Self {
             codes: codes.join(" ").to_lowercase(),
             message: message.map_or_else(|| json.to_string(), str::to_owned),
+            resets_at: error["resets_at"].as_i64().or_else(|| {
+                Utc::now()
+                    .timestamp()
+                    .checked_add(error["resets_in_seconds"].as_i64()?)
+            }),
         }
+    }
+
+    fn usage_limit(&self, headers: &HeaderMap) -> Fault {
+        let named = || {
+            header(headers, "anthropic-ratelimit-unified-reset")?
+                .parse()
+                .ok()
+        };
+        let asked = || {
+            let wait = i64::try_from(asked_wait(headers)?.as_secs()).ok()?;
+            Utc::now().timestamp().checked_add(wait)
+        };
+        Fault::usage_limit(self.resets_at.or_else(named).or_else(asked))
     }
 
     fn kind(&self, status: u16, headers: &HeaderMap) -> Kind {
@@ -201,15 +278,21 @@ impl Said {
         let wait = asked_wait(headers);
         // Some servers word a limit per minute like a spent quota, but then they name a wait.
         let spent = holds(&self.codes, QUOTA_CODES) || (wait.is_none() && holds(&all, QUOTA_WORDS));
+        let is_used_up = holds(&all, USAGE_WORDS)
+            || header(headers, "anthropic-ratelimit-unified-status") == Some("rejected");
         match (status, header(headers, "x-should-retry")) {
             _ if status == 402 || spent => Kind::Quota,
+            (429, _) if is_used_up => Kind::UsageLimit(None),
+            // Under another status it is a cap on spending, which the account's owner set.
+            _ if is_used_up && wait.is_none() => Kind::Quota,
             _ if status == 413 || (status != 429 && holds(&all, TOO_LONG)) => Kind::TooLong,
             (429, retry) if retry != Some("false") => Kind::RateLimited(wait),
             (_, Some("true")) => Kind::Passing(wait),
+            (400 | 403 | 422 | 451 | 500, _) if holds(&all, FILTER_WORDS) => Kind::Filtered,
             (401 | 403, _) => Kind::Key,
             (404, _) => Kind::NotFound,
             (300..=399, _) => Kind::Redirected,
-            (_, Some("false")) => Kind::Rejected,
+            (408 | 409 | 429 | 500.., Some("false")) | (405 | 407 | 410, _) => Kind::Lasting,
             (408 | 409 | 500.., _) => Kind::Passing(wait),
             _ => Kind::Rejected,
         }
@@ -220,6 +303,7 @@ fn summary(kind: Kind, status: u16) -> &'static str {
     match (kind, status) {
         (Kind::Quota, _) => "is out of credit or quota",
         (Kind::TooLong, _) => "cannot take a request this long",
+        (Kind::Filtered, _) => "was stopped by its provider's content filter",
         (Kind::Key, _) => "refused access",
         (Kind::NotFound, _) => "was not found",
         (Kind::Redirected, _) => "points to another address",

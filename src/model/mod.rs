@@ -11,6 +11,7 @@ pub mod installed;
 mod lineage;
 mod prices;
 mod program;
+mod recovery;
 mod roster;
 mod router;
 mod routing;

@@ -1,5 +1,8 @@
 //! Where a model's turns come from.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use super::endpoint::{Endpoint, LONGEST_REASON};
 use super::fault::Fault;
 use super::program::Program;
@@ -25,6 +28,20 @@ impl Source {
             Self::Server(endpoint) => Some(endpoint),
             Self::Program(_) => None,
         }
+    }
+
+    /// Whether a model's server has ever answered here, to any role, counting this time if it `just_did`.
+    pub fn has_answered(&self, just_did: bool) -> bool {
+        static ANSWERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let mut answered = ANSWERED.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = self
+            .endpoint()
+            .map_or_else(|| self.name().to_owned(), Endpoint::shown);
+        if just_did {
+            answered.insert(place);
+            return true;
+        }
+        answered.contains(&place)
     }
 
     pub fn is_local(&self) -> bool {

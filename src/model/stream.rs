@@ -66,12 +66,27 @@ pub async fn turn(
             .finish()
             .inspect(|turn| echo.iter().for_each(|echo| echo.0(&turn.text)));
     }
-    match follow(opening, body, reader.as_mut(), deadline, stall, echo).await {
+    let mut pieces = 0;
+    let followed = follow(
+        opening,
+        body,
+        reader.as_mut(),
+        deadline,
+        stall,
+        echo,
+        &mut pieces,
+    );
+    let turn = match followed.await {
         Ok(()) => reader.finish(),
         // What comes after the reason for stopping is only figures, and not worth a second call.
         Err(Interrupted::Line(fault)) => reader.finish().or(Err(fault)),
         Err(Interrupted::Said(fault)) => Err(fault),
-    }
+    };
+    turn.map_err(|fault| Fault {
+        is_from_server: true,
+        pieces,
+        ..fault
+    })
 }
 
 /// Sends `request` and reads a JSON answer.
@@ -95,6 +110,7 @@ async fn follow(
     mut deadline: Instant,
     stall: Duration,
     echo: Option<&Echo>,
+    pieces: &mut u64,
 ) -> Result<(), Interrupted> {
     let rest = stream::try_unfold(body, async |mut body| {
         Ok::<_, Fault>(body.lines().await?.map(|lines| (lines, body)))
@@ -137,6 +153,7 @@ async fn follow(
                     Pace::Ended => return Ok(()),
                 };
                 deadline = Instant::now() + allowed;
+                *pieces += 1;
                 pulse.alive();
             }
         }

@@ -6,6 +6,7 @@ mod ledger;
 mod outbox;
 mod payload;
 mod queue;
+mod sentinel;
 mod sink;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::config::Topic;
 pub use outbox::Outbox;
+pub use sentinel::{Sentinel, tell_of_kill};
 pub use sink::{check, secrets};
 pub use trial::{describe, try_each};
 
@@ -39,7 +41,7 @@ pub struct Notice {
 }
 
 /// The run that notices come from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Origin {
     pub project: String,
     pub run: String,

@@ -4,7 +4,11 @@ use std::sync::PoisonError;
 
 use super::unready::SetupFailure;
 use super::workshop::Workshop;
+use crate::activity::outage::outlast;
+use crate::activity::{SET_UP, track};
+use crate::error::Result;
 use crate::proxy::{Miss, MissCause, Phase, ProxyAccess};
+use crate::sandbox::{Command, Output, Sandbox};
 use crate::text::listed;
 
 impl Workshop {
@@ -39,7 +43,7 @@ impl Workshop {
         }
         let hosts: Vec<_> = Miss::not_allowed(misses).collect();
         let unreachable = misses.iter().find_map(|miss| match &miss.cause {
-            MissCause::Unreachable(why) => Some((miss, why)),
+            MissCause::Unreachable(why) | MissCause::Down(why) => Some((miss, why)),
             _ => None,
         });
         if !hosts.is_empty() {
@@ -62,4 +66,29 @@ impl Workshop {
             .unwrap_or_else(PoisonError::into_inner);
         lacking.extend(hosts);
     }
+}
+
+/// Runs a step of set-up, and again for as long as it fails while a registry is down.
+/// Gives the requests of the last try that got no answer, too.
+pub(super) async fn run_past_outages(
+    sandbox: &Sandbox,
+    script: &str,
+    command: &Command,
+) -> Result<(Output, Vec<Miss>)> {
+    let attempt = || async {
+        let run = sandbox.run(command.clone());
+        let output = track(SET_UP, script, run, Output::for_stream).await?;
+        Ok((output, sandbox.take_misses()))
+    };
+    let trouble = |outcome: &Result<(Output, Vec<Miss>)>| {
+        let (_, misses) = outcome.as_ref().ok().filter(|(output, _)| !output.ok())?;
+        let is_down = |miss: &&Miss| matches!(miss.cause, MissCause::Down(_));
+        let down = misses.iter().find(is_down)?;
+        // A host that only the human can allow would fail it again.
+        Miss::not_allowed(misses)
+            .next()
+            .is_none()
+            .then(|| down.to_string())
+    };
+    outlast("set-up", attempt, trouble).await
 }

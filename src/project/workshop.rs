@@ -10,16 +10,16 @@ use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 use super::env_file::EnvFiles;
 use super::environment::{self, Env};
 use super::package::Tool;
+use super::proxying::run_past_outages;
 use super::registries::{Access, Registries};
 use super::toolchain::Conda;
 use super::unready::{SetupFailure, Unready};
 use super::{Bench, Project, services, store, tree};
-use crate::activity::{SET_UP, track};
 use crate::config::{Folders, Verify};
 use crate::error::{Context, Error, Result};
 use crate::handoff::Role;
 use crate::proxy::Proxy;
-use crate::sandbox::{Command, Launcher, Output, Policy, Sandbox};
+use crate::sandbox::{Command, Launcher, Policy, Sandbox};
 use crate::text::digest;
 
 /// A clone to set up.
@@ -232,7 +232,7 @@ impl Workshop {
         }
         let mut command = Command::new(format!("set -e\n{script}"), self.timeout);
         command.cwd = Some(dir.into());
-        let mut output = track(SET_UP, script, sandbox.run(command), Output::for_stream).await?;
+        let (mut output, misses) = run_past_outages(sandbox, script, &command).await?;
         for secret in &self.registries.secrets {
             output.text = output.text.replace(secret, "[redacted]");
         }
@@ -245,7 +245,7 @@ impl Workshop {
             dir => format!("cd {}\n{script}", super::recipe::quote(dir)),
         };
         let mut failure = SetupFailure::of(&shown, &output);
-        self.explain(&mut failure, &sandbox.take_misses());
+        self.explain(&mut failure, &misses);
         if self.launcher.image_id().is_some() {
             failure.fix += " This ran in the image that `[verify] image` names, so that is where programs must be installed.";
         }

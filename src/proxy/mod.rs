@@ -59,6 +59,8 @@ pub struct Proxy {
     upstream: Upstream,
     /// The hosts that the human has allowed.
     allowed: Mutex<BTreeSet<String>>,
+    /// The hosts that have answered, whose addresses are thus right.
+    answered: Mutex<BTreeSet<String>>,
 }
 
 impl Proxy {
@@ -66,6 +68,7 @@ impl Proxy {
         Arc::new(Self {
             upstream: Upstream::new(std::mem::take(&mut sources.route)),
             allowed: Mutex::default(),
+            answered: Mutex::default(),
             sources,
         })
     }
@@ -123,6 +126,8 @@ pub enum MissCause {
     NotAllowed,
     NotARead,
     Unreachable(String),
+    /// It says that it is failing or overloaded, or it has answered before and now does not.
+    Down(String),
     /// The command did not accept the proxy's certificate.
     Distrusted,
 }
@@ -166,6 +171,7 @@ impl fmt::Display for Miss {
                 write!(f, "The sandbox may only read from {host}, not send to it.")
             }
             MissCause::Unreachable(why) => write!(f, "{host} could not be reached: {why}."),
+            MissCause::Down(why) => write!(f, "{host} is down: {why}."),
             MissCause::Distrusted => write!(
                 f,
                 "A program gave up on {host}, because it does not accept the certificate of the sandbox's proxy."

@@ -9,7 +9,7 @@ use hyper::{Method, Request, Response, StatusCode};
 use reqwest::{Body, Url};
 
 use super::hosts::Standing;
-use super::{MissCause, ProxyAccess, fonts};
+use super::{MissCause, ProxyAccess, fonts, host_of, lock};
 use crate::http::root_cause;
 
 /// All that a read needs. Any other header could carry data out, or turn a read into a write.
@@ -65,9 +65,18 @@ impl ProxyAccess {
         let _ = (url.set_username(""), url.set_password(None));
         match self.send(&url, standing, request).await {
             Ok(mut response) => {
+                lock(&self.proxy.answered).insert(host_of(&url));
+                let status = response.status().as_u16();
+                if matches!(status, 429 | 500 | 502..=504 | 520..=524) {
+                    self.miss(&url, MissCause::Down(format!("it answered HTTP {status}")));
+                }
                 self.clean(response.headers_mut(), is_lifted);
                 response
             }
+            Err(why) if lock(&self.proxy.answered).contains(&host_of(&url)) => answer(
+                StatusCode::BAD_GATEWAY,
+                self.miss(&url, MissCause::Down(why)),
+            ),
             Err(why) => answer(
                 StatusCode::BAD_GATEWAY,
                 self.miss(&url, MissCause::Unreachable(why)),

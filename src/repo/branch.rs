@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Repo;
 use super::git::Git;
-use crate::error::Result;
+use crate::activity::outage::while_busy;
+use crate::error::{Error, Result};
 use crate::handoff::{CommitId, TreeId};
 
 impl Repo {
@@ -44,6 +45,11 @@ impl Repo {
             .text()
             .await
             .map(CommitId::new)
+            .map_err(|error| match signs && !error.halts_the_run() {
+                true => Error::busy(format!("the commit could not be signed: {}", error.message))
+                    .hint("Unlock your signing key, or the password manager that holds it."),
+                false => error,
+            })
     }
 
     pub async fn has_identity(&self) -> bool {
@@ -70,13 +76,13 @@ impl Repo {
 
     /// Points a ref of Autobots' own at a commit, or deletes it.
     pub async fn keep(&self, name: &str, commit: Option<&CommitId>) -> Result<()> {
-        let git = match commit {
+        let git = || match commit {
             Some(commit) => self
                 .git_patiently()
                 .args(["update-ref", name, commit.as_str()]),
             None => self.git_patiently().args(["update-ref", "-d", name]),
         };
-        self.errand(git, name, commit).await
+        while_busy("saving of its work", || self.errand(git(), name, commit)).await
     }
 
     /// Gives a branch with no commits its first.

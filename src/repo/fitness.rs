@@ -64,9 +64,14 @@ impl Repo {
     /// Makes a commit that nothing points to, just as an acceptance would.
     pub async fn check_signing(&self, start: &CommitId) -> Result<()> {
         let tree = self.tree_of(start)?;
-        let trial = self
-            .commit_as_user(&tree, &[start], "Try signing", Duration::from_secs(60))
-            .await;
+        let parents = [start];
+        let sign = || self.commit_as_user(&tree, &parents, "Try signing", Duration::from_secs(60));
+        let mut trial = sign().await;
+        // A password manager refuses one now and then.
+        if trial.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            trial = sign().await;
+        }
         trial.map(drop).map_err(|error| {
             Error::environment(format!("your commits are signed, and signing does not work here: {}", error.message)).hint(
                 "Unlock your key so that `git commit` signs without a prompt, or run `git config commit.gpgsign false`.",

@@ -234,6 +234,13 @@ impl Git {
             .iter()
             .try_for_each(|place| room::require(place))
         {
+            // Git has no exit code for a ref that another git holds.
+            Ok(())
+                if said.contains(".lock': File exists")
+                    || said.contains("cannot lock references") =>
+            {
+                Error::busy(message)
+            }
             Ok(()) => Error::environment(message),
             Err(full) => Error {
                 message: format!("{}, and {message}", full.message),

@@ -51,11 +51,11 @@ impl Repo {
                     tokio::time::sleep(Duration::from_millis(50)).await
                 }
                 Err(_) => {
-                    return Err(Error::environment(format!(
+                    return Err(Error::busy(format!(
                         "another git command is using this checkout, and holds {}",
                         lock.display()
                     ))
-                    .hint("When it has ended, run `autobots team resume`. If no git is running, delete that file first."));
+                    .hint("Let it end. If no git is running, delete that file."));
                 }
             }
         }

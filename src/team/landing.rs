@@ -3,6 +3,7 @@
 use super::crew::{Crew, News};
 use super::job::Ticket;
 use super::{approval, failpoint, placing, rebasing, screenshots};
+use crate::activity::outage::while_busy;
 use crate::error::{Context, Error, Result};
 use crate::handoff::{Block, CommitId, Role, TreeId};
 use crate::journal::Entry;
@@ -89,7 +90,7 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
     )?);
     trailers.push(format!("Autobots-Run: {}", crew.charter.run));
     let message = message_for(crew, &tip, &tree, &subject, &trailers).await?;
-    let commit = crew.repo.commit(&tree, Some(&tip), &message).await?;
+    let commit = while_busy("commit", || crew.repo.commit(&tree, Some(&tip), &message)).await?;
     failpoint::pass("commit-made");
     Ok(Entry::decided(
         &ticket.task,
@@ -108,14 +109,16 @@ pub async fn land(
 ) -> Result<Vec<Entry>> {
     let accepted = matches!(outcome_of(crew, ticket)?, Outcome::Accepted(_));
     failpoint::pass("commit-recorded");
-    let advance = Advance {
+    let restoring = restoring_message(crew, commit).await?;
+    let advance = || Advance {
         branch: crew.charter.branch.clone(),
         parent: parent.clone(),
         commit: commit.clone(),
-        restoring: restoring_message(crew, commit).await?,
+        restoring: restoring.clone(),
         reached: failpoint::pass,
     };
-    let instead = match crew.repo.land(&crew.verifier.trees, advance).await? {
+    let attempt = || crew.repo.land(&crew.verifier.trees, advance());
+    let instead = match while_busy("commit", attempt).await? {
         Landing::Done(warnings) => {
             warnings.into_iter().for_each(|warning| crew.audience.tell(News::Warning(warning)));
             failpoint::pass("landed");

@@ -305,6 +305,7 @@ impl Launch {
         new.iter()
             .try_for_each(|(brief, _)| folder.create(brief.bytes()))?;
         let mut vigil = Vigil::begin(self, &folder, &run, &equipment.redactor).await?;
+        vigil.guard_against_kill(self, &run);
         let team = control::Team::new();
         let told_to_stop = control::listen(store, &team)?;
         let work = async {
@@ -323,14 +324,20 @@ impl Launch {
             )
             .await
         };
-        let stopped = || Err(Error::environment("the team was stopped").hint(RESUME));
-        // Whoever stops the team themselves needs no notice of it.
+        let stop = async {
+            // Whoever stops the team themselves needs no notice of it.
+            let is_news = tokio::select! {
+                _ = term.recv() => true,
+                _ = hup.recv() => true,
+                _ = int.recv() => false,
+                () = told_to_stop => false,
+            };
+            self.say("Stopping. It takes a few seconds to end every command and clean up.".into());
+            is_news
+        };
         let (result, is_news) = tokio::select! {
             result = Box::pin(work) => (result, true),
-            _ = term.recv() => (stopped(), true),
-            _ = hup.recv() => (stopped(), true),
-            _ = int.recv() => (stopped(), false),
-            () = told_to_stop => (stopped(), false),
+            is_news = stop => (Err(Error::stopped("the team was stopped").hint(RESUME)), is_news),
             never = vigil::stay_awake(self) => match never {},
         };
         let unfinished = gc::after_run(&self.repo, &clones);

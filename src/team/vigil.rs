@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::follow::Follower;
 use crate::inbox;
 use crate::journal::{Charter, History, RunFolder, RunId};
-use crate::notice::{Notice, Origin, Outbox, Terminal, Topic};
+use crate::notice::{Notice, Origin, Outbox, Sentinel, Terminal, Topic};
 use crate::power;
 use crate::repo::Repo;
 use crate::report::Report;
@@ -32,6 +32,7 @@ pub struct Vigil {
     watchers: Watchers,
     folder: RunFolder,
     redactor: Redactor,
+    sentinel: Option<Sentinel>,
 }
 
 struct Screen {
@@ -103,6 +104,7 @@ impl Vigil {
             watchers: Watchers::start(move |text| screen.warn(text)).await?,
             folder: folder.clone(),
             redactor: redactor.clone(),
+            sentinel: None,
         };
         let tail = Tail::new(news, move |activity| {
             if let Act::Call { tool, .. } = &activity.act {
@@ -115,6 +117,17 @@ impl Vigil {
             StuckTool::new(path.clone(), outbox.clone(), after)
         });
         Ok(vigil)
+    }
+
+    /// From now until its `end`, a kill is a notice too.
+    pub fn guard_against_kill(&mut self, launch: &Launch, run: &RunId) {
+        let origin = Origin::new(&launch.repo.root, run.to_string());
+        match Sentinel::start(&launch.settings.notify, origin) {
+            Ok(sentinel) => self.sentinel = sentinel,
+            Err(error) => launch.warn(format!(
+                "If this run is killed, you will get no notice of it: {error}"
+            )),
+        }
     }
 
     /// Once the run has a journal and a branch.
@@ -147,6 +160,8 @@ impl Vigil {
 
     /// `ending` is what to tell a human who may have walked away. The watchers report first.
     pub async fn end(self, ending: Option<&Result<History>>) {
+        // Whoever has asked for the end needs no notice if they then kill the run.
+        let _until_told = self.sentinel.filter(|_| ending.is_some());
         drop(self.watchers);
         if let Some(ending) = ending {
             let (title, text) = farewell(ending, &self.redactor).await;

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::output::{self, print};
 use super::{activity, progress};
 use crate::activity::Activity;
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::inbox;
 use crate::journal::{History, Line};
 use crate::notice::Notice;
@@ -116,7 +116,11 @@ impl Console {
     }
 
     pub fn error(&self, error: &Error) {
-        self.aside(&format!("error: {}", error.message));
+        let label = match error.cause {
+            Cause::Stopped => "note",
+            _ => "error",
+        };
+        self.aside(&format!("{label}: {}", error.message));
         error
             .hint
             .iter()

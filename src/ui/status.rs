@@ -1,10 +1,13 @@
 //! A run at one moment, for `team status` and for the end of a run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::activity::Board;
+use crate::follow::Follower;
 use crate::handoff::{CommitId, Evidence, Proof, Showing, Shown};
 use crate::inbox;
 use crate::journal::{History, RunId, Spending, Subagent};
@@ -33,6 +36,9 @@ pub struct Snapshot {
     subagents: Vec<Subagent>,
     /// Commits on the branch that the team neither made nor reviewed.
     unreviewed: Vec<LoggedCommit>,
+    /// Why the team is waiting out an outage, if it is.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    held_up: BTreeSet<String>,
     #[serde(skip)]
     questions: Vec<String>,
 }
@@ -110,6 +116,7 @@ impl Snapshot {
             spending: history.spending.clone(),
             subagents: history.subagents(),
             unreviewed: history.adopted.clone(),
+            held_up: BTreeSet::new(),
             questions: walk
                 .filter(|_| run.open_cycle().is_none())
                 .map(inbox::walked)
@@ -117,6 +124,16 @@ impl Snapshot {
                 .chain(inbox::questions(history).map(|item| item.text))
                 .collect(),
         }
+    }
+
+    /// Adds what the activity stream of a live run says of outages.
+    pub fn read_outages(&mut self, stream: PathBuf) {
+        let mut board = Board::default();
+        Follower::from_start(stream)
+            .values()
+            .for_each(|activity| board.apply(&activity));
+        let reasons = board.open().filter_map(|call| call.held_up_by());
+        self.held_up = reasons.map(|why| headline(why, 600)).collect();
     }
 }
 
@@ -155,7 +172,13 @@ impl Row {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for why in &self.held_up {
+            writeln!(f, "Held up: {why}")?;
+        }
         let headline_of_run = match self.state {
+            State::Running | State::Waiting if !self.held_up.is_empty() => {
+                "The team tries again by itself. `autobots team stop` ends the wait."
+            }
             State::Running if self.final_check.is_some() => {
                 "Every task is finished, and their checks are running once more."
             }

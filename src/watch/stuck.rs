@@ -2,7 +2,7 @@
 //!
 //! It kills nothing. Deadlines do that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +10,8 @@ use chrono::{DateTime, Utc};
 
 use super::Watcher;
 use super::patience::Patience;
-use crate::activity::{Act, Activity, Board, MODEL, OpenCall, PAUSE, Wait};
+use crate::activity::outage::LONGEST_OUTAGE;
+use crate::activity::{Act, Activity, Board, MODEL, OUTAGE, OpenCall, PAUSE, Wait};
 use crate::error::Result;
 use crate::follow::Follower;
 use crate::notice::{Notice, Outbox, Topic};
@@ -30,6 +31,8 @@ pub struct StuckTool {
     patience: Patience,
     /// How often each open call has cleared. Its time doubles with each, so that it cannot nag.
     cleared: BTreeMap<u64, u32>,
+    /// The open calls that met an outage of which another call has told.
+    spoken_for: BTreeSet<u64>,
     last_look: DateTime<Utc>,
     woke: Option<DateTime<Utc>>,
 }
@@ -42,12 +45,10 @@ enum Reason {
     Waiting(Wait),
 }
 
-const REASONS: [Reason; 7] = [
+const REASONS: [Reason; 5] = [
     Reason::SilentCommand,
     Reason::LongCommand,
     Reason::StalledModel,
-    Reason::Waiting(Wait::RateLimit),
-    Reason::Waiting(Wait::Retry),
     Reason::Waiting(Wait::Approval),
     Reason::Waiting(Wait::Worker),
 ];
@@ -62,7 +63,12 @@ impl Watcher for StuckTool {
         stream.values().for_each(|activity| self.take(&activity));
         self.stream = stream;
         for call in self.board.open() {
-            if let Some((reason, quiet)) = self.stuck(call, now) {
+            if self.shares_an_outage(call) {
+                self.spoken_for.insert(call.call);
+            }
+            if !self.spoken_for.contains(&call.call)
+                && let Some((reason, quiet)) = self.stuck(call, now)
+            {
                 self.outbox.post(stuck_notice(call, reason, quiet));
             }
         }
@@ -79,6 +85,7 @@ impl StuckTool {
             board: Board::default(),
             patience: Patience::default(),
             cleared: BTreeMap::new(),
+            spoken_for: BTreeSet::new(),
             last_look: Utc::now(),
             woke: None,
         }
@@ -96,6 +103,7 @@ impl StuckTool {
                 let cleared = self
                     .board
                     .get(call)
+                    .filter(|open| open.outage.is_none())
                     .is_some_and(|open| self.clear(open, false, "it is moving again"));
                 *self.cleared.entry(call).or_default() += u32::from(cleared);
             }
@@ -120,10 +128,21 @@ impl StuckTool {
                     }
                 }
                 self.cleared.remove(&call);
+                self.spoken_for.remove(&call);
             }
             _ => {}
         }
         self.board.apply(activity);
+    }
+
+    /// Tasks that are built side by side meet an outage together, and the human hears of it once.
+    fn shares_an_outage(&self, call: &OpenCall) -> bool {
+        let has_told = |other: &OpenCall| {
+            other.tool == call.tool
+                && other.outage.is_some()
+                && self.outbox.has(&key(other, Reason::StalledModel))
+        };
+        call.outage.is_some() && self.board.open().any(has_told)
     }
 
     fn stuck(&self, call: &OpenCall, now: DateTime<Utc>) -> Option<(Reason, Duration)> {
@@ -145,6 +164,11 @@ impl StuckTool {
                 since(call.alive),
                 after.min(UNTAKEN),
             ),
+            // The inbox has told of it, and nobody need act.
+            Some((Wait::RateLimit, _)) if call.tool == PAUSE => None,
+            Some((wait, _)) if wait.is_outage() => {
+                over(Reason::Waiting(*wait), since(call.quiet_since()), after)
+            }
             Some((wait, _)) => over(Reason::Waiting(*wait), since(call.alive), after),
             None if call.tool == MODEL => over(Reason::StalledModel, quiet, after),
             None if running < self.patience.with(call) => None,
@@ -181,12 +205,12 @@ impl StuckTool {
     }
 }
 
-/// The same for as long as the call shows no new sign of life.
+/// The same for as long as the call shows no new sign of life. All that an outage does to a call has one key.
 fn key(call: &OpenCall, reason: Reason) -> String {
-    let since = if reason == Reason::LongCommand {
-        call.began
-    } else {
-        call.alive
+    let (since, reason) = match reason {
+        _ if call.outage.is_some() => (call.quiet_since(), Reason::StalledModel),
+        Reason::LongCommand => (call.began, reason),
+        _ => (call.alive, reason),
     };
     format!(
         "stuck:{}:{}:{reason:?}",
@@ -199,6 +223,7 @@ fn subject(call: &OpenCall) -> String {
     match (call.tool.as_str(), headline(&call.text, 120)) {
         (MODEL, name) => format!("request to {name}"),
         (PAUSE, _) => "work".into(),
+        (OUTAGE, what) => what,
         (tool, text) if text.is_empty() => format!("{tool} call"),
         (tool, text) => format!("{tool} call `{text}`"),
     }
@@ -210,6 +235,10 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
         .as_ref()
         .map_or("", |(_, why)| why.trim_end_matches('.'));
     let deadline = "It may only be slow. If it hangs, its deadline ends it and the team goes on.";
+    let waits_it_out = format!(
+        "The team tries again by itself, for up to {}, and it costs no round. `autobots team stop` ends the wait.",
+        duration(LONGEST_OUTAGE.as_secs())
+    );
     let (title, state, next) = match reason {
         Reason::SilentCommand => ("A silent command", "has printed nothing", deadline.into()),
         Reason::LongCommand => (
@@ -230,7 +259,12 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
         Reason::Waiting(Wait::Retry) => (
             "A failing model server",
             "has been held up",
-            format!("{why}. The team tries again, and it costs no round."),
+            format!("{why}. {waits_it_out}"),
+        ),
+        Reason::Waiting(Wait::Outage) => (
+            "An outage",
+            "has been held up",
+            format!("{why}.\n{waits_it_out}"),
         ),
         Reason::Waiting(Wait::Worker) => (
             "A wait for a worker",

@@ -169,19 +169,26 @@ fn an_empty_quota_pauses_any_role_and_costs_no_round() {
 }
 
 #[test]
-fn a_long_rate_limit_pauses_and_says_when_the_team_tries_again() {
+fn a_long_rate_limit_is_waited_out_but_a_script_is_not_kept_for_days() {
     let world = World::with_plan(ONE_TASK);
-    let limit = Reply {
-        status: 429,
-        headers: vec![("retry-after".into(), "3600".into())],
-        ..Reply::text("slow down")
+    let limited = |seconds: &str| {
+        let limit = Reply {
+            status: 429,
+            headers: vec![("retry-after".into(), seconds.into())],
+            ..Reply::text(&format!("slow down for {seconds}"))
+        };
+        Cast::default().rule(move |_| Some(limit.clone()))
     };
-    world.cast(Cast::default().rule(move |_| Some(limit.clone())));
-    world
-        .start()
-        .exits(3)
-        .says("tries again by itself after 1 h");
-    world.cast(Cast::default()).resume().exits(0);
+    world.cast(limited("200000")).start().exits(3);
+    let running = world
+        .cast(limited("3600"))
+        .spawn(&["team", "resume", "--no-wait"]);
+    crate::survival::outages::held_up(&world, "slow down for 3600");
+    let (id, text) = world.awaits("approval");
+    has(&text, "tries again by itself after 1 h");
+    world.cast(Cast::default());
+    world.run(&["team", "approve", &id]).exits(0);
+    running.wait().exits(0);
     assert_eq!(world.tasks(), ["accepted after 1"]);
 }
 

@@ -3,6 +3,8 @@
 mod checkout;
 mod disk;
 mod gc;
+mod killed;
+pub mod outages;
 mod signals;
 
 use crate::world::*;

@@ -155,6 +155,7 @@ async fn score(
                 }
             }
             Reply::Again => {}
+            Reply::Declined(why) => return Ok(Err(why)),
             Reply::Unavailable(error) => return Ok(Err(error.message)),
             Reply::TooLong(_) => return Ok(Err("the call is too long for its model.".into())),
         }

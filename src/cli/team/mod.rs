@@ -110,7 +110,11 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
 async fn status(session: &Session) -> Result<Exit> {
     let store = session.store().await?;
     let live = store.is_live();
-    let snapshot = Snapshot::of(&store.require_current()?.history()?, live);
+    let folder = store.require_current()?;
+    let mut snapshot = Snapshot::of(&folder.history()?, live);
+    if live {
+        snapshot.read_outages(folder.stream());
+    }
     session.console.show(&snapshot, || snapshot.to_string());
     Ok(Exit::Done)
 }

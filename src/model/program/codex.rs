@@ -135,7 +135,9 @@ impl Codex {
             "unauthorized" => reported(Some(401), said),
             "modelNotFound" => reported(Some(404), said),
             "rateLimitExceeded" => reported(Some(429), said),
-            "badRequest" => reported(Some(400), said),
+            "badRequest" | "cyberPolicy" => reported(Some(400), said),
+            "serverOverloaded" => reported(Some(503), said),
+            "internalServerError" => reported(Some(500), said),
             kind if kind.ends_with("SpendLimitExceeded") => reported(Some(402), said),
             // It passes on some of its server's refusals as they came.
             _ => serde_json::from_str(said)

@@ -246,11 +246,18 @@ impl Program {
         let command = self.engine.command();
         Error::environment(told).hint(match fault.kind {
             Kind::Key => self.engine.log_in().to_owned(),
-            Kind::Quota | Kind::UsageLimit(_) => "Wait until it resets, or choose another model under [models]. With `next_window = true` under [limits], the team goes on by itself.".into(),
+            Kind::Quota | Kind::UsageLimit(_) => {
+                "Wait until it resets, or choose another model under [models].".into()
+            }
             Kind::NotFound => "Check the model's name under [models].".into(),
-            Kind::Stalled => "If the model is only slow, raise limits.stall_secs. Otherwise try again later.".into(),
+            Kind::Stalled => {
+                "If the model is only slow, raise limits.stall_secs. Otherwise try again later."
+                    .into()
+            }
             Kind::Unconfined => self.engine.install(),
-            _ => format!("Check that `{command}` works by itself, or choose another model under [models]."),
+            _ => format!(
+                "Check that `{command}` works by itself, or choose another model under [models]."
+            ),
         })
     }
 }

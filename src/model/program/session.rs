@@ -102,7 +102,7 @@ impl Session {
         request: &Request<'_>,
         past: &[Message],
     ) -> Result<Self, Fault> {
-        let failed = |error| Fault::new(Kind::Rejected, format!("could not be started: {error}"));
+        let failed = |error| Fault::new(Kind::Lasting, format!("could not be started: {error}"));
         let (folder, mut command) = (TempDir::new().map_err(failed)?, program.command());
         let mut dialect: Box<dyn Dialect> = match program.engine {
             Engine::ClaudeCode => {
@@ -198,10 +198,20 @@ impl Session {
         }
     }
 
+    /// Takes what has come of a turn that failed.
+    pub fn unfinished(&mut self) -> Turn {
+        let turn = &mut self.heard.turn;
+        Turn {
+            text: std::mem::take(&mut turn.text),
+            usage: std::mem::take(&mut turn.usage),
+            ..Turn::default()
+        }
+    }
+
     /// After a failure that the program itself outlived.
     pub fn retried(mut self) -> Option<Self> {
         let before = std::mem::take(&mut self.heard);
-        (self.heard.turn.usage, self.heard.has_begun) = (before.turn.usage, before.has_begun);
+        self.heard.has_begun = before.has_begun;
         self.say("Continue.");
         before.is_idle.then_some(self)
     }
@@ -214,6 +224,7 @@ impl Session {
         events: &(dyn Fn(Event) + Send + Sync),
     ) -> Result<Turn, Fault> {
         let mut progressed = Instant::now();
+        let mut has_told = false;
         (self.heard.is_idle, self.heard.replies) = (false, 0);
         loop {
             let patience = stall
@@ -250,7 +261,9 @@ impl Session {
             if let Some(echo) = echo.filter(|_| self.heard.turn.text.len() > said) {
                 echo.0(&self.heard.turn.text[said..]);
             }
-            if let Some(reason) = self.heard.trouble.take() {
+            if let Some(reason) = self.heard.trouble.take()
+                && !std::mem::replace(&mut has_told, true)
+            {
                 events(Event::Retrying {
                     reason,
                     wait: Duration::ZERO,

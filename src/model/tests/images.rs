@@ -70,7 +70,7 @@ async fn a_refusal_that_outlasts_the_image_is_reported() {
     let mut history = vec![user("Go.")];
     show(&rig, &mut history, &jpeg(1)).await;
     let failure = rig.ask(&history).await.unwrap_err();
-    assert_says(format!("{failure:?}"), &["Unavailable", "no such tool"]);
+    assert_says(format!("{failure:?}"), &["Declined", "no such tool"]);
     assert_eq!(rig.requests(), 3);
 }
 

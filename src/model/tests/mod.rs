@@ -60,7 +60,11 @@ impl Rig {
             messages,
             tools: &tools(),
         };
-        let note = |event| self.events.lock().unwrap().push(event);
+        let note = |event| {
+            if !matches!(event, Event::CutOff(_)) {
+                self.events.lock().unwrap().push(event);
+            }
+        };
         let outcome = sendable(self.model.complete(&request, &note, &|| false)).await;
         assert_eq!(self.server.refusals(), [""; 0]);
         outcome
@@ -73,6 +77,7 @@ impl Rig {
     async fn error(&self) -> Error {
         match self.ask(&[user("Go.")]).await {
             Err(Failure::Unavailable(error) | Failure::Limited { error, .. }) => error,
+            Err(Failure::Declined(why)) => Error::environment(why),
             other => panic!("expected the model to be unavailable: {other:?}"),
         }
     }

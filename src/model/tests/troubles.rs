@@ -98,7 +98,7 @@ async fn lasting_errors_are_not_tried_again() {
         (failing(402, "", &[]), "Add credit"),
         (
             failing(429, "", &[("retry-after", &in_two_hours)]),
-            "120 minutes",
+            "limiting the rate",
         ),
         (
             failing(500, "Never.", &[("x-should-retry", "false")]),
@@ -115,6 +115,45 @@ async fn lasting_errors_are_not_tried_again() {
             assert_eq!((rig.requests(), rig.events()), (1, vec![]));
         }
     }
+}
+
+#[tokio::test]
+async fn each_servers_word_for_a_content_filter_concerns_only_that_request() {
+    let azure =
+        json!({"error": {"code": "content_filter", "message": "The model's prompt was filtered."}});
+    let mid_stream = json!({"type": "error", "error": {"type": "api_error", "message": "Output blocked by content filtering policy"}});
+    for reply in [
+        with_body(400, azure),
+        raw(&[mid_stream]),
+        failing(
+            403,
+            "This model requires moderation. Your input was flagged.",
+            &[],
+        ),
+    ] {
+        let outcome = Rig::new(Wire::Chat, [reply])
+            .await
+            .ask(&[user("Go.")])
+            .await;
+        assert!(matches!(outcome, Err(Failure::Declined(_))), "{outcome:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_has_answered_is_waited_for_when_it_goes_away() {
+    let Rig { model, server, .. } = Rig::new(Wire::Chat, [Reply::text("Here.")]).await;
+    let request = Request {
+        system: "",
+        messages: &[user("Go.")],
+        tools: &[],
+    };
+    model.complete(&request, &|_| {}, &|| false).await.unwrap();
+    drop(server);
+    // It is asked after each wait, and an address that never answered gets four.
+    let waits = std::sync::atomic::AtomicU32::new(0);
+    let has_had_enough = || waits.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 4;
+    let outcome = model.complete(&request, &|_| {}, &has_had_enough).await;
+    assert_eq!(outcome, Err(Failure::Outdated));
 }
 
 #[tokio::test]

@@ -203,6 +203,7 @@ fn doing(call: &OpenCall) -> String {
         (Some((Wait::Approval, _)), _) => "waiting for your approval".into(),
         (Some((Wait::RateLimit, _)), _) => "waiting out a rate limit".into(),
         (Some((Wait::Retry, _)), _) => "waiting to try its model again".into(),
+        (Some((Wait::Outage, why)), _) => format!("waiting: {}", one_line(why, 300)),
         (Some((Wait::Worker, _)), _) => "waiting for a worker".into(),
         (None, MODEL) => format!("asking {}", call.text),
         (None, SET_UP) => "setting up its clone".into(),

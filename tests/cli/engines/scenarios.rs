@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{isolated, running, world};
 use crate::cast::*;
 use crate::scripted::Reply;
+use crate::survival::outages::{assert_told_once, held_up, told, unattended};
 use crate::world::*;
 
 macro_rules! on_every_engine {
@@ -39,6 +40,7 @@ on_every_engine!(
     stall,
     failure_and_prose,
     usage_limit,
+    overload_and_filter,
     kill_and_resume,
     steering_and_stop,
     a_goal_under_a_hook,
@@ -178,32 +180,52 @@ fn usage_limit(mut world: World) {
     world.cast(Cast::default().rule(move |seen| {
         (seen.offers(EVALUATOR) && !over.load(Ordering::SeqCst)).then(|| limit.clone())
     }));
+    world.settings = "[limits]\nnext_window = false".into();
     let team = world.start_waiting();
     let (id, text) = world.awaits("approval");
-    has(
-        &text,
-        if world.kind == "anthropic" {
-            "out of credit or quota"
-        } else {
-            "usage limit, which resets at 2099-01-0"
-        },
-    );
+    has(&text, "usage limit, which resets at 2099-01-0");
     lacks(&text, "it tries again by itself");
     world.run(&["team", "stop"]).exits(0);
     team.wait();
 
-    world.settings = "[limits]\nnext_window = true".into();
+    world.settings.clear();
     let team = world.spawn(&["team", "resume"]);
     until("a second ask", || world.awaits("approval").0 != id);
     let (id, text) = world.awaits("approval");
-    assert_eq!(
-        text.contains("it tries again by itself"),
-        world.kind != "anthropic"
-    );
+    has(&text, "it tries again by itself");
     is_over.store(true, Ordering::SeqCst);
     world.run(&["team", "approve", &id]).exits(0);
     team.wait().exits(0);
     assert_eq!(world.tasks(), ["accepted after 1"]);
+}
+
+fn overload_and_filter(mut world: World) {
+    world.commit(&[("plan.md", &crate::jobs::independent(2))]);
+    world.settings = "[watch]\nstuck_after_secs = 3".into();
+    let is_over = Arc::new(AtomicBool::new(false));
+    let over = is_over.clone();
+    world.cast(Cast::default().rule(move |seen| {
+        let (status, text) = match task_of(seen).as_str() {
+            "1" => (400, "Output blocked by content filtering policy"),
+            _ if seen.turn == 1 && !over.load(Ordering::SeqCst) => (529, "Overloaded"),
+            _ => return None,
+        };
+        Some(Reply {
+            status,
+            ..Reply::text(text)
+        })
+    }));
+    let team = unattended(&world, &[]);
+    held_up(&world, "test/maker");
+    told(&world, "tries again by itself");
+    is_over.store(true, Ordering::SeqCst);
+    let ran = team.wait().exits(3);
+    assert_told_once(&ran, "tries again by itself");
+    has(&ran.notices("inbox").concat(), "content filter");
+    assert_eq!(world.tasks(), ["blocked after 0", "accepted after 1"]);
+    world.run(&["team", "skip", "1"]).exits(0);
+    world.resume();
+    assert_eq!(world.tasks(), ["skipped after 0", "accepted after 1"]);
 }
 
 /// The Generator's second request is held, and it then builds the task.

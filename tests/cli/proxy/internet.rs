@@ -18,6 +18,7 @@ pub const PROXY_PASSWORD: &str = "dummy-proxy-password";
 pub enum Page {
     File(Vec<u8>),
     MovedTo(String),
+    Down,
     /// The folder of a repo, which is served as GitHub would.
     Git(std::path::PathBuf),
     /// Its files are served below the page's address.
@@ -154,6 +155,7 @@ impl Internet {
             None | Some(Page::Folder(_)) => ("404 Not Found".into(), Vec::new()),
             Some(Page::File(bytes)) => ("200 OK".into(), bytes),
             Some(Page::MovedTo(next)) => (format!("302 Found\r\nlocation: {next}"), Vec::new()),
+            Some(Page::Down) => ("503 Service Unavailable".into(), Vec::new()),
             Some(Page::Git(repo)) => upload_pack(&repo, &request),
         };
         let head = format!(

@@ -99,12 +99,10 @@ fn the_locks_of_a_live_git_of_the_users_are_never_removed() {
     git.wait().unwrap();
 
     world.sh("rm .git/index.lock; touch .git/index.lock");
-    world
-        .resume()
-        .exits(1)
-        .says("another git command is using this checkout");
+    let running = world.spawn(&["team", "resume", "--no-wait"]);
+    outages::held_up(&world, "another git command is using this checkout");
     world.sh("rm .git/index.lock");
-    world.resume().exits(0);
+    running.wait().exits(0);
     assert_landed_once(&world);
 }
 
