@@ -3,6 +3,7 @@
 use super::calling::Reply;
 use super::desk::REPORT_BLOCKED;
 use super::keeping::Keeping;
+use super::prose::Prose;
 use super::rail::Told;
 use super::{Conversation, Desk, Ending, Rail, Refusal, subagents};
 use crate::activity::track;
@@ -14,6 +15,8 @@ use crate::tools::{Denial, Toolbox, arguments, gist, spec_of};
 
 /// Malformed hand-offs, or replies in a row with no usable call, before the assignment ends.
 const TRIES: usize = 4;
+/// The tools that put a role's words before the human.
+const ASKING: [&str; 3] = [REPORT_BLOCKED, "message_human", "interview"];
 
 pub struct Assignment<'a, D> {
     /// Its draft is the first thing to say.
@@ -54,6 +57,7 @@ impl<D: Desk> Assignment<'_, D> {
         self.toolbox.restore(gathered.runs, gathered.screenshots);
         let (mut idle, mut malformed) = (0, Vec::new());
         let mut keeping = Keeping::default();
+        let mut prose = Prose::default();
 
         while self.conversation.turns() < self.steps {
             let turn = match self.next_turn(&tools, hand_off).await? {
@@ -72,10 +76,12 @@ impl<D: Desk> Assignment<'_, D> {
             }
             if let Some((fault, advice)) = unusable(&turn, hand_off) {
                 idle += 1;
+                if turn.stop == Stop::Done {
+                    prose.hear(&turn.text);
+                }
                 if idle == TRIES {
-                    return Ok(Ending::NoHandOff(format!(
-                        "{TRIES} times in a row, it {fault}"
-                    )));
+                    let why = format!("{TRIES} times in a row, it {fault}");
+                    return prose.end(self.toolbox.seat, why);
                 }
                 let draft = &mut self.conversation.draft;
                 draft.results = turn
@@ -87,6 +93,11 @@ impl<D: Desk> Assignment<'_, D> {
                 continue;
             }
             idle = 0;
+            let asks_itself = |call: &ToolCall| ASKING.contains(&call.name.as_str());
+            if turn.calls.iter().any(asks_itself) {
+                prose = Prose::default();
+            }
+            prose.pass_on(self.toolbox.seat)?;
             if let Some(ending) = self.rail.after_reply(&mut self.conversation, &turn) {
                 return Ok(ending);
             }
@@ -119,10 +130,11 @@ impl<D: Desk> Assignment<'_, D> {
                 self.conversation.draft.files = self.desk.keep(&self.toolbox).await?;
             }
         }
-        Ok(Ending::NoHandOff(format!(
+        let why = format!(
             "it used all {} model calls that `limits.steps` allows",
             self.steps
-        )))
+        );
+        prose.end(self.toolbox.seat, why)
     }
 
     /// Sends the draft until a reply comes. After any wait, the control rail has it again first.
@@ -225,7 +237,8 @@ fn unusable(turn: &Turn, hand_off: &str) -> Option<(&'static str, String)> {
             "answered in prose and called no tool",
             format!(
                 "Prose is not a hand-off, and a call written as text does not run. \
-                 Make a real tool call: carry on working, or call {hand_off} or {REPORT_BLOCKED}."
+                 Make a real tool call: carry on working, or call {hand_off}. \
+                 If you need the user's answer, ask with {REPORT_BLOCKED}; do not guess."
             ),
         )),
         Stop::Done => None,

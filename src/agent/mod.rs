@@ -9,6 +9,7 @@ mod desk;
 mod engine;
 mod keeping;
 mod prompts;
+mod prose;
 mod rail;
 mod subagents;
 pub mod system;

@@ -6,6 +6,7 @@ mod completions;
 mod demo;
 mod doctor;
 mod init;
+mod mistyped;
 mod new_project;
 mod plan;
 mod restore;

@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use chrono::Utc;
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Exit, Session};
+use super::{Exit, Session, mistyped};
 use crate::error::{Error, Result};
 use crate::plan::{self, Plan};
-use crate::text::{counted, headline, listed};
+use crate::text::{counted, headline, is_plain_yes, listed, shell_word};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -19,14 +20,56 @@ pub enum Command {
 
 pub fn run(session: &Session, Command::Show { file }: Command) -> Result<Exit> {
     let (plan, _) = read(&file)?;
+    session.console.show(&as_json(&plan), || table(&plan));
+    Ok(Exit::Done)
+}
+
+/// Shows a reading that is a guess, and says whether the user approves it.
+pub fn approve_guess(
+    session: &Session,
+    plan: &Plan,
+    file: &Path,
+    yes: bool,
+    may_wait: bool,
+) -> bool {
+    let console = &session.console;
+    console.event(Utc::now(), "plan_guessed", None, &table(plan));
+    if yes {
+        console.aside("note: this reading is approved, because of --yes");
+        return true;
+    }
+    if may_wait && console.can_ask() {
+        console.aside("\n? Should the team build these tasks? Type yes or no.");
+        console.flush();
+        let mut answer = String::new();
+        if std::io::stdin().read_line(&mut answer).is_ok() && is_plain_yes(&answer) {
+            return true;
+        }
+    }
+    let text = format!(
+        "Nothing was built, because the reading awaits your approval.\n\
+         If these are the right tasks, run the same command with --yes.\n\
+         If not, mend the file, or have the Planner make a plan of it: autobots team start {}",
+        shell_word(&file.to_string_lossy())
+    );
+    console.event(Utc::now(), "info", None, &text);
+    false
+}
+
+fn as_json(plan: &Plan) -> Value {
     let tasks: Vec<_> = plan.tasks.iter().map(|task| {
         json!({"id": task.id, "title": task.title, "done": task.done, "depends_on": task.depends_on})
     }).collect();
-    session.console.show(
-        &json!({"dialect": plan.dialect, "tasks": tasks, "validation": plan.validation}),
-        || table(&plan),
-    );
-    Ok(Exit::Done)
+    let doubts = Vec::from_iter(plan.remarks.doubts.iter().map(ToString::to_string));
+    json!({
+        "dialect": plan.dialect,
+        "tasks": tasks,
+        "validation": plan.validation,
+        "set_aside": plan.set_aside,
+        "left_out": plan.remarks.left_out,
+        "guess": plan.is_a_guess(),
+        "doubts": doubts,
+    })
 }
 
 /// The plan and its bytes. No more is read than a plan may hold.
@@ -39,7 +82,10 @@ pub fn read(file: &Path) -> Result<(Plan, Vec<u8>)> {
                 "could not read the plan {}: {error}",
                 file.display()
             ))
-            .hint("Give the path of a markdown or JSON plan file.")
+            .hint(mistyped::hint(
+                file,
+                "Give the path of a markdown or JSON plan file.",
+            ))
         })?;
     Ok((plan::parse(&bytes, &file.display().to_string())?, bytes))
 }
@@ -58,7 +104,9 @@ fn table(plan: &Plan) -> String {
         plan.dialect
     )];
     for task in &plan.tasks {
-        let after = if task.depends_on.is_empty() {
+        let after = if plan.set_aside.contains(&task.id) {
+            "  (left out)".into()
+        } else if task.depends_on.is_empty() {
             String::new()
         } else {
             format!("  (after {})", listed(&task.depends_on))
@@ -78,5 +126,7 @@ fn table(plan: &Plan) -> String {
                 .map(|command| format!("  {}", headline(command, 200))),
         );
     }
+    let remarks = plan.remarks.to_string();
+    lines.extend((!remarks.is_empty()).then(|| format!("\n{remarks}")));
     lines.join("\n")
 }

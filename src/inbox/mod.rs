@@ -12,7 +12,7 @@ pub use planning::{page, walked};
 use crate::handoff::Block;
 use crate::journal::{Ask, AskId, AskState, Entry, History, Line, Remark};
 use crate::plan::TaskId;
-use crate::review::{self, Effect, Event, Outcome, Status, TaskState};
+use crate::review::{self, Effect, Event, Outcome, PlanEdit, Status, TaskState};
 use crate::text::{clip, duration, headline, listed, plain, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -165,6 +165,19 @@ pub fn item_of(history: &History, line: &Line) -> Option<Item> {
                 )),
                 _ => None,
             }
+        }
+        (Entry::PlanEdited { edit, .. }, _) => {
+            let outcome = match edit {
+                PlanEdit::Withdrawn { .. } => "so it is not built",
+                PlanEdit::RemovedLate { .. } => {
+                    "but the team had already taken it up, and its work stays. To have it taken out, use `autobots team replan`"
+                }
+                PlanEdit::Added { .. } | PlanEdit::Reworded { .. } => return None,
+            };
+            let task = &history.run.get(edit.task())?.task;
+            let title = format!("The plan no longer asks for task {}", task.id);
+            let text = format!("{title}, \"{}\", {outcome}.", headline(&task.title, 120));
+            Some(message(&task.id, title, text))
         }
         (Entry::Asked { .. }, _) => {
             let state = history.ask(AskId::of_line(line.record.seq))?;

@@ -13,7 +13,7 @@ use crate::handoff::{CommitId, Role, Transcript};
 use crate::model::Usage;
 use crate::plan::{Plan, TaskId};
 use crate::repo::LoggedCommit;
-use crate::review::{Event, FinalCheck, Rules, Step};
+use crate::review::{Event, FinalCheck, PlanEdit, Rules, Step};
 use crate::text::digest;
 
 pub const VERSION: u32 = 1;
@@ -153,6 +153,16 @@ pub enum Entry {
         task: TaskId,
         wish: Wish,
     },
+    /// The human changed a plan's file during the run. `plan` is its path, or empty for their own.
+    PlanEdited {
+        plan: String,
+        edit: PlanEdit,
+    },
+    /// The file of a proposed plan, as the human had left it when they asked for a revision.
+    TypedOver {
+        task: TaskId,
+        text: String,
+    },
 }
 
 impl Entry {
@@ -192,6 +202,7 @@ impl Entry {
             Self::Hooked { .. } | Self::Gated(_) => None,
             Self::MergeTried { .. } | Self::LandedAnyway { .. } => None,
             Self::Adopted { task, .. } => task.as_ref(),
+            Self::PlanEdited { edit, .. } => Some(edit.task()),
             Self::Decided { task, .. }
             | Self::Remarked { task, .. }
             | Self::Measured { task, .. }
@@ -203,6 +214,7 @@ impl Entry {
             | Self::Steered { task, .. }
             | Self::Heard { task, .. }
             | Self::Wished { task, .. }
+            | Self::TypedOver { task, .. }
             | Self::Spent { task, .. } => Some(task),
         }
     }

@@ -101,6 +101,9 @@ impl History {
             Run::new(&charter.plan.tasks, charter.rules),
             BTreeMap::new(),
         );
+        for task in &charter.plan.set_aside {
+            run.withdraw(task)?;
+        }
         if let Some(wish) = &charter.wish {
             let cycle = run.cycle_for_wish()?;
             run.wish(&cycle, &wish.words)?;
@@ -221,6 +224,8 @@ impl History {
                 self.run.wish(task, &wish.words)?;
                 self.wishes.insert(task.clone(), wish.clone());
             }
+            Entry::PlanEdited { edit, .. } => self.run.edit_plan(edit)?,
+            Entry::TypedOver { .. } => {}
             Entry::Steered { task, role, text } => {
                 self.steering.insert(
                     record.seq,

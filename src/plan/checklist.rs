@@ -3,8 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::label::{Label, Style};
-use super::lines::{Kind, Line};
-use super::markdown::Entry;
+use super::lines::{Item, Kind, Line};
+use super::markdown::{Entry, forget_repeated_ids};
+use super::nesting::{ListItem, list_items};
+use super::remarks::Remarks;
+use super::topic::{Setting, Topic};
+use crate::text::pattern;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -17,8 +21,14 @@ pub enum Dialect {
 /// The outermost items of a file, which may or may not be its tasks.
 pub struct Checklist<'a> {
     pub dialect: Dialect,
-    pub items: Vec<(usize, Option<Label<'a>>)>,
+    pub items: Vec<ListItem<'a>>,
+    /// The items with no box that stand in one list with a box.
+    unboxed: Vec<ListItem<'a>>,
+    /// The lines of the items that only group boxes.
+    groups: HashSet<usize>,
 }
+
+const TASK_IDS: [Style; 3] = [Style::Coded, Style::Whole, Style::Dotted];
 
 impl Dialect {
     pub fn name(self) -> &'static str {
@@ -32,42 +42,71 @@ impl Dialect {
 }
 
 impl<'a> Checklist<'a> {
-    pub fn find(lines: &[Line<'a>]) -> Self {
-        let pick = |wanted: &dyn Fn(&Line) -> bool| -> Vec<_> {
-            let chosen = lines.iter().enumerate().filter(|(_, line)| wanted(line));
-            chosen
-                .filter_map(|(index, line)| Some((index, line.item()?.text)))
-                .filter(|(_, text)| !text.is_empty())
-                .map(|(index, text)| (index, Label::of(text)))
-                .collect()
-        };
-        let boxes_within =
-            |indent| pick(&|line| line.indent <= indent && line.checkbox().is_some());
-        let mut items = boxes_within(1);
-        if items.is_empty() {
-            items = pick(&|line| {
-                line.indent <= 1 && line.item().is_some_and(|item| item.number.is_some())
-            });
-            if !items.is_empty() {
-                return Self {
-                    dialect: Dialect::Plain,
-                    items,
-                };
-            }
-            // A list that was pasted with a margin.
-            let indents = lines.iter().filter(|line| line.checkbox().is_some());
-            items = boxes_within(indents.map(|line| line.indent).min().unwrap_or(0));
+    /// Every box that is not under another, unless the plan says that it is no work.
+    pub fn of_boxes(lines: &[Line<'a>], settings: &[Setting]) -> Self {
+        let (boxes, others): (Vec<_>, Vec<_>) = list_items(lines, settings)
+            .into_iter()
+            .partition(|item| lines[item.line].checkbox().is_some());
+        let is_numbered = |line: usize| lines[line].item().is_some_and(|it| it.number.is_some());
+        let (wanted, ruled_out): (Vec<_>, Vec<_>) = boxes
+            .into_iter()
+            .partition(|item| !item.topic.rules_out_tasks());
+        // Then the numbered items are the tasks.
+        if wanted.iter().all(|item| item.root.is_some_and(is_numbered)) {
+            return Self::plain(Vec::new());
         }
-        let mut list = Self {
-            dialect: Dialect::Plain,
-            items,
-        };
+        let mut list = Self::plain(wanted);
+        if list.is_mostly(&TASK_IDS) {
+            let has_id = |item: &ListItem| item.has_style(&TASK_IDS);
+            list.items.extend(ruled_out.into_iter().filter(has_id));
+            list.items.sort_by_key(|item| item.line);
+        }
+        list.groups = list.items.iter().filter_map(|item| item.root).collect();
+        let ungrouped = list.items.iter().filter(|item| item.root.is_none());
+        let lists: HashSet<_> = ungrouped.map(|item| item.list).collect();
+        list.unboxed = others;
+        list.unboxed.retain(|item| {
+            item.root.is_none()
+                && lists.contains(&item.list)
+                && matches!(item.topic, Topic::Work | Topic::Approach | Topic::Unknown)
+        });
         list.dialect = list.recognise(lines);
         list
     }
 
+    /// The outermost items with no box under these topics: the numbered ones, or else the bullets.
+    pub fn of_items(
+        lines: &[Line<'a>],
+        settings: &[Setting],
+        topics: &[Topic],
+        numbered: bool,
+    ) -> Self {
+        let mut items = list_items(lines, settings);
+        items.retain(|item| {
+            let is_fit = |it: &Item| it.checkbox.is_none() && it.number.is_some() == numbered;
+            item.root.is_none()
+                && topics.contains(&item.topic)
+                && lines[item.line].item().is_some_and(is_fit)
+        });
+        Self::plain(items)
+    }
+
+    fn plain(items: Vec<ListItem<'a>>) -> Self {
+        Self {
+            dialect: Dialect::Plain,
+            items,
+            unboxed: Vec::new(),
+            groups: HashSet::new(),
+        }
+    }
+
     fn labels(&self) -> impl Iterator<Item = &Label<'a>> {
-        self.items.iter().filter_map(|(_, label)| label.as_ref())
+        self.items.iter().filter_map(|item| item.label.as_ref())
+    }
+
+    /// Whether a planning tool has numbered the boxes as its tasks.
+    pub fn has_ids(&self) -> bool {
+        self.dialect != Dialect::Plain
     }
 
     /// Whether at least half of the items have an id in one of these styles.
@@ -83,7 +122,7 @@ impl<'a> Checklist<'a> {
         let numbers = [Style::Whole, Style::Dotted];
         let first_number = self.labels().find(|label| numbers.contains(&label.style));
         let under_numbered_heading = || {
-            let first = self.items.first().map_or(0, |item| item.0);
+            let first = self.items.first().map_or(0, |item| item.line);
             let group = lines[..first]
                 .iter()
                 .rev()
@@ -103,67 +142,90 @@ impl<'a> Checklist<'a> {
         }
     }
 
-    pub fn entries(&self, lines: &[Line]) -> Vec<Entry> {
+    pub fn entries(&self, lines: &[Line], remarks: &mut Remarks) -> Vec<Entry> {
+        let own_style = match self.dialect {
+            Dialect::Speckit => Some(Style::Coded),
+            Dialect::Kiro => Some(Style::Whole),
+            Dialect::Openspec | Dialect::Plain => None,
+        };
+        let has_own_id = |item: &ListItem| own_style.is_none_or(|style| item.has_style(&[style]));
+        let with_ids = self.items.iter().filter(|item| has_own_id(item));
+        let task_lists: HashSet<_> = with_ids.map(|item| item.list).collect();
         let mut entries = Vec::new();
         let mut sub_items = HashSet::new();
-        for (line, label) in &self.items {
-            let style = label.as_ref().map(|label| label.style);
-            let label = match (self.dialect, style) {
-                (Dialect::Kiro, Some(Style::Dotted)) => {
-                    sub_items.insert(*line);
-                    continue;
+        let has_other_boxes = self
+            .items
+            .iter()
+            .any(|item| item.topic != Topic::Background);
+        for item in &self.items {
+            let is_open = lines[item.line].checkbox().is_some_and(|it| !it.ticked);
+            if self.dialect == Dialect::Kiro && item.has_style(&[Style::Dotted]) {
+                sub_items.insert(item.line);
+            } else if has_own_id(item) {
+                if is_open && item.topic == Topic::Background && has_other_boxes {
+                    remarks.doubt(
+                        lines,
+                        item.line,
+                        "may only be a note, and is taken for a task",
+                    );
                 }
-                (Dialect::Speckit, Some(Style::Coded)) | (Dialect::Kiro, Some(Style::Whole)) => {
-                    label.as_ref()
+                entries.extend(self.entry(lines, item, true));
+            } else if task_lists.contains(&item.list) {
+                if is_open {
+                    remarks.doubt(lines, item.line, "has no id, and is taken for a task");
                 }
-                (Dialect::Speckit | Dialect::Kiro, _) => continue,
-                // "2.4 GHz support" and "T5 model" are titles.
-                (Dialect::Plain, Some(Style::Dotted | Style::Coded)) => None,
-                _ => label.as_ref(),
-            };
-            let Some(item) = lines[*line].item() else {
-                continue;
-            };
-            entries.push(Entry {
-                line: *line,
-                id: label
-                    .map(|label| label.id)
-                    .or(item.number)
-                    .map(str::to_owned),
-                title: label
-                    .map(Label::title)
-                    .filter(|title| !title.is_empty())
-                    .unwrap_or_else(|| item.text.to_owned()),
-                done: item
-                    .checkbox
-                    .as_ref()
-                    .is_some_and(|checkbox| checkbox.ticked),
-                body: Vec::new(),
-                detail: 0..0,
-                tickable: item.checkbox.is_some(),
-            });
+                entries.extend(self.entry(lines, item, false));
+            }
         }
+        for item in &self.unboxed {
+            let is_detail = pattern!(
+                r"(?i)^\W*_?(?:notes?|depends on|blocked by|dependencies|requirements|files?|verify|status|owner|date|branch|example)[*_]*:"
+            );
+            let is_peer = match self.dialect {
+                Dialect::Plain => !is_detail.is_match(lines[item.line].words()),
+                _ => item.has_style(&TASK_IDS),
+            };
+            if is_peer && self.groups.contains(&item.line) {
+                let what = "has no box, and is taken for the name of the tasks under it";
+                remarks.doubt(lines, item.line, what);
+            } else if is_peer {
+                remarks.doubt(lines, item.line, "has no box, and is taken for a task");
+                entries.extend(self.entry(lines, item, has_own_id(item)));
+            }
+        }
+        entries.sort_by_key(|entry| entry.line);
         if self.dialect == Dialect::Plain {
             forget_repeated_ids(&mut entries);
         }
         for position in 0..entries.len() {
             let next = entries.get(position + 1).map(|next| next.line);
-            entries[position].body = body(lines, entries[position].line, next, &sub_items);
+            let start = entries[position].line;
+            entries[position].body = body(lines, start, next, &sub_items, &self.groups);
         }
         attach_details(lines, &mut entries);
         entries
     }
-}
 
-/// Numbers that start again in each list are not ids.
-fn forget_repeated_ids(entries: &mut [Entry]) {
-    let mut seen = HashSet::new();
-    if !entries
-        .iter()
-        .filter_map(|entry| entry.id.as_ref())
-        .all(|id| seen.insert(id))
-    {
-        entries.iter_mut().for_each(|entry| entry.id = None);
+    fn entry(&self, lines: &[Line], listed: &ListItem, has_id: bool) -> Option<Entry> {
+        // "2.4 GHz support" and "T5 model" are titles.
+        let is_title =
+            self.dialect == Dialect::Plain && listed.has_style(&[Style::Dotted, Style::Coded]);
+        let label = listed.label.as_ref().filter(|_| has_id && !is_title);
+        let item = lines[listed.line].item()?;
+        let id = label.map(|label| label.id).or(item.number);
+        Some(Entry {
+            line: listed.line,
+            id: id.filter(|_| has_id).map(str::to_owned),
+            title: label
+                .map(Label::title)
+                .filter(|title| !title.is_empty())
+                .unwrap_or_else(|| item.text.to_owned()),
+            done: item.checkbox.as_ref().is_some_and(|it| it.ticked),
+            body: Vec::new(),
+            detail: 0..0,
+            group: listed.root,
+            tickable: item.checkbox.is_some(),
+        })
     }
 }
 
@@ -173,6 +235,7 @@ fn body(
     start: usize,
     next: Option<usize>,
     sub_items: &HashSet<usize>,
+    groups: &HashSet<usize>,
 ) -> Vec<usize> {
     let between = start + 1..next.unwrap_or(lines.len());
     let ends_list = next.is_none()
@@ -185,13 +248,17 @@ fn body(
         let outdented = line.indent <= lines[start].indent;
         inside = match line.kind {
             Kind::Heading(..) | Kind::Rule if outdented => false,
+            Kind::Item(_) if sub_items.contains(&index) => true,
+            Kind::Item(_) if groups.contains(&index) => false,
+            Kind::Item(_) if outdented && line.checkbox().is_some() => false,
+            Kind::Item(_) if line.indent + 1 < lines[start].indent => false,
             // Prose between two tasks is about the first. After the last, it is about them all.
             Kind::Prose if outdented && lines[index - 1].is_blank() => {
                 let is_caption =
                     line.text.starts_with("**") && line.text.trim_end_matches(':').ends_with("**");
                 inside && !ends_list && !is_caption
             }
-            _ => inside || sub_items.contains(&index),
+            _ => inside,
         };
         inside
     };
@@ -204,19 +271,18 @@ fn attach_details(lines: &[Line], entries: &mut [Entry]) {
     let mut by_title = HashMap::new();
     for (position, entry) in entries.iter().enumerate() {
         by_id.extend(entry.id.clone().map(|id| (id, position)));
-        by_title
-            .entry(entry.title.to_lowercase())
-            .or_insert(position);
+        let title = Label::of_heading(&entry.title).map_or(entry.title.clone(), |it| it.title());
+        by_title.entry(title.to_lowercase()).or_insert(position);
     }
     let mut taken_to = 0;
     for (start, line) in lines.iter().enumerate() {
         let Some((level, title)) = line.heading().filter(|_| start >= taken_to) else {
             continue;
         };
-        let label = Label::of(title);
+        let label = Label::of_heading(title);
         let named = label
             .as_ref()
-            .filter(|label| !matches!(label.style, Style::Whole | Style::Dotted));
+            .filter(|label| !matches!(label.style, Style::Whole | Style::Dotted | Style::Phase));
         let title = label
             .as_ref()
             .map_or(title.to_owned(), Label::title)

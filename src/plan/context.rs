@@ -3,24 +3,18 @@
 use super::draft::{opening, paragraphs};
 use super::lines::{Line, join};
 use super::markdown::Entry;
+use super::topic::{Setting, Topic};
 
 /// A phase's text is copied into each of its tasks, so it is bounded for one task and for all.
 const PHASE_BYTES: usize = 3000;
 const ALL_PHASES_BYTES: usize = 32 * 1024 * 1024;
 
-/// Sections that belong to the goal even when they come after the tasks.
-const AIMS: [&str; 5] = [
-    "overview",
-    "goal",
-    "goals",
-    "success criteria",
-    "technical details",
-];
-
 /// A heading and the lines under it that no task owns.
 struct Section<'a> {
     level: usize,
     title: &'a str,
+    /// The line of its heading.
+    start: usize,
     parent: Option<usize>,
     lines: Vec<&'a Line<'a>>,
     holds_tasks: bool,
@@ -34,7 +28,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn gather(lines: &[Line], entries: &[Entry]) -> Self {
+    pub fn gather(lines: &[Line], settings: &[Setting], entries: &[Entry]) -> Self {
         let (sections, headings) = sections(lines, entries);
         let limit = PHASE_BYTES.min(ALL_PHASES_BYTES / entries.len().max(1));
         let first = headings.first().copied().unwrap_or(0);
@@ -43,7 +37,13 @@ impl Context {
         for (number, section) in sections.iter().enumerate() {
             let text = join(section.lines.iter().copied());
             let is_top = number == 0 || (number == 1 && section.level == 1);
-            let is_aim = AIMS.contains(&section.title.to_lowercase().as_str());
+            // These bear on every task, even when they come after the last.
+            let is_aim = match settings[section.start].topic {
+                Topic::Checks | Topic::Excluded | Topic::Background | Topic::Reference => {
+                    !section.holds_tasks
+                }
+                Topic::Work | Topic::Approach | Topic::Unknown => false,
+            };
             let is_preface =
                 number < first && !section.holds_tasks && !section.title.starts_with("Format:");
             let in_goal = is_top || is_aim || is_preface;
@@ -77,14 +77,15 @@ fn sections<'a>(lines: &'a [Line<'a>], entries: &[Entry]) -> (Vec<Section<'a>>, 
     for line in entries.iter().flat_map(Entry::lines) {
         owned[line] = true;
     }
-    let section = |level, title, parent| Section {
+    let section = |level, title, start, parent| Section {
         level,
         title,
+        start,
         parent,
         lines: Vec::new(),
         holds_tasks: false,
     };
-    let mut sections = vec![section(0, "", None)];
+    let mut sections = vec![section(0, "", 0, None)];
     let mut open = vec![0];
     let mut headings = Vec::with_capacity(entries.len());
     for (index, line) in lines.iter().enumerate() {
@@ -94,7 +95,7 @@ fn sections<'a>(lines: &'a [Line<'a>], entries: &[Entry]) -> (Vec<Section<'a>>, 
         if let Some((level, title)) = line.heading().filter(|_| opens_task || !owned[index]) {
             open.retain(|&outer| sections[outer].level < level);
             if !opens_task {
-                sections.push(section(level, title, open.last().copied()));
+                sections.push(section(level, title, index, open.last().copied()));
                 open.push(sections.len() - 1);
             }
         }

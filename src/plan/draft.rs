@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
-use super::{Plan, Task, TaskId, order};
+use super::{Plan, Remarks, Task, TaskId, order};
 use crate::error::Error;
 use crate::text::plain;
 
-const GOAL_BYTES: usize = 4096;
+const GOAL_BYTES: usize = 32 * 1024;
 
 pub struct Outline {
     pub dialect: &'static str,
@@ -32,9 +32,11 @@ pub struct Draft {
     pub extras: Extras,
 }
 
-/// What only a plan that the team wrote says of a task.
+/// What only some dialects say of a task.
 #[derive(Default)]
 pub struct Extras {
+    /// The plan has called it off.
+    pub set_aside: bool,
     pub examples: Vec<String>,
     pub unprovable: Option<String>,
     pub checkpoint: Option<String>,
@@ -122,13 +124,15 @@ pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 impl Outline {
-    pub fn into_plan(self) -> Result<Plan, Fault> {
+    pub fn into_plan(self, remarks: Remarks) -> Result<Plan, Fault> {
         let needs = order::resolve(&self.tasks)?;
         let ids: Vec<_> = self
             .tasks
             .iter()
             .map(|task| TaskId::new(&task.id))
             .collect();
+        let set_aside = self.tasks.iter().filter(|task| task.extras.set_aside);
+        let set_aside = set_aside.map(|task| TaskId::new(&task.id)).collect();
         let tasks = self.tasks.into_iter().zip(needs).map(|(task, needs)| Task {
             id: TaskId::new(task.id),
             title: plain(&task.title)
@@ -147,6 +151,8 @@ impl Outline {
             goal: opening(&plain(&self.goal), GOAL_BYTES),
             tasks: tasks.collect(),
             validation: self.validation,
+            set_aside,
+            remarks,
         })
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::draft::{Draft, Fault, Outline, Place, paragraphs, positions};
+use super::draft::{Draft, Extras, Fault, Outline, Place, paragraphs, positions};
 use super::fields::{describe, words};
-use crate::text::headline;
+use super::remarks::Remarks;
+use crate::text::{headline, listed, plain};
 
 const ID_CHARACTERS: usize = 64;
 
@@ -32,7 +33,7 @@ pub fn source(text: &str, name: &str) -> Option<String> {
     (opens_json || name.to_lowercase().ends_with(".json")).then_some(source)
 }
 
-pub fn read(source: &str) -> Result<Outline, Fault> {
+pub fn read(source: &str, remarks: &mut Remarks) -> Result<Outline, Fault> {
     let root: Value = serde_json::from_str(source).map_err(|error| {
         let reason = error.to_string();
         let reason = reason.split(" at line ").next().unwrap_or_default();
@@ -50,6 +51,23 @@ pub fn read(source: &str) -> Result<Outline, Fault> {
     let mut tasks = Vec::with_capacity(list.len());
     for (position, value) in list.iter().enumerate() {
         tasks.push(draft(value, position, format!("{path}[{position}]"))?);
+    }
+    let set_aside = tasks.iter().filter(|task| task.extras.set_aside);
+    let set_aside = Vec::from_iter(set_aside.map(|task| &task.id));
+    if !set_aside.is_empty() {
+        let ids = headline(&listed(set_aside), 400);
+        let remark = format!("The tasks that are cancelled or deferred: {ids}.");
+        remarks.left_out.push(remark);
+    }
+    let tags = root.as_object().into_iter().flatten();
+    let others = tags
+        .filter(|(tag, holder)| holder["tasks"].get(0).is_some() && format!("{tag}.tasks") != path);
+    let others = Vec::from_iter(others.map(|(tag, _)| plain(tag)));
+    if !others.is_empty() {
+        let tags = headline(&listed(others), 400);
+        remarks
+            .left_out
+            .push(format!("The tasks of other tags: {tags}."));
     }
     let positions = positions(&tasks)?;
     if is_ralph {
@@ -163,6 +181,14 @@ fn draft(value: &Value, position: usize, path: String) -> Result<Draft, Fault> {
     let status = words(&value["status"]).unwrap_or_default().to_lowercase();
     let finished =
         value["passes"].is_null() && ["done", "completed"].contains(&status.trim_end_matches('.'));
+    let called_off = [
+        "cancelled",
+        "canceled",
+        "deferred",
+        "skipped",
+        "wont-do",
+        "wontfix",
+    ];
     Ok(Draft {
         id,
         title,
@@ -172,7 +198,10 @@ fn draft(value: &Value, position: usize, path: String) -> Result<Draft, Fault> {
         open_boxes: Vec::new(),
         declared: Vec::new(),
         implied: Vec::new(),
-        extras: Default::default(),
+        extras: Extras {
+            set_aside: !passes && called_off.contains(&status.trim_end_matches('.')),
+            ..Extras::default()
+        },
     })
 }
 

@@ -18,6 +18,10 @@ pub enum Style {
     Dotted,
     /// `AC-3:`
     Tagged,
+    /// `US-003:`, `T-003:` or `Story 3:`, in a heading
+    Story,
+    /// `Phase 3` or `Part 3`, in a heading
+    Phase,
 }
 
 pub struct Label<'a> {
@@ -57,14 +61,55 @@ static FORMS: LazyLock<Vec<(Style, Regex)>> = LazyLock::new(|| {
     .collect()
 });
 
+/// In a heading these need no colon. In a list, "Step 2 of the form is slow" is a title.
+static HEADING_FORMS: LazyLock<Vec<(Style, Regex)>> = LazyLock::new(|| {
+    let end = r"(?:[:：.)*\s–—]|$)";
+    let group = "phase|part|stage|milestone|sprint|chunk|week|workstream";
+    [
+        (
+            Style::Story,
+            format!(r"((?:US-?|(?:T|TASK|STORY)-|T0){NUMBER}(?:-[0-9]{{1,9}})?){end}"),
+        ),
+        (Style::Story, format!(r"(T{NUMBER})(?:\s*[:–—]|\s-\s|\.\s)")),
+        (
+            Style::Story,
+            format!(r"(?i:(?:user )?story)\s+#?((?:[A-Z]{{1,4}}-)?{NUMBER}){end}"),
+        ),
+        (
+            Style::Task,
+            format!(r"(?i:task|iteration)\s*#?({NUMBER}){end}"),
+        ),
+        (Style::Step, format!(r"(?i:step)\s*#?({NUMBER}){end}")),
+        (
+            Style::Phase,
+            format!(r"(?:(?i:{group})|PR)\s+({NUMBER}[A-Z]?|[IVX]{{1,4}}|[A-Z]){end}"),
+        ),
+        (Style::Whole, r"([0-9]{1,3}[a-z]?)[):]\s".to_owned()),
+    ]
+    .into_iter()
+    .map(|(style, form)| (style, Regex::new(&format!("^{form}")).expect("valid")))
+    .collect()
+});
+
 impl<'a> Label<'a> {
     pub fn of(text: &'a str) -> Option<Self> {
+        Self::among(&FORMS, text)
+    }
+
+    pub fn of_heading(text: &'a str) -> Option<Self> {
+        match Self::of(text) {
+            Some(label) if !matches!(label.style, Style::Coded | Style::Tagged) => Some(label),
+            label => Self::among(&HEADING_FORMS, text).or(label),
+        }
+    }
+
+    fn among(forms: &[(Style, Regex)], text: &'a str) -> Option<Self> {
         // Bold, and status signs such as a green tick, may come before the id.
         let bare = text.trim_start_matches(|c: char| {
-            "* ".contains(c) || !(c.is_ascii() || c.is_alphanumeric())
+            "*~ ".contains(c) || !(c.is_ascii() || c.is_alphanumeric())
         });
         let opens_bold = text[..text.len() - bare.len()].contains("**");
-        let (style, id) = FORMS.iter().find_map(|(style, form)| {
+        let (style, id) = forms.iter().find_map(|(style, form)| {
             let found = form.is_match(bare).then(|| form.captures(bare))??;
             Some((*style, found.get(1)?))
         })?;

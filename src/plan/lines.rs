@@ -35,6 +35,8 @@ pub struct Item<'a> {
 
 pub struct Checkbox {
     pub ticked: bool,
+    /// `[-]`
+    pub dashed: bool,
     /// `[ ]*`
     pub optional: bool,
     /// What stands between the brackets, as a range of the whole text.
@@ -57,6 +59,15 @@ impl<'a> Line<'a> {
         match self.kind {
             Kind::Heading(level, title) => Some((level, title)),
             _ => None,
+        }
+    }
+
+    /// Without the marks of a heading or an item.
+    pub fn words(&self) -> &'a str {
+        match &self.kind {
+            Kind::Heading(_, title) => title,
+            Kind::Item(item) => item.text,
+            _ => self.text.trim_start(),
         }
     }
 
@@ -85,7 +96,8 @@ pub fn join<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> String {
     text
 }
 
-pub fn scan(text: &str) -> Vec<Line<'_>> {
+/// A code block that is open at one of the lines in `block_ends` stops before it.
+pub fn scan<'a>(text: &'a str, block_ends: &[usize]) -> Vec<Line<'a>> {
     let raw = split(text);
     let wrapping = wrapping(&raw);
     let last_comment_end = text.rfind("-->");
@@ -96,6 +108,7 @@ pub fn scan(text: &str) -> Vec<Line<'_>> {
         let content = text.trim_start_matches(is_space);
         let margin = &text[..text.len() - content.len()];
         let indent = margin.chars().map(width).sum();
+        fence.take_if(|_| block_ends.contains(&index));
         let kind = if wrapping.iter().any(|range| range.contains(&index)) {
             Kind::Hidden
         } else if let Some(opener) = fence {
@@ -170,7 +183,7 @@ fn wrapping(lines: &[(usize, &str)]) -> [Range<usize>; 2] {
     [0..0, 0..0]
 }
 
-fn opens_fence(content: &str) -> Option<(&str, &str)> {
+pub fn opens_fence(content: &str) -> Option<(&str, &str)> {
     let content = marker(content).map_or(content, |(_, rest)| rest);
     let mark = content.chars().next().filter(|c| "`~".contains(*c))?;
     let language = content.trim_start_matches(mark);
@@ -178,7 +191,7 @@ fn opens_fence(content: &str) -> Option<(&str, &str)> {
     (opener.len() >= 3 && !language.contains(mark)).then_some((opener, language.trim()))
 }
 
-fn classify(content: &str, indent: usize, start: usize) -> Kind<'_> {
+pub fn classify(content: &str, indent: usize, start: usize) -> Kind<'_> {
     if content.is_empty() {
         return Kind::Blank;
     }
@@ -188,6 +201,13 @@ fn classify(content: &str, indent: usize, start: usize) -> Kind<'_> {
         let closed = title.trim_end_matches('#');
         let title = if closed.ends_with(' ') { closed } else { title };
         return Kind::Heading(level, title.trim());
+    }
+    // Get Shit Done wraps its tasks in tags.
+    let tagged = content.strip_prefix("<name>");
+    if let Some(title) = tagged.and_then(|rest| rest.strip_suffix("</name>"))
+        && title.starts_with("Task ")
+    {
+        return Kind::Heading(3, title);
     }
     let is_rule = |mark| content.chars().all(|c| c == mark || c == ' ');
     if content.len() >= 3 && ['-', '*', '_'].into_iter().any(is_rule) {
@@ -240,6 +260,7 @@ fn checkbox(text: &str, start: usize) -> Option<(Checkbox, &str)> {
         .find_map(|star| after.strip_prefix(star));
     let checkbox = Checkbox {
         ticked,
+        dashed: mark == "-",
         optional: starred.is_some(),
         inside: start + 1..start + 1 + inside.len(),
     };

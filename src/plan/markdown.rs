@@ -3,16 +3,20 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::checklist::{Checklist, Dialect};
+use super::checklist::Dialect;
 use super::colour::Uncoloured;
 use super::context::Context;
 use super::declared::{Declaration, Ids};
-use super::draft::{Draft, Fault, Outline, Place, paragraphs, positions};
-use super::label::{Style, marks};
+use super::draft::{Draft, Extras, Fault, Outline, Place, paragraphs, positions};
+use super::label::{Label, marks};
 use super::lines::{Kind, Line, join, scan};
 use super::order::{Pace, phased};
-use super::sections::TaskHeading;
-use super::{sections, validation};
+use super::remarks::Remarks;
+use super::topic::{self, Topic};
+use super::{TaskId, fences, leftovers, shapes, standing, validation};
+
+/// What follows it in a description is about a group of tasks.
+pub const LISTED_UNDER: &str = "This task is listed under:\n";
 
 /// Each line takes memory, however short it is.
 const MOST_LINES: usize = 1_000_000;
@@ -27,6 +31,8 @@ pub struct Entry {
     pub body: Vec<usize>,
     /// More lines that describe it.
     pub detail: Range<usize>,
+    /// The bullet that it is listed under.
+    pub group: Option<usize>,
     /// Whether ticking its boxes would make it done.
     pub tickable: bool,
 }
@@ -41,7 +47,7 @@ impl Entry {
     }
 }
 
-pub fn read(text: &str) -> Result<Outline, Fault> {
+pub fn read(text: &str, remarks: &mut Remarks) -> Result<Outline, Fault> {
     if text.matches('\n').count().max(text.matches('\r').count()) > MOST_LINES {
         return Err(Fault::new(
             "the plan is too large: it has more than a million lines",
@@ -49,23 +55,22 @@ pub fn read(text: &str) -> Result<Outline, Fault> {
         ));
     }
     let text = Uncoloured::from(text);
-    let mut lines = scan(&text.text);
+    let mut lines = fences::scan_repaired(&text.text, remarks);
     let validation = validation::take(&mut lines);
-    let list = Checklist::find(&lines);
-    let headings = sections::headings(&lines);
-    let by_heading = tasks_are_headings(&lines, &headings, &list);
-    let (dialect, entries) = match by_heading {
-        true => (
-            sections::dialect(&lines),
-            sections::entries(&lines, &headings),
-        ),
-        false => (list.dialect.name(), list.entries(&lines)),
-    };
-    if entries.is_empty() {
+    shapes::promote_bold_lines(&mut lines);
+    let settings = topic::settings(&lines);
+    let reading = shapes::read(&lines, &settings, remarks);
+    if reading.entries.is_empty() {
         return Err(no_tasks(&lines));
     }
-    let is_phased = !by_heading && list.dialect == Dialect::Speckit;
-    let context = Context::gather(&lines, &entries);
+    leftovers::remark_on(&lines, &settings, &reading, remarks);
+    let dialect = reading.dialect;
+    let entries = reading.entries;
+    let is_phased = dialect == Dialect::Speckit.name();
+    // Tasks that come straight after "## Non-goals", with no section of their own, are not among them.
+    let is_excluded = |entry: &Entry| settings[entry.line].topic == Topic::Excluded;
+    let lack_a_section = entries.iter().all(is_excluded);
+    let context = Context::gather(&lines, &settings, &entries);
     let mut tasks = Vec::with_capacity(entries.len());
     let mut paces = Vec::with_capacity(entries.len());
     for (position, (entry, id)) in entries.iter().zip(ids(&entries)).enumerate() {
@@ -77,19 +82,39 @@ pub fn read(text: &str) -> Result<Outline, Fault> {
         });
         let boxes = entry.own_lines().filter_map(|line| lines[line].checkbox());
         let open = boxes.filter(|checkbox| entry.tickable && !checkbox.ticked);
+        let has_boxes = entry
+            .own_lines()
+            .any(|line| lines[line].checkbox().is_some());
+        let is_marked_done = !has_boxes && standing::is_marked_done(&lines[entry.line]);
+        if is_marked_done {
+            remarks.doubt(&lines, entry.line, "seems to be done, and is not built");
+        }
+        let is_excluded = is_excluded(entry) && !lack_a_section;
+        let dash_calls_off = dialect == Dialect::Plain.name();
+        let set_aside = !entry.done
+            && !is_marked_done
+            && standing::is_called_off(&lines, entry, is_excluded, dash_calls_off, remarks);
         tasks.push(Draft {
             id,
             title: title.to_owned(),
             description: describe(&lines, entry, &marks, context.phase(position)),
-            done: entry.done,
+            done: entry.done || is_marked_done,
             place: Place::Line(entry.line + 1),
             open_boxes: open
                 .map(|checkbox| text.original(&checkbox.inside))
                 .collect(),
             declared: Vec::new(),
             implied: Vec::new(),
-            extras: Default::default(),
+            extras: Extras {
+                set_aside,
+                ..Extras::default()
+            },
         });
+    }
+    remarks.doubts.sort_by_key(|doubt| doubt.line);
+    for doubt in &mut remarks.doubts {
+        let position = entries.binary_search_by_key(&doubt.line, |entry| entry.line);
+        doubt.task = position.ok().map(|at| TaskId::new(&tasks[at].id));
     }
     let mut ids = Ids::new(&tasks, positions(&tasks)?);
     for (position, (entry, task)) in entries.iter().zip(&mut tasks).enumerate() {
@@ -112,26 +137,16 @@ pub fn read(text: &str) -> Result<Outline, Fault> {
     })
 }
 
-/// In a file with both task headings and a list, decides which of them holds the tasks.
-fn tasks_are_headings(lines: &[Line], headings: &[TaskHeading], list: &Checklist) -> bool {
-    let Some(first) = headings.first() else {
-        return false;
-    };
-    let has_own_boxes = lines[first.line..]
+/// Numbers that start again in each list are not ids.
+pub fn forget_repeated_ids(entries: &mut [Entry]) {
+    let mut seen = HashSet::new();
+    if !entries
         .iter()
-        .any(|line| line.checkbox().is_some());
-    let listed_above = |position: usize| {
-        list.items.get(position).is_some_and(|(line, label)| {
-            let same_id = label
-                .as_ref()
-                .is_some_and(|label| label.id == headings[position].label.id);
-            *line < first.line && lines[*line].checkbox().is_some() && same_id
-        })
-    };
-    let only_detail_the_list = !has_own_boxes && (0..headings.len()).all(listed_above);
-    let only_group_the_list = (list.dialect == Dialect::Speckit && list.is_mostly(&[Style::Coded]))
-        || (headings.iter().all(|heading| heading.level == 2) && list.is_mostly(&[Style::Dotted]));
-    !only_detail_the_list && !only_group_the_list
+        .filter_map(|entry| entry.id.as_ref())
+        .all(|id| seen.insert(id))
+    {
+        entries.iter_mut().for_each(|entry| entry.id = None);
+    }
 }
 
 /// Each task's own id, else its position, kept clear of the ids that the plan gives.
@@ -168,10 +183,14 @@ fn describe(lines: &[Line], entry: &Entry, marks: &[&str], phase: &str) -> Strin
         "" => String::new(),
         text => format!("{caption}{text}"),
     };
+    let group = entry.group.map_or("", |line| lines[line].words());
     paragraphs([
         join(entry.lines().skip(1).map(|line| &lines[line])),
         captioned("Marked: ", &marks.join(" ")),
-        captioned("This task is listed under:\n", phase),
+        captioned(
+            LISTED_UNDER,
+            &paragraphs([phase.to_owned(), group.to_owned()]),
+        ),
     ])
 }
 
@@ -186,7 +205,28 @@ fn no_tasks(lines: &[Line]) -> Fault {
         _ => Fault::new(
             "no tasks were found",
             "Write each task, outside any code block, as a box (`- [ ] Add a login page`), \
-             a numbered item, or a heading (`### Task 1: Add a login page`).",
+             a numbered item, or a heading (`### Task 1: Add a login page`). \
+             Or have the Planner make a plan of this file: `autobots team start FILE`.",
         ),
     }
+}
+
+/// The open boxes of the first open item with this title, whether or not that item is a task.
+pub fn boxes_titled(text: &str, title: &str) -> Vec<Range<usize>> {
+    let text = Uncoloured::from(text);
+    let lines = scan(&text.text, &[]);
+    let is_open = |line: &&Line| line.checkbox().is_some_and(|checkbox| !checkbox.ticked);
+    let is_it = |line: &Line| {
+        let own = Label::of(line.words()).map_or(line.words().to_owned(), |label| label.title());
+        let mut titles = [marks(&own, false).1, line.words()].into_iter();
+        is_open(&line) && titles.any(|own| own.split_whitespace().eq(title.split_whitespace()))
+    };
+    let Some(start) = lines.iter().position(is_it) else {
+        return Vec::new();
+    };
+    let is_under = |line: &&Line| line.is_blank() || line.indent > lines[start].indent;
+    let item = std::iter::once(&lines[start]).chain(lines[start + 1..].iter().take_while(is_under));
+    item.filter(is_open)
+        .filter_map(|line| Some(text.original(&line.checkbox()?.inside)))
+        .collect()
 }

@@ -5,16 +5,23 @@ mod colour;
 mod context;
 mod declared;
 mod draft;
+mod fences;
 mod fields;
 mod json;
 mod label;
+mod leftovers;
 mod lines;
 mod markdown;
 mod native;
+mod nesting;
 mod order;
+mod remarks;
 mod sections;
+mod shapes;
+mod standing;
 #[cfg(test)]
 mod tests;
+mod topic;
 mod validation;
 
 use std::fmt;
@@ -24,6 +31,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::text;
 pub use native::{bullets_under, render};
+pub use remarks::Remarks;
 
 /// The size of the largest plan that is read.
 pub const MAX_BYTES: u64 = 10 * 1024 * 1024;
@@ -88,6 +96,16 @@ pub struct Task {
 }
 
 impl Task {
+    /// What the plan asks of it, without its progress, its layout or the headings above it.
+    pub fn own_words(&self) -> String {
+        let own = self.description.split(markdown::LISTED_UNDER).next();
+        let progress = text::pattern!(r"(?m)\[.?\]|^\s*Status: .*$");
+        let own = progress.replace_all(own.unwrap_or_default(), "");
+        let parts = [self.title.as_str(), &own].into_iter();
+        let parts = parts.chain(self.examples.iter().map(String::as_str));
+        Vec::from_iter(parts.flat_map(str::split_whitespace)).join(" ")
+    }
+
     pub fn titled(id: TaskId, title: String) -> Self {
         Self {
             id,
@@ -110,6 +128,22 @@ pub struct Plan {
     pub tasks: Vec<Task>,
     /// The commands under `## Validation Commands`.
     pub validation: Vec<String>,
+    /// The tasks that the plan has called off. They count as skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<TaskId>,
+    #[serde(skip)]
+    pub remarks: Remarks,
+}
+
+impl Plan {
+    pub fn is_a_guess(&self) -> bool {
+        !self.remarks.doubts.is_empty()
+    }
+
+    /// Whether the plan asks for this task to be built.
+    pub fn wants(&self, task: &Task) -> bool {
+        !task.done && !self.set_aside.contains(&task.id)
+    }
 }
 
 /// Reads a plan of any dialect. `name` is the file, as errors should call it.
@@ -120,20 +154,27 @@ pub fn parse(bytes: &[u8], name: &str) -> Result<Plan> {
                 .hint("Check that this is the right file, or split it into smaller plans."),
         );
     }
-    read(&text::decode(bytes), name)
-        .and_then(draft::Outline::into_plan)
+    let mut remarks = Remarks::default();
+    read(&text::decode(bytes), name, &mut remarks)
+        .and_then(|outline| outline.into_plan(remarks))
         .map_err(|fault| fault.in_file(name))
 }
 
 /// The plan with every box of one task ticked and no other byte changed, or `None` if that task
 /// has no open box.
 pub fn tick(bytes: &[u8], id: &TaskId) -> Option<Vec<u8>> {
-    let outline = read(&text::decode(bytes), "").ok()?;
+    let outline = read(&text::decode(bytes), "", &mut Remarks::default()).ok()?;
     let task = outline.tasks.iter().find(|task| task.id == id.as_str())?;
     (!task.open_boxes.is_empty()).then(|| text::overwrite(bytes, &task.open_boxes, b'x'))
 }
 
-fn read(text: &str, name: &str) -> Result<draft::Outline, draft::Fault> {
+/// For a task that an earlier reading of the plan found, and this one takes for a part of something else.
+pub fn tick_titled(bytes: &[u8], title: &str) -> Option<Vec<u8>> {
+    let boxes = markdown::boxes_titled(&text::decode(bytes), title);
+    (!boxes.is_empty()).then(|| text::overwrite(bytes, &boxes, b'x'))
+}
+
+fn read(text: &str, name: &str, remarks: &mut Remarks) -> Result<draft::Outline, draft::Fault> {
     if text.trim().is_empty() {
         return Err(draft::Fault::new(
             "no tasks were found: the file is empty",
@@ -144,7 +185,7 @@ fn read(text: &str, name: &str) -> Result<draft::Outline, draft::Fault> {
         return native::read(text);
     }
     match json::source(text, name) {
-        Some(source) => json::read(&source),
-        None => markdown::read(text),
+        Some(source) => json::read(&source, remarks),
+        None => markdown::read(text, remarks),
     }
 }

@@ -1,49 +1,89 @@
-//! Finds the tasks of a plan that gives each one a heading: superpowers and ralphex.
+//! Finds the tasks of a plan that gives each one a heading.
+
+use std::collections::HashSet;
+use std::ops::Range;
 
 use super::label::{Label, Style};
 use super::lines::{Kind, Line};
-use super::markdown::Entry;
+use super::markdown::{Entry, forget_repeated_ids};
+use super::remarks::Remarks;
+use super::topic::{Setting, Topic};
 
 pub struct TaskHeading<'a> {
     pub line: usize,
     pub level: usize,
-    pub label: Label<'a>,
+    pub label: Option<Label<'a>>,
 }
 
-/// The headings that open a task, without those that only group tasks or divide one.
-pub fn headings<'a>(lines: &[Line<'a>]) -> Vec<TaskHeading<'a>> {
+impl TaskHeading<'_> {
+    fn entry(&self, lines: &[Line], body: Range<usize>) -> Entry {
+        let mut boxes = lines[body.clone()]
+            .iter()
+            .filter_map(Line::checkbox)
+            .peekable();
+        let title = self.label.as_ref().map(Label::title);
+        Entry {
+            line: self.line,
+            id: self.label.as_ref().map(|label| label.id.to_owned()),
+            title: match (title, &self.label) {
+                (Some(title), _) if !title.is_empty() => title,
+                (_, Some(label)) if label.style == Style::Task => format!("Task {}", label.id),
+                _ => lines[self.line].words().to_owned(),
+            },
+            done: boxes.peek().is_some() && boxes.all(|checkbox| checkbox.ticked),
+            body: body.collect(),
+            detail: 0..0,
+            group: None,
+            tickable: true,
+        }
+    }
+}
+
+/// The `Task N` headings, without those that only group tasks or divide one.
+pub fn task_headings<'a>(lines: &[Line<'a>]) -> Vec<TaskHeading<'a>> {
+    let labelled = |read: fn(&'a str) -> Option<Label<'a>>| {
+        lines.iter().enumerate().filter_map(move |(line, text)| {
+            let (level, title) = text.heading()?;
+            let label = read(title).filter(|label| label.style == Style::Task)?;
+            Some((line, level, label))
+        })
+    };
+    let mut ids: HashSet<_> = labelled(Label::of).map(|found| found.2.id).collect();
+    // One alone at the top level is the name of the file.
+    let at_top = labelled(Label::of_heading).filter(|found| found.1 == 1);
+    let top_level = if at_top.count() > 1 { 1 } else { 2 };
     let mut found: Vec<TaskHeading> = Vec::new();
-    for (line, text) in lines.iter().enumerate() {
-        let Some((level @ 2.., title)) = text.heading() else {
-            continue;
-        };
-        let Some(label) = Label::of(title).filter(|label| label.style == Style::Task) else {
-            continue;
-        };
+    for (line, level, label) in labelled(Label::of_heading) {
+        // "Task 2 notes" is about a task that has another heading.
+        let is_remark = Label::of(lines[line].words()).is_none() && !ids.insert(label.id);
         let inside = found.last().filter(|outer| outer.level < level);
-        if level > 3 && inside.is_some() {
+        if level < top_level || is_remark || (level > 3 && inside.is_some()) {
             continue;
         }
-        let is_part = |outer: &TaskHeading| {
-            let part = label.id.strip_prefix(outer.label.id);
+        let is_part = |outer: &Label| {
+            let part = label.id.strip_prefix(outer.id);
             part.is_some_and(|part| part.starts_with(|c: char| !c.is_ascii_digit()))
         };
-        if inside.is_some_and(is_part) {
+        if inside.is_some_and(|outer| outer.label.as_ref().is_some_and(is_part)) {
             found.pop();
         }
+        let label = Some(label);
         found.push(TaskHeading { line, level, label });
     }
     found
 }
 
-pub fn entries(lines: &[Line], headings: &[TaskHeading]) -> Vec<Entry> {
+/// A task runs on over other headings of its own level, unless that is the level of the plan's sections.
+pub fn task_entries(lines: &[Line], headings: &[TaskHeading], remarks: &mut Remarks) -> Vec<Entry> {
     let entry = |(position, heading): (usize, &TaskHeading)| {
         let next = headings
             .get(position + 1)
             .map_or(lines.len(), |next| next.line);
         let outer = |line: usize| {
-            let found = lines[line].heading();
-            found.filter(|&(level, _)| level <= 2 || level < heading.level)
+            lines[line].heading().filter(|&(level, title)| {
+                let ends_task = level <= 2 || Topic::of(title) == Topic::Excluded;
+                level < heading.level || (level == heading.level && ends_task)
+            })
         };
         let end = (heading.line + 1..next)
             .find(|&line| outer(line).is_some())
@@ -54,30 +94,75 @@ pub fn entries(lines: &[Line], headings: &[TaskHeading]) -> Vec<Entry> {
             matches!(pair[0].kind, Kind::Fence("markdown" | "md"))
                 && matches!(pair[1].kind, Kind::Code)
         });
-        let resumes = |line: &usize| outer(*line).is_some_and(|(_, title)| opens_phase(title));
-        let spill = match quotes_markdown && next < lines.len() {
-            true => end..(end..next).find(resumes).unwrap_or(next),
-            false => end..end,
+        let may_be_a_task = |line: &usize| {
+            lines[*line].heading().is_some_and(|(level, title)| {
+                let topic = Topic::of(title);
+                level == heading.level && matches!(topic, Topic::Unknown | Topic::Work)
+            })
         };
-        let mut boxes = lines[body.clone()]
-            .iter()
-            .filter_map(Line::checkbox)
-            .peekable();
-        let title = heading.label.title();
-        Entry {
-            line: heading.line,
-            id: Some(heading.label.id.to_owned()),
-            title: match title.is_empty() {
-                true => format!("Task {}", heading.label.id),
-                false => title,
-            },
-            done: boxes.peek().is_some() && boxes.all(|checkbox| checkbox.ticked),
-            body: body.collect(),
-            detail: spill,
-            tickable: true,
+        for line in body.clone().filter(may_be_a_task) {
+            if !quotes_markdown {
+                let what = "may be a task of its own, and is taken for a part of the one above";
+                remarks.doubt(lines, line, what);
+            }
         }
+        let resumes = |line: &usize| outer(*line).is_some_and(|(_, title)| opens_phase(title));
+        let mut entry = heading.entry(lines, body);
+        if quotes_markdown && next < lines.len() {
+            entry.detail = end..(end..next).find(resumes).unwrap_or(next);
+        }
+        entry
     };
     headings.iter().enumerate().map(entry).collect()
+}
+
+/// The first heading of each user story.
+pub fn stories<'a>(lines: &[Line<'a>], settings: &[Setting]) -> Vec<TaskHeading<'a>> {
+    let mut stories = outermost(lines, |at, label| {
+        label.is_some_and(|label| label.style == Style::Story)
+            && settings[at].topic != Topic::Checks
+    });
+    let mut seen = HashSet::new();
+    stories.retain(|story| seen.insert(story.label.as_ref().map(|label| label.id)));
+    stories
+}
+
+/// The wanted headings that lie under no other wanted one. The file's own title is never one.
+pub fn outermost<'a>(
+    lines: &[Line<'a>],
+    is_wanted: impl Fn(usize, Option<&Label>) -> bool,
+) -> Vec<TaskHeading<'a>> {
+    let levels = lines.iter().filter_map(Line::heading);
+    let has_title = levels.filter(|(level, _)| *level == 1).count() == 1;
+    let mut found = Vec::new();
+    let mut inside = None;
+    for (line, text) in lines.iter().enumerate() {
+        let Some((level, title)) = text.heading() else {
+            continue;
+        };
+        if inside.is_some_and(|outer| outer < level) || (level == 1 && has_title) {
+            continue;
+        }
+        let label = Label::of_heading(title);
+        inside = is_wanted(line, label.as_ref()).then_some(level);
+        found.extend(inside.map(|level| TaskHeading { line, level, label }));
+    }
+    found
+}
+
+/// Each task is its heading's whole section.
+pub fn outline_entries(lines: &[Line], headings: &[TaskHeading]) -> Vec<Entry> {
+    let entry = |heading: &TaskHeading| {
+        let closes = |line: &usize| {
+            let other = lines[*line].heading();
+            other.is_some_and(|(level, _)| level <= heading.level)
+        };
+        let end = (heading.line + 1..lines.len()).find(closes);
+        heading.entry(lines, heading.line + 1..end.unwrap_or(lines.len()))
+    };
+    let mut entries: Vec<_> = headings.iter().map(entry).collect();
+    forget_repeated_ids(&mut entries);
+    entries
 }
 
 /// Whether a heading starts a group of tasks.

@@ -122,6 +122,16 @@ impl Repo {
         head.strip_prefix("refs/heads/").map(str::to_owned)
     }
 
+    /// The same for the worktree at `dir`, with no wait for a git program.
+    pub fn branch_at(dir: &Path) -> Result<Option<String>> {
+        let could_not = |error| Error::environment(format!("could not read HEAD: {error}"));
+        let repo = git2::Repository::open(dir).map_err(could_not)?;
+        let head = repo.find_reference("HEAD").map_err(could_not)?;
+        let target = head.symbolic_target_bytes().unwrap_or_default();
+        let branch = target.strip_prefix(b"refs/heads/");
+        Ok(branch.map(|name| String::from_utf8_lossy(name).into_owned()))
+    }
+
     pub async fn is_default_branch(&self, branch: &str) -> bool {
         let remote_heads = self.git().args([
             "for-each-ref",

@@ -5,6 +5,7 @@
 mod cycle;
 mod earlier;
 mod finding;
+mod plan_edit;
 mod planning;
 mod probes;
 mod rebasing;
@@ -18,6 +19,7 @@ mod weighing;
 pub use cycle::{Phase, Review};
 pub use earlier::{EarlierCheck, FinalCheck};
 pub use finding::{Finding, Origin, Standing};
+pub use plan_edit::PlanEdit;
 pub use probes::WITHHELD;
 pub use run::{Event, Run, Status, TaskState};
 pub use schedule::Action;

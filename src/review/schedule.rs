@@ -142,11 +142,11 @@ impl Run {
         held.map(|(state, _)| &state.task.id).collect()
     }
 
-    /// A task that was ticked or covered out of order does not stand in for those before it.
+    /// A task that was ticked, covered or dropped out of order does not stand in for those before it.
     fn passes_on(&self, at: usize) -> bool {
         matches!(
             self.tasks[at].progress,
-            Progress::Pending | Progress::Ticked | Progress::Covered(_)
+            Progress::Pending | Progress::Ticked | Progress::Covered(_) | Progress::Dropped
         )
     }
 

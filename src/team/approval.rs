@@ -2,16 +2,21 @@
 
 use std::fs;
 use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use similar::TextDiff;
 
 use super::crew::Crew;
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Proposal};
-use crate::journal::{Entry, History};
+use crate::journal::{Entry, History, Journal};
 use crate::plan::{self, Plan, TaskId};
 use crate::review::{Approval, Kind, Outcome, Status, Step, TaskState};
 use crate::text::markdown::inert;
-use crate::text::{decode, headline, listed};
+use crate::text::{clip, decode, headline, listed};
 use crate::trail::{plan_path, spec_path};
+
+const LONGEST_EDIT: usize = 96 * 1024;
 
 /// With `--yes`, approves a plan that the Plan-Critic has accepted.
 pub fn in_advance(crew: &Crew) -> Result<()> {
@@ -44,14 +49,10 @@ pub fn approving(
         .charter
         .worktree
         .join(plan_path(&history.charter.run, &proposal.version));
-    let mut bytes = Vec::new();
-    let read = crate::bounded::open(&path)
-        .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes));
-    let edited = match read {
-        Ok(_) => Some(decode(&bytes).to_string())
-            .filter(|text| may_be_edited && !text.lines().eq(proposal.file.lines())),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(error).or_could_not(format!("read {}", path.display())),
+    let edited = if may_be_edited {
+        typed_over(&path, proposal)?
+    } else {
+        None
     };
     let plan = plan::parse(
         edited.as_ref().unwrap_or(&proposal.file).as_bytes(),
@@ -68,6 +69,60 @@ pub fn approving(
         cycle.review.turn,
         None,
         Step::Approved { approval },
+    ))
+}
+
+/// The text of the proposal's file, if the human has changed it.
+fn typed_over(path: &Path, proposal: &Proposal) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    let read = crate::bounded::open(path)
+        .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes));
+    match read {
+        Ok(_) => {
+            Ok(Some(decode(&bytes).to_string())
+                .filter(|text| !text.lines().eq(proposal.file.lines())))
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).or_could_not(format!("read {}", path.display())),
+    }
+}
+
+/// If `entry` is a reply to a plan whose file the human has edited, keeps the edit and makes it a part of the reply.
+pub fn with_edit(journal: &Journal, entry: Entry) -> Result<Entry> {
+    let (Some(task), Some(Step::Answered { text: reply })) = (entry.task(), entry.step()) else {
+        return Ok(entry);
+    };
+    let proposed = journal.read(|history| {
+        let review = &history.run.get(task)?.review;
+        let proposal = review.proposal.clone()?;
+        let path = plan_path(&history.charter.run, &proposal.version);
+        Some((review.turn, history.charter.worktree.join(path), proposal))
+    });
+    let Some((turn, path, proposal)) = proposed else {
+        return Ok(entry);
+    };
+    let Some(text) = typed_over(&path, &proposal)? else {
+        return Ok(entry);
+    };
+    let [old, new] =
+        [&proposal.file, &text].map(|text| Vec::from_iter(text.lines()).join("\n") + "\n");
+    let diff = TextDiff::from_lines(&old, &new)
+        .unified_diff()
+        .context_radius(8)
+        .to_string();
+    let reply = format!(
+        "{reply}\n\nI also edited the plan's file. Keep these changes (+ is put in, - is taken out):\n{}",
+        clip(&diff, LONGEST_EDIT)
+    );
+    journal.record(Entry::TypedOver {
+        task: task.clone(),
+        text,
+    })?;
+    Ok(Entry::stepped(
+        task,
+        turn,
+        None,
+        Step::Answered { text: reply },
     ))
 }
 
@@ -123,10 +178,12 @@ pub fn versions(crew: &Crew, cycle: &TaskId, tip: &CommitId) -> Result<Vec<(Stri
     let (run, mut files) = (&crew.charter.run, Vec::new());
     crew.journal.read(|history| {
         let mut last = "";
-        for step in history
-            .lines_of(cycle)
-            .filter_map(|line| line.record.entry.step())
-        {
+        for line in history.lines_of(cycle) {
+            let entry = &line.record.entry;
+            if let Entry::TypedOver { text, .. } = entry {
+                files.push((plan_path(run, &format!("{last}-edited")), text.clone()));
+            }
+            let Some(step) = entry.step() else { continue };
             match step {
                 Step::Proposed { proposal } => {
                     last = &proposal.version;
@@ -170,23 +227,21 @@ pub fn in_force(history: &History) -> Option<String> {
 
 /// Once the human's edit is in `commit` under a name of its own, the version that they typed over gets its text back.
 pub fn restore_typed_over(crew: &Crew, cycle: &TaskId, commit: &CommitId) -> Result<()> {
-    let version = crew.journal.read(|history| {
-        Some(
-            history
-                .run
-                .get(cycle)?
-                .review
-                .proposal
-                .as_ref()?
-                .version
-                .clone(),
-        )
+    let versions: Vec<_> = crew.journal.read(|history| {
+        let steps = history.lines_of(cycle).map(|line| line.record.entry.step());
+        let version = |step: Option<&Step>| match step {
+            Some(Step::Proposed { proposal }) => Some(proposal.version.clone()),
+            _ => None,
+        };
+        steps.filter_map(version).collect()
     });
-    let Some(version) = version else {
-        return Ok(());
-    };
+    let mut versions = versions.iter();
+    versions.try_for_each(|version| restore(crew, version, commit))
+}
+
+fn restore(crew: &Crew, version: &str, commit: &CommitId) -> Result<()> {
     let (path, copy) = (
-        plan_path(&crew.charter.run, &version),
+        plan_path(&crew.charter.run, version),
         plan_path(&crew.charter.run, &format!("{version}-edited")),
     );
     let on_disk = crew.repo.root.join(&path);

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::launch::Launch;
 use super::placing::Placing;
 use super::preflight::Equipment;
-use super::{costing, first_commit};
+use super::{costing, first_commit, plan_edits};
 use crate::error::Result;
 use crate::journal::{Charter, History, Journal, Lock, PlanPlace, RunFolder, RunId, Store, Wish};
 use crate::plan::Plan;
-use crate::review::{Rules, Status};
+use crate::review::Rules;
 use crate::text::counted;
 use crate::trail::DOCS;
 
@@ -54,50 +54,32 @@ impl Brief {
         }
     }
 
-    fn is_that_of(&self, last: &History) -> bool {
-        let (plan, source) = match self {
-            Self::Plan { plan, source, .. } => (plan, source),
+    /// Whether it belongs to the run in `folder`, which has then shown it to the user already.
+    pub fn is_that_of(&self, folder: &RunFolder, last: &History) -> bool {
+        match self {
+            Self::Plan { source, bytes, .. } => {
+                last.charter.place.source == *source && plan_edits::continues(last, folder, bytes)
+            }
             Self::Goal { wish, .. } => {
                 let was_turned_down = last.run.is_finished() && last.run.tasks().is_empty();
-                return !was_turned_down
-                    && last
-                        .charter
-                        .wish
-                        .as_ref()
-                        .is_some_and(|then| then.words == wish.words);
+                let then = last.charter.wish.as_ref();
+                !was_turned_down && then.is_some_and(|then| then.words == wish.words)
             }
-        };
-        let has_begun = |id| {
-            last.run
-                .get(id)
-                .is_some_and(|state| state.status() != Status::Pending)
-        };
-        last.charter.place.source == *source
-            && plan.tasks.len() == last.charter.plan.tasks.len()
-            && plan
-                .tasks
-                .iter()
-                .zip(&last.charter.plan.tasks)
-                .all(|(now, then)| {
-                    let unchanged = (&now.description, &now.examples, now.done)
-                        == (&then.description, &then.examples, then.done);
-                    now.id == then.id
-                        && now.title == then.title
-                        && (unchanged || (now.done && has_begun(&then.id)))
-                })
+        }
     }
 }
 
 impl Launch {
     /// Whether the last run was of this very brief, and its work is still where the user would look for it.
-    pub(super) async fn carries_on(&self, last: &History, brief: &Brief) -> Result<bool> {
+    pub(super) async fn carries_on(&self, folder: &RunFolder, brief: &Brief) -> Result<bool> {
+        let last = &folder.history()?;
         let charter = &last.charter;
         let in_place = charter.worktree != self.repo.root
             || self.repo.branch().await.as_ref() == Some(&charter.branch);
         let Some(tip) = self.repo.tip(&charter.branch)?.filter(|_| in_place) else {
             return Ok(false);
         };
-        Ok(brief.is_that_of(last)
+        Ok(brief.is_that_of(folder, last)
             && self
                 .repo
                 .contains(&tip, last.landed.last().unwrap_or(&charter.start))?)
@@ -125,7 +107,12 @@ impl Launch {
                     "The plan has {}, with {ticked} already done.",
                     counted(plan.tasks.len(), "task")
                 ));
-                self.say(costing::estimate(models, plan.tasks.len() - ticked));
+                // A guess has been shown whole.
+                if !plan.is_a_guess() && !plan.remarks.left_out.is_empty() {
+                    self.say(plan.remarks.to_string());
+                }
+                let open = plan.tasks.len() - ticked - plan.set_aside.len();
+                self.say(costing::estimate(models, open));
                 (plan, placing.plan.clone(), None)
             }
             Brief::Goal { wish, .. } => {

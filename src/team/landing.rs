@@ -2,8 +2,9 @@
 
 use super::crew::{Crew, News};
 use super::job::Ticket;
-use super::{approval, failpoint, placing, rebasing, screenshots};
+use super::{approval, failpoint, placing, rebasing, screenshots, ticking};
 use crate::activity::outage::while_busy;
+use crate::bounded;
 use crate::error::{Context, Error, Result};
 use crate::handoff::{Block, CommitId, Role, TreeId};
 use crate::journal::Entry;
@@ -72,7 +73,7 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
             .read(|history| screenshots::files(history, crew.journal.folder(), &ticket.task))?,
     );
     files.extend(approval::versions(crew, &ticket.task, &tip)?);
-    files.extend(ticked_plans(crew, &tip, &accepted)?);
+    files.extend(ticked_plans(crew, &tip, &accepted).await?);
 
     let mut trailers: Vec<String> = accepted
         .iter()
@@ -124,6 +125,7 @@ pub async fn land(
             failpoint::pass("landed");
             if accepted {
                 crew.repo.keep(&crew.charter.work_ref(&ticket.task), None).await?;
+                tick_edited_plans(crew, ticket, parent, commit)?;
             }
             approval::restore_typed_over(crew, &ticket.task, commit)?;
  failpoint::pass("work-dropped");
@@ -196,31 +198,53 @@ fn trails(
 }
 
 /// The user's own plan, if they gave one, and the team's plan that is in force.
-fn ticked_plans(crew: &Crew, tip: &CommitId, accepted: &[Task]) -> Result<Vec<(String, Vec<u8>)>> {
+async fn ticked_plans(
+    crew: &Crew,
+    tip: &CommitId,
+    accepted: &[Task],
+) -> Result<Vec<(String, Vec<u8>)>> {
     let mut plans = Vec::from_iter(users_plan(crew, tip)?);
     if let Some(path) = crew.journal.read(approval::in_force) {
         plans.extend(crew.repo.file(tip, &path)?.map(|bytes| (path, bytes)));
     }
-    let redactor = crew.journal.redactor();
     for (path, bytes) in &mut plans {
-        // The user may have edited the plan since the start and shifted its ids, so titles must agree.
-        let now = plan::parse(bytes, path)
-            .map(|plan| plan.tasks)
-            .unwrap_or_default();
-        for task in accepted {
-            let namesakes = now.iter().filter(|other| {
-                !other.done
-                    && (other.title == task.title || other.title == redactor.redact(&task.title))
-            });
-            if let Some(ticked) = namesakes
-                .min_by_key(|other| other.id != task.id)
-                .and_then(|found| plan::tick(bytes, &found.id))
-            {
-                *bytes = ticked;
-            }
+        // A commit that changed the file could not land over the user's edit.
+        let saved = bounded::read(&crew.repo.root.join(&*path), plan::MAX_BYTES);
+        let differs = saved.is_ok_and(|saved| saved != *bytes);
+        if !(differs && crew.repo.uncommitted().await?.contains(path)) {
+            ticking::tick_all(bytes, path, accepted, crew.journal.redactor());
         }
     }
     Ok(plans)
+}
+
+/// Puts the ticks that `commit` had to leave out into the file that the user is editing.
+fn tick_edited_plans(
+    crew: &Crew,
+    ticket: &Ticket,
+    parent: &CommitId,
+    commit: &CommitId,
+) -> Result<()> {
+    let users = Some(crew.charter.place.on_branch.clone()).filter(|_| crew.charter.wish.is_none());
+    for path in users
+        .into_iter()
+        .chain(crew.journal.read(approval::in_force))
+    {
+        let committed = crew.repo.file(commit, &path)?;
+        let file = crew.repo.root.join(&path);
+        if committed.is_some()
+            && committed == crew.repo.file(parent, &path)?
+            && let Ok(saved) = bounded::read(&file, plan::MAX_BYTES)
+        {
+            let mut ticked = saved.clone();
+            let accepted = accepted_tasks(crew, ticket);
+            ticking::tick_all(&mut ticked, &path, &accepted, crew.journal.redactor());
+            if ticked != saved && Some(&saved) != committed.as_ref() {
+                std::fs::write(file, ticked).or_could_not(format!("tick {path}"))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn users_plan(crew: &Crew, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> {

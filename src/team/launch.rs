@@ -10,11 +10,12 @@ use tokio::sync::mpsc;
 use super::Brief;
 use super::crew::{Audience, Crew};
 use super::forecast::{self, Forecasts};
+use super::lead::LeadMessage;
 use super::preflight::Equipment;
 use super::setting_up::SetUp;
 use super::supervisor::{Roster, Supervisor};
 use super::vigil::{self, Vigil};
-use super::{adoption, boundary, control, costing, final_check, gc, placing};
+use super::{adoption, boundary, control, costing, final_check, gc, placing, plan_edits};
 use crate::agent::Budget;
 use crate::config::{Folders, Settings};
 use crate::error::{Cause, Context, Error, Result};
@@ -56,7 +57,7 @@ impl Launch {
         let lock = store.lock()?;
         placing::recover(&self.repo, &store, &self.folders).await?;
         if let Some(folder) = store.current()
-            && self.carries_on(&folder.history()?, &brief).await?
+            && self.carries_on(&folder, &brief).await?
         {
             self.say(format!(
                 "This {} already has a run here, so the team carries on with it.",
@@ -89,7 +90,11 @@ impl Launch {
         let owes_hooks = boundary::is_any_owed(&history, &self.settings);
         let has_work = match &tip {
             _ if !history.run.is_finished() => true,
-            Some(tip) => owes_hooks || final_check::is_wanted(&history, &self.repo, tip).await?,
+            Some(tip) => {
+                owes_hooks
+                    || plan_edits::await_the_team(&history, &folder, &self.repo)?
+                    || final_check::is_wanted(&history, &self.repo, tip).await?
+            }
             None => false,
         };
         if !has_work {
@@ -221,7 +226,7 @@ impl Launch {
         let (ended, mut ending) = mpsc::unbounded_channel();
         let supervisor = Supervisor {
             crew: crew.clone(),
-            roster,
+            roster: roster.clone(),
             ended,
         };
         let (supervisor, mut stopped) = Actor::spawn(None, supervisor, ())
@@ -240,7 +245,13 @@ impl Launch {
                 tokio::select! {
                     biased;
                     _ = crew.journal.until(|history| history.run.next()), if goes_on => {}
-                    result = wind_up(&crew, rested) => break result,
+                    result = wind_up(&crew, rested) => {
+                        // The final check takes time, and the plan may have been edited meanwhile.
+                        match result.and_then(|()| Ok(goes_on && plan_edits::take_up(&crew)?)) {
+                            Ok(true) => roster.tell_lead(LeadMessage::Look),
+                            result => break result.map(drop),
+                        }
+                    }
                 }
             };
             boundary::end(&crew, result).await

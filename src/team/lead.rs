@@ -10,12 +10,12 @@ use super::crew::{Crew, News};
 use super::job::{Jobs, Report, Ticket};
 use super::supervisor::Roster;
 use super::worker::WorkerMessage;
-use super::{adoption, approval, boundary, failpoint, landing, ruling};
+use super::{adoption, approval, boundary, failpoint, landing, plan_edits, ruling};
 use crate::error::Result;
 use crate::handoff::Role;
 use crate::journal::Entry;
 use crate::plan::TaskId;
-use crate::review::{Action, Event};
+use crate::review::{Action, Event, Step};
 
 pub enum LeadMessage {
     /// The run has begun, or the human has moved it on.
@@ -153,6 +153,10 @@ impl Lead {
                 return Ok(true);
             }
             approval::in_advance(crew)?;
+            let next = self.next();
+            if next.is_empty() || next.iter().any(|(_, action)| *action == Action::Start) {
+                plan_edits::take_up(crew)?;
+            }
         }
         if crew.plan_only
             && crew
@@ -188,6 +192,15 @@ impl Lead {
             Action::Assign { role: Role::Lead } => self.start(myself, state, ticket, async move {
                 ruling::rule(&crew, &own).await
             }),
+            Action::Assign { .. }
+                if let Some(block) = crew
+                    .journal
+                    .read(|history| plan_edits::open_question(history, &ticket.task)) =>
+            {
+                let role = Role::Lead;
+                crew.journal
+                    .record(ticket.entry(Step::Blocked { role, block }))?;
+            }
             Action::Assign { role } => {
                 self.roster.tell(role, WorkerMessage::Assign(own));
                 state.awaited.insert(ticket.task.clone(), ticket);

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::handoff::Role;
 use crate::journal::{Ask, Entry, History, Journal, Memory, Remedy, Settlement, Wish};
 use crate::review::{Kind, Outcome, Status, Step, TaskState};
-use crate::text::listed;
+use crate::text::{is_plain_yes, listed};
 
 const LONGEST_WORDS: usize = 32 * 1024;
 
@@ -44,7 +44,7 @@ impl Order {
         })?;
         super::skills::keep_if_approved(journal, &entry)?;
         keep_env_files_if_chosen(journal, &entry)?;
-        let seq = journal.record_numbered(entry)?;
+        let seq = journal.record_numbered(approval::with_edit(journal, entry)?)?;
         let (correction, git_dir) = journal.read(|history| {
             (
                 correction(history, &history.lines()[seq as usize].record.entry),
@@ -91,6 +91,9 @@ fn answering(history: &History, id: &str, answer: Answer) -> Result<Entry> {
             .hint("Only such a call takes --for-run. `autobots team inbox` shows what waits.")),
         },
         (Answer::Approve, Some(cycle)) => approval::approving(history, cycle, true, false),
+        (Answer::Reply(text), Some(cycle)) if is_plain_yes(&text) => {
+            approval::approving(history, cycle, true, false)
+        }
         (Answer::Deny, Some(_)) => unblocking(history, id, Step::SkippedByHuman),
         (Answer::Waive, Some(_)) => Err(Error::input(format!(
             "{id} is a plan, and has nothing to waive"
@@ -130,7 +133,7 @@ fn wishing(history: &History, wish: Wish) -> Result<Entry> {
     };
     match (history.run.open_cycle(), history.run.cycle_for_wish()) {
         (_, Ok(task)) => Ok(Entry::Wished { task, wish }),
-        (Some(cycle), _) if cycle.status() == Status::Blocked => unblocking(history, cycle.task.id.as_str(), Step::Answered { text: wish.words }),
+        (Some(cycle), _) if cycle.status() == Status::Blocked => answering(history, cycle.task.id.as_str(), Answer::Reply(wish.words)),
         _ => Err(Error::input("the team has not finished its last plan yet")
             .hint("Tell the Planner now with `autobots team say planner \"…\"`, or wait for the plan and reply to it. If the team is stopped, run `autobots team resume`.")),
     }
@@ -155,7 +158,9 @@ fn correction(history: &History, entry: &Entry) -> Option<String> {
                 state.choice()?
             ))
         }
-        (_, Some(Step::Answered { text })) => Some(format!("Of a plan, the user said: {text}")),
+        (_, Some(Step::Answered { text })) if !is_plain_yes(text) => {
+            Some(format!("Of a plan, the user said: {text}"))
+        }
         (_, Some(Step::Approved { approval })) => approval::edit_in_brief(cycle, approval),
         _ => None,
     }

@@ -7,6 +7,7 @@ mod pattern;
 mod plain;
 mod redact;
 mod secret_values;
+mod wording;
 
 pub use clip::{clip, headline};
 pub use decode::*;
@@ -15,6 +16,7 @@ pub(crate) use pattern::pattern;
 pub use plain::plain;
 pub use redact::{Redactor, Shape};
 pub use secret_values::secret_values;
+pub use wording::{asks_something, begins_as_an_order, is_plain_yes};
 
 /// The SHA-256 of some bytes, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -3,7 +3,7 @@
 use crate::handoff::{Candidate, Response, Role, Side, Stance, TrialResult};
 use crate::inbox;
 use crate::journal::{Entry, History, Line, Remark, Settlement};
-use crate::review::{Effect, Event, Kind, Origin, Outcome, Step, TaskState};
+use crate::review::{Effect, Event, Kind, Origin, Outcome, PlanEdit, Step, TaskState};
 use crate::text::{counted, headline, listed};
 
 /// Each has a `kind` for scripts, and its text.
@@ -100,6 +100,16 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             }
         },
         Entry::Remarked { role, remark, .. } => remarked(*role, remark).into_iter().collect(),
+        Entry::PlanEdited { edit, .. } => {
+            let what = match edit {
+                PlanEdit::Added { .. } => "has gained this task",
+                PlanEdit::Reworded { .. } => "has new words for this task, and they will be built",
+                // The inbox has these.
+                PlanEdit::Withdrawn { .. } | PlanEdit::RemovedLate { .. } => return Vec::new(),
+            };
+            let title = headline(&state.task.title, WIDTH);
+            vec![("plan_edited", format!("The plan {what}: {title}"))]
+        }
         Entry::Wished { .. } => vec![(
             "replan",
             "The Planner will take up your feedback at the next task boundary.".into(),

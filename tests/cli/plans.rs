@@ -1,5 +1,7 @@
 //! Plan files: reading, ticking, copying, and tasks that are not one provable change.
 
+mod editing;
+
 use serde_json::json;
 
 use crate::cast::*;
@@ -42,6 +44,69 @@ fn a_bad_plan_is_refused_with_its_place_before_any_model_is_called() {
         .exits(2)
         .says("absent.md");
     assert!(world.seen().is_empty());
+}
+
+#[test]
+fn a_guess_is_shown_and_built_only_once_it_is_approved() {
+    let world = World::with_plan("- [ ] ~~Sell the data~~\n- Double a number\n");
+    let shown = world.run(&["plan", "show", "plan.md", "--json"]).json();
+    assert_eq!(
+        (&shown["guess"], &shown["set_aside"]),
+        (&json!(true), &json!(["1"]))
+    );
+    world
+        .start()
+        .exits(3)
+        .says("This reading is a guess")
+        .says("Line 2, \"Double a number\", has no box");
+    assert!(world.seen().is_empty());
+
+    world.start_with(&["--yes"]).exits(0).says("is struck out");
+    assert_eq!(world.tasks(), ["skipped after 0", "accepted after 1"]);
+    world.start().exits(0).says("already has a run here");
+}
+
+#[test]
+fn a_mistyped_file_name_is_refused_with_the_nearest_file_and_a_goal_may_mention_one() {
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[
+        ("my goals.txt", "x"),
+        ("docs/roadmap.md", "x"),
+        ("app.js", ""),
+    ]);
+    for (typed, meant) in [
+        ("my goal.txt", "'my goals.txt'"),
+        ("plan.rtf", "plan.md"),
+        ("docs/roadmap", "docs/roadmap.md"),
+        ("raodmap.md", "docs/roadmap.md"),
+        ("~/test.toml", "/test.toml"),
+    ] {
+        let ran = world.run(&["team", "start", typed, "--no-wait"]);
+        ran.exits(2).says(&format!("{meant}?"));
+    }
+    let ran = world.run(&["team", "start", "--plan", "plna.md"]);
+    ran.exits(2).says("Did you mean plan.md?");
+    assert!(world.seen().is_empty());
+
+    for goal in ["Fix the bug in app.js", "Add CHANGELOG.md"] {
+        world.run(&["team", "start", goal, "--plan-only"]).exits(3);
+        let asked = world.asked(PLANNER, "plan-v1", 0).pop().unwrap();
+        has(&asked.texts[0], &format!("Their goal:\n{goal}"));
+    }
+}
+
+#[test]
+fn a_question_in_prose_reaches_the_inbox_whether_the_role_stops_or_goes_on() {
+    let world = World::with_plan(TWO_TASKS);
+    let goes_on = after(vec![Reply::text("Whole numbers only?")], "1");
+    let stops = vec![Reply::text("Kronor or euros?"), Reply::text("I wait.")];
+    let cast = Cast::default().part(GENERATOR, "1", 1, goes_on);
+    world.cast(cast.part(PROBER, "2", 0, stops));
+    world.start().exits(3);
+
+    assert_eq!(world.accepted("feature"), ["1"]);
+    has(&world.awaits("blocked").1, "Question: Kronor or euros?");
+    has(&world.awaits("message").1, "Whole numbers only?");
 }
 
 #[test]

@@ -4,19 +4,30 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::bounded;
+use crate::cli::mistyped;
 use crate::error::{Error, Result};
-use crate::text::{decode, pattern, plain};
+use crate::text::{decode, plain};
 
 /// They are in every role's prompt, uncut.
 const LONGEST: usize = 32 * 1024;
 
-/// The goal, and the canonical path of its file.
+/// The goal, and the canonical path of its file. A mistyped file name must not be built as if it were the goal.
 pub fn read(goal: Option<String>, file: Option<PathBuf>) -> Result<(String, Option<PathBuf>)> {
     let goal = goal.unwrap_or_default();
-    // A file's name that is mistyped must not be built as if it were the goal.
-    let names_a_file = Path::new(&goal).is_file()
-        || pattern!(r"(?i)^\S+\.(md|markdown|txt|json)$").is_match(&goal);
-    let file = file.or(names_a_file.then(|| goal.clone().into()));
+    let is_file = Path::new(&goal).is_file();
+    if file.is_none() && !is_file && mistyped::is_a_file_name(&goal) {
+        let advice = "If these words are what you want built, say so in a whole sentence.";
+        let why = if Path::new(&goal).is_dir() {
+            "it is a folder"
+        } else {
+            "there is no such file"
+        };
+        return Err(
+            Error::input(format!("could not read {}: {why}", plain(&goal)))
+                .hint(mistyped::hint(Path::new(&goal), advice)),
+        );
+    }
+    let file = file.or(is_file.then(|| goal.clone().into()));
     match file {
         Some(file) if file != Path::new("-") => Ok((
             from(bounded::open_named(&file), &file.display().to_string())?,
@@ -39,8 +50,10 @@ fn from(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
     source
         .and_then(|source| source.take(LONGEST as u64 * 4).read_to_end(&mut bytes))
         .map_err(|error| {
-            Error::input(format!("could not read {name}: {error}"))
-                .hint("Give what you want in quotes, or the path of a text file that says it.")
+            Error::input(format!("could not read {name}: {error}")).hint(mistyped::hint(
+                Path::new(name),
+                "Give what you want in quotes, or the path of a text file that says it.",
+            ))
         })?;
     let text = decode(&bytes);
     if text.contains('\0') {

@@ -43,7 +43,7 @@ pub struct Start {
 
 #[derive(Args)]
 pub struct Replan {
-    /// What is wrong or missing; or - for standard input
+    /// What is wrong or missing; or a file that says it; or - for standard input
     #[arg(allow_hyphen_values = true, required_unless_present = "from_pr")]
     feedback: Option<String>,
     /// Take the pull request's new comments, from people with write access, as the feedback
@@ -64,7 +64,7 @@ pub struct Options {
     /// Never wait for an answer: do all that can be done, then exit
     #[arg(long)]
     no_wait: bool,
-    /// Skip the interview, and approve the plan that the Plan-Critic accepts. It waives no check
+    /// Skip the interview, and approve the plan that the Plan-Critic accepts, or a guess at your own. It waives no check
     #[arg(long)]
     yes: bool,
     /// Run in the background, and return once the team is under way
@@ -90,13 +90,13 @@ impl Options {
 
 pub async fn start(session: &Session, what: Start) -> Result<Exit> {
     let (options, plan_only) = (&what.options, what.plan_only);
-    let brief = match what.plan {
+    let brief = match &what.plan {
         Some(file) => {
-            let (plan, bytes) = plan::read(&file)?;
+            let (plan, bytes) = plan::read(file)?;
             Brief::Plan {
                 plan,
                 bytes,
-                source: file.canonicalize().unwrap_or(file),
+                source: file.canonicalize().unwrap_or_else(|_| file.clone()),
             }
         }
         None => {
@@ -112,6 +112,16 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
             }
         }
     };
+    let mut flags = Vec::new();
+    if let (Brief::Plan { plan, .. }, Some(file)) = (&brief, &what.plan)
+        && plan.is_a_guess()
+        && !has_a_run(session, &brief).await
+    {
+        if !plan::approve_guess(session, plan, file, options.yes, !options.no_wait) {
+            return Ok(Exit::HumanNeeded);
+        }
+        flags.extend((!options.yes).then_some("--yes"));
+    }
     let project = NewProject::find(session, Some(brief.source())).await?;
     let project = match project {
         Some(project) if project.ask(session, what.init, !options.no_wait)? => Some(project),
@@ -128,8 +138,8 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
             } else {
                 ""
             };
-            let init = Vec::from_iter((project.is_some() && !what.init).then_some("--init"));
-            return detach::run(session, input, &init).await;
+            flags.extend((project.is_some() && !what.init).then_some("--init"));
+            return detach::run(session, input, &flags).await;
         }
         let (repo, config) = (session.repo().await?, session.config.clone());
         let launch = Launch {
@@ -145,6 +155,14 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
         session.console.aside(&format!("note: {}", error.message));
     }
     result
+}
+
+async fn has_a_run(session: &Session, brief: &Brief) -> bool {
+    let folder = session.store().await.ok().and_then(|store| store.current());
+    folder.is_some_and(|folder| {
+        let last = folder.history();
+        last.is_ok_and(|last| brief.is_that_of(&folder, &last))
+    })
 }
 
 pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
@@ -180,7 +198,7 @@ pub async fn replan(
 ) -> Result<Exit> {
     let store = session.store().await?;
     let mut words = feedback
-        .map(goal::words_or_input)
+        .map(|words| goal::read(Some(words), None).map(|(words, _)| words))
         .transpose()?
         .unwrap_or_default();
     if options.detach && !store.is_live() {

@@ -184,10 +184,12 @@ fn what_surrounds_a_list_does_not_change_its_tasks() {
 
 #[test]
 fn a_long_overview_is_cut_but_a_long_title_is_not() {
-    let long = "語".repeat(3000);
+    let long = "語".repeat(12_000);
     let plan = plan(&format!("# Big\n{long}\n- [ ] {long}"));
     assert!(
-        plan.goal.starts_with("# Big\n語") && plan.goal.ends_with('…') && plan.goal.len() <= 4096
+        plan.goal.starts_with("# Big\n語")
+            && plan.goal.ends_with('…')
+            && plan.goal.len() <= 32 * 1024
     );
     assert_eq!(plan.tasks[0].title, long);
 }
@@ -220,6 +222,8 @@ fn a_taskmaster_task_brings_its_subtasks_and_an_unusual_status() {
     );
     assert_eq!(plan.dialect, "taskmaster");
     assert_eq!(tasks(&plan), ["[x] 1 Cart", "[ ] 2 Pay"]);
+    assert_eq!(plan.set_aside, [TaskId::new("2")]);
+    assert!(plan.remarks.to_string().contains("other tags: other"));
     assert_eq!(
         plan.tasks[1].description,
         "Status: cancelled\n\nTest strategy: Buy\n\nSubtasks:\n- 1 Card\n  Details: Visa\n  Status: done"

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::fuzzing::{Dice, Judged, fuzz, mutated, require};
 
-const SAMPLES: [&str; 11] = [
+const SAMPLES: [&str; 14] = [
+    "# Till\n## Context\nOld.\n## Step 1 — Drop\n- a\n## Step 2 Test\n- [ ] b\n## Verification\n- [ ] passes\n",
+    "# PRD\n## User Stories\n### US-001: Join\n**Acceptance Criteria:**\n- [ ] a\n### US-002: Leave\n- [x] b\n## Non-Goals\n- c\n",
+    "- Cart\n  - [ ] Refunds\n- [ ] Help\n- Pay\n- [ ] ~~Tax~~\n## Phase 2\nMore.\n",
     include_str!("../../../examples/shop/plan.md"),
     include_str!("../../../examples/counter/plan.md"),
     "# Shop\n**Goal:** Sell.\n## Chunk 1\n### Task 1: Cart\n- [X] a\n- [ ] b\n````md\n```\n- [ ] no\n````\n### Task 2b — Pay\nDepends on: 1\n- [ ] c\n## Success Criteria\n- [ ] sold\n",

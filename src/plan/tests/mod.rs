@@ -3,6 +3,7 @@
 mod dialects;
 mod fuzz;
 mod order;
+mod shapes;
 mod ticks;
 
 use super::*;
@@ -40,7 +41,7 @@ fn a_plan_that_cannot_be_used_is_refused_at_the_place_of_the_fault() {
             "plan.md: no tasks were found",
         ),
         (
-            "# Idea\n```\n- [ ] a",
+            "# Idea\n```\n1. a",
             "plan.md, line 2: no tasks were found, and the code block that starts here is never closed",
         ),
         (

@@ -1,0 +1,122 @@
+//! Looks through what no task holds, for anything that may be work all the same.
+
+use std::collections::HashSet;
+
+use super::label::{Label, Style};
+use super::lines::{Kind, Line};
+use super::markdown::Entry;
+use super::remarks::Remarks;
+use super::shapes::Reading;
+use super::topic::{self, Setting, Topic};
+use crate::text::{begins_as_an_order, pattern};
+
+const MAY_BE_WORK: &str = "may be work, but is in no task";
+
+pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remarks: &mut Remarks) {
+    let entries = &reading.entries;
+    let mut owned = vec![false; lines.len()];
+    let mut holds_tasks = HashSet::new();
+    for entry in entries {
+        let lines = entry.lines().chain(entry.group);
+        lines.for_each(|line| owned[line] = true);
+        holds_tasks.extend(std::iter::successors(settings[entry.line].heading, |at| {
+            settings[*at].heading
+        }));
+    }
+    let first = entries.first().map_or(0, |entry| entry.line);
+    let known = Known::of(entries);
+    // A section is named once.
+    let mut doubted = HashSet::new();
+    let mut left_out = HashSet::new();
+    for (index, line) in lines.iter().enumerate() {
+        let Setting {
+            topic,
+            heading,
+            named_at,
+        } = settings[index];
+        if !topic.rules_out_tasks() && is_miswritten_task(line, owned[index], reading, &known) {
+            remarks.doubt(lines, index, "looks like a task, but is not written as one");
+        }
+        if owned[index] || line.words().is_empty() {
+            continue;
+        }
+        let is_open = line.checkbox().is_some_and(|checkbox| !checkbox.ticked);
+        let may_be_work = match topic {
+            Topic::Work => true,
+            Topic::Unknown | Topic::Approach => index > first,
+            _ => false,
+        };
+        let (is_doubtful, section) = match &line.kind {
+            Kind::Item(_) if is_open && topic.rules_out_tasks() => {
+                let title = named_at.unwrap_or(index);
+                if left_out.insert(title) {
+                    remarks.leave_out(lines, title, "has boxes that are not taken for tasks");
+                }
+                // "Validation" is also the name of a feature.
+                let reads_as_work = begins_as_an_order(line.words())
+                    || topic::name(lines[title].words()) == "validation";
+                let is_doubtful = topic == Topic::Checks && reading.is_loose && reads_as_work;
+                (is_doubtful, heading)
+            }
+            Kind::Item(item) if is_open => (!known.names(item.text), heading),
+            Kind::Item(item) => {
+                let is_plain = item.checkbox.is_none() && !known.names(item.text);
+                (is_plain && reading.is_loose && may_be_work, heading)
+            }
+            Kind::Heading(_, title) if !holds_tasks.contains(&index) && !known.names(title) => {
+                let is_step = Label::of_heading(title).is_some_and(|label| {
+                    matches!(label.style, Style::Phase | Style::Step | Style::Story)
+                });
+                let is_peer = reading.is_loose && reading.by_heading && index > first;
+                let counts = is_peer || (is_step && (index > first || reading.is_loose));
+                (counts && may_be_work, Some(index))
+            }
+            _ => continue,
+        };
+        if is_doubtful && doubted.insert(section) {
+            remarks.doubt(lines, index, MAY_BE_WORK);
+        }
+    }
+}
+
+/// The tasks' names, which a summary or a table of contents may repeat.
+struct Known<'a> {
+    ids: HashSet<&'a str>,
+    titles: HashSet<String>,
+}
+
+impl<'a> Known<'a> {
+    fn of(entries: &'a [Entry]) -> Self {
+        Self {
+            ids: HashSet::from_iter(entries.iter().filter_map(|entry| entry.id.as_deref())),
+            titles: HashSet::from_iter(entries.iter().map(|entry| entry.title.to_lowercase())),
+        }
+    }
+
+    fn names(&self, text: &str) -> bool {
+        let label = Label::of_heading(text);
+        let title = label.as_ref().map_or(text.to_owned(), Label::title);
+        self.titles.contains(&title.to_lowercase())
+            || label.is_some_and(|label| {
+                matches!(label.style, Style::Task | Style::Story) && self.ids.contains(label.id)
+            })
+    }
+}
+
+fn is_miswritten_task(line: &Line, is_owned: bool, reading: &Reading, known: &Known) -> bool {
+    match line.kind {
+        // Cursor keeps a list of its own in the front matter.
+        Kind::Hidden => line.text == "todos:",
+        Kind::Prose if line.indent <= 1 => {
+            let is_box = pattern!(r"^\s*(?:>\s*[-*+]\s+)?(?:\[ ?\]|☐)\s+\S").is_match(line.text);
+            let is_heading = || {
+                let label = Label::of(line.text.trim_start_matches(['#', ' ']));
+                label.is_some_and(|label| {
+                    label.style == Style::Task && !known.ids.contains(label.id)
+                })
+            };
+            (is_box && !(is_owned && reading.by_heading)) || (reading.by_heading && is_heading())
+        }
+        _ => false,
+    }
+}
