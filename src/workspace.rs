@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::config::PathUse;
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, Role, Transcript};
 use crate::project::{self, Bench, Project, SetupFailure, Site, Unready, Workshop};
@@ -19,6 +20,17 @@ pub struct Workspaces {
     /// All the time that set-up has taken so far.
     pub setup_millis: Arc<AtomicU64>,
 }
+
+/// Who works in a clone. Deny rules bind only a model.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Worker {
+    Checks,
+    Model,
+    LookingModel,
+}
+
+/// Each costs the sandbox a mount or a rule.
+const MOST_FROZEN: usize = 200;
 
 pub struct Workspace {
     /// First, so that its processes end before the clone's folder is free for another.
@@ -37,8 +49,28 @@ impl Workspaces {
         known: &Project,
         frozen: &[String],
     ) -> Result<Workspace, Unready> {
-        let clone = self.clones.fresh(owner.key(), commit).await?;
-        self.set_up(clone, owner, known, frozen).await
+        if owner == Role::Verifier {
+            let clone = self.clones.fresh(owner.key(), commit).await?;
+            return self.set_up(clone, owner, known, frozen).await;
+        }
+        self.open_for_model(owner, (commit, None), known, frozen)
+            .await
+    }
+
+    /// The clone is at the first commit, and holds the second too.
+    pub async fn open_for_model(
+        &self,
+        owner: Role,
+        (commit, other): (&CommitId, Option<&CommitId>),
+        known: &Project,
+        frozen: &[String],
+    ) -> Result<Workspace, Unready> {
+        let clone = self
+            .clones
+            .fresh_for_model(owner.key(), commit, other)
+            .await?;
+        self.furnish(clone, owner, known, frozen, Worker::Model)
+            .await
     }
 
     pub async fn open_read_only(
@@ -47,8 +79,12 @@ impl Workspaces {
         commit: &CommitId,
         known: &Project,
     ) -> Result<Workspace, Unready> {
-        let clone = self.clones.fresh(owner.key(), commit).await?;
-        self.furnish(clone, owner, known, &[], true).await
+        let clone = self
+            .clones
+            .fresh_for_model(owner.key(), commit, None)
+            .await?;
+        self.furnish(clone, owner, known, &[], Worker::LookingModel)
+            .await
     }
 
     pub async fn set_up(
@@ -58,7 +94,8 @@ impl Workspaces {
         known: &Project,
         frozen: &[String],
     ) -> Result<Workspace, Unready> {
-        self.furnish(clone, owner, known, frozen, false).await
+        self.furnish(clone, owner, known, frozen, Worker::Checks)
+            .await
     }
 
     async fn furnish(
@@ -67,8 +104,9 @@ impl Workspaces {
         owner: Role,
         known: &Project,
         frozen: &[String],
-        read_only: bool,
+        worker: Worker,
     ) -> Result<Workspace, Unready> {
+        let read_only = worker == Worker::LookingModel;
         let project = grown(known, &clone);
         clone.exclude(&project.artifacts())?;
         // A folder must exist to be made read-only. Git does not see an empty one.
@@ -85,7 +123,7 @@ impl Workspaces {
             .iter()
             .chain(&clone.submodules)
             .map(|path| clone.dir.join(path).components().collect::<PathBuf>());
-        let site = Site {
+        let mut site = Site {
             dir: clone.dir.clone(),
             owner,
             readable: clone.borrowed.clone(),
@@ -93,9 +131,20 @@ impl Workspaces {
             hidden: Vec::new(),
             read_only,
         };
+        let mut workshop = self.workshop.clone();
+        if worker != Worker::Checks {
+            let denied = &self.clones.denied;
+            // A change to one of the rest is still dropped when the files are taken.
+            let kept = denied.find(PathUse::Changing, &clone.dir, &[".git"]);
+            let kept = kept.iter().filter(|path| !path.starts_with(".git"));
+            site.frozen
+                .extend(kept.take(MOST_FROZEN).map(|path| clone.dir.join(path)));
+            site.hidden = denied.hidden_outside();
+            workshop.withhold_env_files(|file| denied.hides_on_host(file));
+        }
         let began = Instant::now();
-        let bench = self.workshop.open(site, &project).await?;
-        if !read_only && let Err(unready) = self.workshop.prepare(&bench).await {
+        let bench = workshop.open(site, &project).await?;
+        if !read_only && let Err(unready) = workshop.prepare(&bench).await {
             bench.close().await;
             return Err(unready);
         }

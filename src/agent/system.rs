@@ -2,6 +2,7 @@
 
 use chrono::Utc;
 
+use crate::config::PathUse;
 use crate::handoff::CommitId;
 use crate::repo::Repo;
 use crate::skills::Skills;
@@ -30,6 +31,7 @@ pub fn compose(static_part: &str, seat: &Seat, git: &GitState<'_>) -> String {
     let parts = [
         environment(seat),
         git_state(git),
+        denied_paths(seat),
         instructions(seat),
         skills(&seat.kit.skills.refreshed()),
     ];
@@ -90,6 +92,18 @@ fn git_state(git: &GitState<'_>) -> String {
         ),
     };
     format!("\n## Git\n{branch}. {commits}{uncommitted}")
+}
+
+fn denied_paths(seat: &Seat) -> String {
+    let rules = seat.kit.policy.paths.rules_in_project(PathUse::Changing);
+    let rules: Vec<_> = rules.map(String::from).collect();
+    if rules.is_empty() {
+        return String::new();
+    }
+    format!(
+        "\n## Denied paths\nThe user denies you these. You cannot change what they cover. What you may not read looks missing or empty to you, in git too, but is there for the Verifier. Do not make it anew.\n{}",
+        list(&rules, ENVIRONMENT_BUDGET, "rules were cut")
+    )
 }
 
 fn instructions(seat: &Seat) -> String {

@@ -1,6 +1,8 @@
 //! Reads and merges settings, and keeps what the user has consented to.
 
+mod claude;
 mod consent;
+mod denied;
 mod folders;
 mod forges;
 mod hooks;
@@ -9,6 +11,7 @@ mod layer;
 mod mcp;
 mod merge;
 mod named;
+mod path_pattern;
 mod permissions;
 mod plugins;
 mod router;
@@ -22,13 +25,16 @@ mod workers;
 
 use std::path::{Path, PathBuf};
 
+pub use claude::{CLAUDE_FOLDER, CLAUDE_FOLDER_VARIABLE, ClaudeFile, ClaudeScope, ClaudeSettings};
 pub use consent::{give_consent, has_consent, trust_host, trusted_hosts};
+pub use denied::{DeniedPaths, PathUse, path_rule, split_rule, unusable_rule};
 pub use folders::Folders;
 pub use forges::{ForgeKind, ForgeSettings};
 pub use hooks::{HookEvent, HookSettings};
 pub use keys::{address, is_image_name};
 pub use mcp::{McpSettings, expand, files_named};
 pub use named::{fingerprint, named_files, tidy};
+pub use path_pattern::{PathAnchors, PathPattern};
 pub use permissions::{GuardSettings, Mode, Permissions};
 pub use plugins::Plugin;
 pub use sensitive::is_loopback;
@@ -79,7 +85,7 @@ pub fn kept_file(git_dir: &Path) -> PathBuf {
 /// Merges every settings file, and refuses what the repo may not ask for until it is trusted.
 pub fn load(sources: &Sources) -> Result<Loaded> {
     let layers = layers(sources)?;
-    let settings = merge::settings(&layers, sources.folders)?;
+    let mut settings = merge::settings(&layers, sources.folders)?;
     let asked = sensitive::asked_by_repo(&layers);
     let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project
@@ -100,6 +106,7 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
              team reach more of it, or spend more of your money. If you agree to them, run `autobots trust`.",
         ));
     }
+    settings.claude = ClaudeSettings::read(sources, &settings);
     let files = layers.iter().map(|layer| layer.path.clone()).collect();
     let mut loaded = Loaded {
         settings,
@@ -113,12 +120,13 @@ pub fn load(sources: &Sources) -> Result<Loaded> {
 /// Records that the user trusts what the project's settings now ask for, and gives those lines.
 pub fn trust(sources: &Sources) -> Result<Vec<String>> {
     let layers = layers(sources)?;
-    merge::settings(&layers, sources.folders)?;
+    let settings = merge::settings(&layers, sources.folders)?;
     let asked = sensitive::asked_by_repo(&layers);
-    let asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
+    let mut asked = [asked, sensitive::code_of_repo(&layers, sources.folders)?].concat();
     if let Some(project) = sources.project.filter(|_| !asked.is_empty()) {
         consent::trust(sources.folders, project, &asked)?;
     }
+    asked.extend(ClaudeSettings::read(sources, &settings).trust(sources.folders)?);
     if let Some(what) = permissions::consent_to_no_guard(&layers, sources.project) {
         give_consent(sources.folders, &what)?;
         return Ok([asked, vec![permissions::JUDGE_OFF.into()]].concat());

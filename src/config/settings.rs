@@ -28,6 +28,8 @@ pub struct Settings {
     pub guard: super::GuardSettings,
     /// Folders in the layout of a Claude Code plugin.
     pub plugins: Vec<PathBuf>,
+    #[serde(skip)]
+    pub claude: super::ClaudeSettings,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -24,6 +24,8 @@ pub enum Subject {
     /// Relative to the clone: as it was written, and where it really leads.
     Paths(Vec<PathBuf>),
     Host(String),
+    /// Of a skill.
+    Name(String),
     Nothing,
 }
 
@@ -43,6 +45,10 @@ impl Action {
             (Need::Read | Need::Write, _) if !text("path").is_empty() => (
                 Subject::Paths(places(root, text("path"))),
                 text("path").into(),
+            ),
+            _ if call.name == "skill" => (
+                Subject::Name(text("name").trim().into()),
+                arguments.to_string(),
             ),
             _ if arguments.is_null() => (Subject::Nothing, call.arguments.clone()),
             _ => (Subject::Nothing, arguments.to_string()),

@@ -1,11 +1,16 @@
 //! What the mode and the rules say of a call: no, only if the human agrees, or yes.
 
+use super::Need;
 use super::action::{Action, Subject};
-use super::rule::Rule;
-use crate::config::{Mode, Settings};
+use super::rule::{Rule, RuleFault};
+use super::shell::Script;
+use crate::config::{
+    BackendChoice, ClaudeFile, DeniedPaths, Mode, PathAnchors, PathUse, Settings, path_rule,
+    unusable_rule,
+};
 use crate::error::{Error, Result};
 use crate::handoff::Role;
-use crate::text::headline;
+use crate::text::{counted, headline, listed, pattern};
 
 pub struct Policy {
     mode: Mode,
@@ -13,22 +18,94 @@ pub struct Policy {
     is_online: bool,
     allow: Vec<Rule>,
     ask: Vec<Rule>,
+    /// All but those about paths.
     deny: Vec<Rule>,
+    pub paths: DeniedPaths,
+    /// For the human: which of Claude Code's rules hold here, and which do not.
+    pub notices: Vec<String>,
     /// What the guard scores by.
     pub rubric: String,
 }
 
 impl Policy {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings, anchors: &PathAnchors) -> Result<Self> {
+        settings.claude.fault.clone().map_or(Ok(()), Err)?;
         let given = &settings.permissions;
-        Ok(Self {
+        let mut deny = given.deny.clone();
+        deny.retain(|text| path_rule(text).is_none());
+        let mut policy = Self {
             mode: given.mode,
             is_online: given.mode == Mode::FullAccess || settings.sandbox.network,
-            allow: rules("allow", &given.allow)?,
-            ask: rules("ask", &given.ask)?,
-            deny: rules("deny", &given.deny)?,
+            allow: rules("allow", &given.allow, anchors)?,
+            ask: rules("ask", &given.ask, anchors)?,
+            deny: rules("deny", &deny, anchors)?,
+            paths: DeniedPaths::new(settings, anchors),
+            notices: Vec::new(),
             rubric: include_str!("../../rubrics/action.md").into(),
-        })
+        };
+        policy.paths.require_usable()?;
+        for file in &settings.claude.files {
+            policy.adopt(file, anchors)?;
+        }
+        policy.notices.extend(settings.claude.unobeyed.clone());
+        if settings.sandbox.backend == BackendChoice::None
+            && (policy.paths.hides_in_project() || !policy.paths.hidden_outside().is_empty())
+        {
+            policy.notices.push(
+                "With `[sandbox] backend = \"none\"`, a command can still read the files that your rules deny.".into(),
+            );
+        }
+        Ok(policy)
+    }
+
+    /// Takes over the deny rules of one of Claude Code's files.
+    fn adopt(&mut self, file: &ClaudeFile, anchors: &PathAnchors) -> Result<()> {
+        let mut foreign = Vec::new();
+        for text in file.deny.iter().filter(|text| path_rule(text).is_none()) {
+            // An address is denied with all of its host.
+            let address = pattern!(r"^WebFetch\((?:domain:)?https?://([^/:)]+).*");
+            match Rule::parse(&address.replace(text, "WebFetch(domain:$1)"), anchors) {
+                Ok(rule) => self.deny.push(rule),
+                Err(RuleFault::Foreign(_)) => foreign.push(format!("`{}`", headline(text, 200))),
+                Err(RuleFault::Malformed(why)) => {
+                    return Err(unusable_rule(text, Some(file), &why));
+                }
+            }
+        }
+        let place = file.path.display();
+        let obeyed = file.deny.len() - foreign.len();
+        if obeyed > 0 {
+            let rules = counted(obeyed, "deny rule");
+            self.notices.push(format!("Obeying {rules} from {place}."));
+        }
+        if !foreign.is_empty() {
+            self.notices.push(format!(
+                "These deny rules in {place} have no effect here, because no role has such a tool or option: {}.",
+                listed(&foreign)
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses a denied command that a role names for the Verifier to run.
+    pub fn admit_check(&self, command: &str) -> Result<(), String> {
+        let mut script = Script::read(command);
+        // A check may well be a script that cannot be read. Only what it plainly runs is held against it.
+        script.is_opaque = false;
+        let action = Action {
+            tool: "bash".into(),
+            need: Need::Shell,
+            subject: Subject::Command(command.into(), script),
+            network: None,
+            shown: String::new(),
+        };
+        match self.deny.iter().find(|rule| rule.touches(&action)) {
+            Some(rule) => Err(format!(
+                "The settings deny `{}`, for the Verifier too. Give a command that does without it.",
+                rule.text
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Why the call may not run, whatever the human would say.
@@ -41,6 +118,16 @@ impl Policy {
                 ),
                 _ => format!("The settings deny `{}`.", rule.text),
             });
+        }
+        if let Subject::Paths(paths) = &action.subject {
+            let usage = match action.need {
+                Need::Read => PathUse::Reading,
+                _ => PathUse::Changing,
+            };
+            let against = |path| self.paths.rule_against(usage, path);
+            if let Some(rule) = paths.iter().find_map(against) {
+                return Some(format!("The settings deny `{rule}`."));
+            }
         }
         // The operating system keeps these roles' clones as they are.
         let is_frozen = (role == Role::Lead || role.plans()) && action.confined_command().is_some();
@@ -90,9 +177,9 @@ impl Policy {
     }
 }
 
-fn rules(list: &str, texts: &[String]) -> Result<Vec<Rule>> {
+fn rules(list: &str, texts: &[String], anchors: &PathAnchors) -> Result<Vec<Rule>> {
     let parse = |text: &String| {
-        Rule::parse(text).map_err(|why| {
+        Rule::parse(text, anchors).map_err(|(RuleFault::Malformed(why) | RuleFault::Foreign(why))| {
             Error::input(format!("the rule `{}` in permissions.{list} cannot be used: {why}", headline(text, 200)))
                 .hint("Mend it in your settings. Rules look like \"bash(git push *)\", \"write_file(migrations/**)\" or \"mcp__server__*\".")
         })

@@ -1,16 +1,20 @@
 //! One rule of `[permissions]`, such as `bash(git push *)`, and the calls that it covers.
 
-use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 
 use super::Tool;
 use super::action::{Action, Subject};
+use crate::config::{PathAnchors, PathPattern, split_rule};
 use crate::text::{listed, pattern};
 
 const NETWORK: &str = "network";
 const WEB_FETCH: &str = "web_fetch";
 /// Claude Code's names, where they differ from ours by more than their capitals.
-const SPELLINGS: [(&str, &str); 5] = [
+const SPELLINGS: [(&str, &str); 9] = [
+    ("agent", "subagent"),
+    ("task", "subagent"),
+    ("askuserquestion", "interview"),
+    ("ls", "glob"),
     ("read", "read_file"),
     ("write", "write_file"),
     ("edit", "edit_file"),
@@ -27,29 +31,38 @@ pub struct Rule {
 
 enum Pattern {
     Command(Regex),
-    Path(GlobMatcher),
+    Path(PathPattern),
     Host(Regex),
+    Name(Regex),
+}
+
+/// Why a rule cannot be used.
+pub enum RuleFault {
+    Malformed(String),
+    /// It is about a tool, or an option of one, that no role has.
+    Foreign(String),
+}
+
+impl From<String> for RuleFault {
+    fn from(why: String) -> Self {
+        Self::Malformed(why)
+    }
 }
 
 impl Rule {
-    /// The error says what is wrong with it.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let parts = pattern!(r"(?s)^([\w*.-]+)(?:\((.*\S.*)\))?$").captures(text.trim());
-        let parts = parts.ok_or("it is neither `tool` nor `tool(pattern)`")?;
-        let lower = parts[1].to_lowercase();
+    pub fn parse(text: &str, anchors: &PathAnchors) -> Result<Self, RuleFault> {
+        let (tool, inner) = split_rule(text)
+            .ok_or_else(|| "it is neither `tool` nor `tool(pattern)`".to_owned())?;
+        let lower = tool.to_lowercase();
         let name = SPELLINGS
             .iter()
             .find(|(theirs, _)| *theirs == lower)
             .map_or(lower.as_str(), |(_, ours)| ours);
-        let inner = parts
-            .get(2)
-            .map(|inner| inner.as_str().trim())
-            .filter(|inner| *inner != "*");
         let tools = match name {
             NETWORK => "bash".into(),
             // Either can change a file, and a search can show one.
             "write_file" | "edit_file" => "write_file|edit_file".into(),
-            "read_file" if inner.is_some() => "read_file|grep|outline".into(),
+            "read_file" if inner.is_some() || lower == "read" => "read_file|grep|outline".into(),
             _ if name.starts_with("mcp__") && name.len() > 5 => {
                 format!("{}(?:__.*)?", starred(name))
             }
@@ -61,13 +74,14 @@ impl Rule {
                 .chain([WEB_FETCH, "mcp__server__tool"])
                 .any(|known| tools.is_match(known))
         {
-            return Err(format!(
-                "there is no tool `{}`. There are: {}, {NETWORK} and mcp__SERVER__TOOL",
-                &parts[1],
+            return Err(RuleFault::Foreign(format!(
+                "there is no tool `{tool}`. There are: {}, {NETWORK} and mcp__SERVER__TOOL",
                 listed(Tool::names())
-            ));
+            )));
         }
-        let pattern = inner.map(|inner| Pattern::parse(name, inner)).transpose()?;
+        let pattern = inner
+            .map(|inner| Pattern::parse(name, inner, anchors))
+            .transpose()?;
         Ok(Self {
             text: text.trim().into(),
             tools,
@@ -92,10 +106,11 @@ impl Rule {
                     || pattern.is_match(source.trim())
                     || texts.any(|text| pattern.is_match(text))
             }
-            (Some(Pattern::Path(glob)), Subject::Paths(paths)) => paths
+            (Some(Pattern::Path(pattern)), Subject::Paths(paths)) => paths
                 .iter()
                 .flat_map(|path| path.ancestors())
-                .any(|path| glob.is_match(path)),
+                .any(|path| pattern.matches(path)),
+            (Some(Pattern::Name(pattern)), Subject::Name(name)) => pattern.is_match(name),
             (Some(Pattern::Host(pattern)), Subject::Host(host)) => pattern.is_match(host),
             _ => false,
         }
@@ -121,8 +136,20 @@ impl Rule {
 }
 
 impl Pattern {
-    fn parse(tool: &str, text: &str) -> Result<Self, String> {
+    fn parse(tool: &str, text: &str, anchors: &PathAnchors) -> Result<Self, RuleFault> {
+        let option = pattern!(r"^(?:run_in_background|dangerouslyDisableSandbox|description):");
         Ok(match tool {
+            "bash" if option.is_match(text) => {
+                return Err(RuleFault::Foreign("`bash` has no such option".into()));
+            }
+            "skill" => {
+                let name = text.trim_start_matches('/');
+                let name = name
+                    .strip_suffix(":*")
+                    .or(name.strip_suffix(" *"))
+                    .unwrap_or(name);
+                Self::Name(whole(&format!("(?i:{})", starred(name)))?)
+            }
             "bash" | NETWORK => {
                 let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
                 Self::Command(whole(
@@ -136,24 +163,16 @@ impl Pattern {
                 host if pattern!(r"^(?:[\w*.-]+|\[[0-9a-f:]+\])$").is_match(host) => {
                     Self::Host(whole(&starred(&host.to_lowercase()))?)
                 }
-                _ => return Err("it takes only a host, such as example.com".into()),
+                _ => {
+                    return Err("it takes only a host, such as example.com"
+                        .to_owned()
+                        .into());
+                }
             },
             "read_file" | "write_file" | "edit_file" | "grep" | "outline" => {
-                let path = match text.trim_end_matches('/') {
-                    name if !name.contains('/') => format!("**/{name}"),
-                    path => path.trim_start_matches("./").trim_start_matches('/').into(),
-                };
-                // A folder is matched, and through it all that it holds.
-                let glob = GlobBuilder::new(path.strip_suffix("/**").unwrap_or(&path))
-                    .literal_separator(true)
-                    .case_insensitive(true)
-                    .build();
-                Self::Path(
-                    glob.map_err(|error| error.kind().to_string())?
-                        .compile_matcher(),
-                )
+                Self::Path(PathPattern::own(text, anchors)?)
             }
-            _ => return Err(format!("`{tool}` takes no pattern")),
+            _ => return Err(RuleFault::Foreign(format!("`{tool}` takes no pattern"))),
         })
     }
 }

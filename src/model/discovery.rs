@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::Class;
 use super::endpoint::{Address, Endpoint, Key};
+use super::installed::GATEWAY_TOKEN;
 use super::program::Engine;
 use super::source::Source;
 use crate::config::{Provider, ProviderKind, Settings};
@@ -59,6 +60,17 @@ fn usual_id(engine: Engine) -> &'static str {
     &vendor(engine.kind()).model
 }
 
+/// The model for which Claude Code's short name stands.
+pub(super) fn claude_of_family(family: &str) -> Option<&'static str> {
+    let vendor = &DEFAULTS.anthropic;
+    match family {
+        "sonnet" => Some(&vendor.model),
+        "opus" => Some(&vendor.strong),
+        "haiku" => Some(&vendor.cheap),
+        _ => None,
+    }
+}
+
 /// What the machine has, beside the settings.
 pub struct Machine {
     pub variables: BTreeMap<String, String>,
@@ -75,12 +87,14 @@ pub struct Found {
 
 impl Found {
     /// The vendor's other models. Any other address may not serve them.
-    pub fn classes(&self) -> Vec<(Class, &'static str)> {
+    pub fn classes(&self) -> Vec<(Class, &str)> {
         let endpoint = match &self.source {
             Source::Server(endpoint) => endpoint,
             // Not every subscription has the strong one.
             Source::Program(program) => {
-                return vec![(Class::Fast, &vendor(program.engine.kind()).cheap)];
+                let named = program.connection.fast_model.as_ref();
+                let fast = named.unwrap_or(&vendor(program.engine.kind()).cheap);
+                return vec![(Class::Fast, fast)];
             }
         };
         let vendor = vendor(endpoint.provider.kind);
@@ -124,7 +138,9 @@ impl Machine {
     /// Every key that a provider could use, whether or not one does.
     pub fn keys(&self, settings: &Settings) -> Vec<String> {
         let mut keys: Vec<_> = Self::key_variables(settings)
+            .chain([GATEWAY_TOKEN])
             .filter_map(|name| self.variable(name).map(str::to_owned))
+            .chain(settings.claude.secrets())
             .collect();
         keys.sort();
         keys.dedup();
@@ -145,12 +161,28 @@ impl Machine {
             (None, None) => (vendor.base_url.clone(), setting),
         };
         // The vendor's key never goes to an address from a settings file unless it is named there.
-        let usual = provider.base_url.is_none().then_some(&vendor.api_key_env);
-        let variable = provider.api_key_env.as_ref().or(usual);
+        let usual = provider
+            .base_url
+            .is_none()
+            .then(|| self.usual_key_variable(provider.kind));
+        let variable = provider.api_key_env.as_deref().or(usual);
         let key = variable
             .map(|variable| self.key(name, variable))
             .transpose()?;
         Endpoint::new(name, provider, Address { url, source }, key)
+    }
+
+    /// A gateway that has a token of its own never gets the vendor's key.
+    fn usual_key_variable(&self, kind: ProviderKind) -> &'static str {
+        let vendor = vendor(kind);
+        let has_gateway = kind == ProviderKind::Anthropic
+            && self.variable(&vendor.base_url_env).is_some()
+            && self.variable(GATEWAY_TOKEN).is_some();
+        if has_gateway {
+            GATEWAY_TOKEN
+        } else {
+            &vendor.api_key_env
+        }
     }
 
     fn key(&self, provider: &str, variable: &str) -> Result<Key> {
@@ -193,11 +225,12 @@ impl Machine {
                 .await
             {
                 Ok(found) => return Ok(found),
+                Err(error) if self.must_use(settings, engine) => return Err(error),
                 Err(error) => tracing::debug!(%error, "a program is passed over"),
             }
         }
         for (name, kind) in BUILT_IN {
-            let variable = &vendor(kind).api_key_env;
+            let variable = self.usual_key_variable(kind);
             if self.variable(variable).is_some() {
                 let because = format!("{variable} is set");
                 return self.usual_model(settings, name, because).await;
@@ -221,7 +254,8 @@ impl Machine {
     async fn usual_model(&self, settings: &Settings, name: &str, because: String) -> Result<Found> {
         if let Some(program) = self.program(settings, name).await {
             let program = program?;
-            let model = usual_id(program.engine).into();
+            let named = program.connection.model.clone();
+            let model = named.unwrap_or_else(|| usual_id(program.engine).into());
             return Ok(Found {
                 source: Source::Program(Box::new(program)),
                 model,
@@ -231,7 +265,12 @@ impl Machine {
         let endpoint = self.endpoint(settings, name)?;
         let usual = &vendor(endpoint.provider.kind).model;
         let mut model = usual.clone();
-        if endpoint.provider.base_url.is_some() {
+        if let Some(named) = self.variable("ANTHROPIC_MODEL")
+            && endpoint.provider.kind == ProviderKind::Anthropic
+            && endpoint.provider.base_url.is_none()
+        {
+            model = claude_of_family(named).unwrap_or(named).to_owned();
+        } else if endpoint.provider.base_url.is_some() {
             let subject = format!("no model is named, and the provider \"{name}\"");
             let offered = endpoint.models(LIST_PATIENCE).await.map_err(|fault| {
                 let error = endpoint.explain(&subject, &fault);

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use futures::future::join_all;
 
-use super::discovery::{Machine, bare};
-use super::program::{Engine, Program};
-use crate::config::Settings;
+use super::discovery::{Machine, bare, claude_of_family};
+use super::program::{Connection, Engine, Program};
+use crate::config::{Provider, Settings};
 use crate::error::{Error, Result};
 use crate::text::headline;
 
-/// Keys that a program would take in place of its login, beside those of the providers.
-const OTHER_KEYS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY"];
+/// A key that Codex would take in place of its login, beside those of the providers.
+const CODEX_KEY: &str = "CODEX_API_KEY";
+/// Only set for Claude Code to use, so it is never kept from it.
+pub(super) const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 impl Machine {
     /// A relative path, here or on the PATH, could be the repo's, so it finds nothing.
@@ -42,11 +44,48 @@ impl Machine {
             );
             return Some(Err(Error::environment(missing).hint(engine.install())));
         };
-        let withheld = Self::key_variables(settings)
-            .chain(OTHER_KEYS)
+        let connection = match self.connection(settings, engine, &provider) {
+            Ok(connection) => connection,
+            Err(error) => return Some(Err(error)),
+        };
+        // Without its own key, a program would show a gateway the user's login.
+        let mut withheld: Vec<_> = Self::key_variables(settings)
+            .chain([CODEX_KEY, GATEWAY_TOKEN])
+            .filter(|_| !connection.is_custom)
             .map(String::from)
             .collect();
-        Some(Program::inspect(engine, name, provider, path, withheld).await)
+        withheld.retain(|name| engine != Engine::ClaudeCode || name != GATEWAY_TOKEN);
+        Some(Program::inspect(engine, name, provider, path, connection, withheld).await)
+    }
+
+    fn connection(
+        &self,
+        settings: &Settings,
+        engine: Engine,
+        provider: &Provider,
+    ) -> Result<Connection> {
+        let shell = &self.variables;
+        match engine {
+            Engine::ClaudeCode => {
+                Connection::of_claude(&settings.claude, provider, shell, claude_of_family)
+            }
+            Engine::Codex => Ok(Connection::of_codex(provider, shell)),
+        }
+    }
+
+    /// Whether an installed Claude Code has a way to its model that only its settings know of.
+    /// To pass it over for a key would send the code past that gateway.
+    pub(super) fn must_use(&self, settings: &Settings, engine: Engine) -> bool {
+        let provider = bare(engine.kind());
+        let by_shell = self.connection(&Settings::default(), engine, &provider);
+        let by_shell = by_shell.unwrap_or_default();
+        self.locate(engine.command()).is_some()
+            && self
+                .connection(settings, engine, &provider)
+                .ok()
+                .is_none_or(|whole| {
+                    whole.host != by_shell.host || whole.is_custom != by_shell.is_custom
+                })
     }
 
     pub(super) async fn program(&self, settings: &Settings, name: &str) -> Option<Result<Program>> {

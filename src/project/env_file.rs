@@ -101,6 +101,17 @@ impl EnvFiles {
         })
     }
 
+    /// Leaves out the real files that `is_denied` names. `paths` are those that were consented to.
+    pub(super) fn withhold(
+        &mut self,
+        paths: &[std::path::PathBuf],
+        is_denied: impl Fn(&Path) -> bool,
+    ) {
+        let mut paths = paths.iter();
+        self.files
+            .retain(|_| !paths.next().is_some_and(|path| is_denied(path)));
+    }
+
     /// These files, after the examples of a fresh clone. What the clone tracks stays as it is.
     pub fn for_clone(&self, tree: &Tree, project: &Project) -> Self {
         let mut files = Vec::new();

@@ -124,6 +124,14 @@ impl Workshop {
         secrets
     }
 
+    /// Keeps the env files that `is_denied` names, by their full paths, out of the clones that it sets up.
+    pub fn withhold_env_files(&mut self, is_denied: impl Fn(&std::path::Path) -> bool) {
+        self.env_files.withhold(&self.verify.env_files, |path| {
+            let named = crate::config::tidy(&self.checkout.join(path));
+            is_denied(&named) || named.canonicalize().is_ok_and(|real| is_denied(&real))
+        });
+    }
+
     /// Sets up every package that the clone holds, and starts the services.
     pub async fn open(&self, site: Site, project: &Project) -> Result<Bench, Unready> {
         Bench::open(self.of(site.owner).await?, site, project.clone()).await

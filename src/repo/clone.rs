@@ -2,6 +2,8 @@
 //!
 //! Once a sandbox has seen a clone, its `.git` is never used on the host again.
 
+mod withholding;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::fs;
@@ -17,6 +19,7 @@ use super::likeness::Refs;
 use super::trees::{copy_shallow_mark, written};
 use super::unedited::{leave_unconverted, unedited};
 use super::{Repo, Trees, lfs};
+use crate::config::{DeniedPaths, PathUse};
 use crate::error::{Context, Error, Result};
 use crate::handoff::{CommitId, TreeId};
 use crate::room;
@@ -28,6 +31,7 @@ pub(super) const LARGEST_FILE: u64 = 100 * 1024 * 1024;
 pub struct Clones {
     repo: Repo,
     trees: Trees,
+    pub denied: DeniedPaths,
     dir: PathBuf,
     roll: Arc<Mutex<Roll>>,
 }
@@ -62,6 +66,7 @@ pub struct RoleClone {
     pub borrowed: Vec<PathBuf>,
     pub submodules: Vec<String>,
     made: Made,
+    denied: DeniedPaths,
     /// The user's own checkout has none.
     trees: Option<Trees>,
     _lease: Option<Lease>,
@@ -98,9 +103,15 @@ impl Clones {
         Self {
             repo,
             trees,
+            denied: DeniedPaths::default(),
             dir,
             roll: Arc::default(),
         }
+    }
+
+    /// No change to these paths is taken from a clone.
+    pub fn obeying(self, denied: DeniedPaths) -> Self {
+        Self { denied, ..self }
     }
 
     pub fn dir(&self) -> &Path {
@@ -201,6 +212,7 @@ impl Clones {
             borrowed,
             submodules,
             made,
+            denied: self.denied.clone(),
             trees: Some(self.trees.clone()),
             dir,
             _lease: Some(lease),
@@ -244,6 +256,7 @@ impl RoleClone {
             borrowed,
             submodules: Vec::new(),
             made,
+            denied: DeniedPaths::default(),
             trees: None,
             _lease: None,
         })
@@ -343,6 +356,25 @@ impl RoleClone {
                 ])
                 .fields()
         };
+        git()
+            .args(["update-index", "-q", "--ignore-submodules", "--refresh"])
+            .run()
+            .await?;
+        let is_denied = |usage, path: &[u8]| self.denied.denies(usage, OsStr::from_bytes(path));
+        let mut gone = changed("--diff-filter=D").await?;
+        // A file in place of a folder would push out all that the folder holds.
+        let needed_folders: BTreeSet<PathBuf> = (gone.iter())
+            .filter(|path| is_denied(PathUse::Changing, path))
+            .flat_map(|path| Path::new(OsStr::from_bytes(path)).ancestors())
+            .map(Path::to_owned)
+            .collect();
+        // These were never in a model's clone, so they are no change of its.
+        gone.retain(|path| !is_denied(PathUse::Reading, path));
+        let may_change = |name: &str| {
+            may_change(name)
+                && !self.denied.denies(PathUse::Changing, name)
+                && !needed_folders.contains(Path::new(name))
+        };
         let mut dropped = Vec::new();
         let mut allowed = |paths: Vec<Vec<u8>>| -> Vec<u8> {
             let mut kept = Vec::new();
@@ -366,11 +398,7 @@ impl RoleClone {
             }
             kept
         };
-        git()
-            .args(["update-index", "-q", "--ignore-submodules", "--refresh"])
-            .run()
-            .await?;
-        let gone = allowed(changed("--diff-filter=D").await?);
+        let gone = allowed(gone);
         if !gone.is_empty() {
             git()
                 .args(["update-index", "--force-remove", "-z", "--stdin"])
@@ -423,6 +451,15 @@ pub(super) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
         .write(true)
         .open(to)?
         .set_modified(fs::metadata(from)?.modified()?)
+}
+
+impl Repo {
+    /// Every folder in which git keeps the contents of this repo's files.
+    pub fn object_stores(&self) -> Vec<PathBuf> {
+        let mut stores = borrowed_stores(&self.common_dir.join("objects"));
+        stores.extend(self.lfs_storage());
+        stores
+    }
 }
 
 fn borrowed_stores(objects: &Path) -> Vec<PathBuf> {

@@ -58,6 +58,24 @@ impl Refs {
         Ok(Self { ids, links })
     }
 
+    /// For a clone with a history of its own. A default branch that lies outside it moves to `oldest`.
+    pub fn rewritten(mut self, new_ids: &BTreeMap<String, String>, oldest: &str) -> Self {
+        self.ids.retain(|name, id| {
+            let is_default = name.ends_with(b"/main")
+                || name.ends_with(b"/master")
+                || self.links.iter().any(|(_, to)| to.as_bytes() == name);
+            let new_id = new_ids.get(id.as_str()).map(String::as_str);
+            let new_id = new_id.or(is_default.then_some(oldest));
+            new_id.map(|new_id| new_id.clone_into(id)).is_some()
+        });
+        // Git takes `refs/NAME` for NAME, so the short ids that a model is told still lead somewhere.
+        for (id, new_id) in new_ids {
+            let name = format!("refs/{}", CommitId::new(id.as_str()).short());
+            self.ids.insert(name.into_bytes(), new_id.clone());
+        }
+        self
+    }
+
     /// Writes them into a new repo, whose `HEAD` is then on `branch`, at `commit`.
     pub fn write(mut self, git_dir: &Path, branch: &str, commit: &CommitId) -> Result<()> {
         let own = format!("refs/heads/{branch}");

@@ -28,17 +28,23 @@ pub struct Instruction {
 struct Reading<'a> {
     checkout: &'a Path,
     home: &'a Path,
+    is_denied: &'a dyn Fn(&Path) -> bool,
     files: Vec<Instruction>,
     read: Vec<PathBuf>,
     warnings: Vec<String>,
 }
 
 /// The files, the outermost first, and a warning for each that was left out or cut.
-pub fn instructions(checkout: &Path, home: &Path) -> (Vec<Instruction>, Vec<String>) {
+pub fn instructions(
+    checkout: &Path,
+    home: &Path,
+    is_denied: &dyn Fn(&Path) -> bool,
+) -> (Vec<Instruction>, Vec<String>) {
     let checkout = fence::real(checkout).unwrap_or_else(|_| checkout.to_owned());
     let mut reading = Reading {
         checkout: &checkout,
         home,
+        is_denied,
         files: Vec::new(),
         read: Vec::new(),
         warnings: Vec::new(),
@@ -78,6 +84,7 @@ impl Reading<'_> {
         }
         let name = fence::shown(named, self.checkout, self.home);
         let loaded = admitted.and_then(|real| match () {
+            () if (self.is_denied)(&real) => Err("a deny rule covers it".into()),
             () if depth > DEEPEST_IMPORT => Err(format!("imports go only {DEEPEST_IMPORT} deep")),
             () if self.read.len() == MOST_FILES => {
                 Err(format!("only {MOST_FILES} such files are read"))

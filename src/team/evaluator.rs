@@ -27,7 +27,7 @@ impl Duty for Evaluator {
             ),
             _ => {
                 let work = crew.work_on(ticket)?;
-                let diff = crew.verifier.trees.diff(&work.base, &work.commit).await?;
+                let diff = crew.verifier.diff_for_model(&work).await?;
                 let opening = seat
                     .view(|history, state| Briefing::for_evaluator(history, state, &work, &diff));
                 (work.commit, Some(work.tree), opening)

@@ -59,6 +59,7 @@ pub async fn run(crew: &Crew) -> Result<()> {
         .verifier
         .final_check(&commit, &checks, &passed, &excusing.unwrap_or(before))
         .await?;
+    let trials = crew.verifier.masked(&commit, trials)?;
     crew.journal
         .record(Entry::Concluded(FinalCheck { commit, trials }))
 }

@@ -46,6 +46,7 @@ impl Desk for ProbeDesk {
         let mut probes: Vec<Probe> = Vec::new();
         for probe in given.probes {
             let command = probe.command.trim().to_owned();
+            toolbox.seat.kit.policy.admit_check(&command)?;
             if probes.iter().all(|other| other.command != command) {
                 // The journal keeps probes exact, so it will not redact the name.
                 let name = headline(&toolbox.seat.journal.redactor().redact(&probe.name), 200);

@@ -33,7 +33,7 @@ async fn ask(crew: &Crew, ticket: &Ticket, seat: &Seat) -> Result<Ending<Step>> 
         )
     } else {
         let work = crew.work_on(ticket)?;
-        let diff = crew.verifier.trees.diff(&work.base, &work.commit).await?;
+        let diff = crew.verifier.diff_for_model(&work).await?;
         (
             work.commit.clone(),
             seat.view(|history, state| Briefing::for_lead(history, state, &work, &diff)),

@@ -1,5 +1,7 @@
 //! One agent with no team, in the user's own checkout. It has a journal of one task, so the whole harness serves it.
 
+mod rules;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use serde_json::json;
 
+use self::rules::RulesInPlace;
 use super::crew::News;
 use super::launch::Launch;
 use super::safeguards::{Fence, Safeguards};
@@ -102,7 +105,12 @@ impl<'a> Solo<'a> {
             .map(|dir| dir.join("autobots"));
         let cache = Cache::beside_any_team(folders, repo)?;
         let workshop = cache
-            .workshop(repo, settings, folders, launcher.hiding(private.collect()))
+            .workshop(
+                repo,
+                settings,
+                folders,
+                launcher.clone().hiding(private.collect()),
+            )
             .await?;
         launch.say(costing::bill_of(models.for_role(Role::Generator)));
         let redactor = launch.redactor(&models, &workshop);
@@ -122,7 +130,7 @@ impl<'a> Solo<'a> {
         protected.push(".git".into());
         protected.extend(kit.hooks.protected_paths());
         let clone = RoleClone::in_place(repo)?;
-        let site = Site {
+        let mut site = Site {
             dir: clone.dir.clone(),
             owner: Role::Generator,
             readable: clone.borrowed.clone(),
@@ -133,6 +141,9 @@ impl<'a> Solo<'a> {
             hidden: Vec::new(),
             read_only: false,
         };
+        let rules = RulesInPlace::find(repo, settings, &kit.policy.paths, &launcher).await?;
+        rules.bind(&mut site);
+        rules.notice.into_iter().for_each(|line| launch.say(line));
         let safeguards = Safeguards::raise(launch, &site.hidden, can_fence).await?;
         let fence = safeguards.fence.clone();
         fence.announce(launch, can_fence);
@@ -430,7 +441,9 @@ fn unmeasured(launch: &Launch, project: &Project) -> Baseline {
 impl Placeholders {
     fn make(root: &Path) -> Self {
         let (file, folder) = (root.join(config::LOCAL_FILE), root.join(".autobots"));
+        let of_claude = root.join(config::CLAUDE_FOLDER);
         let made = [
+            std::fs::create_dir(&of_claude).is_ok().then_some(of_claude),
             std::fs::File::create_new(&file).is_ok().then_some(file),
             std::fs::create_dir(&folder).is_ok().then_some(folder),
         ];

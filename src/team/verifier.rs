@@ -51,6 +51,7 @@ impl Duty for Verifier {
                 )
             }
         };
+        let evidence = crew.verifier.masked(&order.work.commit, evidence)?;
         let measured = Entry::Measured {
             task: ticket.task.clone(),
             measurement: Box::new(measurement),

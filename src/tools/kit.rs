@@ -1,5 +1,7 @@
 //! What the tools and the control rail of every role share, gathered once before any model is called.
 
+use std::path::Path;
+
 use crate::config::{Folders, Settings};
 use crate::error::Result;
 use crate::guard::Policy;
@@ -29,12 +31,15 @@ impl Kit {
         models: Models,
         rubric: &str,
     ) -> Result<(Self, Vec<String>)> {
-        let (checkout, mut policy) = (repo.root.clone(), Policy::new(settings)?);
+        let checkout = repo.root.clone();
+        let mut policy = Policy::new(settings, &repo.anchors(folders))?;
         rubric.clone_into(&mut policy.rubric);
         let hooks = Hooks::gather(settings, folders, &checkout, &models.secrets())?;
-        let (instructions, left_out) = skills::instructions(&checkout, &folders.home);
+        let is_denied = |file: &Path| policy.paths.hides_on_host(file);
+        let (instructions, left_out) = skills::instructions(&checkout, &folders.home, &is_denied);
         let skills = Skills::find(folders, Some((&checkout, &repo.git_dir)), &settings.plugins);
         let mut told = [hooks.describe(), left_out, skills.warnings.clone()].concat();
+        told.extend(policy.notices.clone());
         let servers =
             Servers::start(settings, folders, &checkout, &models.secrets(), &mut told).await?;
         let kit = Self {

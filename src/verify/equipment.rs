@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Cache, Cores, Dispatch, Verifier};
-use crate::config::{self, Folders, Settings, Verify};
+use crate::config::{self, DeniedPaths, Folders, Settings, Verify};
 use crate::error::Result;
 use crate::project::Workshop;
 use crate::repo::{Clones, Repo, Trees};
@@ -24,7 +24,8 @@ impl Verifier {
         let trees = Trees::open(repo, cache.clones.join("git")).await?;
         Ok(Self {
             workspaces: Workspaces {
-                clones: Clones::new(repo.clone(), trees.clone(), cache.clones.clone()),
+                clones: Clones::new(repo.clone(), trees.clone(), cache.clones.clone())
+                    .obeying(DeniedPaths::new(settings, &repo.anchors(folders))),
                 workshop,
                 setup_millis: Default::default(),
             },

@@ -2,6 +2,7 @@
 
 mod cache;
 mod cores;
+mod denied_words;
 mod diagnosis;
 mod earlier;
 mod equipment;
@@ -10,6 +11,7 @@ mod gates;
 mod hooks;
 #[cfg_attr(not(feature = "workers"), allow(dead_code))]
 mod job;
+mod masking;
 mod measure;
 mod proof;
 mod range;

@@ -1,5 +1,6 @@
 //! One suite on the built-in loop and on the real Claude Code and Codex, with only the model scripted.
 
+mod gateways;
 mod programs;
 mod scenarios;
 

@@ -3,6 +3,7 @@
 
 mod cast;
 mod databases;
+mod deny_rules;
 mod desktop;
 #[path = "../../src/fuzzing/dice.rs"]
 mod dice;

@@ -14,6 +14,7 @@ use super::{Exit, Session};
 use crate::agent::Prompts;
 use crate::config::{self, BackendChoice, Folders, Notify, Settings};
 use crate::error::{Error, Result};
+use crate::guard::Policy;
 use crate::hooks::Hooks;
 use crate::model::Models;
 use crate::notice::{self, Origin};
@@ -120,6 +121,12 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     {
         let hooks = Hooks::gather(&settings, &folders, &repo.root, &[]);
         rows.push(row("hooks", hooks.map(|hooks| hooks.describe())));
+    }
+    if let Ok(repo) = &repo {
+        let notices = Policy::new(&settings, &repo.anchors(&folders)).map(|rules| rules.notices);
+        if !notices.as_ref().is_ok_and(Vec::is_empty) {
+            rows.push(row("rules", notices));
+        }
     }
     let is_safe_to_run = rows
         .iter()

@@ -16,7 +16,7 @@ const FLAGS: &str = "--print --input-format=stream-json --output-format=stream-j
     --tools= --strict-mcp-config --setting-sources= --disable-slash-commands --permission-mode=dontAsk --no-session-persistence";
 /// A call lasts as long as the human takes to allow it, and its size is capped already.
 const NO_LIMIT: &str = "2000000000";
-const VARIABLES: [(&str, &str); 13] = [
+pub(super) const VARIABLES: [(&str, &str); 13] = [
     ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
     ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
     ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),

@@ -5,11 +5,12 @@
 
 mod claude;
 mod codex;
+mod connection;
 mod past;
 mod session;
 mod spare;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +20,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+pub use connection::Connection;
 pub use session::{Live, Session};
 pub use spare::Spare;
 
@@ -106,6 +108,7 @@ pub struct Program {
     version: String,
     login: Login,
     is_paying_extra: Arc<AtomicBool>,
+    pub connection: Connection,
     /// Variables with keys, which would take the login's place and be billed.
     withheld: Vec<String>,
 }
@@ -117,6 +120,7 @@ impl Program {
         name: &str,
         provider: Provider,
         path: PathBuf,
+        connection: Connection,
         withheld: Vec<String>,
     ) -> Result<Self> {
         let mut program = Self {
@@ -127,11 +131,13 @@ impl Program {
             version: String::new(),
             login: Login::Out,
             is_paying_extra: Arc::default(),
+            connection,
             withheld,
         };
-        let status = match engine {
-            Engine::ClaudeCode => ["auth", "status"],
-            Engine::Codex => ["login", "status"],
+        let status: &[&str] = match engine {
+            // As a run starts it.
+            Engine::ClaudeCode => &["--setting-sources=", "auth", "status"],
+            Engine::Codex => &["login", "status"],
         };
         let said = decode(&program.ask(&["--version"]).await?.stdout);
         let version = pattern!(r"\d+\.\d+\.\d+").find(&said);
@@ -140,15 +146,22 @@ impl Program {
             .into();
         // An old one may take the question for a prompt.
         if program.is_confinable() {
-            program.login = login(engine, &program.ask(&status).await?);
+            program.login = if program.connection.needs_no_login {
+                Login::Metered
+            } else {
+                login(engine, &program.ask(status).await?)
+            };
         }
         Ok(program)
     }
 
     async fn ask(&self, arguments: &[&str]) -> Result<Output> {
         let asked = async {
+            let folder = tempfile::tempdir()?;
             let (_keeper, child) = keeper::spawn(
-                self.command().args(arguments).current_dir("/"),
+                self.command(folder.path())?
+                    .args(arguments)
+                    .current_dir("/"),
                 Signal::SIGTERM,
             )?;
             tokio::time::timeout(PATIENCE, child.wait_with_output()).await?
@@ -163,7 +176,8 @@ impl Program {
         })
     }
 
-    fn command(&self) -> Command {
+    /// `folder` is private to the user, and lasts as long as the process.
+    fn command(&self, folder: &Path) -> std::io::Result<Command> {
         let mut command = Command::new(&self.path);
         for variable in &self.withheld {
             command.env_remove(variable);
@@ -171,7 +185,8 @@ impl Program {
         command
             .args(self.provider.command.iter().skip(1))
             .envs(&self.provider.env);
-        command
+        self.connection.apply(&mut command, folder)?;
+        Ok(command)
     }
 
     fn is_confinable(&self) -> bool {
@@ -206,13 +221,18 @@ impl Program {
             _ if !self.is_confinable() => "too old to be confined",
             Login::Out => "logged out",
             Login::Subscription => "logged in with a subscription",
+            Login::Metered if self.connection.needs_no_login => {
+                "uses the key or cloud account that you set up for it"
+            }
             Login::Metered => "logged in with an account that bills by use",
         };
+        let host = self.connection.host.iter();
         format!(
-            "{} {}: {state}. Tested: {}.",
+            "{} {}: {state}. Tested: {}.{}",
             self.engine.name(),
             self.version,
-            self.engine.tested()
+            self.engine.tested(),
+            String::from_iter(host.map(|host| format!(" It talks to {host}.")))
         )
     }
 
@@ -238,6 +258,9 @@ impl Program {
             Login::Subscription => {
                 format!("your {name} subscription, so dollar figures are notional")
             }
+            _ if self.connection.needs_no_login => {
+                format!("the key or cloud account that you set up for {name}")
+            }
             _ => format!("the account that {name} is logged in with"),
         }
     }
@@ -245,6 +268,7 @@ impl Program {
     pub fn explain(&self, told: String, fault: &Fault) -> Error {
         let command = self.engine.command();
         Error::environment(told).hint(match fault.kind {
+            Kind::Key if self.connection.needs_no_login => format!("Its key was refused. Check that `{command}` works by itself, in this shell."),
             Kind::Key => self.engine.log_in().to_owned(),
             Kind::Quota | Kind::UsageLimit(_) => {
                 "Wait until it resets, or choose another model under [models].".into()

@@ -103,7 +103,8 @@ impl Session {
         past: &[Message],
     ) -> Result<Self, Fault> {
         let failed = |error| Fault::new(Kind::Lasting, format!("could not be started: {error}"));
-        let (folder, mut command) = (TempDir::new().map_err(failed)?, program.command());
+        let folder = TempDir::new().map_err(failed)?;
+        let mut command = program.command(folder.path()).map_err(failed)?;
         let mut dialect: Box<dyn Dialect> = match program.engine {
             Engine::ClaudeCode => {
                 claude::give_past(&mut command, folder.path(), past).map_err(failed)?;

@@ -57,6 +57,7 @@ impl Desk for CompletionDesk<'_> {
         }
         let (crew, seat, workspace) = (self.crew, toolbox.seat, toolbox.workspace);
         let completion = seat.view(|history, state| vetted(arguments(call)?, history, state))?;
+        crew.kit.policy.admit_check(&completion.check_command)?;
         if std::mem::take(&mut self.has_unread_note) {
             return Err(Refusal::NotYet(format!(
                 "Not handed off: an earlier result of this turn names files that would be left out. \
@@ -163,6 +164,7 @@ impl<'a> CompletionDesk<'a> {
                 Ok((hooked, message))
             }
             Hooked::Rejected(run) => {
+                let run = crew.verifier.masked(self.base, run)?;
                 toolbox.seat.remark(Remark::HooksRejected(run.clone()))?;
                 self.rejections += 1;
                 if self.rejections == HOOK_REJECTIONS {

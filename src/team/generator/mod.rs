@@ -68,14 +68,14 @@ impl Duty for Generator {
 /// A workspace with the task's work so far on top of `base`, and a sentence that says so.
 async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, String)> {
     let (trees, project) = (&crew.verifier.trees, crew.baseline().project);
-    let open = |commit| {
-        crew.verifier
-            .workspaces
-            .open(Role::Generator, commit, &project, &crew.territory.protected)
+    let workspaces = &crew.verifier.workspaces;
+    let open = |commit, other| {
+        let protected = &crew.territory.protected;
+        workspaces.open_for_model(Role::Generator, (commit, other), &project, protected)
     };
     let Some((earlier, earlier_base)) = crew.repo.kept(kept)? else {
         return Ok((
-            open(base).await?,
+            open(base, None).await?,
             "It holds the branch as it stands, and is set up.".into(),
         ));
     };
@@ -83,14 +83,17 @@ async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, St
         .rebase(&earlier_base, &earlier, &crew.repo.tree_of(base)?)
         .await?
     else {
+        let name = workspaces.clones.name_of(&earlier);
         let holds = format!(
-            "It holds the branch as it stands. Your earlier work conflicts with it and is not in it: see `git show {earlier}`. \
-             `git cherry-pick -n {earlier}` brings it in, with the conflicts marked."
+            "It holds the branch as it stands. Your earlier work conflicts with it and is not in it: see `git show {name}`. \
+             `git cherry-pick -n {name}` brings it in, with the conflicts marked."
         );
-        return Ok((open(base).await?, holds));
+        return Ok((open(base, Some(&earlier)).await?, holds));
     };
+    // A rule may have been added since that work was done.
+    let tree = crew.verifier.without_denied_changes(base, &tree).await?;
     let work = trees.commit(&tree, base, "Your work so far").await?;
-    match open(&work).await {
+    match open(&work, None).await {
         Ok(workspace) => Ok((
             workspace,
             "Its last commit is your work so far, which `git show` displays. It is set up.".into(),
@@ -98,11 +101,11 @@ async fn open(crew: &Crew, kept: &str, base: &CommitId) -> Result<(Workspace, St
         Err(Unready::Fault(error)) => Err(error),
         // The Generator must get a chance to mend the manifest that it broke.
         Err(Unready::Setup(failure)) => {
-            let workspace = open(base).await?;
+            let workspace = open(base, Some(&work)).await?;
             let output = workspace
                 .bench
                 .run(Command::new(
-                    format!("git reset -q --hard {work}"),
+                    format!("git reset -q --hard {}", workspaces.clones.name_of(&work)),
                     crew.verifier.deadline,
                 ))
                 .await?;

@@ -59,7 +59,7 @@ impl SetUp<'_> {
         };
         let system = system::compose(&self.prompts.set_up, &seat, &git);
         let mut conversation = Conversation::open(&seat, &system)?;
-        let opening = self.opening(verifier, before, answers);
+        let opening = self.opening(verifier, &verifier.masked(commit, before.clone())?, answers);
         conversation.begin(opening, "Your copy is fresh: what you wrote there is gone.");
 
         let workspace = open_copy(verifier, commit, before).await?;
@@ -151,7 +151,7 @@ impl SetUpDesk<'_> {
             Err(error) => return Ok(Err(error.to_string())),
         };
         let vetted = verifier.vet(self.commit, &set_up.validation, self.before);
-        Ok(match Box::pin(vetted).await {
+        let repair = match Box::pin(vetted).await {
             Ok(vetted) => vetted.map(|baseline| Repair {
                 proposal: Proposal::kept_in(&file),
                 verifier,
@@ -159,6 +159,10 @@ impl SetUpDesk<'_> {
             }),
             Err(error) if error.cause == Cause::Pause => return Err(error),
             Err(error) => Err(error.message),
+        };
+        Ok(match repair {
+            Err(printed) => Err(self.verifier.masked_text(self.commit, &printed)?),
+            repair => repair,
         })
     }
 }

@@ -16,9 +16,9 @@ use crate::cast::*;
 use crate::scripted::{Reply, Wire};
 use crate::world::*;
 
-const START: [&str; 5] = ["team", "start", "--plan", "plan.md", "--no-wait"];
+pub const START: [&str; 5] = ["team", "start", "--plan", "plan.md", "--no-wait"];
 
-fn with_no_settings(world: &World, args: &[&str]) -> Ran {
+pub fn with_no_settings(world: &World, args: &[&str]) -> Ran {
     world
         .command(env!("CARGO_BIN_EXE_autobots"))
         .args(args)
@@ -31,10 +31,14 @@ fn with_no_settings(world: &World, args: &[&str]) -> Ran {
 fn with_no_settings_a_login_is_preferred_to_a_key_which_is_not_passed_on() {
     isolated(|| {
         let mut world = world("claude-code");
-        world.env.push(("ANTHROPIC_API_KEY".into(), KEY.into()));
+        // With no gateway. Nothing is sent, and there is no network.
+        let gateway =
+            std::mem::replace(&mut world.env[1], ("ANTHROPIC_API_KEY".into(), KEY.into()));
         with_no_settings(&world, &["doctor"])
+            .says("because claude-code is logged in")
             .says("claude-code 2.1.358: logged in with a subscription. Tested: 2.1.358.")
             .says("codex 0.177.3: logged in with an account that bills by use. Tested: 0.177.3.");
+        world.env[1] = gateway;
         with_no_settings(&world, &START)
             .exits(0)
             .says("claude-code/claude-sonnet-5-6, because claude-code is logged in")
