@@ -15,6 +15,7 @@ use crate::follow::Follower;
 use crate::handoff::{CommitId, Transcript};
 use crate::journal::Entry;
 use crate::model::{Message, ToolResult, Turn};
+use crate::text::Redactor;
 use crate::tools::{Screenshot, Seat};
 
 /// Format 1 had no places, so such a conversation starts again.
@@ -31,6 +32,7 @@ pub struct Conversation {
     /// How many runs and screenshots are stored.
     stored: (usize, usize),
     file: File,
+    redactor: Redactor,
 }
 
 #[derive(Default, Clone, Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl Conversation {
             messages: Vec::new(),
             stored: (0, 0),
             file: file.or_could_not("store a conversation")?,
+            redactor: seat.journal.redactor().clone(),
         };
         let header = json!({"v": VERSION, "task": seat.task, "turn": seat.turn, "role": seat.role, "model": seat.model.name(), "system": system});
         let mut follower = Follower::from_start(path);
@@ -195,6 +198,7 @@ impl Conversation {
     }
 
     /// Makes the draft the last message, in place of any earlier form of it.
+    /// All that a model is told passes here, so this is where known secrets are taken out.
     pub fn send(
         &mut self,
         standing: &str,
@@ -202,19 +206,29 @@ impl Conversation {
         screenshots: &[Screenshot],
     ) -> Result<()> {
         self.messages.truncate(self.messages.len() / 2 * 2);
+        let hide = |text: &mut String| *text = self.redactor.hide_known(text);
+        hide(&mut self.draft.said);
+        for result in &mut self.draft.results {
+            hide(&mut result.text);
+        }
+        let mut new_runs = runs[self.stored.0..].to_vec();
+        for run in &mut new_runs {
+            hide(&mut run.output);
+        }
+        let standing = self.redactor.hide_known(standing);
         let message = Message::User {
             results: self.draft.results.clone(),
             text: format!("{}\n\n{standing}", self.draft.said)
                 .trim_start()
                 .to_owned(),
         };
-        let (known_runs, known_screenshots) =
+        let (_, known_screenshots) =
             std::mem::replace(&mut self.stored, (runs.len(), screenshots.len()));
         let place = Place {
             at: self.messages.len(),
             draft: self.draft.clone(),
             gathered: Gathered {
-                runs: runs[known_runs..].to_vec(),
+                runs: new_runs,
                 screenshots: screenshots[known_screenshots..].to_vec(),
             },
         };

@@ -35,7 +35,7 @@ pub fn compose(static_part: &str, seat: &Seat, git: &GitState<'_>) -> String {
         instructions(seat),
         skills(&seat.kit.skills.refreshed()),
     ];
-    let context = seat.journal.redactor().redact(&parts.concat());
+    let context = seat.journal.redactor().hide_keys(&parts.concat());
     format!("{static_part}{SEAM}{context}")
 }
 

@@ -6,8 +6,6 @@ use crate::handoff::{Check, CheckResult};
 use crate::text::Redactor;
 use crate::verify::Verifier;
 
-const REDACTED: &str = "[redacted]";
-
 /// `begins` is told of each task before its commands run.
 pub async fn replay(audit: &mut Audit, verifier: &Verifier, begins: impl Fn(&str)) -> Result<()> {
     for run in &mut audit.runs {
@@ -16,8 +14,7 @@ pub async fn replay(audit: &mut Audit, verifier: &Verifier, begins: impl Fn(&str
             let task = &acceptance.tasks[0];
             begins(task);
             let mut checks = checks_of(acceptance, verifier).await?;
-            let secrets = verifier.workspaces.workshop.secrets();
-            let redactor = Redactor::new([secrets, Redactor::secrets_in_environment()].concat());
+            let redactor = verifier.workspaces.workshop.redactor();
             let has_later_work = acceptance.parent.is_none() && acceptance.code != Code::Exact;
             for check in &mut checks {
                 check.detail = redactor.redact(&check.detail);
@@ -57,7 +54,7 @@ async fn checks_of(acceptance: &Acceptance, verifier: &Verifier) -> Result<Vec<C
     };
     let mut checks = vec![match &record.check {
         None => Check::new("check", CheckResult::Skipped, "Its trail holds no check."),
-        Some(command) if command.contains(REDACTED) => not_run("check", "Its check"),
+        Some(command) if command.contains(Redactor::MARK) => not_run("check", "Its check"),
         Some(command) => {
             let before = acceptance
                 .parent
@@ -68,7 +65,7 @@ async fn checks_of(acceptance: &Acceptance, verifier: &Verifier) -> Result<Vec<C
     }];
     let probes = record.probes.iter().cloned();
     let (redacted, probes): (Vec<_>, Vec<_>) =
-        probes.partition(|(_, command)| command.contains(REDACTED));
+        probes.partition(|(_, command)| command.contains(Redactor::MARK));
     let held = verifier.replay_probes(commit, &probes).await?;
     for ((name, _), held) in probes.iter().zip(held) {
         let (result, verb) = match held {

@@ -53,6 +53,9 @@ const FLAGS: &[&str] = &[
     "--disable-breakpad",
     // A page that comes back from this cache tells of no load.
     "--disable-back-forward-cache",
+    // Every frame is then in the tab's own process, where its secrets can be found and masked.
+    "--disable-site-isolation-trials",
+    "--disable-features=IsolateOrigins,site-per-process,IsolateSandboxedIframes",
     // Some sandboxes leave the network open. The browser still calls nobody.
     "--disable-background-networking",
     "--disable-component-update",

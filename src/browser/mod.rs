@@ -7,6 +7,7 @@ mod command;
 mod devtools;
 mod events;
 mod keys;
+mod masking;
 mod page;
 mod session;
 mod step;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::devtools::{Devtools, HEIGHT, WIDTH};
 use super::events::{Events, text};
-use super::keys;
 use super::step::{Step, address, shows};
+use super::{keys, masking};
 use crate::error::{Cause, Error, Result};
 use crate::text::{clip, headline, plain};
 
@@ -35,6 +35,8 @@ pub struct Outcome {
     pub text: String,
     /// In base64.
     pub jpeg: Option<String>,
+    /// The picture has something masked.
+    pub masked: bool,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -78,6 +80,7 @@ impl Page {
     /// After an error of the environment, the page is of no more use.
     pub fn perform(&mut self, step: &Step) -> Result<Outcome> {
         let mut jpeg = None;
+        let mut masked = false;
         let said = match step {
             Step::Open(url) => self.open(url),
             Step::Click(target) => self.act(|page| page.click(target)),
@@ -92,10 +95,18 @@ impl Page {
                 self.devtools.events.news();
                 Ok(clip(&self.devtools.events.console(), 2 * READ_BYTES))
             }
-            Step::Screenshot => self.screenshot().and_then(|taken| {
-                jpeg = Some(taken);
-                Ok(format!("A screenshot of {}.", self.view()?.heading()))
-            }),
+            Step::Screenshot { secrets } => {
+                masking::around(&mut self.devtools, secrets, screenshot).and_then(|taken| {
+                    jpeg = Some(taken.0);
+                    masked = taken.1;
+                    let note = if masked {
+                        " Its secrets are masked."
+                    } else {
+                        ""
+                    };
+                    Ok(format!("A screenshot of {}.{note}", self.view()?.heading()))
+                })
+            }
         };
         let news = clip(&self.devtools.events.news().join("\n"), 2 * GLANCE_BYTES);
         let told = |said: &str| format!("{said}\n{news}").trim_end().to_owned();
@@ -103,6 +114,7 @@ impl Page {
             Ok(said) => Ok(Outcome {
                 text: told(&said),
                 jpeg,
+                masked,
             }),
             Err(error) => Err(Error {
                 message: told(&error.message),
@@ -244,21 +256,6 @@ impl Page {
         ))
     }
 
-    fn screenshot(&mut self) -> Result<String> {
-        self.devtools.ask("Page.bringToFront", json!({}))?;
-        let metrics = self.devtools.ask("Page.getLayoutMetrics", json!({}))?;
-        let corner = &metrics["cssVisualViewport"];
-        for (quality, scale) in [(70, 1.0), (40, 1.0), (20, 1.0), (30, 0.5)] {
-            let clip = json!({"x": corner["pageX"], "y": corner["pageY"], "width": WIDTH, "height": HEIGHT, "scale": scale});
-            let how = json!({"format": "jpeg", "quality": quality, "clip": clip});
-            let taken = self.devtools.ask("Page.captureScreenshot", how)?;
-            if (1..=LARGEST_JPEG).contains(&text(&taken["data"]).len()) {
-                return Ok(text(&taken["data"]).to_owned());
-            }
-        }
-        Err(Error::input("No screenshot of this page fits in 100 KB."))
-    }
-
     /// Waits for what an action set off. A page that is never done is used as it is.
     fn settle(&mut self) -> Result<()> {
         self.devtools.pause(MOMENT)?;
@@ -303,4 +300,19 @@ impl Page {
             None => Ok(answer["result"]["value"].take()),
         }
     }
+}
+
+fn screenshot(devtools: &mut Devtools) -> Result<String> {
+    devtools.ask("Page.bringToFront", json!({}))?;
+    let metrics = devtools.ask("Page.getLayoutMetrics", json!({}))?;
+    let corner = &metrics["cssVisualViewport"];
+    for (quality, scale) in [(70, 1.0), (40, 1.0), (20, 1.0), (30, 0.5)] {
+        let clip = json!({"x": corner["pageX"], "y": corner["pageY"], "width": WIDTH, "height": HEIGHT, "scale": scale});
+        let how = json!({"format": "jpeg", "quality": quality, "clip": clip});
+        let taken = devtools.ask("Page.captureScreenshot", how)?;
+        if (1..=LARGEST_JPEG).contains(&text(&taken["data"]).len()) {
+            return Ok(text(&taken["data"]).to_owned());
+        }
+    }
+    Err(Error::input("No screenshot of this page fits in 100 KB."))
 }

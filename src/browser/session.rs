@@ -25,6 +25,8 @@ pub struct Answer {
     pub text: String,
     /// In base64.
     pub jpeg: Option<String>,
+    /// The picture has something masked.
+    pub masked: bool,
 }
 
 impl Answer {
@@ -34,6 +36,7 @@ impl Answer {
             ran,
             text: error.to_string(),
             jpeg: None,
+            masked: false,
         }
     }
 }
@@ -122,6 +125,7 @@ impl Keeper {
                 ran: true,
                 text: outcome.text,
                 jpeg: outcome.jpeg,
+                masked: outcome.masked,
             },
             Ok(Err(error)) if error.cause == Cause::Input => Answer::failed(&error, true),
             Ok(Err(error)) => {

@@ -13,13 +13,19 @@ use crate::text::{headline, shell_word};
 pub enum Step {
     Open(String),
     Click(String),
-    Type { target: String, text: String },
+    Type {
+        target: String,
+        text: String,
+    },
     Press(String),
     Expect(String),
     ExpectNo(String),
     Read,
     Console,
-    Screenshot,
+    /// These texts are masked wherever the page shows them.
+    Screenshot {
+        secrets: Vec<String>,
+    },
 }
 
 impl fmt::Display for Step {
@@ -33,7 +39,7 @@ impl fmt::Display for Step {
             Self::ExpectNo(text) => ("expect-no", vec![text]),
             Self::Read => ("read", vec![]),
             Self::Console => ("console", vec![]),
-            Self::Screenshot => ("screenshot", vec![]),
+            Self::Screenshot { .. } => ("screenshot", vec![]),
         };
         f.write_str(name)?;
         let mut words = words.iter().map(|word| shell_word(&headline(word, 200)));

@@ -126,7 +126,11 @@ async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result
 async fn show(session: &Session, task: Option<String>) -> Result<Exit> {
     let repo = session.repo().await?;
     let mut trails = match Store::of(&repo.git_dir).current() {
-        Some(folder) => live(&folder.history()?, session.console.redactor()),
+        Some(folder) => {
+            let history = folder.history()?;
+            crate::team::learn_secrets(session.console.redactor(), &history.charter).await;
+            live(&history, session.console.redactor())
+        }
         None => committed(&repo.root)?,
     };
     if trails.is_empty() {

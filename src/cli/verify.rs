@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::handoff::{CommitId, Proof};
 use crate::repo::Repo;
 use crate::team::consented_sandbox;
-use crate::text::{Redactor, plain};
+use crate::text::plain;
 use crate::ui;
 use crate::verify::{Cache, Verifier};
 
@@ -72,13 +72,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         .await
         .inspect(|warning| console.aside(warning));
     let mut range = range?;
-    let redactor = Redactor::new(
-        [
-            verifier.workspaces.workshop.secrets(),
-            Redactor::secrets_in_environment(),
-        ]
-        .concat(),
-    );
+    let redactor = verifier.workspaces.workshop.redactor();
     for check in &mut range.checks {
         check.detail = redactor.redact(&check.detail);
         if let Some(run) = &mut check.run {

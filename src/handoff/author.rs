@@ -80,6 +80,12 @@ impl Block {
         }
     }
 
+    /// All that it says to the human.
+    pub fn wording(&self) -> String {
+        let advice = self.recommendation.as_deref().unwrap_or_default();
+        format!("{}\n{}\n{advice}", self.reason, self.question)
+    }
+
     pub fn recommending(self, recommendation: &str) -> Self {
         Self {
             recommendation: Some(recommendation.into()),

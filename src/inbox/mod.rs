@@ -13,7 +13,7 @@ use crate::handoff::Block;
 use crate::journal::{Ask, AskId, AskState, Entry, History, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{self, Effect, Event, Outcome, PlanEdit, Status, TaskState};
-use crate::text::{clip, duration, headline, listed, plain, shell_word};
+use crate::text::{clip, duration, headline, listed, mentions_a_login, pattern, plain, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Item {
@@ -317,6 +317,15 @@ pub fn question(history: &History, state: &TaskState, block: &Block) -> String {
         ("To answer".into(), format!("reply {id} \"your answer\"")),
         ("To go on without it".into(), format!("skip {id}")),
     ];
+    let asked = block.wording();
+    if mentions_a_login(&asked) {
+        let name = pattern!(r"team secret (\w{1,100})").captures(&asked);
+        let name = name.as_ref().map_or("NAME", |name| &name[1]);
+        choices.insert(
+            0,
+            ("To give a key or password".into(), format!("secret {name}")),
+        );
+    }
     choices.extend(
         state
             .review

@@ -5,7 +5,7 @@ use crate::handoff::{Proposal, Question, Showing, WalkThrough};
 use crate::journal::{AskId, History};
 use crate::plan::{Task, TaskId};
 use crate::review::{Outcome, Standing, TaskState};
-use crate::text::{counted, headline, shell_word};
+use crate::text::{clip, counted, headline, plain, shell_word};
 use crate::trail::{plan_path, spec_path};
 
 /// Above this many examples, each task shows only its share, so that the page stays a page.
@@ -175,7 +175,7 @@ fn examples(tasks: &[Task]) -> Vec<String> {
             task.examples
                 .iter()
                 .take(share)
-                .map(|example| format!("    - {}", line(example))),
+                .map(|example| laid_out(example)),
         );
         let more = task.examples.len().saturating_sub(share);
         lines.extend(
@@ -184,6 +184,19 @@ fn examples(tasks: &[Task]) -> Vec<String> {
         );
     }
     lines
+}
+
+/// An example of several lines is set off, so that none can pass for a command of ours.
+fn laid_out(example: &str) -> String {
+    let text = clip(
+        plain(example).trim_matches('\n').trim_end(),
+        4 * LONGEST_LINE,
+    );
+    if text.contains('\n') {
+        format!("    - | {}", text.replace('\n', "\n      | "))
+    } else {
+        format!("    - {}", line(example))
+    }
 }
 
 /// For an accepted task, if it or one that it covered is the checkpoint.

@@ -56,8 +56,8 @@ fn about_checks(trouble: &Trouble) -> Vec<String> {
         );
     }
     lines.push(
-        "If they need keys or passwords, name your file of them in `env_files`. If they need a database or another server, \
-         add it to `services`. Both go under [verify] in autobots.toml."
+        "If they need keys or passwords, give each with `autobots team secret NAME`, or name your file of them in `env_files`. If they need a database or another server, \
+         add it to `services`. Those two settings go under [verify] in autobots.toml."
             .into(),
     );
     lines

@@ -105,6 +105,18 @@ impl AskState {
         }
     }
 
+    /// All that a model wrote in it, if it takes an answer in words.
+    pub fn wording(&self) -> String {
+        match &self.ask {
+            Ask::Question(asked) => {
+                let options = asked.options.join("\n");
+                format!("{}\n{options}\n{}", asked.question, asked.recommendation)
+            }
+            Ask::SetUp(trouble) => trouble.account.iter().map(|it| it.wording()).collect(),
+            _ => String::new(),
+        }
+    }
+
     /// The human's own answer to a question, with a number's option spelt out. `None` leaves it to the Planner.
     pub fn choice(&self) -> Option<String> {
         let Some(Settlement::Replied(text)) = &self.settlement else {

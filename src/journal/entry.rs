@@ -294,6 +294,16 @@ pub struct PlanPlace {
     pub in_repo: Option<String>,
     /// The file on the branch that acceptances tick: the user's own, or a copy.
     pub on_branch: String,
+    /// Git ignores the user's file, or it lies outside the repo.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
+}
+
+impl PlanPlace {
+    /// Whether the file's text is kept off the branch. An old journal says only where the file lies.
+    pub fn stays_private(&self) -> bool {
+        self.is_private || (self.in_repo.is_none() && !self.source.as_os_str().is_empty())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

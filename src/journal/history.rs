@@ -11,6 +11,7 @@ use crate::handoff::{CommitId, Role};
 use crate::plan::TaskId;
 use crate::repo::LoggedCommit;
 use crate::review::{Acceptance, Effect, Event, Outcome, Refused, Run, TaskState};
+use crate::text::PrivateWords;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Line {
@@ -38,6 +39,10 @@ pub struct History {
     pub adopted: Vec<LoggedCommit>,
     /// By the number of the line that holds the words.
     pub steering: BTreeMap<u64, Steering>,
+    /// The user's words that are redacted wherever a model repeats them.
+    pub private: PrivateWords,
+    /// The replies that are not published.
+    pub(super) withheld: BTreeSet<String>,
     pub(super) asks: BTreeMap<AskId, AskState>,
     unsettled: BTreeSet<AskId>,
     /// A commit of the branch up to which each is the team's own or adopted.
@@ -109,7 +114,7 @@ impl History {
             run.wish(&cycle, &wish.words)?;
             wishes.insert(cycle, wish.clone());
         }
-        Ok(Self {
+        let mut history = Self {
             run,
             wishes,
             charter: (**charter).clone(),
@@ -121,6 +126,8 @@ impl History {
             spending: Spending::default(),
             adopted: Vec::new(),
             steering: BTreeMap::new(),
+            private: PrivateWords::default(),
+            withheld: BTreeSet::new(),
             asks: BTreeMap::new(),
             unsettled: BTreeSet::new(),
             accounted_for: charter.start.clone(),
@@ -140,7 +147,9 @@ impl History {
                 effects: Vec::new(),
                 sealed: false,
             }]),
-        })
+        };
+        history.note_private_file();
+        Ok(history)
     }
 
     pub(super) fn apply(&mut self, record: Record) -> Result<(), Refused> {
@@ -272,6 +281,7 @@ impl History {
             Entry::Remarked { .. } | Entry::Delegated { .. } | Entry::Returned { .. } => {}
             Entry::Hooked { .. } => {}
         }
+        self.note_private_words(&record.entry);
         if let Some(task) = record.entry.task() {
             self.by_task
                 .entry(task.clone())

@@ -9,6 +9,7 @@ mod history;
 mod intent;
 mod memory;
 mod permits;
+mod privacy;
 mod spending;
 mod store;
 mod subagents;
@@ -18,6 +19,8 @@ mod trouble;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 
 pub use asks::{Ask, AskId, AskState, Settlement};
@@ -28,6 +31,7 @@ pub use gate_run::{GateResult, GateRun, GateStanding};
 pub use history::{History, Line};
 pub use memory::Memory;
 pub use permits::{Denied, Denier, Permit};
+pub use privacy::secret_is_set;
 pub use spending::{Meter, Spending};
 pub use store::{Lock, RunFolder, Store};
 pub use subagents::{Subagent, SubagentKind, SubagentStatus};
@@ -79,6 +83,7 @@ impl Journal {
     ) -> Result<(Self, Option<String>)> {
         let (history, whole) = file::replay(&folder.journal())?;
         let (file, torn) = JournalFile::reopen(&folder.journal(), whole)?;
+        redactor.learn_private(&history.private);
         let warning = torn.then(|| {
             "The journal's last line was torn, as by a crash, and was removed. That step is done again.".to_owned()
         });
@@ -127,9 +132,7 @@ impl Journal {
 
     /// Records an entry unless the rules refuse it, and gives its line's number.
     pub fn offer(&self, entry: Entry) -> Result<Result<u64, Refused>> {
-        let mut json = serde_json::to_value(entry).or_could_not("encode a journal entry")?;
-        redact(&mut json, &self.redactor);
-        let entry = serde_json::from_value(json).or_could_not("encode a journal entry")?;
+        let entry = without_secrets(&entry, &self.redactor)?;
         let mut open = self.guard();
         let (file, history) = &mut *open;
         let record = Record::now(history.lines().len() as u64, entry);
@@ -137,6 +140,7 @@ impl Journal {
             tracing::warn!(?record, ?refused, "dropped an event");
             return Ok(Err(refused));
         }
+        self.redactor.learn_private(&history.private);
         if let Err(error) = file.append(&record) {
             *history = file::replay(&self.folder.journal())?.0;
             return Err(error);
@@ -165,6 +169,16 @@ impl Journal {
     }
 }
 
+/// Only known secrets are taken out. The roles are briefed from the journal, so it has all else whole.
+pub fn without_secrets<T: Serialize + DeserializeOwned>(
+    value: &T,
+    redactor: &Redactor,
+) -> Result<T> {
+    let mut json = serde_json::to_value(value).or_could_not("encode a journal entry")?;
+    redact(&mut json, redactor);
+    serde_json::from_value(json).or_could_not("encode a journal entry")
+}
+
 /// What is run or looked up again must stay exact. The views redact it when they show it.
 fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
     const EXACT: [&str; 6] = [
@@ -176,7 +190,7 @@ fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
         "screenshots",
     ];
     match json {
-        serde_json::Value::String(text) => *text = redactor.redact(text),
+        serde_json::Value::String(text) => *text = redactor.hide_known(text),
         serde_json::Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),
         serde_json::Value::Object(fields) => fields
             .iter_mut()

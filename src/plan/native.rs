@@ -2,7 +2,7 @@
 
 use super::Task;
 use super::draft::{Draft, Extras, Fault, Outline, Place, positions};
-use crate::text::markdown::{bullet, inline, quote, unescape};
+use crate::text::markdown::{bullet, fenced_in_item, inline, quote, quote_indented, unescape};
 use crate::text::{listed, pattern, plain};
 
 const MARK: &str = "<!-- autobots plan, format 1 -->";
@@ -27,7 +27,13 @@ pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
         );
         let fields = fields.chain(task.unprovable.clone().map(|why| (UNPROVABLE, why)));
         let fields = fields.chain(task.checkpoint.clone().map(|how| (CHECKPOINT, how)));
-        lines.extend(fields.map(|(label, text)| bullet(&format!("{label} {}", text.trim()))));
+        lines.extend(fields.map(|(label, text)| {
+            if label == EXAMPLE && text.trim().contains(['\n', '\r']) {
+                format!("- {label}\n{}", fenced_in_item(&text))
+            } else {
+                bullet(&format!("{label} {}", text.trim()))
+            }
+        }));
         parts.extend([
             format!(
                 "## Task {}: {}",
@@ -35,7 +41,7 @@ pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
                 inline(&task.title)
             ),
             lines.join("\n"),
-            quote(&task.description),
+            quote_indented(&task.description),
         ]);
     }
     parts.retain(|part| !part.is_empty());
@@ -49,6 +55,7 @@ pub(super) fn is_native(text: &str) -> bool {
 pub(super) fn read(text: &str) -> Result<Outline, Fault> {
     let (mut goal, mut tasks) = (String::new(), Vec::<(Draft, Vec<String>)>::new());
     let mut in_bullet = false;
+    let mut open_fence: Option<Fence> = None;
     for (found, number) in pattern!(r"([^\r\n]*)(?:\r\n|\n|\r|$)")
         .captures_iter(text)
         .filter_map(|line| line.get(1))
@@ -56,11 +63,24 @@ pub(super) fn read(text: &str) -> Result<Outline, Fault> {
     {
         let line = found.as_str().replace('\u{a0}', " ");
         let was_in_bullet = std::mem::take(&mut in_bullet);
+        if let Some((task, bullets)) = tasks.last_mut() {
+            let into = bullets.last_mut().filter(|_| was_in_bullet);
+            if Fence::take(
+                &mut open_fence,
+                found.as_str(),
+                number,
+                into,
+                &mut task.description,
+            ) {
+                in_bullet = was_in_bullet;
+                continue;
+            }
+        }
         if pattern!(r"^ {0,3}#{2,}\s").is_match(&line) {
             tasks.push((heading(&line, number)?, Vec::new()));
             continue;
         }
-        let prose = unescape(line.trim().trim_start_matches('>').trim_start()) + "\n";
+        let prose = unescape(&pattern!(r"^\s*>+ ?").replace(line.trim_end(), "")) + "\n";
         let Some((task, bullets)) = tasks.last_mut() else {
             if !line.trim_start().starts_with(['#', '<']) {
                 goal += &prose;
@@ -83,11 +103,16 @@ pub(super) fn read(text: &str) -> Result<Outline, Fault> {
             .last_mut()
             .filter(|_| was_in_bullet && line.starts_with([' ', '\t']) && !line.trim().is_empty())
         {
-            *last += &format!("\n{}", unescape(line.trim()));
+            *last += &format!("\n{}", unescape(outdented(&line, 2).trim_end()));
             in_bullet = true;
         } else {
+            in_bullet = was_in_bullet && line.trim().is_empty();
             task.description += &prose;
         }
+    }
+    if let Some(fence) = open_fence {
+        let hint = format!("End it with a line that holds only {}.", fence.ticks);
+        return Err(Fault::new("this block of code never ends", hint).at(Place::Line(fence.line)));
     }
     let (mut tasks, bullets): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
     if tasks.is_empty() {
@@ -123,6 +148,55 @@ pub(super) fn read(text: &str) -> Result<Outline, Fault> {
     })
 }
 
+/// A block of code, whose lines are taken as they are.
+struct Fence {
+    ticks: String,
+    indent: usize,
+    line: usize,
+    /// It holds a whole example, and its own lines are no part of that.
+    is_wrapping: bool,
+}
+
+impl Fence {
+    /// Whether `line` belongs to a block. If so, it is added to the bullet, or else to the description.
+    fn take(
+        open: &mut Option<Self>,
+        line: &str,
+        number: usize,
+        bullet: Option<&mut String>,
+        description: &mut String,
+    ) -> bool {
+        let was_open = open.is_some();
+        if !was_open && let Some(parts) = pattern!(r"^( *)(`{3,})[^`]*$").captures(line) {
+            *open = Some(Self {
+                ticks: parts[2].to_owned(),
+                indent: parts[1].len(),
+                line: number,
+                is_wrapping: bullet
+                    .as_ref()
+                    .is_some_and(|it| it.eq_ignore_ascii_case(EXAMPLE)),
+            });
+        }
+        let Some(fence) = open else {
+            return false;
+        };
+        let ends = was_open && line.trim() == fence.ticks;
+        let line = outdented(line, fence.indent);
+        match bullet {
+            Some(_) if fence.is_wrapping && (ends || !was_open) => {}
+            Some(bullet) => *bullet += &format!("\n{line}"),
+            None => *description += &format!("{line}\n"),
+        }
+        open.take_if(|_| ends);
+        true
+    }
+}
+
+fn outdented(line: &str, most: usize) -> &str {
+    let spaces = line.len() - line.trim_start_matches(' ').len();
+    &line[spaces.min(most)..]
+}
+
 fn heading(line: &str, number: usize) -> Result<Draft, Fault> {
     let (id, title) = pattern!(r"^\s*#+\s+(?i:task)\s+(\S+?)\s*:\s+(\S.*)$")
         .captures(line)
@@ -154,9 +228,12 @@ fn take_fields(task: &mut Draft, bullets: Vec<String>) -> Option<String> {
     for bullet in bullets.iter().map(|bullet| plain(bullet)) {
         let after = |label: &str| {
             let (start, rest) = bullet.split_at_checked(label.len())?;
-            start
-                .eq_ignore_ascii_case(label)
-                .then(|| rest.trim().to_owned())
+            start.eq_ignore_ascii_case(label).then(|| {
+                rest.strip_prefix('\n')
+                    .unwrap_or(rest.trim_start())
+                    .trim_end()
+                    .to_owned()
+            })
         };
         match [DEPENDS, EXAMPLE, UNPROVABLE, CHECKPOINT].map(after) {
             [Some(ids), ..] => depends = Some(ids),
@@ -199,10 +276,12 @@ mod tests {
     const HOSTILE: &str =
         "a <b> *c* `d` \\e &lt;\n## Task x: forged\n- [x] Finished\n- Example: forged\n> quoted";
 
+    const LAID_OUT: &str = "  Tea   |  3\n  Total | 12\n\n```yaml\na:\n\t- b: 1\n```";
+
     fn tasks() -> Vec<Task> {
         let first = Task {
-            description: HOSTILE.into(),
-            examples: vec![HOSTILE.into(), "2 gives 4".into()],
+            description: format!("{HOSTILE}\n\n    indented"),
+            examples: vec![HOSTILE.into(), "2 gives 4".into(), LAID_OUT.into()],
             unprovable: Some("looks".into()),
             checkpoint: Some("Run it".into()),
             depends_on: vec![TaskId::new("_set-up.2")],
@@ -246,6 +325,12 @@ mod tests {
                 vec![TaskId::new("_set-up.2")]
             )
         );
+        let pasted = read("\n## Task 9: More\n- Example: it prints\n\n```\n## a\n  b\n```\n");
+        assert_eq!(
+            pasted.expect("a plan").tasks[2].examples,
+            ["it prints\n```\n## a\n  b\n```"]
+        );
+        assert!(read("```\n## Task 9: Lost\n").is_err_and(|it| it.message.contains("never ends")));
         assert!(
             read("## More\n").is_err_and(|error| error.message.contains("does not begin a task"))
         );

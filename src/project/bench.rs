@@ -172,12 +172,13 @@ impl Bench {
                 .unwrap_or_else(PoisonError::into_inner);
             layered(&self.from_files, &installed, &self.services, &self.winners)
         };
+        env.extend(self.setup.workshop.held_secrets());
         env.extend(self.command_env.of(&command.script));
         env.append(&mut command.env);
         self.sandbox.run(Command { env, ..command }).await
     }
 
-    /// Runs a command in a sandbox of its own, with the whole network and none of the user's credentials.
+    /// Runs a command in a sandbox of its own, with the whole network and no registry login.
     pub async fn run_online(&self, command: Command) -> Result<Output> {
         let (site, workshop) = (&self.setup.site, &self.setup.workshop);
         let mut env = self
@@ -186,6 +187,7 @@ impl Bench {
             .unwrap_or_else(PoisonError::into_inner)
             .clone();
         env.extend(workshop.verify.env.clone());
+        env.extend(workshop.held_secrets());
         let mut policy = self.setup.policy(env);
         policy.network = true;
         policy
@@ -236,6 +238,13 @@ impl Bench {
 
     pub fn take_lacking_hosts(&self) -> Vec<String> {
         self.setup.workshop.take_lacking_hosts()
+    }
+
+    /// The secrets that its commands can read.
+    pub fn given_secrets(&self) -> Vec<String> {
+        let workshop = &self.setup.workshop;
+        let held = workshop.held_secrets().into_values();
+        workshop.env_files.keys().into_iter().chain(held).collect()
     }
 
     pub fn sandbox(&self) -> &Sandbox {

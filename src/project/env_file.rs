@@ -9,7 +9,7 @@ use super::Project;
 use super::environment::Env;
 use super::tree::{self, Tree, join, name, parent};
 use crate::error::{Error, Result};
-use crate::text::{Pattern, pattern};
+use crate::text::{Pattern, Redactor, pattern};
 
 pub const NEVER_COMMITTED: [&str; 3] = [".env", ".env.local", ".env.*.local"];
 
@@ -207,6 +207,21 @@ impl EnvFiles {
         all.filter(|(name, _)| !steers(name))
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
+    }
+
+    /// The keys and passwords among the values, which no role may read and no commit may hold.
+    pub fn keys(&self) -> Vec<String> {
+        let all = self.files.iter().flat_map(|file| parse(&file.text));
+        all.flat_map(|(name, value)| Redactor::secrets_of_variable(&name, &value))
+            .collect()
+    }
+
+    /// Has `redactor` hide the keys from everyone, and the other values where text is published.
+    pub fn teach(&self, redactor: &Redactor) {
+        self.keys()
+            .iter()
+            .for_each(|key| redactor.learn_certain(key));
+        redactor.learn_unpublished(self.secrets().into_iter().filter(|value| value.len() >= 8));
     }
 
     /// The values that would do harm in a log. Redacting `3000` or `development` would ruin it.

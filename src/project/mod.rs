@@ -8,6 +8,7 @@ mod environment;
 mod gate;
 mod go;
 mod healing;
+mod held_secrets;
 mod hook_environments;
 mod in_place;
 mod java;
@@ -42,6 +43,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::Bench;
 pub use gate::{Gate, Source};
+pub use held_secrets::{HeldSecrets, learn_env_files};
 pub use hook_environments::{HookEnvironments, HookSetup};
 pub use leftovers::Area;
 pub use put::put;

@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 
 use super::env_file::EnvFiles;
 use super::environment::{self, Env};
+use super::held_secrets::HeldSecrets;
 use super::package::Tool;
 use super::proxying::run_past_outages;
 use super::registries::{Access, Registries};
@@ -20,7 +21,7 @@ use crate::error::{Context, Error, Result};
 use crate::handoff::Role;
 use crate::proxy::Proxy;
 use crate::sandbox::{Command, Launcher, Policy, Sandbox};
-use crate::text::digest;
+use crate::text::{Redactor, digest};
 
 /// A clone to set up.
 #[derive(Debug, Clone)]
@@ -50,6 +51,8 @@ pub struct Workshop {
     /// Of the repo's registry settings, which shape what is installed.
     pub(super) settings_digest: String,
     pub(super) env_files: EnvFiles,
+    pub(super) held: Option<HeldSecrets>,
+    pub(super) redactor: Redactor,
     pub(super) shims: PathBuf,
     pub(super) cache: PathBuf,
     pub(super) conda: Arc<Conda>,
@@ -83,6 +86,8 @@ impl Workshop {
             .or_could_not(format_args!("make {}", cache.display()))?;
         let workshop = Self {
             env_files: EnvFiles::consented(&checkout, &verify.env_files)?,
+            held: None,
+            redactor: Redactor::default(),
             shims: environment::write_shims(&cache)?,
             settings_digest: digest(format!("{:?}", registries.public.repo)),
             registries: Arc::new(registries),
@@ -121,6 +126,7 @@ impl Workshop {
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = self.env_files.secrets();
         secrets.extend(self.registries.secrets.iter().cloned());
+        secrets.extend(self.held_secrets().into_values());
         secrets
     }
 

@@ -33,6 +33,12 @@ impl Repo {
         });
         Ok(changes.collect())
     }
+
+    /// Whether any file of `commit` has `line` in it. It goes in no argument, which others could read.
+    pub async fn has_text(&self, commit: &CommitId, line: &str) -> bool {
+        let grep = ["grep", "-q", "-F", "-f", "-", commit.as_str()];
+        !line.contains('\n') && self.git().args(grep).input(line).run().await.is_ok()
+    }
 }
 
 fn text(Blob { bytes, .. }: Blob) -> String {

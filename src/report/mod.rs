@@ -92,6 +92,7 @@ impl Report {
         target: &TargetBranch,
         redactor: &Redactor,
     ) -> Result<Self> {
+        redactor.learn_private(&history.private);
         let pen = Pen(redactor);
         let sources = Sources {
             history,
@@ -182,9 +183,10 @@ fn models(Sources { history, pen, .. }: Sources<'_>) -> BTreeMap<Role, Vec<Forei
 fn goal(history: &History) -> String {
     let charter = &history.charter;
     let wished = charter.wish.iter().map(|wish| &wish.words);
-    let titles = charter.plan.tasks.iter().map(|task| &task.title);
+    let titles = history.run.tasks().iter().map(|state| &state.task.title);
     let lines = wished
         .chain([&charter.plan.goal])
+        .filter(|_| !charter.place.stays_private())
         .chain(titles)
         .flat_map(|text| text.lines());
     lines

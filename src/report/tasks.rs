@@ -149,7 +149,8 @@ fn task(sources: Sources<'_>, state: &TaskState) -> Task {
             .map(|_| trail::path(&history.charter.run, &task.id)),
         shown_by: (review.turn > 0 || state.commit.is_some())
             .then(|| Piece::Code(format!("autobots trail show {}", pen.argument(&task.id)))),
-        asked: (!asked.trim().is_empty()).then(|| pen.prose("The plan asks", &asked)),
+        asked: (!asked.trim().is_empty() && !history.is_from_private_file(&task.id))
+            .then(|| pen.prose("The plan asks", &asked)),
         does: work.map(|work| {
             pen.prose(
                 "The Generator, which built it, says",

@@ -13,7 +13,7 @@ use crate::journal::{Entry, History, Journal};
 use crate::plan::{self, Plan, TaskId};
 use crate::review::{Approval, Kind, Outcome, Status, Step, TaskState};
 use crate::text::markdown::inert;
-use crate::text::{clip, decode, headline, listed};
+use crate::text::{Redactor, clip, decode, headline, listed, pattern, restore_redacted};
 use crate::trail::{plan_path, spec_path};
 
 const LONGEST_EDIT: usize = 96 * 1024;
@@ -78,10 +78,8 @@ fn typed_over(path: &Path, proposal: &Proposal) -> Result<Option<String>> {
     let read = crate::bounded::open(path)
         .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes));
     match read {
-        Ok(_) => {
-            Ok(Some(decode(&bytes).to_string())
-                .filter(|text| !text.lines().eq(proposal.file.lines())))
-        }
+        Ok(_) => Ok(Some(unredacted(&decode(&bytes), proposal)?)
+            .filter(|text| !text.lines().eq(proposal.file.lines()))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).or_could_not(format!("read {}", path.display())),
     }
@@ -124,6 +122,32 @@ pub fn with_edit(journal: &Journal, entry: Entry) -> Result<Entry> {
         None,
         Step::Answered { text: reply },
     ))
+}
+
+/// The plan's file is committed, and so redacted. The roles must get what it stands for.
+fn unredacted(typed: &str, proposal: &Proposal) -> Result<String> {
+    restore_redacted(typed, &proposal.file).map_err(|line| {
+        Error::input(format!(
+            "it is not clear what {} stands for in this line of the plan: {}",
+            Redactor::MARK,
+            headline(&line, 200)
+        ))
+        .hint("Write the value out in that line, and answer again. It is redacted when the plan is committed.")
+    })
+}
+
+/// A file of the team's plans, as it is committed. It has as many lines as `text`.
+fn published(crew: &Crew, text: &str) -> String {
+    let text = crew.journal.redactor().redact_by_line(text);
+    let quotes_a_private_goal = crew.charter.place.stays_private();
+    let Some((goal, tasks)) = text.split_once("\n## ").filter(|_| quotes_a_private_goal) else {
+        return text;
+    };
+    let hidden = format!("> {}", Redactor::MARK);
+    format!(
+        "{}\n## {tasks}",
+        pattern!(r"(?m)^> .+$").replace_all(goal, hidden)
+    )
 }
 
 /// Refuses an edit that would otherwise be passed over in silence.
@@ -205,7 +229,7 @@ pub fn versions(crew: &Crew, cycle: &TaskId, tip: &CommitId) -> Result<Vec<(Stri
     let mut new = Vec::new();
     for (path, text) in files {
         if crew.repo.file(tip, &path)?.is_none() {
-            new.push((path, crew.journal.redactor().redact(&text).into_bytes()));
+            new.push((path, published(crew, &text).into_bytes()));
         }
     }
     Ok(new)
@@ -249,7 +273,9 @@ fn restore(crew: &Crew, version: &str, commit: &CommitId) -> Result<()> {
         crew.repo.file(commit, &path)?,
         crew.repo.file(commit, &copy)?,
         fs::read(&on_disk),
-    ) && decode(&typed) == decode(&kept)
+    ) && published(crew, &decode(&typed))
+        .lines()
+        .eq(decode(&kept).lines())
     {
         fs::write(on_disk, original).or_could_not(format!("put back {path}"))?;
     }

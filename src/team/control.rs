@@ -63,6 +63,7 @@ pub async fn deliver(store: &Store, order: Order) -> Result<Delivery> {
     while since.elapsed() < DEADLINE {
         if let Some(lock) = store.try_lock()? {
             let redactor = Redactor::new(Redactor::secrets_in_environment());
+            super::learn_secrets(&redactor, &folder.charter()?).await;
             let (journal, _) = Journal::open(folder, lock, redactor, Box::new(|_, _| {}))?;
             return order.record(&journal).map(|()| Delivery::Stored);
         }

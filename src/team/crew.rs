@@ -131,7 +131,13 @@ impl Crew {
             tip: Some(self.tip()?),
             uncommitted: &[],
         };
-        Ok(system::compose(static_part, seat, &git))
+        let mut system = system::compose(static_part, seat, &git);
+        let held = self.verifier.workspaces.workshop.held_secrets();
+        if !held.is_empty() {
+            let names = crate::text::listed(held.keys());
+            system += &format!("\n## Secrets\nEvery command has these as variables: {names}.\n");
+        }
+        Ok(system)
     }
 
     /// For a role whose copy is thrown away.

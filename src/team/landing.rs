@@ -2,7 +2,7 @@
 
 use super::crew::{Crew, News};
 use super::job::Ticket;
-use super::{approval, failpoint, placing, rebasing, screenshots, ticking};
+use super::{approval, failpoint, leaks, placing, rebasing, screenshots, ticking};
 use crate::activity::outage::while_busy;
 use crate::bounded;
 use crate::error::{Context, Error, Result};
@@ -27,6 +27,14 @@ pub async fn commit(crew: &Crew, ticket: &Ticket) -> Result<Entry> {
     let (tree, subject, accepted) = match &outcome {
         Outcome::Accepted(acceptance) => {
             let work = crew.work_on(ticket)?;
+            // A secret may have been set since the hand-off, and no waiver excuses one.
+            if let Some(places) = leaks::find(crew, &work.base, &work.commit, "").await? {
+                let block = leaks::block(&places);
+                return Ok(ticket.entry(Step::Blocked {
+                    role: Role::Lead,
+                    block,
+                }));
+            }
             if work.base != tip && crew.code_of(&work.base).await? != crew.code_of(&tip).await? {
                 return rebasing::rebase(crew, ticket, work, *acceptance, tip)
                     .await
@@ -249,7 +257,7 @@ fn tick_edited_plans(
 
 fn users_plan(crew: &Crew, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> {
     let (place, redactor) = (&crew.charter.place, crew.journal.redactor());
-    if crew.charter.wish.is_some() {
+    if crew.charter.wish.is_some() || place.stays_private() {
         return Ok(None);
     }
     let bytes = match crew.repo.file(tip, &place.on_branch)? {

@@ -53,6 +53,7 @@ pub struct Launch {
 
 impl Launch {
     pub async fn start(&self, brief: Brief, own_worktree: bool) -> Result<History> {
+        let brief = self.without_secrets(brief)?;
         let store = Store::of(&self.repo.git_dir);
         let lock = store.lock()?;
         placing::recover(&self.repo, &store, &self.folders).await?;

@@ -6,6 +6,7 @@ use super::approval;
 use crate::error::{Error, Result};
 use crate::handoff::Role;
 use crate::journal::{Ask, Entry, History, Journal, Memory, Remedy, Settlement, Wish};
+use crate::project::HeldSecrets;
 use crate::review::{Kind, Outcome, Status, Step, TaskState};
 use crate::text::{is_plain_yes, listed};
 
@@ -23,6 +24,11 @@ pub enum Order {
         text: String,
     },
     Replan(Wish),
+    /// Its value is in `held`, and in no order.
+    SecretSet {
+        name: String,
+        held: HeldSecrets,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,11 +43,14 @@ pub enum Answer {
 
 impl Order {
     pub fn record(self, journal: &Journal) -> Result<()> {
-        let entry = journal.read(|history| match self {
-            Self::Say { role, text } => steering(history, role, text),
-            Self::Answer { id, answer } => answering(history, &id, answer),
-            Self::Replan(wish) => wishing(history, wish),
-        })?;
+        let entry = match self {
+            Self::Say { role, text } => journal.read(|history| steering(history, role, text)),
+            Self::Answer { id, answer } => journal.read(|history| answering(history, &id, answer)),
+            Self::Replan(wish) => journal.read(|history| wishing(history, wish)),
+            Self::SecretSet { name, held } => {
+                return super::secrets::announce(journal, &name, &held);
+            }
+        }?;
         super::skills::keep_if_approved(journal, &entry)?;
         keep_env_files_if_chosen(journal, &entry)?;
         let seq = journal.record_numbered(approval::with_edit(journal, entry)?)?;

@@ -45,10 +45,14 @@ impl Placing {
         let relative = |path: &Path| Some(path.strip_prefix(&repo.root).ok()?.to_str()?.to_owned());
         let (in_repo, config) = (relative(source), config.and_then(relative));
         let mut unseen = repo.uncommitted().await?;
+        let is_private = match &in_repo {
+            // Git neither tracks it nor lists it as untracked, so it ignores it.
+            Some(path) => !unseen.contains(path) && repo.file(&start, path)?.is_none(),
+            None => source != Path::new(""),
+        };
         let on_branch = match &in_repo {
-            Some(path) if !unseen.contains(path) && repo.file(&start, path)?.is_some() => {
-                path.clone()
-            }
+            _ if is_private => DOCS.into(),
+            Some(path) if !unseen.contains(path) => path.clone(),
             _ => format!(
                 "{DOCS}/plans/{run}-{}",
                 source.file_name().unwrap_or_default().to_string_lossy()
@@ -67,6 +71,7 @@ impl Placing {
                 source: source.to_owned(),
                 in_repo,
                 on_branch,
+                is_private,
             },
             unseen,
             unborn: head.is_none(),

@@ -128,12 +128,12 @@ impl Launch {
     pub(super) fn redactor(&self, models: &Models, workshop: &Workshop) -> Redactor {
         let secrets = [
             models.secrets(),
-            workshop.secrets(),
             notice::secrets(&self.settings.notify),
             crate::mcp::secrets(&self.settings, &self.folders, &self.repo.root),
-            Redactor::secrets_in_environment(),
         ];
-        Redactor::new(secrets.concat())
+        let redactor = workshop.redactor();
+        redactor.learn(secrets.concat());
+        redactor
     }
 
     /// Runs set-up, the checks and the hooks on the starting commit, and says how they stand.

@@ -250,7 +250,7 @@ impl<'a> Solo<'a> {
             &system::compose(include_str!("../../roles/agent.md"), seat, &git),
         )?;
         let first = seat.view(|_, state| state.task.description.clone());
-        let is_first = conversation.turns() == 0 && seat.journal.redactor().redact(words) == first;
+        let is_first = conversation.turns() == 0 && words == first;
         if conversation.turns() == 0 {
             conversation.begin(first, "");
         } else if !conversation.draft.results.is_empty() {
@@ -359,6 +359,7 @@ fn no_plan() -> PlanPlace {
         source: PathBuf::new(),
         in_repo: None,
         on_branch: DOCS.into(),
+        is_private: false,
     }
 }
 

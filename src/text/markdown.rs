@@ -9,6 +9,40 @@ pub fn quote(text: &str) -> String {
     quoted(plain(text).trim().lines().map(escape))
 }
 
+/// The same, with each line's indentation.
+pub fn quote_indented(text: &str) -> String {
+    let text = plain(text);
+    quoted(text.trim().lines().map(|line| {
+        let indent = &line[..line.len() - line.trim_start().len()];
+        format!("{indent}{}", escape(line))
+    }))
+}
+
+/// A block as `quote` or `verbatim` gave it, with `change` made to the text that it holds.
+pub fn requote(block: &str, change: impl Fn(&str) -> String) -> String {
+    let lines = block.lines().map(|line| {
+        let line = line.strip_prefix('>').unwrap_or(line);
+        line.strip_prefix(' ').unwrap_or(line)
+    });
+    let (text, render): (String, fn(&str) -> String) = match &Vec::from_iter(lines)[..] {
+        [open, inside @ .., _] if open.starts_with("```") => (inside.join("\n"), verbatim),
+        lines => (unescape(&lines.join("\n")), quote),
+    };
+    match change(&text) {
+        changed if changed == text => block.to_owned(),
+        changed => render(&changed),
+    }
+}
+
+/// Text of several lines, byte for byte, as the body of a list's item.
+pub fn fenced_in_item(text: &str) -> String {
+    let text = plain(text);
+    let fence = "`".repeat(longest_ticks(&text).max(2) + 1);
+    let lines = text.trim_matches('\n').trim_end().lines();
+    let lines = String::from_iter(lines.map(|line| format!("  {line}\n")));
+    format!("  {fence}text\n{lines}  {fence}")
+}
+
 /// A command or its output, byte for byte, in a fence that it cannot close.
 pub fn verbatim(text: &str) -> String {
     let text = plain(text);

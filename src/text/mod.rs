@@ -14,7 +14,7 @@ pub use decode::*;
 pub use pattern::Pattern;
 pub(crate) use pattern::pattern;
 pub use plain::plain;
-pub use redact::{Redactor, Shape};
+pub use redact::{PrivateWords, Redactor, Shape, mentions_a_login, restore_redacted};
 pub use secret_values::secret_values;
 pub use wording::{asks_something, begins_as_an_order, is_plain_yes};
 

@@ -13,7 +13,7 @@ use crate::error::Context;
 use crate::handoff::{Transcript, said};
 use crate::model::Image;
 use crate::sandbox::Command;
-use crate::text::{clip, headline, shell_word};
+use crate::text::{Redactor, clip, headline, shell_word};
 
 /// Above the waits of any one step, the browser's start included.
 const DEADLINE: Duration = Duration::from_secs(180);
@@ -59,7 +59,7 @@ pub struct Screenshot {
 }
 
 impl Browser {
-    fn step(&self) -> Result<Step, String> {
+    fn step(&self, toolbox: &Toolbox<'_>) -> Result<Step, String> {
         let given = |field, value: &String| said(field, value).map(|()| value.clone());
         Ok(match self.action {
             Action::Open => Step::Open(given("url", &self.url)?),
@@ -71,13 +71,28 @@ impl Browser {
             Action::Press => Step::Press(given("key", &self.key)?),
             Action::Read => Step::Read,
             Action::Console => Step::Console,
-            Action::Screenshot => Step::Screenshot,
+            Action::Screenshot => Step::Screenshot {
+                secrets: to_mask(toolbox),
+            },
         })
     }
 }
 
+/// These go into the sandbox, so they are only what it or the role has been given already.
+fn to_mask(toolbox: &Toolbox<'_>) -> Vec<String> {
+    let mut secrets = toolbox.workspace.bench.given_secrets();
+    let journal = &toolbox.seat.journal;
+    let typed = journal.read(|history| history.private.anywhere.clone());
+    secrets.extend(typed.into_iter().filter(|word| !word.contains(' ')));
+    secrets
+        .iter()
+        .flat_map(|it| Redactor::spellings_of(it))
+        .collect()
+}
+
 pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Denial> {
-    let (step, bench) = (call.step()?, &toolbox.workspace.bench);
+    let step = call.step(toolbox)?;
+    let bench = &toolbox.workspace.bench;
     let program = shell_word(&bench.sandbox().program().to_string_lossy());
     let mut command = Command::new(format!("exec {program} __browser-call"), DEADLINE);
     command.stdin = Some(serde_json::to_string(&step).or_could_not("encode a browser call")?);
@@ -103,7 +118,9 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Den
             "" => text.lines().next().unwrap_or_default(),
             caption => caption,
         };
-        let caption = headline(caption, 200);
+        let note = if answer.masked { "masked: " } else { "" };
+        let caption = toolbox.seat.journal.redactor().hide_known(caption);
+        let caption = headline(&format!("{note}{caption}"), 200);
         toolbox.screenshots.push(Screenshot {
             caption,
             image: Image::jpeg(&jpeg),

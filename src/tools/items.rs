@@ -43,10 +43,14 @@ pub fn task_text(task: &Task) -> String {
     );
     let mut text = text.trim_end().to_owned();
     if !task.examples.is_empty() {
-        text += &format!(
-            "\n\nAcceptance examples, each of which must hold:\n- {}",
-            task.examples.join("\n- ")
-        );
+        text += "\n\nAcceptance examples, each of which must hold:";
+    }
+    for example in &task.examples {
+        text += &if example.trim().contains('\n') {
+            format!("\n- This one, as it is laid out:\n<example>\n{example}\n</example>")
+        } else {
+            format!("\n- {example}")
+        };
     }
     text.extend(
         task.unprovable

@@ -68,7 +68,7 @@ pub fn load(seat: &Seat, call: &LoadSkill) -> Result<String, String> {
         ),
     };
     page(
-        &seat.journal.redactor().redact(&text),
+        &seat.journal.redactor().hide_keys(&text),
         call.page.unwrap_or(1).max(1),
     )
 }

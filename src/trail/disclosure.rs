@@ -4,10 +4,9 @@ use super::entries::{Post, post, posts, signed};
 use crate::handoff::Role;
 use crate::journal::History;
 use crate::review::TaskState;
-use crate::text::Redactor;
 use crate::text::markdown::{quote, verbatim};
 
-pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post> {
+pub fn of(history: &History, state: &TaskState) -> Vec<Post> {
     let mut body = Vec::new();
     for (subject, hidden) in state.review.all_probes() {
         let withdrawn = state.review.findings.set_aside(subject);
@@ -19,7 +18,7 @@ pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post
             }
             .to_owned(),
             quote(&hidden.probe.name),
-            verbatim(&redactor.redact(&hidden.probe.command)),
+            verbatim(&hidden.probe.command),
         ]);
         if let Some(run) = &hidden.last_failure {
             let output = format!("{}\n[{}]", run.output.trim_end(), run.exit);
@@ -35,9 +34,9 @@ pub fn of(history: &History, state: &TaskState, redactor: &Redactor) -> Vec<Post
         ));
     }
     for line in history.lines_of(&state.task.id).filter(|line| line.sealed) {
-        let both = posts(history, line, false, redactor)
+        let both = posts(history, line, false)
             .into_iter()
-            .zip(posts(history, line, true, redactor));
+            .zip(posts(history, line, true));
         disclosed.extend(
             both.filter(|(whole, shown)| whole != shown)
                 .map(|(whole, _)| Post {

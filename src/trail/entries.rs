@@ -7,7 +7,7 @@ use crate::journal::{Ask, Entry, History, Line, Remark};
 use crate::plan::TaskId;
 use crate::review::{Effect, Event, Finding, Kind, Origin, Outcome, Standing, Step, WITHHELD};
 use crate::text::markdown::{inline, quote, verbatim};
-use crate::text::{Redactor, counted, listed};
+use crate::text::{counted, listed};
 
 #[derive(PartialEq)]
 pub struct Post {
@@ -37,9 +37,8 @@ fn withheld(_: &str) -> String {
     format!("*{WITHHELD}*")
 }
 
-/// The journal has redacted all but the commands, which must stay exact there, and an answer
-/// given to a stopped team, which did not know the run's secrets.
-pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) -> Vec<Post> {
+/// They have yet to be redacted.
+pub fn posts(history: &History, line: &Line, sealed: bool) -> Vec<Post> {
     let words: Words = if sealed { withheld } else { quote };
     match &line.record.entry {
         Entry::Decided {
@@ -54,7 +53,6 @@ pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) 
                 model.as_deref(),
                 &line.effects,
                 words,
-                redactor,
             );
             posts.extend(outcome(line).and_then(|outcome| closing(outcome, step, words)));
             posts
@@ -79,9 +77,7 @@ pub fn posts(history: &History, line: &Line, sealed: bool, redactor: &Redactor) 
                 said.map(|text| words(text)).collect(),
             )]
         }
-        entry => super::human::post_of(history, entry, redactor)
-            .into_iter()
-            .collect(),
+        entry => super::human::post_of(history, entry).into_iter().collect(),
     }
 }
 
@@ -115,7 +111,6 @@ fn step_posts(
     model: Option<&str>,
     effects: &[Effect],
     words: Words,
-    redactor: &Redactor,
 ) -> Vec<Post> {
     let by = |role| signed(role, model);
     let kind = history
@@ -128,7 +123,7 @@ fn step_posts(
     });
     let round = round.unwrap_or_default();
     let mut own = match step {
-        Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator), redactor),
+        Step::HandedOff { work } => return hand_off(work, round, &by(Role::Generator)),
         Step::Proposed { proposal } => {
             let author = by(Role::Planner);
             return [planning::proposed(&history.charter.run, proposal, round, &author)].into_iter().chain(answers(&proposal.submission.responses, &author)).collect();
@@ -203,7 +198,7 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
             signed(Role::Lead, None),
             vec!["Another task landed first, and the work cannot be replayed on top of it.".into()],
         ),
-        Step::Answered { text } => post("Answer", HUMAN, vec![quote(&redactor.redact(text))]),
+        Step::Answered { text } => post("Answer", HUMAN, vec![super::human::reply(history, text, text)]),
         Step::Waived => post("Waiver", HUMAN, vec!["Accept the work as it is.".into()]),
         Step::SkippedByHuman => post("Skip", HUMAN, vec!["Go on without this task.".into()]),
     };
@@ -232,7 +227,7 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
     [own].into_iter().chain(raised).collect()
 }
 
-fn hand_off(work: &Candidate, round: u32, author: &str, redactor: &Redactor) -> Vec<Post> {
+fn hand_off(work: &Candidate, round: u32, author: &str) -> Vec<Post> {
     let completion = &work.completion;
     let mut body = vec![
         quote(&completion.summary),
@@ -251,7 +246,7 @@ fn hand_off(work: &Candidate, round: u32, author: &str, redactor: &Redactor) -> 
     };
     body.extend([
         format!("The Generator says that this check {claim}:"),
-        verbatim(&redactor.redact(&completion.check_command)),
+        verbatim(&completion.check_command),
     ]);
     match &work.own_run {
         Some(run) => body.extend(["Its own last run of it:".into(), verbatim(&run.to_string())]),

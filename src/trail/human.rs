@@ -4,8 +4,8 @@ use super::entries::{HUMAN, Post, post, signed};
 use crate::handoff::Role;
 use crate::journal::{Ask, Entry, History, Settlement};
 use crate::repo::LoggedCommit;
+use crate::text::headline;
 use crate::text::markdown::{inline, quote, verbatim};
-use crate::text::{Redactor, headline};
 
 pub const UNREVIEWED: &str = "Commits not reviewed by the team";
 
@@ -18,11 +18,22 @@ pub fn listed_as(commit: &LoggedCommit) -> String {
     )
 }
 
-pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<Post> {
-    let words = |text: &str| quote(&redactor.redact(text));
+/// `shown`, unless the reply that it holds may hold a password.
+pub fn reply(history: &History, typed: &str, shown: &str) -> String {
+    if history.is_withheld(typed) {
+        return "*These words are kept out of the repo, because they may hold a password. The team read them whole.*".into();
+    }
+    quote(shown)
+}
+
+pub fn post_of(history: &History, entry: &Entry) -> Option<Post> {
+    let settled = |settlement: &Settlement, shown: &str| match settlement {
+        Settlement::Replied(typed) => reply(history, typed, shown),
+        _ => quote(shown),
+    };
     Some(match entry {
         Entry::Steered { role, text, .. } => {
-            post(format!("Said to the {role}"), HUMAN, vec![words(text)])
+            post(format!("Said to the {role}"), HUMAN, vec![reply(history, text, text)])
         }
         Entry::Heard {
             task,
@@ -40,7 +51,7 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
             post(
                 format!("Said to the {role}"),
                 HUMAN,
-                vec![when, words(&said.text)],
+                vec![when, reply(history, &said.text, &said.text)],
             )
         }
         Entry::Asked {
@@ -54,17 +65,17 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
                 asked.options.join("\n- "),
                 asked.recommendation
             );
-            post("Question", role.to_string(), vec![words(&text)])
+            post("Question", role.to_string(), vec![quote(&text)])
         }
-        Entry::Settled { ask, .. } if history.ask(*ask)?.question().is_some() => post(
+        Entry::Settled { ask, settlement, .. } if history.ask(*ask)?.question().is_some() => post(
             "Answer",
             HUMAN,
-            vec![words(&history.ask(*ask)?.exchange()?)],
+            vec![settled(settlement, &history.ask(*ask)?.exchange()?)],
         ),
         Entry::Settled { ask, settlement, .. } if history.ask(*ask)?.trouble().is_some() && *settlement != Settlement::Lapsed => post(
             "Answer",
             HUMAN,
-            vec![words(&history.ask(*ask)?.remedy()?.to_string())],
+            vec![settled(settlement, &history.ask(*ask)?.remedy()?.to_string())],
         ),
         Entry::Prepared {
             settings: Some(settings),
@@ -84,14 +95,14 @@ pub fn post_of(history: &History, entry: &Entry, redactor: &Redactor) -> Option<
         } => post(
             "Skill proposed",
             role.to_string(),
-            vec![words(&ask.to_string())],
+            vec![quote(&ask.to_string())],
         ),
         // The answer may come long after the task's trail is committed.
         Entry::Settled { ask, .. } if history.ask(*ask)?.skill().is_some() => return None,
         Entry::Asked { ask, .. } => post(
             "Paused",
             signed(Role::Lead, None),
-            vec![words(&ask.to_string())],
+            vec![quote(&ask.to_string())],
         ),
         Entry::Settled {
             ask, settlement, ..

@@ -15,7 +15,7 @@ use std::fmt::Write;
 use crate::journal::{Entry, History, Line, RunId};
 use crate::plan::TaskId;
 use crate::review::{Event, Kind, Outcome, Step, TaskState};
-use crate::text::markdown::{inline, quote};
+use crate::text::markdown::{inline, quote, requote, verbatim};
 use crate::text::{Redactor, digest};
 use entries::Post;
 pub use human::listed_as;
@@ -50,6 +50,7 @@ pub fn extend(
     decider: &TaskId,
     redactor: &Redactor,
 ) -> String {
+    redactor.learn_private(&history.private);
     let mut text = match history.run.get(task) {
         Some(state) if written.is_empty() => header(history, state, redactor),
         _ => written.to_owned(),
@@ -64,15 +65,15 @@ pub fn extend(
         .lines_of(task)
         .rfind(|line| entries::outcome(line).is_some());
     for line in lines_for(history, task).filter(|line| Some(line.record.seq) > last) {
-        let mut posts = entries::posts(history, line, line.sealed, redactor);
+        let mut posts = entries::posts(history, line, line.sealed);
         if let Some(state) = accepted
             && closing.is_some_and(|closing| closing.record.seq == line.record.seq)
         {
             let acceptance = posts.pop();
-            posts.extend(disclosure::of(history, state, redactor));
+            posts.extend(disclosure::of(history, state));
             posts.extend(acceptance);
         }
-        append(&mut text, line, posts);
+        append(&mut text, line, posts, redactor);
     }
     if task != decider
         && let Some((line, post)) = history
@@ -80,7 +81,7 @@ pub fn extend(
             .rev()
             .find_map(|line| Some((line, entries::covered(line, decider)?)))
     {
-        append(&mut text, line, vec![post]);
+        append(&mut text, line, vec![post], redactor);
     }
     text
 }
@@ -122,6 +123,10 @@ fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {
         inline(&redactor.redact(&task.title)),
         history.charter.run,
     );
+    if history.is_from_private_file(&task.id) {
+        text += "\nWhat it asks is in a file of the user's that is kept out of the repo.\n";
+        return text;
+    }
     if !task.description.trim().is_empty() {
         let _ = write!(
             text,
@@ -135,19 +140,33 @@ fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {
         );
     }
     if !task.examples.is_empty() {
-        let examples = format!("- {}", task.examples.join("\n- "));
-        let _ = write!(
-            text,
-            "\nThese examples must hold:\n\n{}\n",
-            quote(&redactor.redact(&examples))
-        );
+        text += "\nThese examples must hold:\n";
+        let is_line = |example: &String| !example.trim().contains('\n');
+        for examples in task
+            .examples
+            .chunk_by(|one, next| is_line(one) && is_line(next))
+        {
+            let block = match examples {
+                [laid_out] if !is_line(laid_out) => verbatim(&redactor.redact(laid_out)),
+                lines => quote(&redactor.redact(&format!("- {}", lines.join("\n- ")))),
+            };
+            let _ = write!(text, "\n{block}\n");
+        }
     }
     text
 }
 
 /// Each mark holds its journal line's number and the digest of all the text before it.
-fn append(text: &mut String, line: &Line, posts: Vec<Post>) {
+/// Every entry is redacted here, because the journal holds all but known secrets as they were.
+fn append(text: &mut String, line: &Line, posts: Vec<Post>, redactor: &Redactor) {
     for post in posts {
+        // The audit compares a list of commits with git's own, which is published anyway.
+        let is_from_git = post.heading == human::UNREVIEWED;
+        let body = post.body.iter().map(|block| match block {
+            _ if !block.starts_with('>') => redactor.redact_secrets(block),
+            _ if is_from_git => requote(block, |text| redactor.redact_secrets(text)),
+            _ => requote(block, |text| redactor.redact(text)),
+        });
         let before = digest(text.as_bytes());
         let _ = write!(
             text,
@@ -156,7 +175,7 @@ fn append(text: &mut String, line: &Line, posts: Vec<Post>) {
             post.heading,
             post.author,
             line.record.at.format("%Y-%m-%d %H:%M:%S UTC"),
-            post.body.join("\n\n"),
+            Vec::from_iter(body).join("\n\n"),
         );
     }
 }

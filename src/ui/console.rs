@@ -165,6 +165,7 @@ impl Audience for Console {
     }
 
     fn recorded(&self, history: &History, line: &Line) {
+        self.redactor.learn_private(&history.private);
         for (kind, text) in progress::describe(history, line) {
             // A person reads it once, from the watcher.
             let is_watched = kind == "accepted"

@@ -1,7 +1,16 @@
 //! Lines that the human types, read without holding up anything else.
 
+use std::io;
+use std::time::Duration;
+
 use nix::libc;
 use tokio::sync::oneshot;
+
+const CTRL_C: u8 = 3;
+const CTRL_D: u8 = 4;
+const CTRL_U: u8 = 21;
+/// The lines of one paste come closer together than this.
+const PASTE_GAP: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
 pub struct Keyboard {
@@ -24,7 +33,7 @@ impl Keyboard {
             let (sender, line) = oneshot::channel();
             std::thread::spawn(move || {
                 let mut text = String::new();
-                if std::io::stdin()
+                if io::stdin()
                     .read_line(&mut text)
                     .is_ok_and(|count| count > 0)
                 {
@@ -37,4 +46,49 @@ impl Keyboard {
         self.reading = None;
         line
     }
+}
+
+/// What is typed or pasted up to Enter, without showing it. `None` on Ctrl-C.
+/// `prompt` is called once nothing is echoed any more.
+pub fn read_unseen(prompt: impl FnOnce()) -> io::Result<Option<Vec<u8>>> {
+    // Raw, because a terminal's own line holds only 1024 bytes on macOS.
+    crossterm::terminal::enable_raw_mode()?;
+    // SAFETY: `mode` is plain data that the first call fills in. The prompt's line must end as usual.
+    unsafe {
+        let mut mode = std::mem::zeroed();
+        if libc::tcgetattr(0, &mut mode) == 0 {
+            mode.c_oflag |= libc::OPOST;
+            libc::tcsetattr(0, libc::TCSANOW, &mode);
+        }
+    }
+    prompt();
+    let typed = read_keys();
+    crossterm::terminal::disable_raw_mode()?;
+    typed
+}
+
+fn read_keys() -> io::Result<Option<Vec<u8>>> {
+    let mut typed = Vec::new();
+    loop {
+        let mut key = [0];
+        let count = nix::unistd::read(io::stdin(), &mut key)?;
+        match key[0] {
+            _ if count == 0 => return Ok(Some(typed)),
+            CTRL_C => return Ok(None),
+            CTRL_D => return Ok(Some(typed)),
+            CTRL_U => typed.clear(),
+            // A character's later bytes go with its first.
+            8 | 127 => while typed.pop().is_some_and(|byte| byte & 0xc0 == 0x80) {},
+            // The rest of a pasted key file must not be left for the shell.
+            b'\r' | b'\n' if !has_more_input() => return Ok(Some(typed)),
+            byte => typed.push(byte),
+        }
+    }
+}
+
+fn has_more_input() -> bool {
+    std::thread::sleep(PASTE_GAP);
+    let mut waiting: libc::c_int = 0;
+    // SAFETY: this only writes the number of unread bytes to `waiting`.
+    unsafe { libc::ioctl(0, libc::FIONREAD, &mut waiting) == 0 && waiting > 0 }
 }

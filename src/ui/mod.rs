@@ -14,5 +14,5 @@ pub use activity::describe as describe_activity;
 pub use console::Console;
 pub use evidence::{checks, evidence};
 
-pub use keyboard::Keyboard;
+pub use keyboard::{Keyboard, read_unseen};
 pub use status::Snapshot;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Cache, Cores, Dispatch, Verifier};
 use crate::config::{self, DeniedPaths, Folders, Settings, Verify};
 use crate::error::Result;
-use crate::project::Workshop;
+use crate::project::{HeldSecrets, Workshop};
 use crate::repo::{Clones, Repo, Trees};
 use crate::sandbox::Launcher;
 use crate::trail::DOCS;
@@ -85,7 +85,8 @@ impl Cache {
             folders,
             deadline,
             &by_team,
-        )?;
+        )?
+        .holding(HeldSecrets::of(folders, &repo.common_dir));
         for host in config::trusted_hosts(folders, &repo.common_dir) {
             workshop.allow_host(&host);
         }

@@ -68,6 +68,7 @@ mod repos;
 mod resuming;
 mod review;
 mod router;
+mod secrets;
 mod setting_up;
 mod sizes;
 mod skills;

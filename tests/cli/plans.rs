@@ -126,12 +126,9 @@ fn an_acceptance_changes_one_byte_of_the_plan_and_ticked_tasks_are_not_built() {
 
 #[test]
 fn a_plan_that_is_not_committed_is_copied_and_left_alone() {
-    for path in ["new/plan.md", "ignored.md", "../outside.md", "edited.md"] {
+    for path in ["new/plan.md", "edited.md"] {
         let world = World::empty();
-        world.commit(&[
-            (".gitignore", "ignored.md\n"),
-            ("edited.md", "An older draft\n"),
-        ]);
+        world.commit(&[("edited.md", "An older draft\n")]);
         world.put(path, ONE_TASK);
         for _ in 0..2 {
             world

@@ -92,7 +92,7 @@ fn the_example_env_file_is_used_and_the_real_one_only_with_consent() {
         .cast(Cast::default().part(GENERATOR, "1", 0, vec![bash("cat .env"), tell]))
         .resume()
         .exits(3);
-    has(&world.results(GENERATOR, "1")[0], "the-real-secret-value");
+    has(&world.results(GENERATOR, "1")[0], "PAY_TOKEN=[redacted]");
     has(&world.trail("1"), "It is \\[redacted].");
 }
 

@@ -132,7 +132,7 @@ impl<'a> Briefing<'a> {
             state,
             sections: Vec::new(),
         };
-        briefing.add("Goal", clip(&history.charter.plan.goal, 6 * 1024));
+        briefing.add("Goal", &history.charter.plan.goal);
         briefing.add_intent();
         if state.review.kind == Kind::Build {
             briefing.add("The task", task_text(&state.task));

@@ -6,6 +6,7 @@ mod hosts;
 mod opinion;
 mod permission;
 mod repeats;
+mod secrets;
 mod standing;
 mod steering;
 
@@ -114,6 +115,7 @@ impl<'a> Rail<'a> {
         call: ToolCall,
     ) -> Result<ToolCall, Refusal> {
         permission::screen(toolbox, &call)?;
+        secrets::keep_intact(toolbox, &call).map_err(Refusal::NotYet)?;
         let call = self.hooking.before(&self.caller, toolbox, call).await?;
 
         let admitted = permission::admit(self.caller, toolbox, &call).await?;

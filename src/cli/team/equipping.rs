@@ -46,13 +46,9 @@ impl Equipped {
         let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
         verifier.workspaces.clones.work_on(&charter.branch);
         crate::cli::verify::tell_of_waits(&verifier, console);
-        let secrets = [
-            verifier.workspaces.workshop.secrets(),
-            Redactor::secrets_in_environment(),
-        ];
         Ok(Self {
+            redactor: verifier.workspaces.workshop.redactor(),
             verifier,
-            redactor: Redactor::new(secrets.concat()),
             is_private: backend == Backend::Bubblewrap && !settings.sandbox.network,
             _cache: cache,
         })

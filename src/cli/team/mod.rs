@@ -9,6 +9,7 @@ mod land;
 mod orders;
 mod pr;
 mod report;
+mod secret;
 mod start;
 mod tail;
 mod trying;
@@ -66,6 +67,8 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
+    /// Give the team a key or a password, which no model sees and no commit holds
+    Secret(secret::Options),
     /// End the run cleanly, so that it can be resumed
     Stop,
     /// Write the run as one HTML page, which says whether you can ship it
@@ -98,6 +101,7 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Approve { id, .. } => orders::answer(session, id, Answer::Approve).await,
         Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
         Command::Say { role, text } => orders::say(session, &role, text).await,
+        Command::Secret(options) => secret::run(session, options).await,
         Command::Stop => orders::stop(session).await,
         Command::Report(options) => report::run(session, options).await,
         Command::Try(options) => trying::run(session, options).await,
@@ -120,7 +124,10 @@ async fn status(session: &Session) -> Result<Exit> {
 }
 
 async fn show_inbox(session: &Session) -> Result<Exit> {
-    let items = inbox::items(&session.store().await?.require_current()?.history()?);
+    let mut items = inbox::items(&session.store().await?.require_current()?.history()?);
+    for item in &mut items {
+        item.text = session.console.redactor().hide_keys(&item.text);
+    }
     let texts: Vec<_> = items.iter().map(|item| item.text.as_str()).collect();
     session.console.show(&items, || match texts.is_empty() {
         true => "The inbox is empty.".into(),

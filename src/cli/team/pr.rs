@@ -56,6 +56,7 @@ impl Standing {
             .settings(&Folders::find()?, Some(&checkout), config)
             .await?;
         let remote = repo.remote(remote, &charter.branch).await?;
+        crate::team::learn_secrets(session.console.redactor(), charter).await;
         let forge = Forge::connect(remote, &settings.forges, session.console.redactor()).await?;
         let began = history.lines()[0].record.at.trunc_subsecs(0);
         let pull = forge.pull_of(&charter.branch, began).await?;

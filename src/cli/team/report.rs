@@ -24,6 +24,7 @@ pub struct Options {
 pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit> {
     let (repo, console) = (session.repo().await?, &session.console);
     let history = Store::of(&repo.git_dir).require_current()?.history()?;
+    crate::team::learn_secrets(console.redactor(), &history.charter).await;
     let report = Report::of(&history, &repo, console.redactor()).await?;
     let path = output.map_or_else(
         || usual_path(&Store::of(&repo.git_dir), &history),

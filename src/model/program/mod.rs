@@ -268,7 +268,9 @@ impl Program {
     pub fn explain(&self, told: String, fault: &Fault) -> Error {
         let command = self.engine.command();
         Error::environment(told).hint(match fault.kind {
-            Kind::Key if self.connection.needs_no_login => format!("Its key was refused. Check that `{command}` works by itself, in this shell."),
+            Kind::Key if self.connection.needs_no_login => format!(
+                "Its key was refused. Check that `{command}` works by itself, in this shell."
+            ),
             Kind::Key => self.engine.log_in().to_owned(),
             Kind::Quota | Kind::UsageLimit(_) => {
                 "Wait until it resets, or choose another model under [models].".into()

@@ -8,7 +8,7 @@ use crate::journal::{History, Remark};
 use crate::model::{ToolCall, ToolSpec};
 use crate::review::{Kind, Status, Step, TaskState};
 use crate::team::crew::Crew;
-use crate::team::responses;
+use crate::team::{leaks, responses};
 use crate::text::headline;
 use crate::tools::{Toolbox, arguments, spec_of};
 use crate::verify::Hooked;
@@ -17,11 +17,14 @@ use crate::workspace::Workspace;
 const COMPLETE_TASK: &str = "complete_task";
 /// A rejection costs no round, so it needs a cap of its own.
 const HOOK_REJECTIONS: u32 = 5;
+/// Likewise for work that holds a secret.
+const LEAKS: u32 = 3;
 
 pub struct CompletionDesk<'a> {
     crew: &'a Crew,
     base: &'a CommitId,
     rejections: u32,
+    leaks: u32,
     left_out: LeftOut,
     /// A note went with a result of this turn, so the Generator has yet to read it.
     has_unread_note: bool,
@@ -96,6 +99,7 @@ impl Desk for CompletionDesk<'_> {
                 }
                 _ => Refusal::Fault(error),
             })?;
+        self.require_no_secret(&commit, &completion).await?;
         let own_run = toolbox
             .runs
             .iter()
@@ -122,9 +126,30 @@ impl<'a> CompletionDesk<'a> {
             crew,
             base,
             rejections: 0,
+            leaks: 0,
             left_out: LeftOut::after_setup(workspace).await,
             has_unread_note: false,
         }
+    }
+
+    async fn require_no_secret(
+        &mut self,
+        commit: &CommitId,
+        completion: &Completion,
+    ) -> Result<(), Refusal> {
+        let check = &completion.check_command;
+        let Some(places) = leaks::find(self.crew, self.base, commit, check).await? else {
+            return Ok(());
+        };
+        self.leaks += 1;
+        if self.leaks == LEAKS {
+            return Err(Refusal::Blocked(leaks::block(&places)));
+        }
+        Err(Refusal::NotYet(format!(
+            "Not handed off: a real secret of the user's is in {places}, as it is or encoded. This costs no round. \
+             Take it out, and have the code read it from its variable, or use a made-up value. If it has no variable yet, \
+             call report_blocked and ask for `autobots team secret NAME`. Otherwise call {COMPLETE_TASK} again."
+        )))
     }
 
     async fn hooked(

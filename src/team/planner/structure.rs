@@ -134,10 +134,6 @@ fn faults_of(task: &PlannedTask, is_new: bool, run: &Run) -> impl Iterator<Item 
             !examples.is_empty() && examples.iter().all(|example| !example.trim().is_empty()),
             "needs an acceptance example, and none may be empty",
         ),
-        (
-            examples.iter().all(|example| !example.contains("```")),
-            "has a block of code in an example, which the user cannot read. Use plain words",
-        ),
     ];
     let name = headline(id, 80);
     rules

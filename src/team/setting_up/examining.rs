@@ -29,7 +29,7 @@ impl Launch {
         let baseline = baseline?;
         Ok(Examination {
             env_files: self.unnamed_env_files(&settings.verify, &baseline).await,
-            redactor: Redactor::new(verifier.workspaces.workshop.secrets()),
+            redactor: verifier.workspaces.workshop.redactor(),
             baseline,
         })
     }

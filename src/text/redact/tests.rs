@@ -172,3 +172,105 @@ proptest! {
         prop_assert_eq!(redactor.redact(&once), once);
     }
 }
+
+#[test]
+fn the_roles_lose_only_known_secrets_and_clones_learn_together() {
+    let redactor = Redactor::default();
+    redactor.clone().learn_certain("pa55");
+    let text = r#"{"password":"short1"} pa55 spa55"#;
+    assert_eq!(
+        redactor.hide_known(text),
+        r#"{"password":"short1"} [redacted] spa55"#
+    );
+}
+
+#[test]
+fn a_known_secret_is_found_in_a_file_however_it_is_spelt() {
+    let redactor = Redactor::new(["dummy7f/3a91c2e5".to_owned()]);
+    let utf16 = Vec::from_iter("dummy7f/3a91c2e5".bytes().flat_map(|byte| [byte, 0]));
+    for file in [
+        &b"ZHVtbXk3Zi8zYTkxYzJlNQo="[..],
+        b"Basic dTpkdW1teTdmLzNh\nOTFjMmU1",
+        b"YWI6eGR1bW15N2YvM2E5MWMyZTU=",
+        b"64756d6d7937662f3361393163326535",
+        b"?key=dummy7f%2F3a91c2e5",
+        b"5e2c19a3/f7ymmud",
+        b"key = 'dummy7f/' +\n  '3a91c2e5'",
+        &utf16,
+    ] {
+        let shown = String::from_utf8_lossy(file);
+        assert!(!redactor.known_in_file(file).is_empty(), "{shown}");
+    }
+    assert!(redactor.known_in_file(b"dummy7f/3a91c2e6").is_empty());
+}
+
+#[test]
+fn a_setting_in_an_env_file_is_no_secret() {
+    let of = |line: &str| {
+        let (name, value) = line.split_once('=').unwrap();
+        Redactor::secrets_of_variable(name, value)
+    };
+    for setting in [
+        "APP_URL=http://localhost:3000",
+        "TOKEN_LIFETIME=86400000",
+        "SECRET_KEY=development",
+        "DATABASE_URL=postgres://postgres:postgres@localhost/shop",
+    ] {
+        assert_eq!(of(setting), [""; 0], "{setting}");
+    }
+    assert_eq!(of("ADMIN_PASSWORD=hunter2"), ["hunter2"]);
+    assert_eq!(of("MAPS=dummy7f3a91c2e5"), ["dummy7f3a91c2e5"]);
+    assert_eq!(of("DB=mysql://app:bluefish@db/x")[0], "bluefish");
+}
+
+#[test]
+fn a_reply_is_published_only_if_it_can_hold_no_password() {
+    let repeated = "I logged in with Tr0ub4dor&3xyz, bluefish, 4821 and window, for euros";
+    for (asked, reply, hidden) in [
+        ("Which currency?", "Use euros, rounded to 2 decimals.", None),
+        ("Should the login lock?", "Yes", None),
+        (
+            "Which one?",
+            "Log in as maria with Tr0ub4dor&3xyz",
+            Some("Tr0ub4dor&3xyz"),
+        ),
+        ("What do I need?", "it is bluefish", Some("bluefish")),
+        ("What is the PIN?", "4821", Some("4821")),
+        ("Go on?", "the password is window", Some("window")),
+    ] {
+        let mut words = PrivateWords::default();
+        assert_eq!(
+            words.note_reply(asked, reply, ""),
+            hidden.is_none(),
+            "{reply}"
+        );
+        let redactor = Redactor::default();
+        redactor.learn_private(&words);
+        let expected = hidden.map_or(repeated.into(), |word| repeated.replace(word, MARK));
+        assert_eq!(redactor.redact(repeated), expected, "{reply}");
+        assert_eq!(redactor.hide_known(repeated), repeated);
+    }
+}
+
+#[test]
+fn the_name_of_a_tool_is_not_kept_out_of_the_code() {
+    let mut words = PrivateWords::default();
+    words.note_reply(
+        "How are passwords hashed?",
+        "With argon2id, in auth/v2.ts",
+        "",
+    );
+    words.note_reply("Which login?", "maria and hunter2secret", "");
+    assert_eq!(Vec::from_iter(words.passwords), ["hunter2secret"]);
+}
+
+#[test]
+fn an_edited_plan_gets_its_hidden_words_back() {
+    let whole = "- password: first11 is refused\n- password: second22 is refused\n- Other\n";
+    let published = Redactor::default().redact_by_line(whole);
+    assert_eq!(published.matches(MARK).count(), 2);
+    assert_eq!(restore_redacted(&published, whole).unwrap(), whole);
+    let edit = |text: &str| text.replace("refused\n- Other", "refused at once\n- New");
+    assert_eq!(restore_redacted(&edit(&published), whole), Ok(edit(whole)));
+    assert!(restore_redacted("Something new with [redacted] in it", whole).is_err());
+}
