@@ -460,7 +460,12 @@ fn the_template_changes_nothing_and_each_of_its_examples_works() {
     assert_eq!(machine.load().settings, Settings::default());
     machine.write(USER, TEMPLATE.replace("\n# ", "\n"));
     let settings = machine.load().settings;
-    assert_eq!(settings.limits, Limits::default());
+    let by_machine_size = Limits {
+        memory_mb: Some(4096),
+        processes: Some(1024),
+        ..Limits::default()
+    };
+    assert_eq!(settings.limits, by_machine_size);
     assert_eq!(settings.notify.kinds, Topic::ALL);
     assert_eq!(settings.providers["local"].context_window, Some(32768));
     assert_eq!(

@@ -25,6 +25,16 @@ pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remark
     }
     let first = entries.first().map_or(0, |entry| entry.line);
     let known = Known::of(entries);
+    let task_level = lines[first].heading().map(|(level, _)| level);
+    let is_in_work = |entry: &Entry| settings[entry.line].topic.is_work();
+    let has_work_section = entries.iter().any(is_in_work);
+    if reading.is_loose
+        && entries
+            .iter()
+            .all(|it| is_among_checks(lines, settings, it))
+    {
+        remarks.doubt(lines, first, "may only be a check, and is taken for a task");
+    }
     // A section is named once.
     let mut doubted = HashSet::new();
     let mut left_out = HashSet::new();
@@ -63,13 +73,24 @@ pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remark
                 let is_plain = item.checkbox.is_none() && !known.names(item.text);
                 (is_plain && reading.is_loose && may_be_work, heading)
             }
-            Kind::Heading(_, title) if !holds_tasks.contains(&index) && !known.names(title) => {
+            Kind::Heading(level, title) if !holds_tasks.contains(&index) && !known.names(title) => {
                 let is_step = Label::of_heading(title).is_some_and(|label| {
                     matches!(label.style, Style::Phase | Style::Step | Style::Story)
                 });
                 let is_peer = reading.is_loose && reading.by_heading && index > first;
                 let counts = is_peer || (is_step && (index > first || reading.is_loose));
-                (counts && may_be_work, Some(index))
+                let is_passed_over = if named_at == Some(index) {
+                    reading.is_loose && topic.is_work() && !has_work_section
+                } else {
+                    let is_beside_tasks = reading.is_loose || task_level == Some(*level);
+                    let has_box = || section(lines, index).any(|it| it.checkbox().is_some());
+                    topic == Topic::Work
+                        && is_beside_tasks
+                        && heading.is_some_and(|outer| holds_tasks.contains(&outer))
+                        && section(lines, index).any(|line| !line.is_blank())
+                        && (reading.by_heading || !has_box())
+                };
+                ((counts && may_be_work) || is_passed_over, Some(index))
             }
             _ => continue,
         };
@@ -77,6 +98,22 @@ pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remark
             remarks.doubt(lines, index, MAY_BE_WORK);
         }
     }
+}
+
+/// The lines between a heading and the next.
+fn section<'a>(lines: &'a [Line<'a>], heading: usize) -> impl Iterator<Item = &'a Line<'a>> {
+    let rest = lines[heading + 1..].iter();
+    rest.take_while(|line| line.heading().is_none())
+}
+
+/// A closing section with such a name holds work in some plans, and only checks in others.
+fn is_among_checks(lines: &[Line], settings: &[Setting], entry: &Entry) -> bool {
+    settings[entry.line].heading.is_some_and(|heading| {
+        let name = topic::name(lines[heading].words());
+        let mut earlier = lines[..heading].iter().filter_map(Line::heading);
+        pattern!(r"^(?:testing|tests|checks|(?:\w+ )*checklist)$").is_match(&name)
+            && earlier.any(|(level, _)| level > 1)
+    })
 }
 
 /// The tasks' names, which a summary or a table of contents may repeat.
@@ -115,6 +152,7 @@ fn is_miswritten_task(line: &Line, is_owned: bool, reading: &Reading, known: &Kn
                     label.style == Style::Task && !known.ids.contains(label.id)
                 })
             };
+            let is_box = is_box || pattern!(r"^\W*TODO\W+\w").is_match(line.text);
             (is_box && !(is_owned && reading.by_heading)) || (reading.by_heading && is_heading())
         }
         _ => false,

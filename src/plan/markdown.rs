@@ -89,6 +89,10 @@ pub fn read(text: &str, remarks: &mut Remarks) -> Result<Outline, Fault> {
         if is_marked_done {
             remarks.doubt(&lines, entry.line, "seems to be done, and is not built");
         }
+        if entry.done && standing::has_work_left(&lines, entry) {
+            let what = "is ticked, and is not built, but seems to have work left";
+            remarks.doubt(&lines, entry.line, what);
+        }
         let is_excluded = is_excluded(entry) && !lack_a_section;
         let dash_calls_off = dialect == Dialect::Plain.name();
         let set_aside = !entry.done

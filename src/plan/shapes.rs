@@ -130,7 +130,11 @@ fn unmarked(lines: &[Line], settings: &[Setting], remarks: &mut Remarks) -> Read
     for topic in [Topic::Work, Topic::Approach] {
         let list = items(&[topic], true);
         if !list.items.is_empty() {
-            return Reading::of_list(&list, lines, remarks);
+            let reading = Reading::of_list(&list, lines, remarks);
+            if is_plainly_the_work(lines, settings, &list) {
+                return reading;
+            }
+            return reading.guessed(lines, remarks);
         }
     }
     let lists_files = |at: usize| topic::name(lines[at].words()).starts_with("files to");
@@ -157,6 +161,16 @@ fn unmarked(lines: &[Line], settings: &[Setting], remarks: &mut Remarks) -> Read
         list = items(&[Topic::Unknown], false);
     }
     Reading::of_list(&list, lines, remarks).guessed(lines, remarks)
+}
+
+/// Whether a numbered list stands in one section, which says nothing before it but a line of introduction.
+fn is_plainly_the_work(lines: &[Line], settings: &[Setting], list: &Checklist) -> bool {
+    let first = list.items[0].line;
+    let named_at = settings[first].named_at;
+    let before = lines[named_at.map_or(first, |at| at + 1)..first].iter();
+    let mut items = list.items.iter();
+    items.all(|item| settings[item.line].named_at == named_at)
+        && before.filter(|it| matches!(it.kind, Kind::Prose)).count() <= 1
 }
 
 /// In a file with both task headings and a list, decides which of them holds the tasks.

@@ -17,7 +17,7 @@ pub fn is_called_off(
     let text = line.words().trim_matches(['*', ' ']);
     let opens_struck = text.starts_with("~~") || entry.title.starts_with("~~");
     let says_so = pattern!(
-        r"(?i)(?:[(\[—–]|\s-\s)[\s*]*(?:deferred|cancell?ed|postponed|dropped|won.?t (?:do|fix)|out of scope)[\s*]*(?:$|[)\](:,—–])"
+        r"(?i)(?:[(\[—–]|\s-\s)[\s*]*(?:deferred|cancell?ed|postponed|dropped|rejected|skip(?:ped)?|not needed|do not do|won.?t (?:do|fix)|out of scope)[\s*]*(?:$|[)\](:,—–])"
     );
     let is_dashed = line.checkbox().is_some_and(|checkbox| checkbox.dashed);
     if is_excluded {
@@ -37,6 +37,17 @@ pub fn is_called_off(
 
 /// For a task with no box, such as `## Step 1: Cart ✅`.
 pub fn is_marked_done(line: &Line) -> bool {
-    pattern!(r"[✅✓✔☑]|\[[xX]\]|(?:[(\[—–]|\s-\s)[\s*]*(?i:done|completed?)[\s*]*(?:[)\]]|$)")
-        .is_match(line.words())
+    pattern!(
+        r"[✅✓✔☑]|\[[xX]\](?:[^(]|$)|(?:[(\[—–]|\s-\s)[\s*]*(?i:done|completed?)[\s*]*(?:[)\]]|$)"
+    )
+    .is_match(line.words())
+}
+
+/// Whether a task that its boxes call done still lists work: an open box, or numbered steps after its last box.
+pub fn has_work_left(lines: &[Line], entry: &Entry) -> bool {
+    let own: Vec<_> = entry.own_lines().map(|line| &lines[line]).collect();
+    let mut boxes = own.iter().filter_map(|line| line.checkbox());
+    let mut after_boxes = own.iter().rev().take_while(|it| it.checkbox().is_none());
+    boxes.any(|checkbox| !checkbox.ticked && !checkbox.optional && !checkbox.dashed)
+        || after_boxes.any(|it| it.indent <= 1 && it.item().is_some_and(|it| it.number.is_some()))
 }

@@ -29,7 +29,7 @@ static TITLES: [(Topic, Pattern); 6] = [
     (
         Topic::Excluded,
         Pattern::new(
-            r"^(?:(?:explicitly )?out of scope.*|non ?goals?.*|not in scope|(?:what (?:we re|we are|s|is) )?not (?:doing|changing|included|planned)|won t (?:do|fix|have)|future(?: \w+){0,2}|(?:for |maybe )?later|deferred(?: \w+)?|postponed|cancell?ed|someday|icebox|nice to haves?|post mvp|follow ups?(?: work)?|stretch goals?)$",
+            r"^(?:(?:explicitly )?out of scope.*|non ?goals?.*|not in scope|(?:what (?:we re|we are|s|is) )?not (?:doing|changing|included|planned)|won t (?:do|fix|have)|future(?: \w+){0,2}|(?:for |maybe )?later|deferred(?: \w+)?|postponed|cancell?ed|someday|icebox|nice to haves?|post mvp|follow ups?(?: work)?|stretch goals?|roll ?back(?: plan| steps| strategy)?|(?:rejected|discarded|abandoned)(?: \w+)?|(?:alternatives|options) (?:considered|rejected))$",
         ),
     ),
     (
@@ -53,7 +53,7 @@ static TITLES: [(Topic, Pattern); 6] = [
     (
         Topic::Reference,
         Pattern::new(
-            r"^(?:(?:key|critical|relevant|affected|new|modified|expected|technical|tech|functional|non functional|shared|project|repo|file) )*(?:files?|goals?|objectives?|scope|design|architecture|stack|structure|dependencies|conventions|requirements|details|edge cases|review|results?|outcome|impact|rollback|status|progress|timeline|estimates?)\b",
+            r"^(?:(?:key|critical|relevant|affected|new|modified|expected|technical|tech|functional|non functional|shared|project|repo|file) )*(?:files?|goals?|objectives?|scope|design|architecture|stack|structure|dependencies|conventions|requirements|details|edge cases|review|results?|outcome|impact|status|progress|timeline|estimates?)\b",
         ),
     ),
 ];

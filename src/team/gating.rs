@@ -67,6 +67,7 @@ impl Gating<'_> {
 
     async fn run(&self, commit: &CommitId, known: &Baseline, side: GateSide) -> Result<GateRun> {
         let run = self.verifier.whole_gate(commit, known, side).await?;
+        let run = self.verifier.masked(commit, run)?;
         self.journal.record(Entry::Gated(Box::new(run.clone())))?;
         Ok(run)
     }

@@ -157,7 +157,12 @@ fn plain_ids_are_positions_unless_the_plan_gives_usable_ones() {
         tasks(&plan(
             "* [ ] UTF-8 names\n+ [ ] 2.4 GHz band\n- [ ] Step 1: go\n- [x](link)"
         )),
-        ["[ ] 1a UTF-8 names", "[ ] 2 2.4 GHz band", "[ ] 1 go"]
+        [
+            "[ ] 1a UTF-8 names",
+            "[ ] 2 2.4 GHz band",
+            "[ ] 1 go",
+            "[ ] 4 [x](link)"
+        ]
     );
 }
 

@@ -68,6 +68,8 @@ fn checks_and_what_is_called_off_are_named_and_not_built() {
             "A",
         ),
         ("- [ ] A\n## Out of scope\n- [ ] Add tax", "A"),
+        ("- [ ] A\n## Rollback\n- [ ] Drop the table", "A"),
+        ("- [ ] A\n## Rejected ideas\n- [ ] Drop the table", "A"),
         ("- [ ] A\n- [ ] ~~B~~", "A"),
         ("### Task 1: A\n## Future work\n### Task 2: B", "A"),
     ];
@@ -123,6 +125,16 @@ fn what_may_or_may_not_be_a_task_makes_the_reading_a_guess() {
             "`a.js`, `b.js` ?3",
         ),
         ("- A\n- B", "A, B ?1"),
+        ("# T\n## Fix\nStop it.\n\nTest that:\n1. A", "A ?6"),
+        ("# T\n## User Stories\n1. A\n## Next Steps\n1. B", "A, B ?3"),
+        ("# T\n## Context\nAdd it.\n## Testing\n- [ ] A", "A ?5"),
+        ("## Tasks\n| 1 | Cart |\n## Before\n- [ ] A", "A ?1"),
+        ("## Stories\n### US-1: A\n### TS-1: B\nText", "A ?3"),
+        ("## Tasks\n- [ ] A\n### B\nText", "A ?3"),
+        ("- [ ] A\n\nTODO: B", "A ?3"),
+        ("- [x] A\n  - [ ] More\n- [ ] B", "B ?1"),
+        ("### Task 1: A\n- [x] Ready\n\n1. Add it", " ?1"),
+        ("## Step 1: A\n## Step 2: B (skipped, for now)", "A ?2"),
     ]);
 }
 

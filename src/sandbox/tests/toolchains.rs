@@ -36,6 +36,7 @@ async fn toolchains_are_read_only_and_come_without_credentials() {
             machine.install(&at(".local/share/uv/tools/t/bin/three"), "echo uv");
             machine.install(&at(".cargo/bin/four"), "cat ~/.config/mise/config.toml");
             let link = machine.at(&at(".local/bin/three"));
+            std::fs::create_dir_all(machine.at(&at(".local/bin"))).unwrap();
             symlink("../share/uv/tools/t/bin/three", link).unwrap();
             machine.plant(
                 "home/.config/mise/config.toml",

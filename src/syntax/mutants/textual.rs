@@ -51,7 +51,9 @@ impl<'a> CodeText<'a> {
         let mut open: Option<(usize, (usize, String))> = None;
         for (row, line) in code.split_inclusive('\n').enumerate() {
             let indent = line.len() - line.trim_start().len();
-            let is_more = matches!(line.trim().chars().next(), None | Some('{' | ')' | '#'));
+            // A line within a string is masked from its first column.
+            let is_more = line.starts_with('_')
+                || matches!(line.trim().chars().next(), None | Some('{' | ')' | '#'));
             let name = function_name(line);
             open.take_if(|(depth, _)| indent <= *depth && !is_more);
             if let Some(name) = name.filter(|_| open.is_none()) {

@@ -43,12 +43,12 @@ pub fn references(user: &str, text: &str) -> Vec<Reference> {
         let (keyword, path) = (each.get(1), &each[2]);
         if keyword.is_some_and(|word| word.as_str().starts_with("require_relative")) {
             found.push(imported(user, &format!("./{path}")));
-        } else if keyword.is_some() || (ending == "go" && path.contains('/')) {
-            found.push(imported(user, path));
         } else if matches!(ending, "py" | "toml")
             && let Some(module) = pattern!(r"^(\w+(?:\.\w+)+)(?::\w+)?$").captures(path)
         {
             found.push(imported(user, &module[1].replace('.', "/")));
+        } else if keyword.is_some() || (ending == "go" && path.contains('/')) {
+            found.push(imported(user, path));
         }
         found.push(mentioned(path));
     }

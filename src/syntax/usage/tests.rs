@@ -175,7 +175,7 @@ fn real_helpers_fixtures_and_docs_stay_what_they_are() {
         &[
             ("store/mocks/a.go", "package mocks"),
             (
-                "a_test.go",
+                "shop_test.go",
                 "import (\n\t\"testing\"\n\t\"shop/store/mocks\"\n)",
             ),
         ],
@@ -188,8 +188,8 @@ fn real_helpers_fixtures_and_docs_stay_what_they_are() {
         &[("docs/theme/menu.js", JS), ("docs/index.md", "")],
         &[("examples/basic.py", "import shop\nprint(shop.fee())")],
         &[
-            ("lib/examples/a.rs", "fn main() {}"),
-            ("lib/Cargo.toml", ""),
+            ("core/examples/a.rs", "fn main() {}"),
+            ("core/Cargo.toml", ""),
         ],
         &[
             ("examples/next/app/page.tsx", PAGE),
