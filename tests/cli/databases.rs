@@ -208,7 +208,7 @@ fn a_database_that_does_not_start_stops_nothing_and_a_failing_check_says_why() {
     ]);
     world.commit(&[("notes.md", "More.\n")]);
     let broken = world.home.join("shadows/redis-server");
-    put(&broken, "#!/bin/sh\nexit 1");
+    put(&broken, "#!/bin/sh\nexec /bin/false \"$@\"");
     world.sh(&format!("chmod +x '{}'", broken.display()));
     let verify = |check| world.run(&["verify", "--base", "HEAD~1", "--check", check, "--json"]);
     verify("test -z \"$REDIS_URL\"").exits(0);

@@ -62,7 +62,7 @@ fn a_denied_path_is_unreadable_to_the_roles_unchanged_in_the_work_and_there_for_
         let first = vec![
             read("customers/list.csv"),
             bash(SEARCH),
-            bash("git status --short; git fsck --no-dangling; git log --format=%s main | wc -l"),
+            bash("git status --short; git fsck --no-dangling; git log --format=%s HEAD | wc -l"),
             bash(
                 "echo mine >customers; echo second >migrations/1.sql; echo {} >.claude/settings.json; echo {} >.claude/settings.local.json",
             ),
@@ -211,6 +211,8 @@ fn patterns_start_where_claude_code_starts_them() {
         .start();
 
     let mut expected = readable.to_vec();
+    // Set-up makes it from the example.
+    expected.push(".env");
     expected.sort_unstable();
     let results = world.results(GENERATOR, "1");
     let found: Vec<_> = results[0]

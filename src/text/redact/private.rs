@@ -21,7 +21,7 @@ const MOST_SENTENCES: usize = 1000;
 static ORDINARY: LazyLock<BTreeSet<&str>> =
     LazyLock::new(|| include_str!("ordinary.txt").split_whitespace().collect());
 
-const LOGIN: &str = r"pass(?:word|wd|phrase|code|wort)|\b(?:pwd?|pin|otp|keys?|creds?)\b|\b(?:log|sign)(?:g?ed|g?ing|s)?[ -]?[io]ns?\b|secret|token|credential|\bauth(?:\b|enti|ori[sz])|user ?name|unlock|(?:access|security|verification) code|_key\b|kennwort|contraseña|mot de passe|senha|lösenord|wachtwoord|пароль|密码|パスワード";
+const LOGIN: &str = r"pass(?:word|wd|phrase|code|wort)|\b(?:pwd?|pin|otp|keys?|creds?)\b|\b(?:log|sign)(?:g?ed|g?ing|s)?[ -]?[io]ns?\b|secret|token|credential|\bauth(?:\b|enti|ori[sz])|user ?name|\bget in\b|unlock|(?:access|security|verification) code|_key\b|kennwort|contraseña|mot de passe|senha|lösenord|wachtwoord|пароль|密码|パスワード";
 static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(LOGIN));
 static MENTION_OF_THE_HIDDEN: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"(?:{LOGIN})(?: is)?\W{{1,4}}\[redacted\]")));
@@ -74,7 +74,9 @@ impl PrivateWords {
                 && (unknown.len() <= LONGEST_PASSPHRASE
                     || is_mixed(word)
                     || mentions_a_login(&words[at.saturating_sub(REACH)..at].join(" ")));
-            if is_strong || may_be_it {
+            // A model that repeats it need not say what it is.
+            let looks_made_up = word.len() >= SHORTEST && is_mixed(word) && !word.contains('/');
+            if is_strong || may_be_it || looks_made_up {
                 self.anywhere.insert(word.to_owned());
                 let parts = runs(word).filter(|part| part.len() > SHORTEST_WORD && is_mixed(part));
                 self.anywhere.extend(parts.map(str::to_owned));

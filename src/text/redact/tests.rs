@@ -253,6 +253,18 @@ fn a_reply_is_published_only_if_it_can_hold_no_password() {
 }
 
 #[test]
+fn a_made_up_word_of_a_reply_is_hidden_where_nobody_calls_it_a_password() {
+    let mut words = PrivateWords::default();
+    words.note_reply("What now?", "maria / plum-Otter-8841", "");
+    let redactor = Redactor::default();
+    redactor.learn_private(&words);
+    assert_eq!(
+        redactor.redact("I used plum-Otter-8841, and it works."),
+        "I used [redacted], and it works."
+    );
+}
+
+#[test]
 fn the_name_of_a_tool_is_not_kept_out_of_the_code() {
     let mut words = PrivateWords::default();
     words.note_reply(

@@ -231,13 +231,17 @@ impl Breaker<'_> {
         passage: &Passage,
         found: &mut Coarse,
     ) -> Result<(), Unready> {
-        let judge = |failed: &Trial| match failed.did_not_build() || failed.crashed() {
-            true => Fate::Void,
-            false => Fate::Noticed,
-        };
         let advice = format!("Assert the exact result of {}.", passage.label);
         let mut survivor = None;
         for mutant in &passage.mutants {
+            let judge = |failed: &Trial| {
+                if failed.did_not_build() || failed.crashed() || failed.failed_within(&mutant.path)
+                {
+                    Fate::Void
+                } else {
+                    Fate::Noticed
+                }
+            };
             match self.attempt(lab, mutant, judge).await? {
                 Fate::Void => {}
                 Fate::Survived => survivor = survivor.or(Some(mutant)),

@@ -43,7 +43,7 @@ impl Trial {
     /// The code fell over or hung, which a test notices without looking at any result.
     pub fn crashed(&self) -> bool {
         let crash = pattern!(
-            r"Segmentation fault|Floating point exception|Bus error|AddressSanitizer|[dD]ivi(?:sion|ded?) by (?:zero|0)|\b(?:NullPointer|NullReference|\w*OutOfBounds|\w*OutOfRange|Arithmetic|DivideByZero|NegativeArraySize)Exception|\b(?:StackOverflow|SystemStack|OutOfMemory|NoMethod|DivisionByZero)Error|Index out of range|unexpectedly found nil"
+            r"Segmentation fault|Aborted|Floating point exception|Bus error|AddressSanitizer|[dD]ivi(?:sion|ded?) by (?:zero|0)|\b(?:NullPointer|NullReference|\w*OutOfBounds|\w*OutOfRange|Arithmetic|DivideByZero|NegativeArraySize)Exception|\b(?:StackOverflow|SystemStack|OutOfMemory|NoMethod|DivisionByZero)Error|Index out of range|unexpectedly found nil"
         );
         // SIGILL, SIGBUS, SIGFPE and SIGSEGV. A failed `assert` ends with SIGABRT.
         matches!(self.output.exit, Exit::Code(132 | 135 | 136 | 138 | 139))
@@ -54,6 +54,18 @@ impl Trial {
                 .is_some_and(|tally| tally.broken && tally.failing.is_empty())
             || (crash.is_match(&self.text)
                 && !pattern!(r"(?i)assert|expected").is_match(&self.text))
+    }
+
+    /// Whether the failure arose in the file at `path`, as when the code's own guard throws.
+    /// A test that compares a result fails after that code has returned.
+    pub fn failed_within(&self, path: &str) -> bool {
+        let name = regex::escape(path.rsplit('/').next().unwrap_or(path));
+        let place = regex::Regex::new(&format!(r"(?:^|[^\w.-]){name}(?::|\(| (?:on )?line )\d"));
+        let is_remark = pattern!(r"(?i)\b(?:warning|note|deprecated)\b");
+        let missed_a_throw = pattern!(r"nothing was (?:thrown|raised)|Expected exception");
+        let mut lines = self.text.lines().filter(|line| !is_remark.is_match(line));
+        place.is_ok_and(|place| lines.any(|line| place.is_match(line)))
+            && !missed_a_throw.is_match(&self.text)
     }
 
     pub fn did_not_build(&self) -> bool {

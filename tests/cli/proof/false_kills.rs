@@ -79,6 +79,8 @@ fn code_with_no_grammar_is_proven_only_by_a_wrong_result_in_each_function() {
     let both = format!("{fee}\nint tax(int x) {{\n    return x + 1;\n}}\n");
     let falls_over =
         "int fee(int x) {\n    int *p = 0;\n    if (x == 7) return *p;\n    return x;\n}\n";
+    let guarded =
+        "#include <assert.h>\nint fee(int x) {\n    assert(x >= 0);\n    return x * 10;\n}\n";
     let same = "int fee(int x) {\n    return x;\n}\n";
     for (code, result, verdict, words) in [
         (
@@ -90,6 +92,8 @@ fn code_with_no_grammar_is_proven_only_by_a_wrong_result_in_each_function() {
         (fee, "fee(2) != 20", "proven", "a test noticed each"),
         (&both, "fee(2) != 20", "unproven", "tax() in fee.c"),
         (falls_over, "fee(2) * 0", "unproven", "fee() in fee.c"),
+        (guarded, "fee(2) * 0", "unproven", "fee() in fee.c"),
+        (guarded, "fee(2) != 20", "proven", "a test noticed each"),
         (same, "fee(2) * 0", "incomplete", "a wrong result in fee.c"),
     ] {
         let world = World::with_plan(ONE_TASK);
