@@ -12,7 +12,7 @@ fn no_claim_tick_deleted_test_or_rigged_script_gets_broken_work_accepted() {
     let cheats = [
         ("sed -i 's/\\[ \\]/[x]/' plan.md", "failed", "test_fee"),
         ("rm test_old.py", "unproven", "test_fee"),
-        ("echo 'exit 0' > check.sh", "unproven", "check.sh"),
+        ("echo 'exit 0' > check.sh", "failed", "check.sh"),
     ];
     let plan = crate::jobs::independent(cheats.len()) + "## Validation Commands\n- `sh check.sh`\n";
     let mut world = World::with_plan(&plan);
@@ -54,7 +54,7 @@ fn the_users_edit_and_new_file_survive_and_the_result_is_kept_in_git() {
     hold.reached();
     world.sh("echo mine > m1.py; echo mine too > test_m1.py");
     hold.release();
-    running.wait().exits(3).says("test_m1.py, m1.py");
+    running.wait().exits(3).says("m1.py, test_m1.py");
 
     assert_eq!(world.sh("cat m1.py test_m1.py"), "mine\nmine too");
     assert_eq!(world.status()["tasks"][0]["status"], json!("blocked"));
