@@ -293,26 +293,29 @@ pub fn question(history: &History, state: &TaskState, block: &Block) -> String {
     } else {
         String::new()
     };
-    let mut lines =
-        vec![
-            format!(
-                "Task {} is blocked: {}",
-                task.id,
-                headline(&task.title, 120)
-            ),
-            format!("What happened: {}", indented(&block.reason)),
-            format!("Question: {}", indented(&block.question)),
-            format!(
-                "Tasks that wait for it: {}{more}",
-                listed(held.iter().take(10))
-            ),
-            format!(
-                "We recommend: {}",
-                indented(advice.unwrap_or(
+    let mut lines = vec![
+        format!(
+            "Task {} is blocked: {}",
+            task.id,
+            headline(&task.title, 120)
+        ),
+        format!("What happened: {}", indented(&block.reason)),
+        format!("Question: {}", indented(&block.question)),
+        format!(
+            "Tasks that wait for it: {}{more}",
+            listed(held.iter().take(10))
+        ),
+        format!(
+            "We recommend: {}",
+            indented(
+                advice.unwrap_or(if block.wording().contains("team secret") {
+                    "Do not type the value as an answer. Give it with the first command below."
+                } else {
                     "Answer in your own words. If you can do without this task, skip it."
-                ))
-            ),
-        ];
+                })
+            )
+        ),
+    ];
     let mut choices = vec![
         ("To answer".into(), format!("reply {id} \"your answer\"")),
         ("To go on without it".into(), format!("skip {id}")),

@@ -77,7 +77,10 @@ impl Outbox {
     /// Never waits for a sink and never fails. A key that was ever posted before is passed over.
     pub fn post(&self, notice: Notice) {
         let shared = &self.shared;
-        let notice = notice.cleaned(|text| shared.hide(text));
+        let mut notice = notice.cleaned(|text| shared.hide(text));
+        if notice.topic == super::Topic::Question && notice.text.contains(Redactor::MARK) {
+            notice.text += "\nA notice hides what looks like a password. To read it whole: autobots team inbox";
+        }
         {
             let mut ledger = shared.ledger();
             if ledger.has(&notice.key) {

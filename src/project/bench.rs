@@ -240,6 +240,11 @@ impl Bench {
         self.setup.workshop.take_lacking_hosts()
     }
 
+    /// The value that the user gave with `team secret`.
+    pub fn held_secret(&self, name: &str) -> Option<String> {
+        self.setup.workshop.held_secrets().remove(name)
+    }
+
     /// The secrets that its commands can read.
     pub fn given_secrets(&self) -> Vec<String> {
         let workshop = &self.setup.workshop;

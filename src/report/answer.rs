@@ -97,9 +97,9 @@ impl Answer {
         let is_outdated = concerns.iter().any(|each| each.kind == Kind::Unchecked);
         grounds.extend(branch.final_check.as_ref().map(|check| {
             format!(
-                "In the final check, {} of {} passed together, on {}.",
+                "Of the tasks' own checks, {} of {} passed together, on {}.",
                 check.trials.len() - check.failures().count(),
-                counted(check.trials.len(), "check"),
+                check.trials.len(),
                 if is_outdated {
                     "earlier code"
                 } else {

@@ -93,11 +93,11 @@ pub fn concerns(sources: Sources<'_>, branch: &Branch) -> Vec<Concern> {
         let concern = match standing {
             GateStanding::Broken => Concern::new(
                 Kind::GateBroken,
-                words!["A check of the project's own fails on the branch, and not like this on ", target_name(), ": ", first],
+                words!["A check of the project's own fails on the branch: ", first, ". That failure is not on ", target_name()],
                 "Shipping the branch would bring this failure with it, whoever caused it and whatever was waived.",
             )
             .then(words![
-                "Commit a fix, or merge the target in if that has one, and run ",
+                "Commit a fix, and run ",
                 team("resume"),
                 ". Or ask for the fix with ",
                 team("replan \"make the project's checks pass\"")
@@ -123,10 +123,13 @@ pub fn concerns(sources: Sources<'_>, branch: &Branch) -> Vec<Concern> {
         };
         let transcripts = found.iter().filter_map(|result| result.transcript.as_ref());
         let tests = found.iter().flat_map(|result| &result.tests);
+        let mut names = Vec::from_iter(tests);
+        // The headline names the first command.
         let commands = found.iter().map(|result| &result.command);
+        names.extend(commands.skip(usize::from(!names.is_empty())));
         concern
             .quoting(transcripts.map(|run| pen.verbatim("What it printed", &run.to_string())))
-            .listing(tests.chain(commands).map(|name| pen.line(name)))
+            .listing(names.into_iter().map(|name| pen.line(name)))
     };
     [
         GateStanding::Broken,
@@ -155,6 +158,7 @@ pub fn landing(sources: Sources<'_>, branch: &Branch) -> Option<Concern> {
         target,
         pen,
     } = sources;
+    let holds = |later, earlier| repo.contains(later, earlier).unwrap_or(false);
     let mut entries = history.lines().iter().rev().map(|line| &line.record.entry);
     let latest = entries.find_map(|entry| match entry {
         Entry::MergeTried {
@@ -178,14 +182,18 @@ pub fn landing(sources: Sources<'_>, branch: &Branch) -> Option<Concern> {
         ),
         Entry::LandedAnyway {
             commit, despite, ..
-        } if repo.contains(&target.commit, commit).unwrap_or(false) => Some(
-            Concern::new(
-                Kind::LandedAnyway,
-                words!["You landed it anyway, as commit ", commit],
-                "This stood against it at the time, and went into the target with it.",
+        } if holds(&target.commit, commit)
+            && branch.head.iter().all(|head| holds(commit, head)) =>
+        {
+            Some(
+                Concern::new(
+                    Kind::LandedAnyway,
+                    words!["You landed it anyway, as commit ", commit],
+                    "This stood against it at the time, and went into the target with it.",
+                )
+                .listing(despite.iter().map(|reason| pen.line(reason))),
             )
-            .listing(despite.iter().map(|reason| pen.line(reason))),
-        ),
+        }
         _ => None,
     });
     latest.flatten()

@@ -135,7 +135,9 @@ impl Crew {
         let held = self.verifier.workspaces.workshop.held_secrets();
         if !held.is_empty() {
             let names = crate::text::listed(held.keys());
-            system += &format!("\n## Secrets\nEvery command has these as variables: {names}.\n");
+            system += &format!(
+                "\n## Secrets\nEvery command has these as variables: {names}. In the browser, type one as `$NAME`.\n"
+            );
         }
         Ok(system)
     }

@@ -60,13 +60,15 @@ pub struct Screenshot {
 
 impl Browser {
     fn step(&self, toolbox: &Toolbox<'_>) -> Result<Step, String> {
+        let name = self.text.strip_prefix('$');
+        let secret = name.and_then(|name| toolbox.workspace.bench.held_secret(name));
         let given = |field, value: &String| said(field, value).map(|()| value.clone());
         Ok(match self.action {
             Action::Open => Step::Open(given("url", &self.url)?),
             Action::Click => Step::Click(given("target", &self.target)?),
             Action::Type => Step::Type {
                 target: given("target", &self.target)?,
-                text: self.text.clone(),
+                text: secret.unwrap_or_else(|| self.text.clone()),
             },
             Action::Press => Step::Press(given("key", &self.key)?),
             Action::Read => Step::Read,

@@ -87,6 +87,7 @@ fn landing_anyway_is_on_the_record() {
     has(&message, "test_rate");
     assert_eq!(world.sh("git diff main feature"), "");
     world.run(&["team", "report"]).says("You landed it anyway");
+    assert_eq!(ship(&world), "no");
     world.sh("git switch -q main");
     world.run(&["trail", "verify"]).exits(0);
 }

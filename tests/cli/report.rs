@@ -62,7 +62,7 @@ fn a_proven_run_ends_in_yes_which_holds_only_while_the_branch_is_the_code_that_w
         &world,
         "yes",
         &[
-            "1 of 1 check passed together, on this code",
+            "1 of 1 passed together, on this code",
             "autobots team try",
             "It doubles.",
             "without the change?yes",

@@ -271,3 +271,22 @@ fn a_screenshot_is_the_same_whatever_secret_the_page_shows() {
     assert_eq!(trail.matches("![Screenshot: masked keys]").count(), 2);
     has(&trail, "![Screenshot: keys]");
 }
+
+#[test]
+fn the_browser_types_a_secret_by_its_name() {
+    let world = World::with_plan(ONE_TASK);
+    set_secret(&world, "PASS", "11111222223333");
+    let page = "<input id=p oninput=\"o.textContent = 'Length ' + value.length\"><p id=o></p>";
+    let browser = |arguments| Reply::call("browser", arguments);
+    let turns = vec![
+        write("form.html", page),
+        browser(json!({"action": "open", "url": "form.html"})),
+        browser(json!({"action": "type", "target": "#p", "text": "$PASS"})),
+        blocking(),
+    ];
+    world.cast(Cast::default().part(GENERATOR, "1", 0, turns));
+    world.start().exits(3);
+    let typed = &world.results(GENERATOR, "1")[2];
+    has(typed, "Length 14");
+    lacks(typed, "11111222223333");
+}

@@ -79,6 +79,9 @@ pub fn prompt(item: &Item) -> String {
         Kind::Plan => "Type yes to build it, no to turn it down, or what is wrong with it",
         Kind::Permission => "Type yes to allow it once, always to allow it for the run, or no",
         Kind::Approval => "Type yes to go on, or no to stop",
+        _ if item.text.contains("team secret") => {
+            "Give a key or password with `autobots team secret`, in another terminal. Type any other answer here"
+        }
         _ => "Type your answer",
     };
     format!(

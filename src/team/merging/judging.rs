@@ -166,11 +166,11 @@ impl Merge {
             ),
             GateStanding::Broken if gate.tests.is_empty() => (
                 CheckResult::Fail,
-                format!("fails on the merged result, and not like this on {into}"),
+                format!("fails on the merged result. That failure is not on {into}"),
             ),
             GateStanding::Broken => (
                 CheckResult::Fail,
-                format!("fails on the merged result, at what does not fail on {into}: {tests}"),
+                format!("fails on the merged result. These tests do not fail on {into}: {tests}"),
             ),
         };
         Check {
