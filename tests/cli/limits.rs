@@ -201,7 +201,7 @@ fn a_reply_past_its_limit_is_dropped() {
             ..Reply::default()
         })
     }));
-    refused(&world, "agent Greet", 1, "over 64 MB");
+    refused(&world, "agent Greet", 3, "over 64 MB");
 }
 
 #[test]

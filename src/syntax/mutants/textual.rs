@@ -237,7 +237,7 @@ fn is_idle(line: &str) -> bool {
         r"(?x)^\s*(?:
             $ | (?:import|package|using|namespace|use|require\w*|include|set\s+[-+]\w+|sleep)\b | \#\s*(?:include|pragma|if|endif|else) | @[A-Z]\w*(?:\(.*\))?\s*$
             | (?:\w+\.)*(?i:log|logger|logging)\.\w+\b | (?:\w+\.)*(?i:sleep|usleep)\( | System\.err\. | fprintf\(stderr | warn\b
-            | (?:echo|printf)\b[^;&|]*>&2\s*$ | .*\bserialVersionUID\b
+            | (?:\w+\(\)\s*\{\s*)?(?:echo|printf)\b[^;&|]*>&2[\s;}]*$ | .*\bserialVersionUID\b
         )"
     )
     .is_match(line)

@@ -80,7 +80,9 @@ impl<'a> Usage<'a> {
                     product.push((path.as_str(), own));
                 }
                 Kind::Harness => tests.push((path.as_str(), text.clone())),
-                Kind::Test if is_a_test(text) => tests.push((path.as_str(), text.clone())),
+                Kind::Test if is_a_test(text) || is_named_a_test(path) => {
+                    tests.push((path.as_str(), text.clone()))
+                }
                 _ => {}
             }
         }
@@ -305,7 +307,7 @@ impl<'a> Usage<'a> {
 fn is_a_test(text: &str) -> bool {
     pattern!(
         r#"(?mx)
-        ^\s*(?:import|from)\s+(?:pytest|unittest|hypothesis|factory|django\.test|org\.junit|org\.mockito|XCTest|Testing)\b
+        ^\s*(?:import|from)\s+(?:[\w.]+,\s*)*(?:pytest|unittest|hypothesis|factory|django\.test|org\.junit|org\.mockito|XCTest|Testing)\b
         | (?:from|import|require)\s*\(?\s*["'](?:node:test|bun:test|vitest|@jest/|@testing-library/|@playwright/test|ava["']|tape?["']|chai|sinon|supertest|msw|minitest|rspec|spec_helper|test_helper)
         | ^\s*(?:import\s+)?"(?:testing|\S+/gomock|\S+/testify/\w+)"
         | ^\s*(?:RSpec\.)?(?:it|test|describe)(?:\.\w+)?[\x20(]\s*["'`]

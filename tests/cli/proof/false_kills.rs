@@ -26,9 +26,10 @@ fn what_a_failed_run_leaves_fails_no_later_one() {
     let mut world = half_tested();
     world.settings =
         "[verify]\nsetup = 'mkdir node_modules; touch seeded.db node_modules/index.js'".into();
-    let places = "new.db seeded.db node_modules/new node_modules/index.js ~/new $TMPDIR/new";
+    let places =
+        "new.db seeded.db node_modules/new node_modules/index.js \"$HOME/new\" \"$TMPDIR/new\"";
     let check = format!(
-        "for f in {places}; do [ ! -s $f ] || exit 1; done; {CHECK} || {{ echo x | tee {places}; exit 1; }}"
+        "for f in {places}; do [ ! -s \"$f\" ] || exit 1; done; {CHECK} || {{ echo x | tee {places}; exit 1; }}"
     );
     verify(&world, &check, "unproven").check("sensitive", "fail", "made shipping() do nothing");
 }
@@ -51,7 +52,7 @@ fn a_run_that_is_stopped_once_has_noticed_nothing() {
         "made shipping() do nothing",
     );
     verify(
-        &world,
+        &with_shipping(EXACT),
         &on_runs("-gt 2", "timeout 0.01 sleep 9 || exit"),
         "incomplete",
     )
