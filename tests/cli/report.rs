@@ -236,7 +236,7 @@ fn a_run_is_not_ready_until_its_final_check_has_passed() {
         &world,
         "no",
         &[
-            "0 of 1 check passed",
+            "0 of 1 passed",
             "The final check failed",
             "Task 1's check fails",
             "Task 2 was skipped",
@@ -246,7 +246,7 @@ fn a_run_is_not_ready_until_its_final_check_has_passed() {
     );
 
     // As a kill during the final check would leave it.
-    world.sh("cd .git/autobots/runs/*; sed -n '/\"concluded\"/q;p' journal.jsonl > cut; mv cut journal.jsonl");
+    world.sh("cd .git/autobots/runs/*; sed -n '/\"gated\"/q;p' journal.jsonl > cut; mv cut journal.jsonl");
     answers(&world, "not_yet", &["The final check has not run"]);
 }
 
