@@ -38,7 +38,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn own_lines(&self) -> impl Iterator<Item = usize> {
+    pub fn own_lines(&self) -> impl Iterator<Item = usize> {
         std::iter::once(self.line).chain(self.body.iter().copied())
     }
 

@@ -131,7 +131,11 @@ fn the_users_commits_are_adopted_as_not_reviewed_and_what_they_break_counts_agai
     world.commit(&[("test_own.py", &test.replace("1, 1", "1, 2"))]);
     let own = world.sh("git rev-parse HEAD");
     hold.release();
-    running.wait().exits(0).says("adopts and has not reviewed");
+    running
+        .wait()
+        .exits(3)
+        .says("adopts and has not reviewed")
+        .says("The branch fails a check of the project's own.");
 
     assert_eq!(world.tasks(), ["accepted after 1", "accepted after 1"]);
     has(&world.trail("1"), "## Commits not reviewed by the team");
