@@ -21,6 +21,8 @@ use crate::team::{Launch, Order, Solo};
 use crate::text::{Redactor, headline, shell_word};
 use crate::ui::{Console, Keyboard};
 
+const SMALLER_STEP: &str = "Ask for a smaller step, or choose another model.";
+
 #[derive(Args)]
 pub struct Options {
     /// What to do; or - for standard input
@@ -144,11 +146,12 @@ async fn converse(
                 Some(Error::pause(format!("{} {}", block.reason, block.question)))
             }
             Ending::NoHandOff(why) => {
-                Some(Error::pause(format!("the agent did not finish: {why}")))
+                Some(Error::pause(format!("the agent did not finish: {why}")).hint(SMALLER_STEP))
             }
-            Ending::Looping => Some(Error::pause(format!(
-                "the agent repeated the same calls {REPEATS} times"
-            ))),
+            Ending::Looping => Some(
+                Error::pause(format!("the agent repeated the same calls {REPEATS} times"))
+                    .hint(SMALLER_STEP),
+            ),
             Ending::Unavailable(error) => Some(error),
         };
         match trouble {

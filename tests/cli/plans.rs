@@ -79,7 +79,7 @@ fn a_mistyped_file_name_is_refused_with_the_nearest_file_and_a_goal_may_mention_
         ("plan.rtf", "plan.md"),
         ("docs/roadmap", "docs/roadmap.md"),
         ("raodmap.md", "docs/roadmap.md"),
-        ("~/test.toml", "/test.toml"),
+        ("~/test.toml", "/test.toml'"),
     ] {
         let ran = world.run(&["team", "start", typed, "--no-wait"]);
         ran.exits(2).says(&format!("{meant}?"));

@@ -140,11 +140,12 @@ fn a_secret_lets_a_waiting_team_go_on_and_only_its_commands_have_it() {
         complete(&check, &json!({})),
     ];
     world.cast(Cast::default().rule(move |seen| {
-        seen.offers(GENERATOR)
-            .then(|| match seen.system.contains("variables: PAY_KEY.") {
+        seen.offers(GENERATOR).then(|| {
+            match seen.system.contains("variables: OTHER_KEY, PAY_KEY.") {
                 true => nth(&turns, seen),
                 false => asking("Please run `autobots team secret PAY_KEY`."),
-            })
+            }
+        })
     }));
     let running = world.start_waiting();
     world.awaits("blocked");
