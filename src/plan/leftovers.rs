@@ -90,7 +90,8 @@ pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remark
                         && section(lines, index).any(|line| !line.is_blank())
                         && (reading.by_heading || !has_box())
                 };
-                ((counts && may_be_work) || is_passed_over, Some(index))
+                let is_doubtful = (counts && may_be_work) || is_passed_over;
+                (is_doubtful && !says_none(lines, index), Some(index))
             }
             _ => continue,
         };
@@ -104,6 +105,13 @@ pub fn remark_on(lines: &[Line], settings: &[Setting], reading: &Reading, remark
 fn section<'a>(lines: &'a [Line<'a>], heading: usize) -> impl Iterator<Item = &'a Line<'a>> {
     let rest = lines[heading + 1..].iter();
     rest.take_while(|line| line.heading().is_none())
+}
+
+/// Whether the section under `heading` is one line that says it has no tasks, such as "None: the foundation is merged".
+fn says_none(lines: &[Line], heading: usize) -> bool {
+    let mut worded = section(lines, heading).filter(|it| it.text.contains(char::is_alphabetic));
+    let none = pattern!(r"(?i)^\W*(?:none|n/a|no tasks)(?: needed| required)?\s*(?:$|[^\w\s])");
+    worded.next().is_some_and(|line| none.is_match(line.text)) && worded.next().is_none()
 }
 
 /// A closing section with such a name holds work in some plans, and only checks in others.

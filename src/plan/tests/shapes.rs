@@ -112,6 +112,14 @@ fn what_may_or_may_not_be_a_task_makes_the_reading_a_guess() {
         ("### Task 1: A\n## Also\n- [ ] B", "A ?3"),
         ("## Step 1: A\n## Refunds\nDo them.", "A ?2"),
         ("## Phase 1\n- [ ] A\n## Phase 2: B\nText", "A, B ?3"),
+        (
+            "## Phase 1\n- [ ] T001 A\n## Phase 2\nNone of the forms can be sent",
+            "A ?3",
+        ),
+        (
+            "## Phase 1\n- [ ] T001 A\n## Phase 2\n\n(none — it is merged)\n\n---",
+            "A",
+        ),
         ("## Cart\n- [ ] A\n## Pay\n- B", "A ?4"),
         ("- [ ] A\n[ ] B", "A ?2"),
         (
