@@ -333,9 +333,12 @@ async fn secrets_reach_neither_the_screen_nor_the_ledger_nor_a_sink() {
     outbox.flush(AGES).await;
     let shown = run.screen.shown.lock().unwrap()[0].0.clone();
     let hidden = "[redacted] [redacted] [redacted]";
+    let text = format!(
+        "{hidden}\nA notice hides what looks like a password. To read it whole: autobots team inbox"
+    );
     assert_eq!(
         [&shown.title, &shown.text, &run.receiver.each("text")[0]],
-        [hidden; 3]
+        [hidden, &text, &text]
     );
     assert_eq!(
         fs::read_to_string(run.ledger())
