@@ -4,16 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use nix::libc;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::Pid;
 
+use super::THREADS_TO_A_PROCESS;
 use super::disk::{bytes_of, product, walk};
 use super::members::Process;
 use super::watcher::MemoryUse;
-use super::{MB, THREADS_TO_A_PROCESS};
 
 /// Where bubblewrap and the container engines give a sandbox a tmpfs of its own.
 const OWN_TMPFS: &[&str] = &["/dev", "/dev/shm", "/tmp", "/run", "/var/tmp"];
@@ -79,34 +79,27 @@ pub struct MemoryGauge {
     tmpfs: Option<Vec<PathBuf>>,
     /// In the machine's `/dev/shm`, those that the sandbox was seen to make.
     files: HashSet<PathBuf>,
-    /// All of the machine's shared memory: at the last look, and the least so far.
-    shared: u64,
-    least_shared: u64,
 }
 
 impl MemoryGauge {
     pub fn new() -> Self {
-        let shared = machine_shared();
         Self {
-            since: SystemTime::now(),
+            // The kernel stamps a file with the time of its last tick.
+            since: SystemTime::now() - Duration::from_millis(20),
             tmpfs: None,
             files: HashSet::new(),
-            shared,
-            least_shared: shared,
         }
     }
 
     /// Cheap, and never too low.
     pub fn at_most(&mut self, members: &[Process], machinery: &[Pid]) -> u64 {
-        self.tmpfs.get_or_insert_with(|| own_tmpfs(machinery));
-        let shared = machine_shared();
-        if shared > self.shared + MB {
+        let own = self.tmpfs.get_or_insert_with(|| own_tmpfs(machinery));
+        if own.is_empty() {
             self.note_files(members);
         }
-        self.shared = shared;
-        self.least_shared = self.least_shared.min(shared);
         let resident: u64 = members.iter().map(|process| process.resident).sum();
-        resident + self.in_files().max(shared - self.least_shared)
+        let unnamed: u64 = unnamed_files(members).iter().map(bytes_of).sum();
+        resident + self.in_files() + unnamed
     }
 
     /// A page that several processes share is split among them. The pages of programs and of other
@@ -224,10 +217,6 @@ fn own_tmpfs(machinery: &[Pid]) -> Vec<PathBuf> {
         }
     }
     found
-}
-
-fn machine_shared() -> u64 {
-    bytes_after(&read("/proc/meminfo"), "Shmem:").unwrap_or(0)
 }
 
 pub fn memory_allowed() -> u64 {
