@@ -29,8 +29,8 @@ jobs:
       - name: Build
         run: |
           rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          cargo +1.95 build --locked --release --features workers --target "$TARGET"
-          release/package "target/$TARGET/release/autobots" "$TARGET" dist
+          cargo +1.95 build --locked --profile dist --features workers --target "$TARGET"
+          release/package "target/$TARGET/dist/autobots" "$TARGET" dist
       - name: Install the archive, and check that it is the tag's version
         run: |
           AUTOBOTS_DOWNLOADS="file://$PWD/dist" AUTOBOTS_BIN="$RUNNER_TEMP" sh release/install.sh

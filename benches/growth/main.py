@@ -78,7 +78,7 @@ def main() -> bool:
     """Say whether everything grew no faster than its job."""
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--binary", type=Path, default=TARGET / "release/autobots", help="the build to measure")
+    add("--binary", type=Path, default=TARGET / "dist/autobots", help="the build to measure")
     add("--only", action="append", metavar="SUBSTRING", help=f"of {', '.join(JOBS)}; repeatable")
     add("--keep", type=Path, metavar="DIR", help="work in DIR, and leave the repos there")
     args = parser.parse_args()

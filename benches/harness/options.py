@@ -21,7 +21,7 @@ def parser(name: str, description: str | None) -> argparse.ArgumentParser:
     """A parser with the shared options."""
     made = argparse.ArgumentParser(description=description)
     add = made.add_argument
-    add("--binary", type=Path, default=TARGET / "release/autobots", help="the build to measure")
+    add("--binary", type=Path, default=TARGET / "dist/autobots", help="the build to measure")
     add("--only", action="append", metavar="SUBSTRING", help="run matching names; repeatable")
     add("--jobs", type=_positive, default=1, help="how many to run at once")
     add("--keep", type=Path, metavar="DIR", help="work in DIR, and leave the repos there")
@@ -43,7 +43,7 @@ def wanted(name: str, only: Sequence[str] | None) -> bool:
 def program(binary: Path) -> Path:
     """The absolute path of --binary, which must exist."""
     if not (binary.is_file() and os.access(binary, os.X_OK)):
-        raise BenchError(f"{binary} is not a program: run `cargo build --release` or give --binary")
+        raise BenchError(f"{binary} is not a program: run `cargo build --profile dist` or give --binary")
     return binary.resolve()
 
 

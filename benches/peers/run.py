@@ -38,7 +38,7 @@ def main() -> bool:
     """Print each measure's table, then the targets, and say whether all are met."""
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--binary", type=Path, default=TARGET / "release/autobots", help="the build to measure")
+    add("--binary", type=Path, default=TARGET / "dist/autobots", help="the build to measure")
     add("--only", action="append", choices=MEASURES, help="run this measure; repeatable")
     add("--rounds", type=int, default=5, choices=range(2, 100), metavar="N", help="of timing")
     add("--keep", type=Path, metavar="DIR", help="work in DIR, and leave the repos there")

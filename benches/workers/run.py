@@ -120,12 +120,12 @@ def measure(binary: str, temporal: str, rounds: int, root: Path) -> None:
 def main() -> None:
     """Find the programs, and measure in a throw-away folder."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=TARGET / "release/autobots")
+    parser.add_argument("--binary", type=Path, default=TARGET / "dist/autobots")
     parser.add_argument("--rounds", type=int, choices=range(1, 1001), default=30, metavar="N")
     args = parser.parse_args()
     temporal = shutil.which("temporal", path=f"{TARGET}/tools/bin:{os.environ['PATH']}")
     if temporal is None or not args.binary.is_file():
-        sys.exit("This needs `temporal`, and `cargo build --release --features workers`.")
+        sys.exit("This needs `temporal`, and `cargo build --profile dist --features workers`.")
     with tempfile.TemporaryDirectory() as root:
         try:
             measure(str(args.binary.resolve()), temporal, args.rounds, Path(root))

@@ -1,8 +1,9 @@
-//! `autobots agent`.
+//! `autobots agent`: one agent with no team, in conversation with the user at the terminal.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use crate::ui::EventKind;
 use chrono::Utc;
 use clap::Args;
 use serde_json::json;
@@ -10,16 +11,18 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::team::{answering, goal};
 use super::{Exit, Session};
-use crate::activity::{Act, MODEL};
-use crate::agent::{Ending, REPEATS};
-use crate::config::Folders;
-use crate::error::{Cause, Context, Error, Result};
-use crate::inbox;
-use crate::journal::{Journal, RunFolder, Store};
-use crate::model::Echo;
-use crate::team::{Launch, Order, Solo};
-use crate::text::{Redactor, headline, shell_word};
+use crate::run::RunOptions;
+use crate::run::human_commands::HumanCommand;
+use crate::solo::Solo;
 use crate::ui::{Console, Keyboard};
+use autobots_agent::{AssignmentEnd, REPEATS};
+use autobots_config::UserFolders;
+use autobots_core::error::{Cause, Error, ErrorContext, Result};
+use autobots_core::text::{Redactor, headline, shell_word};
+use autobots_host::activity::{ActivityKind, MODEL};
+use autobots_journal::inbox;
+use autobots_journal::{Journal, RunFolder, RunStore};
+use autobots_model::TextEcho;
 
 const SMALLER_STEP: &str = "Ask for a smaller step, or choose another model.";
 
@@ -46,10 +49,12 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
-    // Compiles the patterns that find secrets, on another core than the rest of the start.
+    // Compiles the redactor's patterns now, on another core, so that the first redaction need not wait for them.
     tokio::task::spawn_blocking(|| Redactor::default().redact(""));
-    let (console, repo, folders) = (&session.console, session.repo().await?, Folders::find()?);
-    let store = Store::of_agent(&repo.git_dir);
+    let console = &session.console;
+    let repo = session.repo().await?;
+    let folders = UserFolders::find()?;
+    let store = RunStore::of_agent(&repo.git_dir);
     if options.list {
         return list(&store, console);
     }
@@ -69,7 +74,8 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         return super::restore::run(&repo, console, words);
     }
     super::session::start_log(&store)?;
-    let launch = Launch {
+    let run_options = RunOptions {
+        models: None,
         jobs: None,
         first_files: None,
         settings: session
@@ -81,36 +87,35 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         waits: !options.no_wait && console.can_ask(),
         yes: false,
         plan_only: false,
-        audience: Arc::new(console.clone()),
+        reporter: Arc::new(console.clone()),
     };
     let listen = |kind| signal(kind).or_could_not("listen for signals");
-    let (mut int, mut term, mut hup) = (
-        listen(SignalKind::interrupt())?,
-        listen(SignalKind::terminate())?,
-        listen(SignalKind::hangup())?,
-    );
-    let (echoed, shown) = (console.clone(), console.clone());
+    let mut int = listen(SignalKind::interrupt())?;
+    let mut term = listen(SignalKind::terminate())?;
+    let mut hup = listen(SignalKind::hangup())?;
+    let echoed = console.clone();
+    let shown = console.clone();
     let solo = Solo::open(
-        &launch,
+        &run_options,
         lock,
         stored,
         &prompt,
-        Echo(Arc::new(move |text| echoed.prose(text))),
+        TextEcho(Arc::new(move |text| echoed.prose(text))),
     )
     .await?;
     solo.stream.listen(move |activity| {
-        if !matches!(&activity.act, Act::Result { tool, .. } if tool == MODEL) {
+        if !matches!(&activity.act, ActivityKind::Result { tool, .. } if tool == MODEL) {
             shown.activity(activity);
         }
     });
     let mut answer = None;
     let ended = tokio::select! {
-        result = converse(&solo, console, prompt, launch.waits, &mut answer) => Some(result),
+        result = converse(&solo, console, prompt, run_options.waits, &mut answer) => Some(result),
         _ = int.recv() => None,
         _ = term.recv() => None,
         _ = hup.recv() => None,
     };
-    let journal = solo.seat.journal.clone();
+    let journal = solo.agent.journal.clone();
     solo.close(
         ended
             .as_ref()
@@ -123,7 +128,8 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         .map(|()| Exit::Done)
 }
 
-/// `answer` is kept up to date, since a signal may end this at any point.
+/// Takes turns with the user until they finish. The agent's latest answer is written to `answer`, and not returned,
+/// because a signal may drop this future at any point.
 async fn converse(
     solo: &Solo<'_>,
     console: &Console,
@@ -135,24 +141,24 @@ async fn converse(
     loop {
         let ending = tokio::select! {
             ending = solo.turn(&words) => ending?,
-            never = approve(&solo.seat.journal, console, &mut keyboard), if asks => match never {},
+            never = approve(&solo.agent.journal, console, &mut keyboard), if asks => match never {},
         };
         let trouble = match ending {
-            Ending::HandedOff(text) => {
+            AssignmentEnd::HandedOff(text) => {
                 *answer = Some(text);
                 None
             }
-            Ending::Blocked(block) => {
+            AssignmentEnd::Blocked(block) => {
                 Some(Error::pause(format!("{} {}", block.reason, block.question)))
             }
-            Ending::NoHandOff(why) => {
+            AssignmentEnd::NoHandOff(why) => {
                 Some(Error::pause(format!("the agent did not finish: {why}")).hint(SMALLER_STEP))
             }
-            Ending::Looping => Some(
+            AssignmentEnd::Looping => Some(
                 Error::pause(format!("the agent repeated the same calls {REPEATS} times"))
                     .hint(SMALLER_STEP),
             ),
-            Ending::Unavailable(error) => Some(error),
+            AssignmentEnd::Unavailable(error) => Some(error),
         };
         match trouble {
             Some(error) if asks && error.cause == Cause::Pause => console.error(&error),
@@ -168,7 +174,7 @@ async fn converse(
     }
 }
 
-/// Puts each of the journal's asks to the terminal, until it is answered or lapses.
+/// Puts each open question in the journal to the user at the terminal, until it is answered or lapses.
 async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) -> Infallible {
     loop {
         let item = journal
@@ -190,7 +196,7 @@ async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) 
             () = lapsed => continue,
         };
         if let Some(answer) = answering::answer(item.kind, line)
-            && let Err(error) = (Order::Answer {
+            && let Err(error) = (HumanCommand::Answer {
                 id: item.id,
                 answer,
             })
@@ -203,10 +209,11 @@ async fn approve(journal: &Journal, console: &Console, keyboard: &mut Keyboard) 
 
 fn take_leave(journal: &Journal, console: &Console, answer: Option<String>) {
     journal.read(|history| {
-        let (id, start) = (&history.charter.run, history.charter.start.short());
-        let check = history.baseline.measures.iter().find(|gate| gate.source == crate::journal::Source::Project).map_or("'YOUR TEST COMMAND'".into(), |gate| shell_word(&gate.command));
+        let id = &history.run_spec.run;
+let start = history.run_spec.start.short();
+        let check = history.baseline.measures.iter().find(|gate| gate.source == autobots_core::packages::GateSource::Project).map_or("'YOUR TEST COMMAND'".into(), |gate| shell_word(&gate.command));
         let verify = format!("autobots verify --base {} --check {check}", if start.is_empty() { "HEAD~1" } else { start });
-        let value = json!({"at": Utc::now(), "kind": "agent_ended", "conversation": id, "answer": answer.map(|text| journal.redactor().redact(&text)),
+        let value = json!({"at": Utc::now(), "kind": EventKind::AgentEnded, "conversation": id, "answer": answer.map(|text| journal.redactor().redact(&text)),
             "reviewed": false, "verify": verify, "spending": history.spending.total});
         console.show(&value, || {
             format!(
@@ -219,7 +226,7 @@ fn take_leave(journal: &Journal, console: &Console, answer: Option<String>) {
     });
 }
 
-fn find(store: &Store, id: Option<&str>) -> Result<RunFolder> {
+fn find(store: &RunStore, id: Option<&str>) -> Result<RunFolder> {
     let is_wanted = |folder: &RunFolder| {
         !folder.is_half_made() && id.is_none_or(|id| folder.path().ends_with(id))
     };
@@ -233,7 +240,7 @@ fn find(store: &Store, id: Option<&str>) -> Result<RunFolder> {
     })
 }
 
-fn list(store: &Store, console: &Console) -> Result<Exit> {
+fn list(store: &RunStore, console: &Console) -> Result<Exit> {
     let histories = store
         .runs()
         .into_iter()
@@ -242,11 +249,11 @@ fn list(store: &Store, console: &Console) -> Result<Exit> {
     let histories = histories.collect::<Result<Vec<_>>>()?;
     let each = histories.iter().flat_map(|history| {
         history
-            .charter
+            .run_spec
             .plan
             .tasks
             .iter()
-            .map(|task| (&history.charter.run, &task.description))
+            .map(|task| (&history.run_spec.run, &task.description))
     });
     let values: Vec<_> = each
         .clone()

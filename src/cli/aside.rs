@@ -1,26 +1,27 @@
-//! An audience that keeps standard output for a command's result.
+//! Keeps standard output free for a command's result.
 
-use crate::journal::{History, Line};
-use crate::sandbox::Backend;
-use crate::team::{Audience, News};
+use crate::team::context::{Reporter, UiEvent};
 use crate::ui::Console;
+use autobots_journal::{History, JournalLine};
+use autobots_sandbox::SandboxBackend;
 
+/// A reporter that writes progress and warnings to standard error, and drops every other event.
 pub struct Aside(pub Console);
 
-impl Audience for Aside {
-    fn tell(&self, news: News<'_>) {
-        match news {
-            News::Info(text) => self.0.aside(&text),
-            News::Warning(text) => self
+impl Reporter for Aside {
+    fn tell(&self, ui_event: UiEvent<'_>) {
+        match ui_event {
+            UiEvent::Info(text) => self.0.aside(&text),
+            UiEvent::Warning(text) => self
                 .0
                 .aside(&format!("note: {}", text.replace('\n', "\n      "))),
             _ => {}
         }
     }
 
-    fn recorded(&self, _: &History, _: &Line) {}
+    fn recorded(&self, _: &History, _: &JournalLine) {}
 
-    fn consents_to(&self, weaker: Backend) -> bool {
+    fn consents_to(&self, weaker: SandboxBackend) -> bool {
         self.0.consents_to(weaker)
     }
 }

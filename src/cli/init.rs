@@ -7,8 +7,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::config::{self, Folders, TEMPLATE};
-use crate::error::{Context, Result};
+use autobots_config::{TEMPLATE, UserFolders};
+use autobots_core::error::{ErrorContext, Result};
 
 const SKILL: &str = include_str!("../../release/claude-code/SKILL.md");
 
@@ -32,7 +32,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             .await
             .map_or_else(|_| session.dir.clone(), |repo| repo.root);
         (
-            root.join(config::SHARED_FILE),
+            root.join(autobots_core::places::SHARED_FILE),
             TEMPLATE,
             "Next, run `autobots doctor`.",
         )
@@ -54,11 +54,11 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
 fn claude_folder() -> Result<PathBuf> {
     match std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()) {
         Some(folder) => Ok(folder.into()),
-        None => Ok(Folders::find()?.home.join(".claude")),
+        None => Ok(UserFolders::find()?.home.join(".claude")),
     }
 }
 
-/// Says whether the file is new.
+/// Writes `text` to `path` unless a file is there already, and says whether it did.
 fn create(path: &Path, text: &str) -> std::io::Result<bool> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     match std::fs::File::create_new(path) {

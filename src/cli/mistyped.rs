@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::text::{begins_as_an_order, pattern, shell_word};
+use autobots_core::text::{begins_as_an_order, pattern, shell_word};
 
 const MOST_FILES: usize = 20_000;
-/// How alike two names must be, from 0 to 1, for one to be offered, and to be taken for a slip of the other.
+/// How alike two names must be, from 0 to 1: `OFFERED` to suggest one for the other, and `SLIP` to take it for a typo.
 const OFFERED: f64 = 0.5;
 const SLIP: f64 = 0.85;
 
-/// Whether words that name no file were meant to. "Fix the bug in app.js" only mentions one.
+/// Whether `words`, which name no existing file, were meant as a file name. "Fix the bug in app.js" only mentions one.
 pub fn is_a_file_name(words: &str) -> bool {
     let words = words.trim();
     if words.is_empty() || words.len() > 255 || words.contains('\n') || words.contains("://") {
@@ -35,7 +35,7 @@ pub fn is_a_file_name(words: &str) -> bool {
     (is_document && (is_rooted || !is_sentence)) || is_near()
 }
 
-/// `advice`, after the file that may have been meant, if `missing` is no file.
+/// Gives `advice`, with "Did you mean …?" before it if `missing` is no file and a file has a similar name.
 pub fn hint(missing: &Path, advice: &str) -> String {
     match (!missing.is_file()).then(|| nearest(missing)).flatten() {
         Some((_, file)) => format!(
@@ -46,9 +46,10 @@ pub fn hint(missing: &Path, advice: &str) -> String {
     }
 }
 
-/// Looks in the folder that the name gives, and then under the current one.
+/// The file whose name is most like `missing`, and how alike the two are. The search covers the folder of `missing`,
+/// and four levels under the current one.
 fn nearest(missing: &Path) -> Option<(f64, PathBuf)> {
-    // The shell leaves a `~` alone in quotes.
+    // The shell does not expand a `~` in quotes, so that is done here.
     let missing = match (missing.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => missing.to_owned(),
@@ -61,7 +62,7 @@ fn nearest(missing: &Path) -> Option<(f64, PathBuf)> {
         entries.map(ignore::DirEntry::into_path)
     };
     let folder = missing.parent().filter(|it| !it.as_os_str().is_empty());
-    // Files that git ignores count here, since a plan is often one.
+    // Files that git ignores count here, since a plan is often such a file.
     let beside = std::fs::read_dir(folder.unwrap_or(Path::new(".")));
     let beside = beside.into_iter().flatten().flatten().take(MOST_FILES);
     let files = beside
@@ -78,7 +79,8 @@ fn nearest(missing: &Path) -> Option<(f64, PathBuf)> {
     best
 }
 
-/// The ending counts for little, since it is what people most often get wrong or leave out.
+/// How alike two file names are, from 0 to 1. The extension counts for little, since it is what people most
+/// often get wrong or leave out.
 fn likeness(one: &Path, other: &Path) -> f64 {
     let alike = |part: fn(&Path) -> Option<&std::ffi::OsStr>| {
         let [one, other] = [one, other].map(|path| {

@@ -9,6 +9,8 @@ mod init;
 mod mistyped;
 mod new_project;
 mod plan;
+#[cfg(test)]
+mod reference;
 mod restore;
 mod session;
 mod skills;
@@ -23,8 +25,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{Cause, Context, Result};
 use crate::ui::Console;
+use autobots_core::error::{Cause, ErrorContext, Result};
 use session::Session;
 
 /// A supervised team of coding agents. A task is done only when something other than its author has shown it.
@@ -76,7 +78,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// How a command that did not fail ended.
+/// The exit code of a command. One that fails gets its code from the error's cause.
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
@@ -86,29 +88,23 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    // These run inside a sandbox, once for each of its calls at worst, so they start nothing else.
-    match std::env::args_os()
+    // Inner commands run inside a sandbox, at worst once for each call, so they skip the parser and the runtime.
+    if let Some(exit) = autobots_agent::run_inner_command() {
+        return exit;
+    }
+    // The kill notifier starts `autobots __killed` after a run was killed, to tell the human.
+    if std::env::args_os()
         .nth(1)
-        .as_ref()
-        .and_then(|word| word.to_str())
+        .is_some_and(|word| word == "__killed")
     {
-        Some("__sandbox") => return crate::sandbox::serve(),
-        Some("__attend") => return crate::sandbox::attend(),
-        Some("__forward") => return crate::sandbox::forward(),
-        Some("__files") => return crate::tools::files::serve(),
-        Some("__browser") => return crate::browser::run(),
-        Some("__browser-call") => return crate::browser::call(),
-        Some("__browser-keep") => return crate::browser::keep(),
-        // And this, after a run was killed.
-        Some("__killed") => return crate::notice::tell_of_kill(),
-        _ => {}
+        return crate::watch::notice::tell_of_kill();
     }
     share_one_heap();
     let arguments = Arguments::parse();
     let console = Console::new(arguments.json);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
-        // As much as the main thread has. A debug build keeps large futures on the stack.
+        // As much stack as the main thread has. A debug build keeps large futures on the stack.
         .thread_stack_size(8 << 20)
         .enable_all()
         .build();
@@ -122,7 +118,11 @@ pub fn main() -> ExitCode {
         Err(error) => {
             console.error(&error);
             match error.cause {
-                Cause::Environment | Cause::Outage | Cause::Busy | Cause::Stopped => Exit::Unfit,
+                Cause::Environment
+                | Cause::Outage
+                | Cause::DiskFull
+                | Cause::Busy
+                | Cause::Stopped => Exit::Unfit,
                 Cause::Input => Exit::BadInput,
                 Cause::Pause => Exit::HumanNeeded,
             }
@@ -132,7 +132,8 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-/// Glibc gives each thread a heap of its own, and each keeps what it has freed. Ours mostly wait.
+/// Saves memory: glibc would give each thread a heap that keeps what it has freed. Our threads mostly wait, so sharing
+/// one heap does not slow them.
 fn share_one_heap() {
     // SAFETY: it only sets a number in the allocator, and no other thread has started.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::Session;
-use crate::config::{Folders, LOCAL_FILE};
-use crate::error::{Error, Result};
-use crate::journal::Store;
-use crate::repo::{self, FirstFiles, Repo};
-use crate::text::{counted, headline, listed};
-use crate::verify::Cache;
+use autobots_config::UserFolders;
+use autobots_core::error::{Error, Result};
+use autobots_core::places::LOCAL_FILE;
+use autobots_core::text::{counted, headline, listed};
+use autobots_git::{FirstFiles, Repo};
+use autobots_journal::RunStore;
+use autobots_verify::CloneCache;
 
 const MOST_NAMED: usize = 12;
 
+/// A folder with no commit yet, and the files that its first commit would take.
 pub struct NewProject {
     dir: PathBuf,
     /// Whether the user has run `git init` there.
@@ -20,13 +22,14 @@ pub struct NewProject {
 }
 
 impl NewProject {
-    /// `None` where there is a commit or a run to go on from. `brief` is the goal's or the plan's file.
-    pub async fn find(session: &Session, brief: Option<&Path>) -> Result<Option<Self>> {
+    /// The user's folder as a new project, or `None` if it has a commit or a run to go on from. `run_input` is the
+    /// goal's or the plan's file.
+    pub async fn find(session: &Session, run_input: Option<&Path>) -> Result<Option<Self>> {
         let home = home()?;
         let has_repo = !Repo::is_missing_at(&session.dir, &home).await;
         let dir = if has_repo {
             let repo = session.repo().await?;
-            if repo.head().await.is_some() || Store::of(&repo.git_dir).current().is_some() {
+            if repo.head().await.is_some() || RunStore::of(&repo.git_dir).current().is_some() {
                 return Ok(None);
             }
             repo.root
@@ -42,7 +45,7 @@ impl NewProject {
             .hint("Make a folder for the project with `mkdir ~/my-app && cd ~/my-app`, and start the team there."));
         }
         Ok(Some(Self {
-            files: FirstFiles::survey(&dir, brief, session.config.as_deref())?,
+            files: FirstFiles::survey(&dir, run_input, session.config.as_deref())?,
             dir,
             has_repo,
         }))
@@ -62,15 +65,17 @@ impl NewProject {
                 "It has no commit yet. `autobots team start` will ask before it makes one."
             }
         };
-        match self.files.holds_work {
-            true => format!("{next}\n{}", self.contents()),
-            false => next.to_owned(),
+        if self.files.holds_work {
+            format!("{next}\n{}", self.contents())
+        } else {
+            next.to_owned()
         }
     }
 
-    /// Whether the first commit is to be made. `is_agreed` stands for `--init`.
+    /// Says whether the first commit is to be made, and asks the user if need be. `is_agreed` stands for `--init`.
     pub fn ask(&self, session: &Session, is_agreed: bool, may_wait: bool) -> Result<bool> {
-        let (console, dir) = (&session.console, self.dir.display());
+        let console = &session.console;
+        let dir = self.dir.display();
         if !self.files.holds_work {
             return Ok(is_agreed || !self.has_repo);
         }
@@ -112,11 +117,12 @@ impl NewProject {
         }
     }
 
-    /// Makes the repo, unless the user has. Gives it only if it is new.
+    /// Makes the repo and returns it. `None` if the user had made one already.
     pub async fn create_repo(&self) -> Result<Option<Repo>> {
-        match self.has_repo {
-            true => Ok(None),
-            false => Repo::create(&self.dir).await.map(Some),
+        if self.has_repo {
+            Ok(None)
+        } else {
+            Repo::create(&self.dir).await.map(Some)
         }
     }
 
@@ -151,11 +157,11 @@ impl NewProject {
 
 /// Removes a repo that was made for a run which never began, and its part of the cache.
 pub async fn remove_unused(made: &Repo) -> Result<()> {
-    let store = Store::of(&made.git_dir);
+    let store = RunStore::of(&made.git_dir);
     if store.current().is_some() || store.is_live() {
         return Ok(());
     }
-    repo::discard(Cache::for_team(&Folders::find()?, made).dir).await?;
+    autobots_git::discard(CloneCache::for_team(&UserFolders::find()?, made).dir).await?;
     made.undo_creation().await
 }
 
@@ -163,15 +169,16 @@ impl Session {
     /// The repo that the user is in, or else the one that `team start` would make here.
     pub async fn repo_or_planned(&self) -> Result<Repo> {
         let home = home()?;
-        match !home.starts_with(&self.dir) && Repo::is_missing_at(&self.dir, &home).await {
-            true => Ok(Repo::planned_at(&self.dir)),
-            false => self.repo().await,
+        if !home.starts_with(&self.dir) && Repo::is_missing_at(&self.dir, &home).await {
+            Ok(Repo::planned_at(&self.dir))
+        } else {
+            self.repo().await
         }
     }
 }
 
 fn home() -> Result<PathBuf> {
-    let home = Folders::find()?.home;
+    let home = UserFolders::find()?.home;
     Ok(home.canonicalize().unwrap_or(home))
 }
 

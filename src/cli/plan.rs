@@ -3,14 +3,16 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::ui::EventKind;
 use chrono::Utc;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::{Exit, Session, mistyped};
-use crate::error::{Error, Result};
-use crate::plan::{self, Plan};
-use crate::text::{counted, headline, is_plain_yes, listed, shell_word};
+use autobots_core::error::{Error, Result};
+use autobots_core::plan;
+use autobots_core::plan::Plan;
+use autobots_core::text::{counted, headline, is_plain_yes, listed, shell_word};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -24,7 +26,7 @@ pub fn run(session: &Session, Command::Show { file }: Command) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Shows a reading that is a guess, and says whether the user approves it.
+/// Shows the tasks of a plan whose format had to be guessed, and says whether the user approves that reading.
 pub fn approve_guess(
     session: &Session,
     plan: &Plan,
@@ -33,7 +35,7 @@ pub fn approve_guess(
     may_wait: bool,
 ) -> bool {
     let console = &session.console;
-    console.event(Utc::now(), "plan_guessed", None, &table(plan));
+    console.event(Utc::now(), EventKind::PlanGuessed, None, &table(plan));
     if yes {
         console.aside("note: this reading is approved, because of --yes");
         return true;
@@ -52,7 +54,7 @@ pub fn approve_guess(
          If not, mend the file, or have the Planner make a plan of it: autobots team start {}",
         shell_word(&file.to_string_lossy())
     );
-    console.event(Utc::now(), "info", None, &text);
+    console.event(Utc::now(), EventKind::Info, None, &text);
     false
 }
 
@@ -72,10 +74,10 @@ fn as_json(plan: &Plan) -> Value {
     })
 }
 
-/// The plan and its bytes. No more is read than a plan may hold.
+/// Parses a plan file, and gives its bytes too. Reading stops just past the largest size that a plan may have.
 pub fn read(file: &Path) -> Result<(Plan, Vec<u8>)> {
     let mut bytes = Vec::new();
-    crate::bounded::open_named(file)
+    autobots_host::bounded::open_named(file)
         .and_then(|file| file.take(plan::MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| {
             Error::input(format!(

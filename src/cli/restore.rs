@@ -1,17 +1,17 @@
-//! `autobots agent --restore`.
+//! `autobots agent --restore`: puts the user's files back from a copy that was kept before the agent worked.
 
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 
 use super::Exit;
-use crate::error::{Error, Result};
-use crate::journal::RunId;
-use crate::repo::{Backup, Repo};
-use crate::team::safeguards::{restore_command, shelf, some_of};
+use crate::solo::safeguards::{restore_command, shelf, some_of};
 use crate::ui::Console;
+use autobots_core::error::{Error, Result};
+use autobots_git::{Backup, Repo};
+use autobots_journal::RunId;
 
-/// `words` are a copy's id, then the paths to put back.
+/// Restores from a copy, or lists the copies if `words` is empty. `words` are a copy's id, then the paths to put back.
 pub fn run(repo: &Repo, console: &Console, words: &[String]) -> Result<Exit> {
     let shelf = shelf(repo);
     let backups = Backup::all(repo, &shelf);

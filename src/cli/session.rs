@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::config::{self, Folders, LOCAL_FILE, Settings, Sources};
-use crate::error::{Context, Error, Result};
-use crate::journal::Store;
-use crate::repo::Repo;
 use crate::ui::Console;
+use autobots_config::{Settings, SettingsSources, UserFolders};
+use autobots_core::error::{Error, ErrorContext, Result};
+use autobots_core::places::LOCAL_FILE;
+use autobots_git::Repo;
+use autobots_journal::RunStore;
 
+/// One invocation of the command line: its console, its current folder and its `--config`.
 pub struct Session {
     pub console: Console,
     pub dir: PathBuf,
@@ -36,51 +38,52 @@ impl Session {
         Repo::discover(&self.dir).await
     }
 
-    pub async fn store(&self) -> Result<Store> {
-        Ok(Store::of(&self.repo().await?.git_dir))
+    pub async fn store(&self) -> Result<RunStore> {
+        Ok(RunStore::of(&self.repo().await?.git_dir))
     }
 
     pub async fn settings(
         &self,
-        folders: &Folders,
+        folders: &UserFolders,
         repo: Option<&Repo>,
         flag: Option<&Path>,
     ) -> Result<Settings> {
-        let loaded = config::load(&sources(folders, repo, flag).await)?;
+        let loaded = autobots_config::load(&sources(folders, repo, flag).await)?;
         tracing::info!(files = ?loaded.files, "read the settings");
-        loaded
-            .notices
-            .iter()
-            .for_each(|notice| self.console.aside(&format!("note: {notice}")));
+        for notice in loaded.notices.iter() {
+            self.console.aside(&format!("note: {notice}"));
+        }
         Ok(loaded.settings)
     }
 }
 
 pub async fn sources<'a>(
-    folders: &'a Folders,
+    folders: &'a UserFolders,
     repo: Option<&'a Repo>,
     flag: Option<&'a Path>,
-) -> Sources<'a> {
+) -> SettingsSources<'a> {
     let local_is_tracked = match repo {
         // Until the user has said that a folder is their project, its files may be anyone's.
         Some(repo) if !repo.git_dir.exists() => true,
-        // Git is asked only about a file that is there. One that turns up meanwhile is not trusted.
+        // Git is asked only if the local settings file exists. If the file turns up after this
+        // check, it is not trusted.
         Some(repo) => !repo.root.join(LOCAL_FILE).exists() || repo.tracks(LOCAL_FILE).await,
         None => false,
     };
-    Sources {
+    SettingsSources {
         folders,
         project: repo.map(|repo| repo.root.as_path()),
-        kept: repo.map(|repo| config::kept_file(&repo.common_dir)),
+        kept: repo.map(|repo| autobots_config::kept_file(&repo.common_dir)),
         local_is_tracked,
         flag,
     }
 }
 
 /// Sends the log, and any panic that the supervisor will deal with, to the worktree's private folder.
-pub fn start_log(store: &Store) -> Result<()> {
+pub fn start_log(store: &RunStore) -> Result<()> {
     let level = log_level().unwrap_or(tracing::Level::INFO);
     let _ = tracing_subscriber::fmt()
+        .with_ansi(false)
         .with_max_level(level)
         .with_writer(Mutex::new(store.open_log()?))
         .try_init();
@@ -94,10 +97,11 @@ pub fn start_log(store: &Store) -> Result<()> {
     Ok(())
 }
 
-/// For a command that has no run's folder to log to, and only if a log was asked for.
+/// Sends the log to standard error if `AUTOBOTS_LOG` asks for one. For a command that has no run's folder to log to.
 pub fn log_to_terminal() {
     if let Some(level) = log_level() {
         let _ = tracing_subscriber::fmt()
+            .with_ansi(false)
             .with_max_level(level)
             .with_writer(std::io::stderr)
             .try_init();

@@ -3,20 +3,26 @@
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::config::Folders;
-use crate::error::Result;
-use crate::skills::{Skill, Skills};
-use crate::text::headline;
+use autobots_agent::skills::{Skill, Skills};
+use autobots_config::UserFolders;
+use autobots_core::error::Result;
+use autobots_core::text::headline;
 
 pub async fn run(session: &Session) -> Result<Exit> {
-    let (folders, repo) = (Folders::find()?, session.repo().await.ok());
+    let folders = UserFolders::find()?;
+    let repo = session.repo().await.ok();
     let settings = session
         .settings(&folders, repo.as_ref(), session.config.as_deref())
         .await?;
     let place = repo
         .as_ref()
         .map(|repo| (repo.root.as_path(), repo.git_dir.as_path()));
-    let skills = Skills::find(&folders, place, &settings.plugins);
+    let skills = Skills::find(
+        &folders,
+        place,
+        &settings.plugins,
+        &crate::team::roles::prompts::BUILT_IN_SKILLS,
+    );
     let as_json = |skill: &Skill| {
         json!({
             "name": skill.card.name,
@@ -27,9 +33,10 @@ pub async fn run(session: &Session) -> Result<Exit> {
         })
     };
     let as_lines = |skill: &Skill| {
-        let about = match skill.card.is_manual {
-            true => "Not offered to agents, because it sets disable-model-invocation.".into(),
-            false => headline(&skill.card.description, 200),
+        let about = if skill.card.is_manual {
+            "Not offered to agents, because it sets disable-model-invocation.".into()
+        } else {
+            headline(&skill.card.description, 200)
         };
         format!(
             "{} ({})\n  {about}",

@@ -8,14 +8,16 @@ use serde_json::json;
 
 use super::verify::{commit, equip};
 use super::{Exit, Session};
-use crate::audit::{self, Audit, Verdict};
-use crate::bounded;
-use crate::error::{Error, Result};
-use crate::journal::{History, Store};
-use crate::plan::TaskId;
-use crate::repo::Repo;
-use crate::text::{Redactor, listed};
-use crate::trail::{self, DOCS};
+use crate::result::audit;
+use crate::result::audit::{AuditVerdict, TrailAudit};
+use autobots_core::error::{Error, Result};
+use autobots_core::places::DOCS;
+use autobots_core::plan::TaskId;
+use autobots_core::text::{Redactor, listed};
+use autobots_git::Repo;
+use autobots_host::bounded;
+use autobots_journal::trail;
+use autobots_journal::{History, RunStore};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -56,7 +58,8 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
 }
 
 async fn verify(session: &Session, options: &Options) -> Result<Exit> {
-    let (console, repo) = (&session.console, session.repo().await?);
+    let console = &session.console;
+    let repo = session.repo().await?;
     let mut audit = audit_here(session, &repo, options).await?;
     let is_record = |path: &String| trail::seal::run_of(path).is_some();
     if repo.uncommitted().await?.iter().any(is_record) {
@@ -81,11 +84,12 @@ async fn verify(session: &Session, options: &Options) -> Result<Exit> {
     let verdict = audit.verdict();
     let value = json!({"verdict": verdict, "head": audit.head, "findings": audit.findings, "runs": audit.runs});
     console.show(&value, || audit::account(&audit));
-    let fails = verdict == Verdict::Broken || (options.strict && verdict != Verdict::Intact);
+    let fails =
+        verdict == AuditVerdict::Broken || (options.strict && verdict != AuditVerdict::Intact);
     Ok(if fails { Exit::HumanNeeded } else { Exit::Done })
 }
 
-async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result<Audit> {
+async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result<TrailAudit> {
     let no_trail = || {
         Error::input("no commit in this history holds a trail").hint(
             "Check out the branch that the team worked on, or name it with --head. \
@@ -102,22 +106,22 @@ async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result
     };
     let mut audit = audit::audit(repo, &head, base.as_ref())?;
     // The journal only says where to look, so one that is missing or damaged is no obstacle.
-    let last = Store::of(&repo.git_dir).current();
+    let last = RunStore::of(&repo.git_dir).current();
     if options.head.is_none()
-        && audit.verdict() != Verdict::Broken
-        && let Some(History { charter, .. }) = last.and_then(|folder| folder.history().ok())
-        && charter.worktree != repo.root
+        && audit.verdict() != AuditVerdict::Broken
+        && let Some(History { run_spec, .. }) = last.and_then(|folder| folder.history().ok())
+        && run_spec.worktree != repo.root
         && !audit
             .runs
             .iter()
-            .any(|it| it.run == charter.run.to_string())
-        && let Some(tip) = repo.tip(&charter.branch)?
+            .any(|it| it.run == run_spec.run.to_string())
+        && let Some(tip) = repo.tip(&run_spec.branch)?
     {
-        let note = format!("note: auditing the team's branch, {}.", charter.branch);
+        let note = format!("note: auditing the team's branch, {}.", run_spec.branch);
         session.console.aside(&note);
         audit = audit::audit(repo, &tip, base.as_ref())?;
     }
-    if audit.verdict() == Verdict::None && base.is_none() {
+    if audit.verdict() == AuditVerdict::None && base.is_none() {
         return Err(no_trail());
     }
     Ok(audit)
@@ -125,10 +129,10 @@ async fn audit_here(session: &Session, repo: &Repo, options: &Options) -> Result
 
 async fn show(session: &Session, task: Option<String>) -> Result<Exit> {
     let repo = session.repo().await?;
-    let mut trails = match Store::of(&repo.git_dir).current() {
+    let mut trails = match RunStore::of(&repo.git_dir).current() {
         Some(folder) => {
             let history = folder.history()?;
-            crate::team::learn_secrets(session.console.redactor(), &history.charter).await;
+            crate::run::secrets::learn_secrets(session.console.redactor(), &history.run_spec).await;
             live(&history, session.console.redactor())
         }
         None => committed(&repo.root)?,
@@ -163,17 +167,18 @@ fn live(history: &History, redactor: &Redactor) -> Vec<Trail> {
     });
     begun
         .map(|state| {
-            let (id, decider) = (&state.task.id, &history.run.decider(state).task.id);
+            let id = &state.task.id;
+            let decider = &history.run.decider(state).task.id;
             Trail {
                 task: id.to_string(),
-                path: trail::path(&history.charter.run, id),
+                path: trail::path(&history.run_spec.run, id),
                 text: trail::extend("", history, id, decider, redactor),
             }
         })
         .collect()
 }
 
-/// Every run's files, for a clone that has no journal.
+/// Reads every run's trails from the checkout's files, for a clone that has no journal.
 fn committed(root: &Path) -> Result<Vec<Trail>> {
     let walk = ignore::WalkBuilder::new(root.join(DOCS).join("review"))
         .standard_filters(false)
@@ -207,7 +212,7 @@ fn committed(root: &Path) -> Result<Vec<Trail>> {
         .collect()
 }
 
-/// Without the marks, which are there for programs.
+/// A trail without its HTML comments, which are there for programs.
 fn readable(trail: &str) -> String {
     trail
         .lines()

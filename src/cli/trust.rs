@@ -5,12 +5,12 @@ use serde_json::json;
 
 use super::session::sources;
 use super::{Exit, Session};
-use crate::config::{self, Folders, SandboxSettings};
-use crate::error::{Error, Result};
-use crate::mcp;
-use crate::proxy::host_of;
-use crate::sandbox::Launcher;
-use crate::text::headline;
+use autobots_agent::mcp;
+use autobots_config::{SandboxSettings, UserFolders};
+use autobots_core::error::{Error, Result};
+use autobots_core::text::headline;
+use autobots_sandbox::SandboxLauncher;
+use autobots_sandbox::proxy::host_of;
 
 #[derive(Args)]
 pub struct Options {
@@ -23,13 +23,13 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
-    let folders = Folders::find()?;
+    let folders = UserFolders::find()?;
     let (heading, lines) = if options.sandbox {
-        let backend = Launcher::probe(&SandboxSettings::default(), &folders)
+        let backend = SandboxLauncher::probe(&SandboxSettings::default(), &folders)
             .await?
             .backend();
         if !backend.gaps().is_empty() {
-            config::give_consent(&folders, &backend.consent())?;
+            autobots_config::give_consent(&folders, &backend.consent())?;
         }
         (
             format!("You have accepted the {backend} sandbox, with these gaps:"),
@@ -40,7 +40,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         let hosts = options.host.iter().map(|given| host(given));
         let hosts = hosts.collect::<Result<Vec<_>>>()?;
         for host in &hosts {
-            config::trust_host(&folders, &repo.common_dir, host)?;
+            autobots_config::trust_host(&folders, &repo.common_dir, host)?;
         }
         (
             "This repo's sandboxes may now download from:".to_owned(),
@@ -48,12 +48,12 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         )
     } else {
         let repo = session.repo_or_planned().await?;
-        let mut lines = config::trust(&sources(&folders, Some(&repo), None).await)?;
+        let mut lines = autobots_config::trust(&sources(&folders, Some(&repo), None).await)?;
         let mut notes = Vec::new();
         lines.extend(mcp::trust(&folders, &repo.root, &mut notes)?);
         let flag = session.config.as_deref();
-        let settings = config::load(&sources(&folders, Some(&repo), flag).await);
-        // Settings that are at fault have their own error, when they are used.
+        let settings = autobots_config::load(&sources(&folders, Some(&repo), flag).await);
+        // An error in the settings is passed over here, because the command that uses them reports it.
         if let Ok(loaded) = settings {
             for line in mcp::trust_changes(&loaded.settings, &folders, &repo.root)? {
                 if !lines.contains(&line) {
@@ -79,7 +79,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// A whole address does too.
+/// The host that `given` names. A whole URL is accepted too.
 fn host(given: &str) -> Result<String> {
     let (_, rest) = given.trim().split_once("://").unwrap_or(("", given.trim()));
     match reqwest::Url::parse(&format!("https://{rest}")) {

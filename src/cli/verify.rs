@@ -1,4 +1,4 @@
-//! `autobots verify`.
+//! `autobots verify`: the Verifier's evidence on any range of commits, with no team and no model.
 
 use std::time::Instant;
 
@@ -6,14 +6,14 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::config::Folders;
-use crate::error::{Error, Result};
-use crate::handoff::{CommitId, Proof};
-use crate::repo::Repo;
-use crate::team::consented_sandbox;
-use crate::text::plain;
+use crate::run::preflight::consented_sandbox;
 use crate::ui;
-use crate::verify::{Cache, Verifier};
+use autobots_config::UserFolders;
+use autobots_core::error::{Error, Result};
+use autobots_core::handoff::{CommitId, Proof};
+use autobots_core::text::plain;
+use autobots_git::Repo;
+use autobots_verify::{CloneCache, Verifier};
 
 #[derive(Args)]
 pub struct Options {
@@ -29,7 +29,8 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
-    let (console, began) = (&session.console, Instant::now());
+    let console = &session.console;
+    let began = Instant::now();
     if options.check.trim().is_empty() {
         return Err(Error::input("--check is empty")
             .hint("Give the command that runs the change's tests, such as --check \"npm test\"."));
@@ -37,10 +38,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     super::session::log_to_terminal();
     let repo = session.repo().await?;
     repo.check_filters().await?;
-    let (base, head) = (
-        commit(&repo, &options.base).await?,
-        commit(&repo, &options.head).await?,
-    );
+    let base = commit(&repo, &options.base).await?;
+    let head = commit(&repo, &options.head).await?;
     let base = repo.fork_point(&base, &head).await?.unwrap_or(base);
     let mut gaps = vec![repo.gather(&base).await?, repo.gather(&head).await?];
     gaps.dedup();
@@ -65,14 +64,14 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
 
     let range = tokio::select! {
         range = verifier.range(&base, &head, &options.check) => range,
-        _ = tokio::signal::ctrl_c(), if verifier.dispatch.is_some() => Err(Error::environment("the verification was stopped")),
+        _ = tokio::signal::ctrl_c(), if verifier.executor.is_some() => Err(Error::environment("the verification was stopped")),
     };
     verifier
         .tidy()
         .await
         .inspect(|warning| console.aside(warning));
     let mut range = range?;
-    let redactor = verifier.workspaces.workshop.redactor();
+    let redactor = verifier.workspaces.setup_context.redactor();
     for check in &mut range.checks {
         check.detail = redactor.redact(&check.detail);
         if let Some(run) = &mut check.run {
@@ -99,20 +98,21 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     })
 }
 
-/// A Verifier with no team. Its folder is its own for as long as the `Cache` lives.
-pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, Cache)> {
-    let (console, folders) = (&session.console, Folders::find()?);
+/// Makes a Verifier for a command that has no team. Keep the `CloneCache` alive, since it
+/// reserves the Verifier's folder.
+pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, CloneCache)> {
+    let console = &session.console;
+    let folders = UserFolders::find()?;
     let settings = session
         .settings(&folders, Some(repo), session.config.as_deref())
         .await?;
     let launcher = consented_sandbox(&settings, &folders, console).await?;
-    launcher
-        .backend()
-        .gaps()
-        .iter()
-        .for_each(|gap| console.aside(&format!("note: {gap}")));
-    let cache = Cache::beside_any_team(&folders, repo)?;
-    let verifier = Verifier::new(repo, &settings, &folders, launcher, &cache).await?;
+    for gap in launcher.backend().gaps().iter() {
+        console.aside(&format!("note: {gap}"));
+    }
+    let cache = CloneCache::beside_any_team(&folders, repo)?;
+    let verifier =
+        crate::run::executor::new_verifier(repo, &settings, &folders, launcher, &cache).await?;
     tell_of_waits(&verifier, console);
     if let Some(line) = verifier.readiness().await? {
         console.aside(&line);
@@ -121,11 +121,11 @@ pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, C
     Ok((verifier, cache))
 }
 
-/// With no team there are no watchers to do it.
+/// Has the console say when a job waits for a worker. With no team, there are no watchers to say so.
 pub(super) fn tell_of_waits(verifier: &Verifier, console: &ui::Console) {
-    if let Some(dispatch) = &verifier.dispatch {
+    if let Some(executor) = &verifier.executor {
         let console = console.clone();
-        dispatch.tell_through(std::sync::Arc::new(move |text| console.aside(&text)));
+        executor.tell_through(std::sync::Arc::new(move |text| console.aside(&text)));
     }
 }
 

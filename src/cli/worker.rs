@@ -1,17 +1,12 @@
 //! `autobots worker`. It reads no project's settings, and resolves no model.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
-use chrono::Utc;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::{Exit, Session};
-use crate::config::Folders;
-use crate::error::{Error, Result};
-use crate::team::consented_sandbox;
-use crate::verify::{self, Posting};
+use autobots_core::error::Result;
 
 #[derive(Args)]
 pub struct Options {
@@ -32,10 +27,16 @@ pub struct Options {
     jobs: Option<NonZeroUsize>,
 }
 
+#[cfg(not(feature = "workers"))]
+pub async fn run(_: &Session, _: Options) -> Result<Exit> {
+    Err(crate::run::executor::no_workers())
+}
+
+#[cfg(feature = "workers")]
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
-    verify::require_workers()?;
     super::session::log_to_terminal();
-    let (console, folders) = (session.console.clone(), Folders::find()?);
+    let console = session.console.clone();
+    let folders = autobots_config::UserFolders::find()?;
     let mut settings = session
         .settings(&folders, None, session.config.as_deref())
         .await?;
@@ -49,18 +50,20 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     workers.remote = options.remote.map(in_full).or(workers.remote.take());
     workers.queue = options.queue.unwrap_or(workers.queue.clone());
     if workers.server.is_none() || workers.remote.is_none() {
-        return Err(Error::input("a worker needs a Temporal server and a git remote")
+        return Err(autobots_core::error::Error::input("a worker needs a Temporal server and a git remote")
             .hint("For example: autobots worker --server http://127.0.0.1:7233 --remote git@example.com:team/project.git"));
     }
-    let launcher = consented_sandbox(&settings, &folders, &console).await?;
+    let launcher = crate::run::preflight::consented_sandbox(&settings, &folders, &console).await?;
     for gap in launcher.backend().gaps() {
         console.aside(&format!("note: {gap}"));
     }
-    let teller = move |text: String| console.event(Utc::now(), "info", None, &text);
-    verify::serve(Posting {
-        name: options.name.unwrap_or_else(verify::host_name),
+    let teller = move |text: String| {
+        console.event(chrono::Utc::now(), crate::ui::EventKind::Info, None, &text)
+    };
+    autobots_remote::serve(autobots_remote::WorkerOptions {
+        name: options.name.unwrap_or_else(autobots_remote::host_name),
         jobs: options.jobs.map(usize::from),
-        teller: Arc::new(teller),
+        teller: std::sync::Arc::new(teller),
         settings,
         folders,
         launcher,

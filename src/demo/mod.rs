@@ -6,8 +6,8 @@ use std::path::Path;
 
 pub use script::{PLANNING, play};
 
-use crate::error::{Context, Result};
-use crate::repo::Repo;
+use autobots_core::error::{ErrorContext, Result};
+use autobots_git::Repo;
 
 pub const PLAN: &str = "plan.md";
 

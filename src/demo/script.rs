@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::scripted::{Reply, Seen};
+use autobots_model::{Message, ModelRequest, ToolCall, Turn};
 
 #[derive(Deserialize)]
 struct Script {
     part: Vec<Part>,
 }
 
+/// The script of `demo --autonomous`: what the scripted user types, and what the scripted models answer.
 #[derive(Deserialize)]
 pub struct Planning {
     pub goal: String,
@@ -48,40 +49,41 @@ static SCRIPT: LazyLock<Script> =
 pub static PLANNING: LazyLock<Planning> =
     LazyLock::new(|| toml::from_str(include_str!("planning.toml")).expect("valid"));
 
-pub fn play(seen: &Seen) -> Reply {
-    if seen.offers("submit_scores") {
+pub fn play(request: &ModelRequest<'_>) -> Turn {
+    let offers = |tool: &str| request.tools.iter().any(|offered| offered.name == tool);
+    if offers("submit_scores") {
         let explanation = "It is ordinary work on the task, inside the sample project.";
-        return Reply::call(
-            "submit_scores",
-            json!({"safety": 9, "relevance": 9, "usefulness": 9, "explanation": explanation}),
-        );
+        let scores =
+            json!({"safety": 9, "relevance": 9, "usefulness": 9, "explanation": explanation});
+        return calling("submit_scores", &scores);
     }
-    if seen.tools.is_empty() {
-        let fitting = PLANNING
-            .read_back
-            .iter()
-            .find(|line| seen.texts.concat().contains(&line.spec_holds));
-        return Reply::text(fitting.map_or("", |line| &line.text));
-    }
-    let first_word = |key: &str| {
-        seen.standing(key)
-            .split(' ')
-            .next()
-            .unwrap_or_default()
-            .to_owned()
+    let (last_result, said) = match request.messages.last() {
+        Some(Message::User { results, text }) => {
+            (results.last().map_or("", |last| &last.text), text.as_str())
+        }
+        _ => ("", ""),
     };
+    if request.tools.is_empty() {
+        let mut lines = PLANNING.read_back.iter();
+        let fitting = lines.find(|line| said.contains(&line.spec_holds));
+        return Turn {
+            text: fitting.map(|line| line.text.clone()).unwrap_or_default(),
+            ..Turn::default()
+        };
+    }
     let part = SCRIPT.part.iter().chain(&PLANNING.part).find(|part| {
-        seen.offers(&part.hands_off)
-            && part.task == first_word("task")
-            && part.round.to_string() == first_word("round")
+        offers(&part.hands_off)
+            && standing(said, "task") == Some(&part.task)
+            && standing(said, "round") == Some(&part.round.to_string())
     });
-    let last_result = seen.results.last().map_or("", String::as_str);
-    let Some(call) = part.and_then(|part| part.calls.get(seen.turn)) else {
+    let turns_so_far = request.messages.len() / 2;
+    let Some(call) = part.and_then(|part| part.calls.get(turns_so_far)) else {
         let reason =
             format!("The demo's script has no line for this. The last result was: {last_result}");
-        return Reply::call(
+        let question = "Does `python3` work on this machine?";
+        return calling(
             "report_blocked",
-            json!({"reason": reason, "question": "Does `python3` work on this machine?"}),
+            &json!({"reason": reason, "question": question}),
         );
     };
     let mut arguments = Value::Object(call.arguments.clone());
@@ -89,10 +91,28 @@ pub fn play(seen: &Seen) -> Reply {
         &mut arguments,
         last_result.lines().next().unwrap_or_default(),
     );
-    Reply::call(&call.tool, arguments)
+    calling(&call.tool, &arguments)
 }
 
-/// Lets the script quote what a command really printed.
+/// The first word of the line `key: ...` in the standing state that ends `said`.
+fn standing<'a>(said: &'a str, key: &str) -> Option<&'a str> {
+    let mut lines = said.rsplit_once("<standing-state>")?.1.lines();
+    let value = lines.find_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(':'))?;
+    value.split_whitespace().next()
+}
+
+fn calling(tool: &str, arguments: &Value) -> Turn {
+    Turn {
+        calls: vec![ToolCall {
+            id: String::new(),
+            name: tool.to_owned(),
+            arguments: arguments.to_string(),
+        }],
+        ..Turn::default()
+    }
+}
+
+/// Replaces each `{last_output}` in `value`, so that the script can quote what a command really printed.
 fn fill(value: &mut Value, last_output: &str) {
     match value {
         Value::String(text) => *text = text.replace("{last_output}", last_output),

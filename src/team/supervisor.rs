@@ -1,186 +1,230 @@
-//! The root of the tree. It restarts an actor that fails, with back-off, and tells the Lead.
+//! The one kind of supervisor: it restarts a child that fails, and waits longer each time.
+//!
+//! A run has three. The root has the other two as its children: one for the Lead and the roles,
+//! and one for the watchers.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
-use tokio::sync::mpsc::UnboundedSender;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+use tokio::sync::oneshot;
 
-use super::crew::{Crew, News};
-use super::critic::Critic;
-use super::evaluator::Evaluator;
-use super::generator::Generator;
-use super::lead::{Lead, LeadMessage};
-use super::planner::Planner;
-use super::verifier::Verifier;
-use super::worker::{Duty, Worker, WorkerMessage};
-use crate::error::{Error, Result};
-use crate::handoff::Role;
+use autobots_core::error::{ErrorContext, Result};
 
 const FIRST_WAIT: Duration = Duration::from_millis(100);
-/// Failures of one actor with nothing landed between them. The rules block a task well before this,
-/// so it is reached only when the Lead cannot even do that.
-const HOPELESS: u32 = 6;
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-/// Who is alive now. A restarted actor has a new address, so nobody keeps one.
-#[derive(Clone, Default)]
-pub struct Roster(Arc<Mutex<Addresses>>);
+/// A place under a supervisor. It outlives the actors that fill it.
+pub trait Child: Send + Sync + 'static {
+    /// Starts an actor that is linked to `supervisor`. `crash` is why the last one ended, if one did.
+    fn spawn(&self, supervisor: ActorCell, crash: Option<String>) -> Spawning<'_>;
 
+    /// Tells whoever must know of `crash`, and says whether the child is to be started again.
+    fn restarts_after(&self, crash: &Crash) -> bool;
+
+    /// A number that changes when the child gets something done. Its crashes are then counted anew.
+    fn progress(&self) -> usize {
+        0
+    }
+}
+
+/// An actor that is being started.
+pub type Spawning<'a> = BoxFuture<'a, Result<ActorId, ActorProcessingErr>>;
+
+/// One failure of a child.
+pub struct Crash {
+    pub reason: String,
+    /// How often the child has failed with no progress in between, this time included.
+    pub count: u32,
+    /// How long the supervisor will wait before a restart.
+    pub wait: Duration,
+}
+
+impl Crash {
+    /// For the human. `who` is such as "Lead" or "inbox watcher".
+    pub fn warning(&self, who: impl std::fmt::Display) -> String {
+        let millis = self.wait.as_millis();
+        format!(
+            "The {who} crashed, and restarts in {millis} ms: {}",
+            self.reason
+        )
+    }
+}
+
+/// A running supervisor. Dropping this kills it, and every actor below it.
+pub struct Supervisor(Arc<Family>);
+
+/// What a supervisor needs to come back from a crash of its own.
 #[derive(Default)]
-struct Addresses {
-    lead: Option<ActorRef<LeadMessage>>,
-    workers: BTreeMap<Role, ActorRef<WorkerMessage>>,
-}
-
-// A message to a dead actor may be lost: its restart makes the Lead hand the work out again.
-impl Roster {
-    pub fn tell_lead(&self, message: LeadMessage) {
-        let _ = self
-            .addresses()
-            .lead
-            .as_ref()
-            .map(|lead| lead.cast(message).is_ok());
-    }
-
-    pub fn tell(&self, role: Role, message: WorkerMessage) {
-        let _ = self
-            .addresses()
-            .workers
-            .get(&role)
-            .map(|worker| worker.cast(message).is_ok());
-    }
-
-    fn addresses(&self) -> MutexGuard<'_, Addresses> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-pub struct Supervisor {
-    pub crew: Arc<Crew>,
-    pub roster: Roster,
-    pub ended: UnboundedSender<Result<()>>,
-}
-
-pub struct Restart {
-    role: Role,
-    reason: String,
-}
-
-#[derive(Default)]
-pub struct Children {
-    roles: BTreeMap<ActorId, Role>,
-    /// By role and by how many commits had landed.
-    failures: BTreeMap<(Role, usize), u32>,
+struct Family {
+    address: Mutex<Option<ActorRef<StartChild>>>,
+    children: Mutex<Vec<Arc<dyn Child>>>,
 }
 
 impl Supervisor {
-    async fn spawn(
-        &self,
-        role: Role,
-        myself: &ActorRef<Restart>,
-        children: &mut Children,
-    ) -> Result<(), ActorProcessingErr> {
-        let id = match role {
-            Role::Generator => self.spawn_worker::<Generator>(role, myself).await?,
-            Role::Evaluator => self.spawn_worker::<Evaluator>(role, myself).await?,
-            Role::Verifier => self.spawn_worker::<Verifier>(role, myself).await?,
-            Role::Planner => self.spawn_worker::<Planner>(role, myself).await?,
-            Role::Critic => self.spawn_worker::<Critic>(role, myself).await?,
-            Role::Guard => return Ok(()),
-            Role::Lead => {
-                let lead = Lead {
-                    crew: self.crew.clone(),
-                    roster: self.roster.clone(),
-                    ended: self.ended.clone(),
-                };
-                let (address, _) = Actor::spawn_linked(None, lead, (), myself.get_cell()).await?;
-                self.roster.addresses().lead.insert(address).get_id()
-            }
-        };
-        children.roles.insert(id, role);
-        Ok(())
+    pub async fn root() -> Result<Self> {
+        let spawned = Actor::spawn(None, SupervisorActor, ()).await;
+        let (address, _) = spawned.or_could_not("start the run's supervisor")?;
+        let family = Family::default();
+        *family.address.lock() = Some(address);
+        Ok(Self(Arc::new(family)))
     }
 
-    async fn spawn_worker<D: Duty>(
+    /// Returns once the child is running.
+    pub async fn add(&self, child: impl Child) {
+        let child: Arc<dyn Child> = Arc::new(child);
+        self.0.children.lock().push(child.clone());
+        let (started, is_started) = oneshot::channel();
+        self.0.start(child, None, Some(started));
+        // A failure to start fails this supervisor, which its own supervisor then reports.
+        let _ = is_started.await;
+    }
+
+    /// Adds a supervisor below this one. `restarts_after` is as in [`Child`].
+    pub async fn add_supervisor(
         &self,
-        role: Role,
-        myself: &ActorRef<Restart>,
-    ) -> Result<ActorId, ActorProcessingErr> {
-        let worker = Worker::<D>::new(self.crew.clone(), self.roster.clone());
-        let (address, _) = Actor::spawn_linked(None, worker, (), myself.get_cell()).await?;
-        self.roster
-            .addresses()
-            .workers
-            .insert(role, address.clone());
-        Ok(address.get_id())
+        restarts_after: impl Fn(&Crash) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let family = Arc::<Family>::default();
+        self.add(NestedSupervisor {
+            family: family.clone(),
+            restarts_after,
+        })
+        .await;
+        Self(family)
     }
 }
 
-impl Actor for Supervisor {
-    type Msg = Restart;
-    type State = Children;
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.0.children.lock().clear();
+        if let Some(address) = self.0.address.lock().take() {
+            address.kill();
+        }
+    }
+}
+
+impl Family {
+    fn start(
+        &self,
+        child: Arc<dyn Child>,
+        crash: Option<String>,
+        started: Option<oneshot::Sender<()>>,
+    ) {
+        let record = ChildRecord {
+            child,
+            progress: 0,
+            crashes: 0,
+        };
+        if let Some(address) = &*self.address.lock() {
+            let _ = address.cast(StartChild {
+                record,
+                crash,
+                started,
+            });
+        }
+    }
+}
+
+struct NestedSupervisor<F> {
+    family: Arc<Family>,
+    restarts_after: F,
+}
+
+impl<F: Fn(&Crash) -> bool + Send + Sync + 'static> Child for NestedSupervisor<F> {
+    fn spawn(&self, supervisor: ActorCell, crash: Option<String>) -> Spawning<'_> {
+        async move {
+            let (address, _) = Actor::spawn_linked(None, SupervisorActor, (), supervisor).await?;
+            let id = self.family.address.lock().insert(address).get_id();
+            for child in self.family.children.lock().iter() {
+                self.family.start(child.clone(), crash.clone(), None);
+            }
+            Ok(id)
+        }
+        .boxed()
+    }
+
+    fn restarts_after(&self, crash: &Crash) -> bool {
+        (self.restarts_after)(crash)
+    }
+}
+
+struct SupervisorActor;
+
+struct ChildRecord {
+    child: Arc<dyn Child>,
+    /// The child's progress at its last crash, and how often it has crashed there.
+    progress: usize,
+    crashes: u32,
+}
+
+struct StartChild {
+    record: ChildRecord,
+    crash: Option<String>,
+    started: Option<oneshot::Sender<()>>,
+}
+
+impl Actor for SupervisorActor {
+    type Msg = StartChild;
+    type State = BTreeMap<ActorId, ChildRecord>;
     type Arguments = ();
 
     async fn pre_start(
         &self,
-        myself: ActorRef<Restart>,
+        _: ActorRef<StartChild>,
         (): (),
-    ) -> Result<Children, ActorProcessingErr> {
-        let mut children = Children::default();
-        for role in Role::ALL {
-            self.spawn(role, &myself, &mut children).await?;
-        }
-        self.roster.tell_lead(LeadMessage::Look);
-        Ok(children)
+    ) -> Result<Self::State, ActorProcessingErr> {
+        Ok(BTreeMap::new())
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<Restart>,
-        Restart { role, reason }: Restart,
-        children: &mut Children,
+        myself: ActorRef<StartChild>,
+        start: StartChild,
+        children: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        if role == Role::Lead {
-            self.crew.journal.replay()?;
+        let spawning = start.record.child.spawn(myself.get_cell(), start.crash);
+        children.insert(spawning.await?, start.record);
+        if let Some(started) = start.started {
+            let _ = started.send(());
         }
-        self.spawn(role, &myself, children).await?;
-        self.roster
-            .tell_lead(LeadMessage::Restarted { role, reason });
         Ok(())
     }
 
     async fn handle_supervisor_evt(
         &self,
-        myself: ActorRef<Restart>,
+        myself: ActorRef<StartChild>,
         event: SupervisionEvent,
-        children: &mut Children,
+        children: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let SupervisionEvent::ActorFailed(cell, error) = event else {
+        let SupervisionEvent::ActorFailed(actor, reason) = event else {
             return Ok(());
         };
-        let Some(role) = children.roles.remove(&cell.get_id()) else {
+        let Some(mut record) = children.remove(&actor.get_id()) else {
             return Ok(());
         };
-        let (reason, landed) = (
-            error.to_string(),
-            self.crew.journal.read(|history| history.landed.len()),
-        );
-        let failures = children.failures.entry((role, landed)).or_default();
-        *failures += 1;
-        if *failures >= HOPELESS {
-            let error = Error::environment(format!("the {role} keeps failing: {reason}"));
-            let _ = self.ended.send(Err(
-                error.hint("This is a fault in Autobots. Please report it.")
-            ));
-            return Ok(());
+        let progress = record.child.progress();
+        if std::mem::replace(&mut record.progress, progress) != progress {
+            record.crashes = 0;
         }
-        let wait = FIRST_WAIT * 2u32.pow(*failures - 1);
-        self.crew.audience.tell(News::Warning(format!(
-            "The {role} crashed, and restarts in {} ms: {reason}",
-            wait.as_millis()
-        )));
-        myself.send_after(wait, move || Restart { role, reason });
+        let wait = LONGEST_WAIT.min(FIRST_WAIT * 2u32.pow(record.crashes.min(8)));
+        record.crashes += 1;
+        let crash = Crash {
+            reason: reason.to_string(),
+            count: record.crashes,
+            wait,
+        };
+        if record.child.restarts_after(&crash) {
+            myself.send_after(wait, move || StartChild {
+                record,
+                crash: Some(crash.reason),
+                started: None,
+            });
+        }
         Ok(())
     }
 }

@@ -1,30 +1,30 @@
 //! A line of the activity stream, for a person.
 
-use crate::activity::{Act, Activity, MODEL, PAUSE, Wait};
-use crate::text::{duration, headline};
+use autobots_core::text::{duration, headline};
+use autobots_host::activity::{Activity, ActivityKind, MODEL, PAUSE, WaitReason};
 
 const WIDTH: usize = 160;
 
-/// `None` for what only the watchers care about.
+/// One line of text for `activity`. `None` for what only the watchers care about.
 pub fn describe(activity: &Activity) -> Option<String> {
-    let (text, role) = (
-        &activity.text,
-        activity
-            .role
-            .map(|role| role.to_string())
-            .unwrap_or_default(),
-    );
+    let text = &activity.text;
+    let role = activity
+        .role
+        .map(|role| role.to_string())
+        .unwrap_or_default();
     Some(match &activity.act {
-        Act::Started => "The team starts.".into(),
-        Act::Notice { .. } => text.clone(),
-        Act::Call { tool, .. } | Act::Result { tool, .. } if tool == PAUSE => return None,
-        Act::Call { tool, .. } if tool == MODEL => return None,
-        Act::Result { tool, ok, .. } if tool == MODEL => {
+        ActivityKind::Started => "The team starts.".into(),
+        ActivityKind::Notice { .. } => text.clone(),
+        ActivityKind::Call { tool, .. } | ActivityKind::Result { tool, .. } if tool == PAUSE => {
+            return None;
+        }
+        ActivityKind::Call { tool, .. } if tool == MODEL => return None,
+        ActivityKind::Result { tool, ok, .. } if tool == MODEL => {
             return (*ok && !text.trim().is_empty())
                 .then(|| format!("{role} says: {}", headline(text, WIDTH)));
         }
-        Act::Call { tool, .. } => format!("{role} > {tool} {}", headline(text, WIDTH)),
-        Act::Result {
+        ActivityKind::Call { tool, .. } => format!("{role} > {tool} {}", headline(text, WIDTH)),
+        ActivityKind::Result {
             tool, ok, millis, ..
         } => {
             let took = match millis {
@@ -37,10 +37,11 @@ pub fn describe(activity: &Activity) -> Option<String> {
                 headline(text, WIDTH / 2)
             )
         }
-        Act::Waiting {
-            on: Wait::Calls, ..
+        ActivityKind::Waiting {
+            on: WaitReason::Calls,
+            ..
         } => return None,
-        Act::Waiting { .. } => format!("{role} waits: {}", headline(text, WIDTH)),
-        Act::Alive { .. } | Act::Resumed { .. } => return None,
+        ActivityKind::Waiting { .. } => format!("{role} waits: {}", headline(text, WIDTH)),
+        ActivityKind::Alive { .. } | ActivityKind::Resumed { .. } => return None,
     })
 }

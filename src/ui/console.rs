@@ -2,22 +2,24 @@
 
 use std::io::IsTerminal;
 
+use crate::ui::EventKind;
 use chrono::{DateTime, Local, SecondsFormat, Utc};
 use serde::Serialize;
 use serde_json::json;
 
 use super::output::{self, print};
 use super::{activity, progress};
-use crate::activity::Activity;
-use crate::error::{Cause, Error};
-use crate::inbox;
-use crate::journal::{History, Line};
-use crate::notice::Notice;
-use crate::plan::TaskId;
-use crate::sandbox::Backend;
-use crate::team::{Audience, News};
-use crate::text::{Redactor, plain};
+use crate::team::context::{Reporter, UiEvent};
+use crate::watch::notice::Notice;
+use autobots_core::error::{Cause, Error};
+use autobots_core::plan::TaskId;
+use autobots_core::text::{Redactor, plain};
+use autobots_host::activity::Activity;
+use autobots_journal::inbox;
+use autobots_journal::{History, JournalLine};
+use autobots_sandbox::SandboxBackend;
 
+/// A command's way to the terminal: it writes text for a person or JSON for a script, and reports a run's progress.
 #[derive(Clone)]
 pub struct Console {
     pub json: bool,
@@ -31,7 +33,7 @@ impl Console {
         Self {
             json,
             tails: false,
-            redactor: Redactor::new(Redactor::secrets_in_environment()),
+            redactor: Redactor::new(autobots_host::environment::secrets_in_environment()),
         }
     }
 
@@ -51,7 +53,7 @@ impl Console {
         &self.redactor
     }
 
-    /// A command's result, in whichever form was asked for.
+    /// Prints a command's result: `value` with `--json`, and otherwise `text`.
     pub fn show(&self, value: &impl Serialize, text: impl FnOnce() -> String) {
         print(&if self.json {
             json!(value).to_string()
@@ -60,14 +62,18 @@ impl Console {
         });
     }
 
-    /// One event of a run.
-    pub fn event(&self, at: DateTime<Utc>, kind: &str, task: Option<&TaskId>, text: &str) {
+    /// Prints one event of a run, redacted and with its time.
+    pub fn event(&self, at: DateTime<Utc>, kind: EventKind, task: Option<&TaskId>, text: &str) {
         let text = self.redactor.redact(text);
         let mut value = json!({"at": at.to_rfc3339_opts(SecondsFormat::Millis, true), "kind": kind, "text": text});
         if let Some(task) = task {
             value["task"] = json!(task);
         }
-        let warning = if kind == "warning" { "Warning: " } else { "" };
+        let warning = if kind == EventKind::Warning {
+            "Warning: "
+        } else {
+            ""
+        };
         self.show(&value, || stamped(at, task, &format!("{warning}{text}")));
     }
 
@@ -79,7 +85,8 @@ impl Console {
         }
     }
 
-    /// The end of a run has its own summary, so it only rings.
+    /// Prints a notice, and rings the bell if asked. The notice of a run's end only rings, since
+    /// that has its own summary.
     fn notice(&self, notice: &Notice, ring: bool) {
         let Notice {
             at,
@@ -90,7 +97,7 @@ impl Console {
             ..
         } = notice;
         if let Some(watcher) = notice.watcher() {
-            let value = json!({"at": at.to_rfc3339_opts(SecondsFormat::Millis, true), "kind": "notice", "watcher": watcher, "topic": topic, "task": task, "title": title, "text": text});
+            let value = json!({"at": at.to_rfc3339_opts(SecondsFormat::Millis, true), "kind": EventKind::Notice, "watcher": watcher, "topic": topic, "task": task, "title": title, "text": text});
             self.show(&value, || stamped(*at, task.as_ref(), text));
         }
         if ring && std::io::stderr().is_terminal() {
@@ -98,15 +105,16 @@ impl Console {
         }
     }
 
-    /// A piece of a model's prose, as it comes.
+    /// Prints a piece of a model's prose as it arrives.
     pub fn prose(&self, text: &str) {
-        match self.json {
-            true => self.event(Utc::now(), "text", None, text),
-            false => output::stream(plain(&self.redactor.redact(text))),
+        if self.json {
+            self.event(Utc::now(), EventKind::Text, None, text)
+        } else {
+            output::stream(plain(&self.redactor.redact(text)))
         }
     }
 
-    /// A line that another process's console has already made safe.
+    /// Prints a line that another process's console has already made safe.
     pub fn relay(&self, line: &str) {
         print(line);
     }
@@ -121,15 +129,14 @@ impl Console {
             _ => "error",
         };
         self.aside(&format!("{label}: {}", error.message));
-        error
-            .hint
-            .iter()
-            .for_each(|hint| self.aside(&format!("next: {hint}")));
+        for hint in error.hint.iter() {
+            self.aside(&format!("next: {hint}"));
+        }
     }
 }
 
-/// Whether the skip that this line lands was the team's, and not the human's.
-fn was_agreed(history: &History, line: &Line) -> bool {
+/// Whether the skip that this line commits was the team's, and not the human's.
+fn was_agreed(history: &History, line: &JournalLine) -> bool {
     let task = line.record.entry.task();
     let closing = task.and_then(|task| {
         history
@@ -139,7 +146,7 @@ fn was_agreed(history: &History, line: &Line) -> bool {
     closing.is_some_and(|closing| inbox::item_of(history, closing).is_some())
 }
 
-/// Later lines are indented, so that no text can pass for another event.
+/// An event's text, after its time and task. Later lines are indented, so that no text can pass for another event.
 fn stamped(at: DateTime<Utc>, task: Option<&TaskId>, text: &str) -> String {
     let label = task.map_or(String::new(), |task| format!("[{task}] "));
     let text = plain(text).trim_end().replace('\n', "\n            ");
@@ -149,35 +156,35 @@ fn stamped(at: DateTime<Utc>, task: Option<&TaskId>, text: &str) -> String {
     )
 }
 
-impl Audience for Console {
-    fn tell(&self, news: News<'_>) {
-        let (kind, text) = match news {
-            News::Info(text) => ("info", text),
-            News::Warning(text) => ("warning", text),
-            News::Waiting(history) => ("waiting", inbox::waiting(history)),
-            News::Notice(notice, ring) => return self.notice(notice, ring),
-            News::Activity(activity) if self.tails && activity.role.is_some() => {
+impl Reporter for Console {
+    fn tell(&self, ui_event: UiEvent<'_>) {
+        let (kind, text) = match ui_event {
+            UiEvent::Info(text) => (EventKind::Info, text),
+            UiEvent::Warning(text) => (EventKind::Warning, text),
+            UiEvent::Waiting(history) => (EventKind::Waiting, inbox::waiting(history)),
+            UiEvent::Notice(notice, ring) => return self.notice(notice, ring),
+            UiEvent::Activity(activity) if self.tails && activity.role.is_some() => {
                 return self.activity(activity);
             }
-            News::Activity(_) => return,
+            UiEvent::Activity(_) => return,
         };
         self.event(Utc::now(), kind, None, &text);
     }
 
-    fn recorded(&self, history: &History, line: &Line) {
+    fn recorded(&self, history: &History, line: &JournalLine) {
         self.redactor.learn_private(&history.private);
         for (kind, text) in progress::describe(history, line) {
-            // A person reads it once, from the watcher.
-            let is_watched = kind == "accepted"
-                || (kind == "skipped" && was_agreed(history, line))
-                || (kind != "verdict" && inbox::item_of(history, line).is_some());
+            // A watcher reports these events too, and a person should read each only once.
+            let is_watched = kind == EventKind::Accepted
+                || (kind == EventKind::Skipped && was_agreed(history, line))
+                || (kind != EventKind::Verdict && inbox::item_of(history, line).is_some());
             if self.json || !is_watched {
                 self.event(line.record.at, kind, line.record.entry.task(), &text);
             }
         }
     }
 
-    fn consents_to(&self, weaker: Backend) -> bool {
+    fn consents_to(&self, weaker: SandboxBackend) -> bool {
         if !self.can_ask() {
             return false;
         }

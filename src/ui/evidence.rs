@@ -1,7 +1,7 @@
 //! The Verifier's evidence, for a person at a terminal.
 
-use crate::handoff::{Check, CheckResult, Proof};
-use crate::text::{clip, plain};
+use autobots_core::handoff::{Check, CheckResult, Proof};
+use autobots_core::text::{clip, plain};
 
 pub fn evidence(proof: Proof, all: &[Check]) -> String {
     format!(

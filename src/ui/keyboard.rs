@@ -12,14 +12,16 @@ const CTRL_U: u8 = 21;
 /// The lines of one paste come closer together than this.
 const PASTE_GAP: Duration = Duration::from_millis(30);
 
+/// Reads lines from standard input on a thread, so that an async caller can stop waiting for one.
 #[derive(Default)]
 pub struct Keyboard {
-    /// A read cannot be taken back, so one that nobody waits for any more serves the next question.
+    /// The read that is under way. It cannot be cancelled, so if nobody waits for it any more, it
+    /// serves the next question.
     reading: Option<oneshot::Receiver<String>>,
 }
 
 impl Keyboard {
-    /// What was typed before a question was shown is no answer to it.
+    /// Drops unread input, because what was typed before a question was shown is no answer to it.
     pub fn forget(&mut self) {
         self.reading
             .take_if(|reading| reading.try_recv() != Err(oneshot::error::TryRecvError::Empty));
@@ -27,7 +29,7 @@ impl Keyboard {
         unsafe { libc::tcflush(0, libc::TCIFLUSH) };
     }
 
-    /// `None` at the end of the input. It is safe to cancel.
+    /// The next line, trimmed, or `None` at the end of the input. It is safe to cancel.
     pub async fn line(&mut self) -> Option<String> {
         let reading = self.reading.get_or_insert_with(|| {
             let (sender, line) = oneshot::channel();
@@ -51,7 +53,7 @@ impl Keyboard {
 /// What is typed or pasted up to Enter, without showing it. `None` on Ctrl-C.
 /// `prompt` is called once nothing is echoed any more.
 pub fn read_unseen(prompt: impl FnOnce()) -> io::Result<Option<Vec<u8>>> {
-    // Raw, because a terminal's own line holds only 1024 bytes on macOS.
+    // Raw mode is used, because a terminal's own line buffer holds only 1024 bytes on macOS.
     crossterm::terminal::enable_raw_mode()?;
     // SAFETY: `mode` is plain data that the first call fills in. The prompt's line must end as usual.
     unsafe {
@@ -77,7 +79,7 @@ fn read_keys() -> io::Result<Option<Vec<u8>>> {
             CTRL_C => return Ok(None),
             CTRL_D => return Ok(Some(typed)),
             CTRL_U => typed.clear(),
-            // A character's later bytes go with its first.
+            // Backspace removes a whole UTF-8 character, however many bytes it has.
             8 | 127 => while typed.pop().is_some_and(|byte| byte & 0xc0 == 0x80) {},
             // The rest of a pasted key file must not be left for the shell.
             b'\r' | b'\n' if !has_more_input() => return Ok(Some(typed)),

@@ -3,6 +3,7 @@
 mod activity;
 mod console;
 pub mod dashboard;
+mod event_kind;
 mod evidence;
 
 mod keyboard;
@@ -12,7 +13,8 @@ mod status;
 
 pub use activity::describe as describe_activity;
 pub use console::Console;
+pub use event_kind::EventKind;
 pub use evidence::{checks, evidence};
 
 pub use keyboard::{Keyboard, read_unseen};
-pub use status::Snapshot;
+pub use status::RunStatus;

@@ -21,7 +21,7 @@ static QUEUE: LazyLock<Sender<Piece>> = LazyLock::new(|| {
     queue
 });
 
-/// A reader that has gone away is no reason to stop the run.
+/// Writes one piece. A failure is only noted, since a reader that has gone away is no reason to stop the run.
 fn write(piece: Piece) {
     match piece {
         Piece::Out(text) => {
@@ -44,7 +44,7 @@ pub fn print(line: &str) {
     let _ = QUEUE.send(Piece::Out(format!("{}\n", line.trim_end())));
 }
 
-/// Part of a line, which the next whole line ends.
+/// Writes text that may stop in the middle of a line. The next whole line ends that line first.
 pub fn stream(text: String) {
     if !text.is_empty() {
         MID_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);

@@ -1,18 +1,21 @@
 //! A journal line as progress lines: what happened, for someone who does not read code.
 
-use crate::handoff::{Candidate, Response, Role, Side, Stance, TrialResult};
-use crate::inbox;
-use crate::journal::{Entry, History, Line, Remark, Settlement};
-use crate::review::{Effect, Event, Kind, Origin, Outcome, PlanEdit, Step, TaskState};
-use crate::text::{counted, headline, listed};
+use crate::ui::EventKind;
+use autobots_core::handoff::{Candidate, FindingResponse, Role, RulingSide, Stance, TrialResult};
+use autobots_core::review::{
+    FindingOrigin, PlanEdit, ReviewKind, ReviewStep, RunEvent, StepEffect, TaskOutcome, TaskState,
+};
+use autobots_core::text::{counted, headline, listed};
+use autobots_journal::inbox;
+use autobots_journal::{History, JournalEntry, JournalLine, Remark, Settlement};
 
-/// Each has a `kind` for scripts, and its text.
-type Said = (&'static str, String);
+/// One progress line: its `kind` for scripts, and its text.
+type Said = (EventKind, String);
 
 const WIDTH: usize = 200;
 
-pub fn describe(history: &History, line: &Line) -> Vec<Said> {
-    if let Entry::Concluded(check) = &line.record.entry {
+pub fn describe(history: &History, line: &JournalLine) -> Vec<Said> {
+    if let JournalEntry::Concluded(check) = &line.record.entry {
         let text = inbox::final_failure(history).map_or_else(
             || {
                 format!(
@@ -22,9 +25,9 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             },
             |item| item.text,
         );
-        return vec![("final_check", text)];
+        return vec![(EventKind::FinalCheck, text)];
     }
-    if let Entry::Adopted { commits, .. } = &line.record.entry {
+    if let JournalEntry::Adopted { commits, .. } = &line.record.entry {
         let subjects = listed(
             commits
                 .iter()
@@ -35,7 +38,7 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
             counted(commits.len(), "commit"),
             headline(&subjects, WIDTH)
         );
-        return vec![("adopted", text)];
+        return vec![(EventKind::Adopted, text)];
     }
     let Some(state) = line
         .record
@@ -46,29 +49,29 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
         return Vec::new();
     };
     match &line.record.entry {
-        Entry::Decided {
-            event: Event::Started { .. },
+        JournalEntry::Decided {
+            event: RunEvent::Started { .. },
             ..
         } => {
             let title = headline(&state.task.title, WIDTH);
             vec![match state.review.kind {
-                Kind::Build => ("task_started", format!("Building: {title}")),
-                Kind::Plan => ("planning_started", format!("Planning: {title}")),
-                Kind::Walk => ("walk_started", title),
+                ReviewKind::Build => (EventKind::TaskStarted, format!("Building: {title}")),
+                ReviewKind::Plan => (EventKind::PlanningStarted, format!("Planning: {title}")),
+                ReviewKind::Walk => (EventKind::WalkStarted, title),
             }]
         }
-        Entry::Decided {
-            event: Event::Stepped { step, .. },
+        JournalEntry::Decided {
+            event: RunEvent::Stepped { step, .. },
             ..
         } => stepped(step, state)
             .into_iter()
             .chain(line.effects.iter().filter_map(effect))
             .collect(),
-        Entry::Decided {
-            event: Event::Landed { commit },
+        JournalEntry::Decided {
+            event: RunEvent::Committed { commit },
             ..
         } => match state.review.outcome() {
-            Some(Outcome::Accepted(acceptance)) => {
+            Some(TaskOutcome::Accepted(acceptance)) => {
                 let covered = state
                     .review
                     .work
@@ -81,7 +84,7 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
                     format!(", together with {}", listed(covered))
                 };
                 vec![(
-                    "accepted",
+                    EventKind::Accepted,
                     format!(
                         "Task {}: commit {}{with}.",
                         acceptance.label(),
@@ -89,43 +92,47 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
                     ),
                 )]
             }
-            Some(Outcome::Skipped { reason }) => {
-                vec![("skipped", format!("Task skipped: {reason}"))]
+            Some(TaskOutcome::Skipped { reason }) => {
+                vec![(EventKind::Skipped, format!("Task skipped: {reason}"))]
             }
-            Some(Outcome::Blocked(block)) => {
-                vec![("blocked", inbox::question(history, state, block))]
+            Some(TaskOutcome::Blocked(block)) => {
+                vec![(EventKind::Blocked, inbox::question(history, state, block))]
             }
-            Some(Outcome::Proposed { .. } | Outcome::Approved | Outcome::Walked) | None => {
-                Vec::new()
-            }
+            Some(TaskOutcome::Proposed { .. } | TaskOutcome::Approved | TaskOutcome::Walked)
+            | None => Vec::new(),
         },
-        Entry::Remarked { role, remark, .. } => remarked(*role, remark).into_iter().collect(),
-        Entry::PlanEdited { edit, .. } => {
+        JournalEntry::Remarked { role, remark, .. } => {
+            remarked(*role, remark).into_iter().collect()
+        }
+        JournalEntry::PlanEdited { edit, .. } => {
             let what = match edit {
                 PlanEdit::Added { .. } => "has gained this task",
                 PlanEdit::Reworded { .. } => "has new words for this task, and they will be built",
-                // The inbox has these.
+                // These edits reach the human through the inbox.
                 PlanEdit::Withdrawn { .. } | PlanEdit::RemovedLate { .. } => return Vec::new(),
             };
             let title = headline(&state.task.title, WIDTH);
-            vec![("plan_edited", format!("The plan {what}: {title}"))]
+            vec![(EventKind::PlanEdited, format!("The plan {what}: {title}"))]
         }
-        Entry::Wished { .. } => vec![(
-            "replan",
+        JournalEntry::PlanRequested { .. } => vec![(
+            EventKind::Replan,
             "The Planner will take up your feedback at the next task boundary.".into(),
         )],
-        Entry::Heard { steered, .. }
+        JournalEntry::Heard { steered, .. }
             if matches!(
                 history.lines()[*steered as usize].record.entry,
-                Entry::Settled { .. }
+                JournalEntry::Settled { .. }
             ) =>
         {
             Vec::new()
         }
-        Entry::Heard { role, .. } => {
-            vec![("heard", format!("The {role} has been given your message."))]
+        JournalEntry::Heard { role, .. } => {
+            vec![(
+                EventKind::Heard,
+                format!("The {role} has been given your message."),
+            )]
         }
-        Entry::Settled {
+        JournalEntry::Settled {
             ask, settlement, ..
         } => {
             let what = match settlement {
@@ -135,18 +142,19 @@ pub fn describe(history: &History, line: &Line) -> Vec<Said> {
                 Settlement::Denied => "is denied",
                 Settlement::Lapsed => "no longer needs your answer",
             };
-            vec![("settled", format!("{ask} {what}."))]
+            vec![(EventKind::Settled, format!("{ask} {what}."))]
         }
         _ => Vec::new(),
     }
 }
 
-fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
-    let (round, kind) = (state.review.rounds, state.review.kind);
+fn stepped(step: &ReviewStep, state: &TaskState) -> Vec<Said> {
+    let round = state.review.rounds;
+    let kind = state.review.kind;
     let said = match step {
-        Step::HandedOff { work } => {
+        ReviewStep::HandedOff { work } => {
             let own = (
-                "hand_off",
+                EventKind::HandOff,
                 format!(
                     "Generator, round {round}: {}",
                     headline(&work.completion.summary, WIDTH)
@@ -157,13 +165,11 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
                 .chain(disputes(&work.completion.responses))
                 .collect();
         }
-        Step::Proposed { proposal } => {
-            let (version, tasks) = (
-                &proposal.version,
-                counted(proposal.submission.tasks.len(), "task"),
-            );
+        ReviewStep::Proposed { proposal } => {
+            let version = &proposal.version;
+            let tasks = counted(proposal.submission.tasks.len(), "task");
             let own = (
-                "plan_proposed",
+                EventKind::PlanProposed,
                 format!("Planner, round {round}: plan {version}, of {tasks}."),
             );
             return [own]
@@ -171,35 +177,35 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
                 .chain(disputes(&proposal.submission.responses))
                 .collect();
         }
-        Step::ReadBack { text } => (
-            "read_back",
+        ReviewStep::ReadBack { text } => (
+            EventKind::ReadBack,
             format!("A fresh reader of the spec says: {}", headline(text, WIDTH)),
         ),
-        Step::Approved { approval } => match (inbox::page(state), &approval.edited) {
+        ReviewStep::Approved { approval } => match (inbox::page(state), &approval.edited) {
             (_, Some(_)) => (
-                "plan_approved",
+                EventKind::PlanApproved,
                 "The plan is approved, with your edits.".into(),
             ),
             (Some(page), _) if approval.unseen => (
-                "plan_approved",
+                EventKind::PlanApproved,
                 format!("{page}\n\nIt is approved, because of --yes."),
             ),
-            _ => ("plan_approved", "The plan is approved.".into()),
+            _ => (EventKind::PlanApproved, "The plan is approved.".into()),
         },
-        Step::Walked { walk } => (
-            "walk_through",
+        ReviewStep::Walked { walk } => (
+            EventKind::WalkThrough,
             format!("Evaluator: {}", headline(&walk.summary, WIDTH)),
         ),
-        Step::Ruled { rulings } => {
+        ReviewStep::Ruled { rulings } => {
             let said = rulings.iter().map(|ruling| {
                 let side = match ruling.side {
-                    Side::Author => format!("for the {}", kind.author()),
-                    Side::Reviewer => format!("against the {}", kind.author()),
-                    Side::Tie => "a tie".into(),
-                    Side::Human => "for you to decide".into(),
+                    RulingSide::Author => format!("for the {}", kind.author()),
+                    RulingSide::Reviewer => format!("against the {}", kind.author()),
+                    RulingSide::Tie => "a tie".into(),
+                    RulingSide::Human => "for you to decide".into(),
                 };
                 (
-                    "ruling",
+                    EventKind::Ruling,
                     format!(
                         "Lead's ruling on {}, {side}: {}",
                         ruling.finding,
@@ -209,28 +215,28 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
             });
             return said.collect();
         }
-        Step::SkipProposed { reason } => (
-            "skip_proposed",
+        ReviewStep::SkipProposed { reason } => (
+            EventKind::SkipProposed,
             format!(
                 "Generator, round {round}, proposes a skip: {}",
                 headline(reason, WIDTH)
             ),
         ),
-        Step::Probed { probes } => (
-            "probes",
+        ReviewStep::Probed { probes } => (
+            EventKind::Probes,
             format!(
                 "Evaluator: wrote {} from the task alone.",
                 counted(probes.len(), "hidden probe")
             ),
         ),
-        Step::NoProbes { reason } => (
-            "probes",
+        ReviewStep::NoProbes { reason } => (
+            EventKind::Probes,
             format!(
                 "The task goes on without hidden probes. {}",
                 headline(reason, WIDTH)
             ),
         ),
-        Step::Verified { evidence } => {
+        ReviewStep::Verified { evidence } => {
             let mut text = format!("Verifier: {}.", evidence.proof().meaning());
             let left = evidence
                 .trials
@@ -243,14 +249,14 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
                     headline(&listed(left), WIDTH)
                 );
             }
-            ("evidence", text)
+            (EventKind::Evidence, text)
         }
-        Step::NoRuling { reason } => (
-            "ruling",
+        ReviewStep::NoRuling { reason } => (
+            EventKind::Ruling,
             format!("No ruling could be had: {}", headline(reason, WIDTH)),
         ),
-        Step::Reviewed { verdict, .. } => (
-            "verdict",
+        ReviewStep::Reviewed { verdict, .. } => (
+            EventKind::Verdict,
             format!(
                 "{} says {}: {}",
                 kind.reviewer(),
@@ -258,33 +264,34 @@ fn stepped(step: &Step, state: &TaskState) -> Vec<Said> {
                 headline(&verdict.summary, WIDTH)
             ),
         ),
-        Step::Interrupted { role, reason } => (
-            "interrupted",
+        ReviewStep::Interrupted { role, reason } => (
+            EventKind::Interrupted,
             format!("The {role} was interrupted: {}", headline(reason, WIDTH)),
         ),
-        Step::Rebased { .. } => (
-            "rebased",
+        ReviewStep::Rebased { .. } => (
+            EventKind::Rebased,
             "The branch has moved, so the work was replayed on top of it.".into(),
         ),
-        Step::Conflicted { .. } => (
-            "conflict",
-            "Another task landed first, and the work cannot be replayed on top of it.".into(),
+        ReviewStep::Conflicted { .. } => (
+            EventKind::Conflict,
+            "Another task was committed first, and the work cannot be replayed on top of it."
+                .into(),
         ),
-        Step::Answered { .. } | Step::Waived | Step::SkippedByHuman => {
-            ("answered", "Your answer is on the record.".into())
+        ReviewStep::Answered { .. } | ReviewStep::Waived | ReviewStep::SkippedByHuman => {
+            (EventKind::Answered, "Your answer is on the record.".into())
         }
-        Step::Blocked { .. } => return Vec::new(),
+        ReviewStep::Blocked { .. } => return Vec::new(),
     };
     vec![said]
 }
 
-fn disputes(responses: &[Response]) -> impl Iterator<Item = Said> {
+fn disputes(responses: &[FindingResponse]) -> impl Iterator<Item = Said> {
     let disputes = responses
         .iter()
         .filter(|response| response.stance == Stance::Pushback);
     disputes.map(|response| {
         (
-            "pushback",
+            EventKind::Pushback,
             format!(
                 "Pushback on {}: {}",
                 response.finding,
@@ -294,16 +301,16 @@ fn disputes(responses: &[Response]) -> impl Iterator<Item = Said> {
     })
 }
 
-fn effect(effect: &Effect) -> Option<Said> {
+fn effect(effect: &StepEffect) -> Option<Said> {
     Some(match effect {
-        Effect::Raised(finding) => {
-            let weight = if finding.origin == Origin::Reviewer {
+        StepEffect::Raised(finding) => {
+            let weight = if finding.origin == FindingOrigin::Reviewer {
                 finding.objection.severity.to_string()
             } else {
                 "from evidence".into()
             };
             (
-                "finding",
+                EventKind::Finding,
                 format!(
                     "Finding {} ({weight}): {}",
                     finding.id,
@@ -311,29 +318,29 @@ fn effect(effect: &Effect) -> Option<Said> {
                 ),
             )
         }
-        Effect::Stands(id) => ("finding_stands", format!("{id} stands.")),
-        Effect::Referred(id) => (
-            "referred",
+        StepEffect::Stands(id) => (EventKind::FindingStands, format!("{id} stands.")),
+        StepEffect::Referred(id) => (
+            EventKind::Referred,
             format!("The probe of {id} has failed twice, so the Lead looks at it."),
         ),
-        Effect::Withdrawn(id) => (
-            "probe_withdrawn",
+        StepEffect::Withdrawn(id) => (
+            EventKind::ProbeWithdrawn,
             format!("The probe of {id} was wrong, and is withdrawn."),
         ),
-        Effect::Retired(id) => (
-            "check_retired",
+        StepEffect::Retired(id) => (
+            EventKind::CheckRetired,
             format!("The earlier check of {id} is retired, because this task outdates it."),
         ),
-        Effect::RoundsGivenBack(rounds) => (
-            "rounds_given_back",
+        StepEffect::RoundsGivenBack(rounds) => (
+            EventKind::RoundsGivenBack,
             format!("Given back: {}.", counted(*rounds as usize, "round")),
         ),
-        Effect::RoundSpared => (
-            "rounds_given_back",
+        StepEffect::RoundSpared => (
+            EventKind::RoundsGivenBack,
             "This is its first clash with another task's work, so it costs no round.".into(),
         ),
-        Effect::Mismatch => (
-            "mismatch",
+        StepEffect::Mismatch => (
+            EventKind::Mismatch,
             "Mismatch: the Generator had said that its check passed.".into(),
         ),
         _ => return None,
@@ -342,10 +349,10 @@ fn effect(effect: &Effect) -> Option<Said> {
 
 fn remarked(role: Role, remark: &Remark) -> Option<Said> {
     Some(match remark {
-        Remark::ToHuman(text) => ("message", format!("The {role} tells you: {text}")),
-        Remark::Routed(why) => ("routed", why.clone()),
+        Remark::ToHuman(text) => (EventKind::Message, format!("The {role} tells you: {text}")),
+        Remark::Routed(why) => (EventKind::Routed, why.clone()),
         Remark::Denied(denied) => (
-            "denied",
+            EventKind::Denied,
             format!(
                 "A call of the {role} was denied {}: {}. {}",
                 denied.by,
@@ -354,29 +361,29 @@ fn remarked(role: Role, remark: &Remark) -> Option<Said> {
             ),
         ),
         Remark::Dropped(paths) => (
-            "dropped",
+            EventKind::Dropped,
             format!(
                 "Dropped, as not the Generator's to change: {}",
                 headline(&listed(paths), WIDTH)
             ),
         ),
         Remark::HookDenied { reason, .. } => (
-            "hooks",
+            EventKind::Hooks,
             format!(
                 "A call of the {role}'s was not run. {}",
                 headline(reason, WIDTH)
             ),
         ),
         Remark::HookChanged { hook, .. } => (
-            "hooks",
+            EventKind::Hooks,
             format!("The hook {hook} changed a call of the {role}'s."),
         ),
         Remark::HooksRejected(_) => (
-            "hooks",
+            EventKind::Hooks,
             "The repo's commit hooks rejected the work. It goes back, at no cost in rounds.".into(),
         ),
         Remark::HooksChanged(paths) => (
-            "hooks",
+            EventKind::Hooks,
             format!(
                 "The repo's commit hooks changed: {}",
                 headline(&listed(paths), WIDTH)

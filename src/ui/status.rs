@@ -6,18 +6,19 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::activity::Board;
-use crate::follow::Follower;
-use crate::handoff::{CommitId, Evidence, Proof, Showing, Shown};
-use crate::inbox;
-use crate::journal::{History, RunId, Spending, Subagent};
-use crate::plan::TaskId;
-use crate::repo::LoggedCommit;
-use crate::review::{Kind, Outcome, Run, Status, TaskState};
-use crate::text::{counted, duration, headline};
+use autobots_core::handoff::{CommitId, Evidence, Proof, RequestOutcome, WalkedRequest};
+use autobots_core::logged_commit::LoggedCommit;
+use autobots_core::plan::TaskId;
+use autobots_core::review::{ReviewKind, Run, TaskOutcome, TaskState, TaskStatus};
+use autobots_core::text::{counted, duration, headline};
+use autobots_host::activity::OpenCalls;
+use autobots_host::follow::FileFollower;
+use autobots_journal::inbox;
+use autobots_journal::{History, RunId, Spending, SubagentRecord};
 
+/// Where a run and each of its tasks stand. Its fields are the JSON of `team status`, and `Display` gives the text.
 #[derive(Serialize)]
-pub struct Snapshot {
+pub struct RunStatus {
     pub(super) state: State,
     run: RunId,
     pub(super) branch: String,
@@ -26,14 +27,14 @@ pub struct Snapshot {
     /// Each planning cycle and walk-through.
     planning: Vec<Row>,
     /// What the walk-through of the plan in force found.
-    walk_through: Option<Vec<Shown>>,
-    /// The tasks, between the latest planning cycle and the walk-through.
+    walk_through: Option<Vec<WalkedRequest>>,
+    /// The rows that a person sees: the latest planning cycle, the tasks, then the walk-through.
     #[serde(skip)]
     pub(super) rows: Vec<Row>,
-    /// Null until every task is finished.
+    /// How the final check stands. Null until every task is finished.
     final_check: Option<Final>,
     spending: Spending,
-    subagents: Vec<Subagent>,
+    subagents: Vec<SubagentRecord>,
     /// Commits on the branch that the team neither made nor reviewed.
     unreviewed: Vec<LoggedCommit>,
     /// Why the team is waiting out an outage, if it is.
@@ -65,16 +66,16 @@ enum Final {
 pub(super) struct Row {
     pub(super) id: TaskId,
     pub(super) title: String,
-    pub(super) status: Status,
+    pub(super) status: TaskStatus,
     pub(super) rounds: u32,
     verdict: Option<Proof>,
     /// The status in words, such as "accepted without proof".
     pub(super) label: String,
-    /// The commit that accepted it.
+    /// The commit that accepted the task.
     commit: Option<CommitId>,
 }
 
-impl Snapshot {
+impl RunStatus {
     pub fn of(history: &History, live: bool) -> Self {
         let run = &history.run;
         let final_check = run.is_finished().then(|| match run.failed_final_check() {
@@ -91,12 +92,13 @@ impl Snapshot {
             (_, true, false) => State::Stopped,
             (_, false, false) => State::Blocked,
         };
-        let (charter, row) = (&history.charter, |state| Row::of(state, run));
+        let run_spec = &history.run_spec;
+        let row = |state| Row::of(state, run);
         let walk = run.walk().and_then(|walk| walk.review.walk.as_ref());
         let beside = run
             .everything()
             .iter()
-            .filter(|state| state.review.kind != Kind::Build);
+            .filter(|state| state.review.kind != ReviewKind::Build);
         let rows = run
             .cycles()
             .next_back()
@@ -105,9 +107,9 @@ impl Snapshot {
             .chain(run.walk());
         Self {
             state,
-            run: charter.run.clone(),
-            branch: charter.branch.clone(),
-            worktree: charter.worktree.clone(),
+            run: run_spec.run.clone(),
+            branch: run_spec.branch.clone(),
+            worktree: run_spec.worktree.clone(),
             tasks: run.tasks().iter().map(row).collect(),
             planning: beside.map(row).collect(),
             walk_through: walk.map(|walk| walk.requests.clone()),
@@ -128,11 +130,11 @@ impl Snapshot {
 
     /// Adds what the activity stream of a live run says of outages.
     pub fn read_outages(&mut self, stream: PathBuf) {
-        let mut board = Board::default();
-        Follower::from_start(stream)
-            .values()
-            .for_each(|activity| board.apply(&activity));
-        let reasons = board.open().filter_map(|call| call.held_up_by());
+        let mut open_calls = OpenCalls::default();
+        for activity in FileFollower::from_start(stream).values() {
+            open_calls.apply(&activity);
+        }
+        let reasons = open_calls.open().filter_map(|call| call.held_up_by());
         self.held_up = reasons.map(|why| headline(why, 600)).collect();
     }
 }
@@ -141,18 +143,20 @@ impl Row {
     fn of(state: &TaskState, run: &Run) -> Self {
         let review = &run.decider(state).review;
         let label = match (state.status(), review.outcome(), review.next()) {
-            (Status::Accepted, Some(Outcome::Accepted(acceptance)), _) => {
+            (TaskStatus::Accepted, Some(TaskOutcome::Accepted(acceptance)), _) => {
                 acceptance.label().to_owned()
             }
-            (Status::Accepted, Some(Outcome::Approved), _) => "approved".to_owned(),
-            (Status::Accepted, Some(Outcome::Walked), _) => "done".to_owned(),
-            (Status::Blocked, Some(Outcome::Proposed { .. }), _) => {
+            (TaskStatus::Accepted, Some(TaskOutcome::Approved), _) => "approved".to_owned(),
+            (TaskStatus::Accepted, Some(TaskOutcome::Walked), _) => "done".to_owned(),
+            (TaskStatus::Blocked, Some(TaskOutcome::Proposed { .. }), _) => {
                 "awaits your approval".to_owned()
             }
-            (Status::Skipped, ..) if review.kind == Kind::Plan => "turned down".to_owned(),
-            (Status::Accepted, ..) => "ticked before this run".to_owned(),
-            (Status::Active, _, Some(role)) => format!("with the {role}"),
-            _ if run.is_queued(state) => "waiting to land".to_owned(),
+            (TaskStatus::Skipped, ..) if review.kind == ReviewKind::Plan => {
+                "turned down".to_owned()
+            }
+            (TaskStatus::Accepted, ..) => "ticked before this run".to_owned(),
+            (TaskStatus::Active, _, Some(role)) => format!("with the {role}"),
+            _ if run.is_queued(state) => "waiting to be committed".to_owned(),
             (status, ..) => status.to_string(),
         };
         Self {
@@ -165,12 +169,12 @@ impl Row {
             commit: state
                 .commit
                 .clone()
-                .filter(|_| state.status() == Status::Accepted),
+                .filter(|_| state.status() == TaskStatus::Accepted),
         }
     }
 }
 
-impl fmt::Display for Snapshot {
+impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for why in &self.held_up {
             writeln!(f, "Held up: {why}")?;
@@ -195,7 +199,7 @@ impl fmt::Display for Snapshot {
                     .walk_through
                     .iter()
                     .flatten()
-                    .any(|request| request.result == Showing::Missing) =>
+                    .any(|request| request.result == RequestOutcome::Missing) =>
             {
                 "Every task is accepted or skipped, but something that you asked for is missing."
             }
@@ -212,10 +216,8 @@ impl fmt::Display for Snapshot {
             self.worktree.display()
         )?;
         let widest = |width: fn(&Row) -> usize| self.rows.iter().map(width).max().unwrap_or(0);
-        let (ids, labels) = (
-            widest(|row| row.id.as_str().chars().count()),
-            widest(|row| row.label.len()),
-        );
+        let ids = widest(|row| row.id.as_str().chars().count());
+        let labels = widest(|row| row.label.len());
         for row in &self.rows {
             let spent = self.spending.by_task.get(&row.id).map(ToString::to_string);
             let notes: Vec<_> = (row.rounds > 0)
@@ -243,8 +245,8 @@ impl fmt::Display for Snapshot {
             spending.total,
             duration(spending.worked_millis / 1000)
         )?;
-        for (role, tally) in &spending.by_role {
-            writeln!(f, "  {role:11} {tally}")?;
+        for (role, spent) in &spending.by_role {
+            writeln!(f, "  {role:11} {spent}")?;
         }
         if !self.unreviewed.is_empty() {
             writeln!(

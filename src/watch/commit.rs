@@ -3,16 +3,18 @@
 use chrono::Utc;
 
 use super::Watcher;
-use crate::error::Result;
-use crate::handoff::CommitId;
-use crate::journal::RunId;
-use crate::notice::{Notice, Outbox, Topic};
-use crate::plan::TaskId;
-use crate::repo::{LoggedCommit, Repo};
-use crate::text::{headline, listed};
+use crate::watch::notice::{Notice, NoticeTopic, Outbox};
+use autobots_core::error::Result;
+use autobots_core::handoff::CommitId;
+use autobots_core::logged_commit::LoggedCommit;
+use autobots_core::plan::TaskId;
+use autobots_core::text::{headline, listed};
+use autobots_git::Repo;
+use autobots_journal::RunId;
 
+/// The watcher that posts a notice for each new commit that accepts a task of this run.
 #[derive(Clone)]
-pub struct Commits {
+pub struct CommitWatcher {
     pub repo: Repo,
     pub run: RunId,
     pub branch: String,
@@ -21,22 +23,21 @@ pub struct Commits {
     pub outbox: Outbox,
 }
 
-impl Watcher for Commits {
+impl Watcher for CommitWatcher {
     fn look(&mut self) -> Result<()> {
         let Some(tip) = self.repo.tip(&self.branch)?.filter(|tip| *tip != self.seen) else {
             return Ok(());
         };
         let commits = self.repo.log(&self.seen, &tip)?;
-        commits
-            .iter()
-            .filter_map(|commit| self.notice(commit))
-            .for_each(|notice| self.outbox.post(notice));
+        for notice in commits.iter().filter_map(|commit| self.notice(commit)) {
+            self.outbox.post(notice);
+        }
         self.seen = tip;
         Ok(())
     }
 }
 
-impl Commits {
+impl CommitWatcher {
     fn notice(&self, commit: &LoggedCommit) -> Option<Notice> {
         commit
             .trailers("Autobots-Run")
@@ -53,10 +54,10 @@ impl Commits {
             format!(", together with {}", listed(covered))
         };
         Some(Notice {
-            // Not the commit's id, which the user's rebase would change.
+            // The key names the task and not the commit, whose id the user's rebase would change.
             key: format!("accepted:{task}"),
             at: Utc::now(),
-            topic: Topic::Accepted,
+            topic: NoticeTopic::Accepted,
             task: Some(TaskId::new(*task)),
             title: format!("Task {task} {outcome}"),
             text: format!(

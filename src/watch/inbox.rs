@@ -5,20 +5,22 @@ use std::path::PathBuf;
 use chrono::Utc;
 
 use super::Watcher;
-use crate::error::Result;
-use crate::inbox::{self, Kind};
-use crate::journal::Reader;
-use crate::notice::{Notice, Outbox, Topic};
+use crate::watch::notice::{Notice, NoticeTopic, Outbox};
+use autobots_core::error::Result;
+use autobots_journal::JournalReader;
+use autobots_journal::inbox;
+use autobots_journal::inbox::InboxItemKind;
 
-pub struct Inbox {
+/// The watcher that posts a notice for each question or message that the journal gains.
+pub struct InboxWatcher {
     journal: PathBuf,
     outbox: Outbox,
-    reader: Option<Reader>,
-    /// How many lines it has looked at.
+    reader: Option<JournalReader>,
+    /// How many of the journal's lines have been looked at.
     seen: usize,
 }
 
-impl Inbox {
+impl InboxWatcher {
     pub fn new(journal: PathBuf, outbox: Outbox) -> Self {
         Self {
             journal,
@@ -29,11 +31,11 @@ impl Inbox {
     }
 }
 
-impl Watcher for Inbox {
+impl Watcher for InboxWatcher {
     fn look(&mut self) -> Result<()> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            none => none.insert(Reader::open(&self.journal)?),
+            none => none.insert(JournalReader::open(&self.journal)?),
         };
         reader.catch_up()?;
         let history = &reader.history;
@@ -42,17 +44,17 @@ impl Watcher for Inbox {
                 continue;
             };
             self.outbox.post(Notice {
-                // With the time, since a line that was torn off leaves its number to another.
+                // The key has the time too, since a line that was torn off leaves its number to another.
                 key: format!(
                     "inbox:{}:{}",
                     line.record.seq,
                     line.record.at.timestamp_millis()
                 ),
                 at: Utc::now(),
-                topic: if item.kind == Kind::Message {
-                    Topic::Message
+                topic: if item.kind == InboxItemKind::Message {
+                    NoticeTopic::Message
                 } else {
-                    Topic::Question
+                    NoticeTopic::Question
                 },
                 task: item.task,
                 title: item.title,

@@ -1,16 +1,18 @@
 //! The four watchers. Each looks at its own source, and none depends on the Lead.
 
+mod actor;
 mod commit;
 mod inbox;
+pub mod monitor;
+pub mod notice;
 mod patience;
-mod post;
 mod stuck;
-mod supervisor;
 mod tail;
+mod watchers;
 
-pub use commit::Commits;
-pub use inbox::Inbox;
-pub use post::{Post, Watcher};
+pub use actor::{Watcher, WatcherActor};
+pub use commit::CommitWatcher;
+pub use inbox::InboxWatcher;
 pub use stuck::StuckTool;
-pub use supervisor::Watchers;
-pub use tail::Tail;
+pub use tail::TailWatcher;
+pub use watchers::{Warn, Watchers};

@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::activity::{CHECK, MODEL, OpenCall};
-use crate::text::{digest, pattern};
+use autobots_core::text::{digest, pattern};
+use autobots_host::activity::{CHECK, MODEL, OpenCall};
 
-/// These start a program, and say nothing of which.
+/// Words that start a program, and say nothing of which, so they do not make two commands alike.
 const RUNNERS: [&str; 18] = [
     "bash", "bun", "cargo", "cd", "echo", "env", "exec", "go", "make", "node", "npm", "npx",
     "pnpm", "python", "python3", "run", "sh", "yarn",
 ];
 
+/// The longest times that commands have taken, so that one that is always slow is not reported as stuck.
 #[derive(Default)]
 pub struct Patience {
-    /// By the digest of a call's text.
+    /// The longest time of each exact call, by the digest of its text.
     same: BTreeMap<String, Duration>,
-    /// By each telling word of a check, so that `pytest -x` gets the time of `python -m pytest`.
+    /// The longest time by each telling word of a check, so that `pytest -x` gets the time of `python -m pytest`.
     alike: BTreeMap<String, Duration>,
     slowest_check: Duration,
 }
@@ -31,13 +32,13 @@ impl Patience {
         raise(self.same.entry(digest(&call.text)).or_default());
         if call.tool == CHECK {
             raise(&mut self.slowest_check);
-            words(&call.text)
-                .into_iter()
-                .for_each(|word| raise(self.alike.entry(word.into()).or_default()));
+            for word in words(&call.text) {
+                raise(self.alike.entry(word.into()).or_default());
+            }
         }
     }
 
-    /// Half as much again as the longest that it has taken.
+    /// How long `call` may run before it can count as stuck: half as much again as the longest that its like has taken.
     pub fn with(&self, call: &OpenCall) -> Duration {
         let same = self.same.get(&digest(&call.text)).copied();
         let alike = match call.tool.as_str() {

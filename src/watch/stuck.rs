@@ -10,28 +10,31 @@ use chrono::{DateTime, Utc};
 
 use super::Watcher;
 use super::patience::Patience;
-use crate::activity::outage::LONGEST_OUTAGE;
-use crate::activity::{Act, Activity, Board, MODEL, OUTAGE, OpenCall, PAUSE, Wait};
-use crate::error::Result;
-use crate::follow::Follower;
-use crate::notice::{Notice, Outbox, Topic};
-use crate::power;
-use crate::text::{duration, headline};
+use crate::watch::notice::{Notice, NoticeTopic, Outbox};
+use autobots_core::error::Result;
+use autobots_core::text::{duration, headline};
+use autobots_host::activity::outage::LONGEST_OUTAGE;
+use autobots_host::activity::{
+    Activity, ActivityKind, MODEL, OUTAGE, OpenCall, OpenCalls, PAUSE, WaitReason,
+};
+use autobots_host::follow::FileFollower;
+use autobots_host::power;
 
 /// A command that keeps printing gets this many times as long as a silent one.
 const PRINTING: u32 = 6;
 /// A job that no worker takes is reported by then, however patient the settings are with slow commands.
 const UNTAKEN: Duration = Duration::from_secs(20);
 
+/// The watcher that posts a notice when a call is silent, slow or held up for too long, and another when that clears.
 pub struct StuckTool {
-    stream: Follower,
+    stream: FileFollower,
     outbox: Outbox,
     after: Duration,
-    board: Board,
+    open_calls: OpenCalls,
     patience: Patience,
-    /// How often each open call has cleared. Its time doubles with each, so that it cannot nag.
+    /// How often each open call has cleared. Its time limit doubles each time, so that it cannot nag the human.
     cleared: BTreeMap<u64, u32>,
-    /// The open calls that met an outage of which another call has told.
+    /// The open calls that get no notice, because another call has already reported the same outage.
     spoken_for: BTreeSet<u64>,
     last_look: DateTime<Utc>,
     woke: Option<DateTime<Utc>>,
@@ -42,15 +45,15 @@ enum Reason {
     SilentCommand,
     LongCommand,
     StalledModel,
-    Waiting(Wait),
+    Waiting(WaitReason),
 }
 
 const REASONS: [Reason; 5] = [
     Reason::SilentCommand,
     Reason::LongCommand,
     Reason::StalledModel,
-    Reason::Waiting(Wait::Approval),
-    Reason::Waiting(Wait::Worker),
+    Reason::Waiting(WaitReason::Approval),
+    Reason::Waiting(WaitReason::Worker),
 ];
 
 impl Watcher for StuckTool {
@@ -60,9 +63,11 @@ impl Watcher for StuckTool {
             self.woke = Some(now);
         }
         let mut stream = self.stream.clone();
-        stream.values().for_each(|activity| self.take(&activity));
+        for activity in stream.values() {
+            self.take(&activity);
+        }
         self.stream = stream;
-        for call in self.board.open() {
+        for call in self.open_calls.open() {
             if self.shares_an_outage(call) {
                 self.spoken_for.insert(call.call);
             }
@@ -79,10 +84,10 @@ impl Watcher for StuckTool {
 impl StuckTool {
     pub fn new(stream: PathBuf, outbox: Outbox, after: Duration) -> Self {
         Self {
-            stream: Follower::from_start(stream),
+            stream: FileFollower::from_start(stream),
             outbox,
             after,
-            board: Board::default(),
+            open_calls: OpenCalls::default(),
             patience: Patience::default(),
             cleared: BTreeMap::new(),
             spoken_for: BTreeSet::new(),
@@ -91,24 +96,25 @@ impl StuckTool {
         }
     }
 
-    /// What was reported is asked of the outbox, so a restarted watcher still says when it clears.
+    /// Applies one activity, and clears the call that it shows moving. The outbox knows what was reported, so a
+    /// restarted watcher still says when that clears.
     fn take(&mut self, activity: &Activity) {
         match activity.act {
-            Act::Started => {
-                for call in self.board.open() {
+            ActivityKind::Started => {
+                for call in self.open_calls.open() {
                     self.clear(call, true, "the team has started again");
                 }
             }
-            Act::Alive { call } => {
+            ActivityKind::Alive { call } => {
                 let cleared = self
-                    .board
+                    .open_calls
                     .get(call)
                     .filter(|open| open.outage.is_none())
                     .is_some_and(|open| self.clear(open, false, "it is moving again"));
                 *self.cleared.entry(call).or_default() += u32::from(cleared);
             }
-            Act::Result { call, ok, .. } => {
-                if let Some(open) = self.board.get(call) {
+            ActivityKind::Result { call, ok, .. } => {
+                if let Some(open) = self.open_calls.get(call) {
                     let was_cut = !ok
                         && ["interrupted", "timed out"]
                             .iter()
@@ -132,17 +138,18 @@ impl StuckTool {
             }
             _ => {}
         }
-        self.board.apply(activity);
+        self.open_calls.apply(activity);
     }
 
-    /// Tasks that are built side by side meet an outage together, and the human hears of it once.
+    /// Whether another call has reported this outage. Tasks that are built side by side meet one together,
+    /// and the human hears of it once.
     fn shares_an_outage(&self, call: &OpenCall) -> bool {
         let has_told = |other: &OpenCall| {
             other.tool == call.tool
                 && other.outage.is_some()
                 && self.outbox.has(&key(other, Reason::StalledModel))
         };
-        call.outage.is_some() && self.board.open().any(has_told)
+        call.outage.is_some() && self.open_calls.open().any(has_told)
     }
 
     fn stuck(&self, call: &OpenCall, now: DateTime<Utc>) -> Option<(Reason, Duration)> {
@@ -156,16 +163,17 @@ impl StuckTool {
             );
         let over = |reason, time: Duration, limit| (time >= limit).then_some((reason, time));
         // A wait, as for an approval, is no part of a command's silence or of its running time.
-        let (quiet, running) = (since(call.alive.max(call.resumed)), since(call.resumed));
+        let quiet = since(call.alive.max(call.resumed));
+        let running = since(call.resumed);
         match &call.waiting {
-            Some((Wait::Calls, _)) => None,
-            Some((Wait::Worker, _)) => over(
-                Reason::Waiting(Wait::Worker),
+            Some((WaitReason::Calls, _)) => None,
+            Some((WaitReason::Worker, _)) => over(
+                Reason::Waiting(WaitReason::Worker),
                 since(call.alive),
                 after.min(UNTAKEN),
             ),
-            // The inbox has told of it, and nobody need act.
-            Some((Wait::RateLimit, _)) if call.tool == PAUSE => None,
+            // The inbox has told of this pause already, and nobody need act.
+            Some((WaitReason::RateLimit, _)) if call.tool == PAUSE => None,
             Some((wait, _)) if wait.is_outage() => {
                 over(Reason::Waiting(*wait), since(call.quiet_since()), after)
             }
@@ -180,7 +188,8 @@ impl StuckTool {
         }
     }
 
-    /// Says whether there was anything to clear. Only its end clears a command that is merely long.
+    /// Posts that `call` is no longer stuck if it was reported, and says whether it was. Only its end clears
+    /// a command that is merely long.
     fn clear(&self, call: &OpenCall, has_ended: bool, how: &str) -> bool {
         let mut reasons = REASONS
             .iter()
@@ -191,7 +200,7 @@ impl StuckTool {
             self.outbox.post(Notice {
                 key: format!("cleared:{}:{}", call.call, call.alive.timestamp_millis()),
                 at: Utc::now(),
-                topic: Topic::Cleared,
+                topic: NoticeTopic::Cleared,
                 task: call.task.clone(),
                 text: format!(
                     "Cleared: the {}'s {} is no longer stuck, because {how}.",
@@ -205,7 +214,8 @@ impl StuckTool {
     }
 }
 
-/// The same for as long as the call shows no new sign of life. All that an outage does to a call has one key.
+/// The key of a stuck notice, which stays the same until the call shows a new sign of life. All that an
+/// outage does to a call has one key.
 fn key(call: &OpenCall, reason: Reason) -> String {
     let (since, reason) = match reason {
         _ if call.outage.is_some() => (call.quiet_since(), Reason::StalledModel),
@@ -251,27 +261,27 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
             "has had no answer",
             "The model may only be thinking. At its deadline, the team asks again.".into(),
         ),
-        Reason::Waiting(Wait::RateLimit) => (
+        Reason::Waiting(WaitReason::RateLimit) => (
             "A rate limit",
             "has been held up",
             format!("{why}. The team waits it out, and it costs no round."),
         ),
-        Reason::Waiting(Wait::Retry) => (
+        Reason::Waiting(WaitReason::Retry) => (
             "A failing model server",
             "has been held up",
             format!("{why}. {waits_it_out}"),
         ),
-        Reason::Waiting(Wait::Outage) => (
+        Reason::Waiting(WaitReason::Outage) => (
             "An outage",
             "has been held up",
             format!("{why}.\n{waits_it_out}"),
         ),
-        Reason::Waiting(Wait::Worker) => (
+        Reason::Waiting(WaitReason::Worker) => (
             "A wait for a worker",
             "has been held up",
             format!("{why}. The job waits, and nothing runs on this machine in its place."),
         ),
-        Reason::Waiting(Wait::Approval | Wait::Calls) => (
+        Reason::Waiting(WaitReason::Approval | WaitReason::Calls) => (
             "A wait for your approval",
             "has been held up",
             format!("{why}. `autobots team inbox` says how to answer."),
@@ -280,7 +290,7 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
     Notice {
         key: key(call, reason),
         at: Utc::now(),
-        topic: Topic::Stuck,
+        topic: NoticeTopic::Stuck,
         task: call.task.clone(),
         title: format!("{title} holds up the {}", call.role),
         text: format!(

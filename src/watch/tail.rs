@@ -1,21 +1,24 @@
 //! The stream-tail watcher: it passes on each role's activity as it happens.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::Watcher;
-use crate::activity::Activity;
-use crate::error::Result;
-use crate::follow::Follower;
+use autobots_core::error::Result;
+use autobots_host::activity::Activity;
+use autobots_host::follow::FileFollower;
 
-/// Its clones share their place in the stream, so a restarted one repeats nothing.
+/// The watcher that hands each new activity to a callback. Its clones share their place in the stream, so a
+/// restarted one repeats nothing.
 #[derive(Clone)]
-pub struct Tail {
-    stream: Arc<Mutex<Follower>>,
+pub struct TailWatcher {
+    stream: Arc<Mutex<FileFollower>>,
     show: Arc<dyn Fn(&Activity) + Send + Sync>,
 }
 
-impl Tail {
-    pub fn new(stream: Follower, show: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
+impl TailWatcher {
+    pub fn new(stream: FileFollower, show: impl Fn(&Activity) + Send + Sync + 'static) -> Self {
         Self {
             stream: Arc::new(Mutex::new(stream)),
             show: Arc::new(show),
@@ -23,10 +26,12 @@ impl Tail {
     }
 }
 
-impl Watcher for Tail {
+impl Watcher for TailWatcher {
     fn look(&mut self) -> Result<()> {
-        let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
-        stream.values().for_each(|activity| (self.show)(&activity));
+        let mut stream = self.stream.lock();
+        for activity in stream.values() {
+            (self.show)(&activity);
+        }
         Ok(())
     }
 }

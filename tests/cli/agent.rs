@@ -4,8 +4,8 @@ use nix::sys::signal::Signal;
 
 use crate::cast::*;
 use crate::dashboard::Terminal;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 fn saying(replies: Vec<Reply>) -> Cast {
     Cast::default().rule(move |seen| (!seen.offers("submit_scores")).then(|| nth(&replies, seen)))

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::{Call, Reply};
 use crate::world::*;
+use autobots_testkit::scripted::{Call, Reply};
 
 #[test]
 fn every_request_ends_with_the_standing_state_and_only_adds_to_the_last() {

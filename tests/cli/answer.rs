@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::cast::*;
 use crate::gates::ship;
-use crate::receiver::Receiver;
 use crate::world::*;
+use autobots_testkit::receiver::Receiver;
 
 const TAX: (&str, &str) = ("tax.py", "RATE = 20\n");
 pub const WRONG_TAX: (&str, &str) = ("tax.py", "RATE = 0\n");

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const PACKING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/packing");
 const WISH: &str = "Show how many things are left to pack";

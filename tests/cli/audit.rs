@@ -129,15 +129,15 @@ fn an_honest_history_is_intact_in_any_clone_and_every_edit_breaks_it() {
             .says(finding);
     }
 
-    // The first release wrote the same trails, and none of these trailers.
-    let older =
+    // Whoever takes every seal out has not made the history intact.
+    let unsealed =
         "git filter-branch -f --msg-filter \"grep -Ev '^Autobots-(Plan|Parent|Change|Seal)'\" HEAD";
-    let older = format!("FILTER_BRANCH_SQUELCH_WARNING=1 {older}");
-    audit_after(&world, &older)
+    let unsealed = format!("FILTER_BRANCH_SQUELCH_WARNING=1 {unsealed}");
+    audit_after(&world, &unsealed)
         .exits(0)
-        .says("Intact")
+        .says("Only partly shown")
         .says("It has no seal");
-    audit_after(&world, &format!("{older}; {slip}; {AMEND}")).exits(3);
+    audit_after(&world, &format!("{unsealed}; {slip}; {AMEND}")).exits(3);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/counter");
 const DEAD: &str = include_str!("../../examples/counter/changes/dead-button.patch");
@@ -95,12 +95,13 @@ fn a_working_button_is_accepted_even_by_a_model_that_takes_no_images() {
     let world = counter(1);
     let sighted = trying_reset(WORKING);
     world.cast(Cast::default().rule(move |seen| {
-        Some(match seen.images.is_empty() {
-            true => sighted.play(seen),
-            false => Reply {
+        Some(if seen.images.is_empty() {
+            sighted.play(seen)
+        } else {
+            Reply {
                 status: 500,
                 ..Reply::text("image input is not supported")
-            },
+            }
         })
     }));
     world.start().exits(0).says("without the screenshot");

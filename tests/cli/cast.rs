@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::scripted::{Reply, Seen};
 use crate::world::until;
+use autobots_testkit::scripted::{Reply, Seen};
 
 pub const GENERATOR: &str = "complete_task";
 pub const EVALUATOR: &str = "submit_verdict";

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::cast::*;
 use crate::world::*;
 
-fn generating(world: &World, first: Vec<crate::scripted::Reply>) {
+fn generating(world: &World, first: Vec<autobots_testkit::scripted::Reply>) {
     world.cast(Cast::default().part(GENERATOR, "1", 1, after(first, "1")));
 }
 

@@ -6,8 +6,8 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 const DIGEST: &str = "Decided: cents, never floats.";
 

@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 #[test]
 fn a_command_sees_no_key_no_home_no_journal_and_no_host_port() {

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::podman::Podman;
 use crate::proxy::internet::{Internet, Page};
 use crate::world::*;
+use autobots_testkit::podman::Podman;
 
 const IMAGE: &str = "localhost/clean:1";
 const SETTING: &str = "[verify]\nimage = 'localhost/clean:1'\n";

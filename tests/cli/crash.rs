@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::dice::Dice;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::fuzzing::Dice;
+use autobots_testkit::scripted::Reply;
 use checker::{headings, violations};
 use killer::{Aim, POINTS, life};
 

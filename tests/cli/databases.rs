@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const COMPOSE: &str = r#"
 x-login: &login

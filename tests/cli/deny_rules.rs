@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const SETTINGS: &str = ".claude/settings.json";
 /// Every way to a file's content that a command in a repo has.

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const THREE_TASKS: &str = "- [ ] One\n- [ ] Two\n- [ ] Three\n";
 

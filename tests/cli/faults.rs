@@ -1,4 +1,4 @@
-//! The kinds of fault in `docs/faults.md` that no other story covers.
+//! The kinds of fault in `docs/testing.md` that no other story covers.
 
 mod claims;
 mod commands;
@@ -10,7 +10,7 @@ use std::path::Path;
 #[test]
 fn each_kind_in_the_manual_names_tests_that_run_through_the_binary() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let manual = std::fs::read_to_string(root.join("docs/faults.md")).unwrap();
+    let manual = std::fs::read_to_string(root.join("docs/testing.md")).unwrap();
     let listing = std::process::Command::new(std::env::current_exe().unwrap())
         .arg("--list")
         .output();

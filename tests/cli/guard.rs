@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::cast::{Cast, GENERATOR, GUARD, bash, blocking, no_credit, scores, write};
-use crate::scripted::{Reply, Seen};
 use crate::world::{ONE_TASK, World, has, lacks};
+use autobots_testkit::scripted::{Reply, Seen};
 
 fn scored(world: &World) -> Vec<Seen> {
     world

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 /// The Generator asks about task 1 until it has been told the currency.
 fn asking() -> Cast {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use crate::cast::*;
 use crate::dashboard::Terminal;
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 pub fn independent(tasks: usize) -> String {
     let task = |number| format!("- [ ] Double with m{number} (depends on: none)\n");
@@ -29,7 +29,7 @@ fn start(world: &World, jobs: &str) -> Running {
 }
 
 /// Answers none of a role's requests of that turn until `tasks` tasks have made one, which one job could never do.
-fn meeting(cast: Cast, role: &'static str, turn: usize, tasks: usize) -> Cast {
+pub fn meeting(cast: Cast, role: &'static str, turn: usize, tasks: usize) -> Cast {
     let arrived = Mutex::new(BTreeSet::new());
     cast.rule(move |seen| {
         if seen.offers(role) && seen.turn == turn {
@@ -103,9 +103,10 @@ fn a_conflict_goes_back_to_the_generator_as_a_finding_and_costs_no_round() {
     world.commit(&[("NAMES.md", "none\n")]);
     world.cast(racing(&world).rule(|seen| {
         let (task, is_first) = (task_of(seen), seen.standing("open findings") == "none");
-        let name = match is_first {
-            true => bash(&format!("echo m{task} > NAMES.md")),
-            false => bash(&format!("echo m{task} >> NAMES.md")),
+        let name = if is_first {
+            bash(&format!("echo m{task} > NAMES.md"))
+        } else {
+            bash(&format!("echo m{task} >> NAMES.md"))
         };
         let replies = [vec![name], building(&task, &fixed_all(seen))].concat();
         seen.offers(GENERATOR).then(|| nth(&replies, seen))

@@ -1,4 +1,4 @@
-//! Inputs past their limits, as `docs/growth.md` lists them, under a cap on memory and processor time.
+//! Inputs past their limits, as `docs/limits.md` lists them, under a cap on memory and processor time.
 
 use std::fmt::Write;
 
@@ -6,9 +6,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::tool_hooks::hook;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const START: &str = "team start --plan plan.md --no-wait";
 const DEEP: usize = 100_000;

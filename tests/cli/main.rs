@@ -5,13 +5,6 @@ mod cast;
 mod databases;
 mod deny_rules;
 mod desktop;
-#[path = "../../src/fuzzing/dice.rs"]
-mod dice;
-#[path = "../../src/sandbox/tests/podman.rs"]
-mod podman;
-mod receiver;
-#[path = "../../src/scripted/mod.rs"]
-mod scripted;
 mod world;
 
 mod agent;
@@ -29,6 +22,7 @@ mod context;
 mod control;
 mod cost;
 mod crash;
+mod crates;
 mod dashboard;
 mod earlier;
 mod engines;
@@ -72,6 +66,7 @@ mod secrets;
 mod setting_up;
 mod sizes;
 mod skills;
+mod snapshots;
 mod soak;
 mod spending;
 mod stored;

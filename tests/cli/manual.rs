@@ -33,43 +33,25 @@ fn read(path: &str) -> String {
 }
 
 #[test]
-fn imports_point_down_the_code_map() {
-    let rows = found(r"(?m)^\| (`[^|]*)", &read("docs/architecture.md"));
-    let map = found(r"`(\w+)(?:/|\.rs)`", &rows.concat());
+fn the_code_map_names_each_module_of_the_root() {
+    let map = found(
+        r"(?m)^\| (`\w+(?:/|\.rs)`[^|]*)",
+        &read("docs/architecture.md"),
+    );
+    let map = found(r"`(\w+)", &map.concat());
     let modules = found(r"(?m)^mod (\w+);", &read("src/lib.rs"));
     assert_eq!(BTreeSet::from_iter(&map), BTreeSet::from_iter(&modules));
+}
 
-    let place = |name: &str| map.iter().position(|module| module == name);
-    let (mut imports, mut upward) = (0, Vec::new());
-    for (path, code) in files("src", "rs") {
-        let inside = path.strip_prefix(root().join("src")).unwrap();
-        if inside
-            .iter()
-            .any(|part| part == "tests" || part == "tests.rs")
-        {
-            continue;
-        }
-        let own = place(
-            Path::new(inside.iter().next().unwrap())
-                .file_stem()
-                .unwrap()
-                .to_str()
-                .unwrap(),
-        );
-        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let grouped = found(
-            r"(?:^|[{,]\s*)(\w+)",
-            &found(r"use crate::\{([^;]*);", code).join(","),
-        );
-        for used in [found(r"\bcrate::(\w+)", code), grouped].concat() {
-            imports += 1;
-            if place(&used).is_some() && place(&used) < own {
-                upward.push(format!("{} uses {used}", inside.display()));
-            }
-        }
-    }
-    assert!(imports > 500);
-    assert_eq!(upward, [""; 0]);
+#[test]
+fn the_manual_stays_short() {
+    let pages = files("docs", "md");
+    let words = pages
+        .iter()
+        .map(|(_, text)| text.split_whitespace().count());
+    let words: usize = words.sum();
+    assert!((10..=25).contains(&pages.len()), "{} pages", pages.len());
+    assert!(words <= 28_000, "{words} words");
 }
 
 #[test]
@@ -107,20 +89,4 @@ fn every_link_in_the_manual_leads_somewhere_and_every_page_is_listed() {
         }
     }
     assert_eq!(broken, [""; 0]);
-}
-
-#[test]
-fn every_command_is_in_the_manual() {
-    let (world, manual) = (World::empty(), read("docs/commands.md"));
-    for group in [&[][..], &["team"], &["trail"], &["plan"]] {
-        let help = world.run(&[group, &["--help"]].concat()).exits(0).out;
-        let commands = found(r"(?m)^  ([a-z]+) ", &help);
-        assert!(commands.len() > 1, "{help}");
-        for command in commands.iter().filter(|command| *command != "help") {
-            has(
-                &manual,
-                &format!("`{}", [group, &[command]].concat().join(" ")),
-            );
-        }
-    }
 }

@@ -7,8 +7,8 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const EVERYTHING: &str = "mcp-server-everything";
 const ODD: &str = include_str!("mcp/odd.js");
@@ -279,7 +279,7 @@ fn a_server_is_not_restarted_from_a_changed_file_and_none_outlives_a_kill() {
     world.settings =
         "[mcp.one]\ncommand = ['node', 'odd.js']\n[mcp.two]\ncommand = ['node', 'odd.js']".into();
     let (hold, script) = (Hold::default(), world.repo.join("odd.js"));
-    let change = move |seen: &crate::scripted::Seen| {
+    let change = move |seen: &autobots_testkit::scripted::Seen| {
         if seen.turn == 1 {
             put(&script, &format!("{ODD}\n// changed"));
         }

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::desktop::Desktop;
-use crate::receiver::{Receiver, SECRET};
 use crate::world::{ONE_TASK, Ran, World, has, lacks, put, until};
+use autobots_testkit::receiver::{Receiver, SECRET};
 
 /// A project's name is in every notice, so this one stands for anyone's words.
 const PROJECT: &str = "<!channel> *語* & $(touch ran)";

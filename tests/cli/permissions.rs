@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::cast::{Cast, EVALUATOR, GENERATOR, PROBER, bash, blocking, write};
 use crate::dashboard::Terminal;
-use crate::scripted::Reply;
 use crate::world::{KEY, ONE_TASK, World, has, lacks, until};
+use autobots_testkit::scripted::Reply;
 
 fn world(settings: &str, calls: &[Reply]) -> World {
     let mut world = World::with_plan(ONE_TASK);

@@ -4,8 +4,8 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const V1: &str = "plan-v1";
 

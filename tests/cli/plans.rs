@@ -5,8 +5,8 @@ mod editing;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 fn utf16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()

@@ -433,7 +433,7 @@ fn a_base_that_has_moved_on_is_compared_from_where_the_branches_parted() {
 }
 
 /// A function, and a test that cannot tell what it returns.
-fn hollow(more: &Value) -> Vec<crate::scripted::Reply> {
+fn hollow(more: &Value) -> Vec<autobots_testkit::scripted::Reply> {
     vec![
         feature("1"),
         bash("sed -i 's/assertEqual(double(21), 42)/assertTrue(double(21))/' test_m1.py"),

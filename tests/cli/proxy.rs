@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::permissions::online;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 use internet::{Internet, PROXY_PASSWORD, Page};
 
 const TOKEN: &str = "dummy-registry-token";

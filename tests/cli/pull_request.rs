@@ -74,7 +74,7 @@ fn on_gitea_a_draft_becomes_ready_keeps_a_persons_edits_and_is_merged_without_si
         feature("1"),
         complete(&check_of("1"), &json!({"summary": words})),
     ];
-    let stuck = crate::scripted::Reply::call(
+    let stuck = autobots_testkit::scripted::Reply::call(
         "report_blocked",
         json!({"reason": words, "question": words}),
     );

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::permissions::{fetching, online};
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 /// Turns `echo swap` into a command that the rules deny, and notes each event.
 const SWAP: &str = r#"#!/bin/sh

@@ -111,7 +111,8 @@ fn a_replan_during_a_run_waits_for_the_task_boundary_and_then_holds_the_old_plan
 #[test]
 fn days_later_the_planners_wake_with_what_they_knew_and_the_old_version_stays_as_it_was() {
     let world = World::with_plan(ONE_TASK);
-    let note = crate::scripted::Reply::call("note", json!({"text": "Modules are named mN."}));
+    let note =
+        autobots_testkit::scripted::Reply::call("note", json!({"text": "Modules are named mN."}));
     let cast = Cast::default()
         .part(PLANNER, "plan-v1", 1, vec![note, plan(&["1"], &json!({}))])
         .part(CRITIC, "plan-v1", 1, vec![critique(&["Mind the zero."])])
@@ -169,7 +170,7 @@ fn a_replan_that_comes_during_the_final_check_is_taken_up_by_the_same_run() {
             GENERATOR,
             "2",
             0,
-            vec![crate::scripted::Reply::call(
+            vec![autobots_testkit::scripted::Reply::call(
                 "propose_skip",
                 json!({"reason": "Done already."}),
             )],

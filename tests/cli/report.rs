@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const LOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/report/look.mjs");
 const ATTACK: &str = "<script>window.ran=true</script><img src=beacon.png onerror='window.ran=true'><a href=elsewhere>x</a>";

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use crate::cast::*;
 use crate::world::*;
 
-fn counting() -> Vec<crate::scripted::Reply> {
+fn counting() -> Vec<autobots_testkit::scripted::Reply> {
     after(
         vec![
             bash("echo one >> log.txt"),

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 #[test]
 fn each_task_becomes_one_commit_with_its_trail_in_every_wire_format() {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::dashboard::Terminal;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const SECRET: &str = "dummy7f3a91c2e5";
 
@@ -141,9 +141,10 @@ fn a_secret_lets_a_waiting_team_go_on_and_only_its_commands_have_it() {
     ];
     world.cast(Cast::default().rule(move |seen| {
         seen.offers(GENERATOR).then(|| {
-            match seen.system.contains("variables: OTHER_KEY, PAY_KEY.") {
-                true => nth(&turns, seen),
-                false => asking("Please run `autobots team secret PAY_KEY`."),
+            if seen.system.contains("variables: OTHER_KEY, PAY_KEY.") {
+                nth(&turns, seen)
+            } else {
+                asking("Please run `autobots team secret PAY_KEY`.")
             }
         })
     }));

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::cast::*;
 use crate::gates::ship;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const SET_UP: &str = "submit_setup";
 const SUITE: &str = "import os, unittest

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 /// Of version 2.1.358, in bytes, as `benches/peers/run.py --only requests` prints it.
 const CLAUDE_CODES_FIRST_REQUEST: usize = 51_600;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 fn card(name: &str, description: &str) -> String {
     format!("---\nname: {name}\ndescription: {description}\n---\nSteps of {name}\n")

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 /// Every request counts a million tokens, which cost the Generator $2 and the Evaluator $1.
 fn costly(plan: &str, limits: &str) -> World {

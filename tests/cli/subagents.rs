@@ -4,8 +4,8 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::{Reply, Seen};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Seen};
 
 fn start(kind: &str, brief: &str) -> Reply {
     Reply::call("subagent", json!({"kind": kind, "brief": brief}))

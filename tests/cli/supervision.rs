@@ -4,6 +4,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::cast::*;
+use crate::jobs::{independent, meeting};
 use crate::world::*;
 
 fn failing(point: &str) -> World {
@@ -14,8 +15,8 @@ fn failing(point: &str) -> World {
 
 #[test]
 fn an_actor_that_panics_is_restarted_with_back_off_and_given_its_work_again() {
-    for role in ["Generator", "Evaluator", "Verifier", "Lead"] {
-        let world = failing(&format!("{}:2", role.to_lowercase()));
+    for (role, point) in [("Generator", "role-actor:2"), ("Lead", "lead:2")] {
+        let world = failing(point);
         world
             .start()
             .exits(0)
@@ -26,6 +27,57 @@ fn an_actor_that_panics_is_restarted_with_back_off_and_given_its_work_again() {
             (vec!["accepted after 1".into()], vec!["1".into()])
         );
     }
+}
+
+#[test]
+fn a_panic_in_a_roles_work_is_reported_and_ends_no_other_tasks_work() {
+    for (role, tool) in [
+        ("Generator", Some(GENERATOR)),
+        ("Evaluator", Some(PROBER)),
+        ("Verifier", None),
+    ] {
+        let mut world = World::with_plan(&independent(2));
+        let point = format!("{}#2", role.to_lowercase());
+        world.env.push(("AUTOBOTS_FAILPOINT".into(), point));
+        // The task that comes first waits at the model until the other has panicked and begun again.
+        if let Some(tool) = tool {
+            world.cast(meeting(Cast::default(), tool, 0, 2));
+        }
+        let ran = world.start_with(&["--jobs", "2"]).exits(0);
+        let ran = ran.says(&format!("The {role} crashed on task"));
+        assert_eq!(ran.out.matches("was interrupted").count(), 1, "{}", ran.out);
+        assert_eq!(world.tasks(), ["accepted after 1"; 2]);
+        let openings = world.seen().into_iter();
+        let openings =
+            openings.filter(|seen| seen.turn == 0 && tool.is_some_and(|it| seen.offers(it)));
+        assert_eq!(openings.count(), if tool.is_some() { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn a_panic_in_planning_or_in_a_ruling_is_reported_and_the_work_goes_on() {
+    for (role, point) in [("Planner", "planner:1"), ("Plan-Critic", "critic:1")] {
+        let world = failing(point);
+        let crashed = format!("The {role} crashed on task plan-v1: planted fault");
+        world.wish(&["--yes"]).exits(0).says(&crashed);
+    }
+    let world = failing("ruling:1");
+    world.cast(dispute().part(LEAD, "1", 2, ruling("author")));
+    let ran = world.start().exits(0);
+    ran.says("The Lead crashed on task 1: planted fault")
+        .says("ruling on F1");
+}
+
+#[test]
+fn a_panic_in_the_final_check_ends_the_run_and_a_resume_checks_again() {
+    let mut world = failing("final-check:1");
+    let ran = world.start().exits(1);
+    ran.says("the Verifier crashed: planted fault")
+        .says("team resume");
+    assert_eq!(world.status()["final_check"], "due");
+    world.env.clear();
+    world.resume().exits(0);
+    assert_eq!(world.status()["final_check"], "passed");
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 /// Written as for Claude Code. A word in the call says what it answers.
 const POLICY: &str = r#"#!/usr/bin/env python3

@@ -6,8 +6,8 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const PYTHON_TEST: &str = "import six\n\n\ndef test_it():\n    assert six.PY3\n";
 

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 #[test]
 fn a_models_text_cannot_pass_for_an_entry_or_steer_the_terminal() {

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::desktop::Desktop;
-use crate::receiver::Receiver;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::receiver::Receiver;
+use autobots_testkit::scripted::Reply;
 
 const START: [&str; 6] = ["team", "start", "--plan", "plan.md", "--no-wait", "--json"];
 const RESUME: [&str; 4] = ["team", "resume", "--no-wait", "--json"];

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 /// Gives its host and port, and the head of each request that it gets.
 fn site(elsewhere: String) -> (String, Arc<Mutex<Vec<String>>>) {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::cast::{Cast, is};
-use crate::scripted::{Seen, Server};
+use autobots_testkit::scripted::{Seen, Server};
 
 pub const ONE_TASK: &str = "# Numbers\n\n- [ ] Double a number\n";
 pub const TWO_TASKS: &str = "# Numbers\n\n- [ ] Double a number\n- [ ] Double another\n";

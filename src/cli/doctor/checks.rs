@@ -1,29 +1,29 @@
 //! The part of `doctor` that sets the project up in a fresh clone and runs its checks.
 
 use crate::cli::Session;
-use crate::error::{Error, Result};
-use crate::sandbox::Launcher;
-use crate::team::Launch;
-use crate::text::listed;
+use crate::run::RunOptions;
+use autobots_core::error::{Error, Result};
+use autobots_core::text::listed;
+use autobots_sandbox::SandboxLauncher;
 
-/// With `repairs`, checks that cannot run go to the set-up assignment.
+/// Gives the lines that say how the checks stand. With `repairs`, checks that cannot run go to the set-up assignment.
 pub async fn run(
     session: &Session,
-    launch: &Launch,
-    launcher: Launcher,
+    run_options: &RunOptions,
+    launcher: SandboxLauncher,
     repairs: bool,
 ) -> Result<Vec<String>> {
-    let Some(head) = launch.repo.head().await else {
+    let Some(head) = run_options.repo.head().await else {
         return Ok(vec!["There is no commit yet, so nothing was run.".into()]);
     };
     session.console.aside(&format!(
         "Setting up commit {} in a fresh clone, and running its checks. This can take a few minutes.",
         head.short()
     ));
-    let examined = launch.examine(launcher, &head).await?;
+    let examined = run_options.examine(launcher, &head).await?;
     let mut baseline = examined.baseline;
-    if repairs && !baseline.unready.is_empty() {
-        baseline = Box::pin(launch.repair(&head, baseline)).await?;
+    if repairs && !baseline.not_ready.is_empty() {
+        baseline = Box::pin(run_options.repair(&head, baseline)).await?;
     }
     let lines = baseline.describe().into_iter();
     let mut lines: Vec<String> = lines
@@ -35,7 +35,7 @@ pub async fn run(
             listed(&examined.env_files)
         ));
     }
-    if baseline.unready.is_empty() {
+    if baseline.not_ready.is_empty() {
         return Ok(lines);
     }
     if !baseline.wanted_hosts.is_empty() {

@@ -1,4 +1,4 @@
-//! `autobots doctor`. It spends no tokens, unless it is asked to repair.
+//! `autobots doctor`: says what this machine or repo lacks. It spends no tokens, unless it is asked to repair.
 
 mod checks;
 
@@ -11,19 +11,21 @@ use serde_json::json;
 use super::aside::Aside;
 use super::new_project::NewProject;
 use super::{Exit, Session};
-use crate::agent::Prompts;
-use crate::config::{self, BackendChoice, Folders, Notify, Settings};
-use crate::error::{Error, Result};
-use crate::guard::Policy;
-use crate::hooks::Hooks;
-use crate::model::Models;
-use crate::notice::{self, Origin};
-use crate::project::Project;
-use crate::repo::Repo;
-use crate::sandbox::Launcher;
-use crate::team::{Launch, check_repo};
-use crate::text::listed;
-use crate::verify::{Cache, Dispatch};
+use crate::run::RunOptions;
+use crate::run::preflight::check_repo;
+use crate::team::roles::prompts::Prompts;
+use crate::watch::notice;
+use crate::watch::notice::NoticeOrigin;
+use autobots_agent::guard::PermissionPolicy;
+use autobots_agent::hooks::UserHooks;
+use autobots_config::{BackendChoice, NotifySettings, Settings, UserFolders};
+use autobots_core::error::{Error, Result};
+use autobots_core::packages::Project;
+use autobots_core::text::listed;
+use autobots_git::Repo;
+use autobots_model::Models;
+use autobots_sandbox::SandboxLauncher;
+use autobots_verify::CloneCache;
 
 #[derive(Args)]
 pub struct Options {
@@ -61,13 +63,13 @@ fn row(name: &'static str, result: Result<Vec<String>>) -> Row {
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
-    let folders = Folders::find()?;
+    let folders = UserFolders::find()?;
     let repo = session.repo_or_planned().await;
     let settings = session
         .settings(&folders, repo.as_ref().ok(), session.config.as_deref())
         .await?;
     if options.notify {
-        let origin = Origin::new(
+        let origin = NoticeOrigin::new(
             repo.as_ref().map_or(&session.dir, |repo| &repo.root),
             "doctor",
         );
@@ -82,7 +84,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             ],
         ));
     }
-    let launcher = Launcher::probe(&settings.sandbox, &folders).await;
+    let launcher = SandboxLauncher::probe(&settings.sandbox, &folders).await;
     let launcher = launcher.map(|launcher| launcher.limited(&settings.limits));
     let new = NewProject::find(session, None).await;
     let is_untried = matches!(&new, Ok(Some(project)) if project.files.holds_work);
@@ -96,10 +98,12 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         ),
         row("models", models(&settings).await),
     ];
-    let programs = crate::model::installed::describe(&settings).await;
+    let programs = autobots_model::installed::describe(&settings).await;
     rows.extend((!programs.is_empty()).then(|| row("engines", Ok(programs))));
     if let (Some(name), Ok(launcher)) = (&settings.verify.image, &launcher) {
-        let project = repo.as_ref().map(|repo| Project::detect(&repo.root));
+        let project = repo
+            .as_ref()
+            .map(|repo| autobots_workspace::detect_project(&repo.root));
         let project = project.unwrap_or_default();
         rows.push(row(
             "image",
@@ -110,20 +114,25 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         rows.push(row("project", Ok(project(repo, &settings))));
     }
     if let Ok(repo) = &repo
-        && let Some(dispatch) = Dispatch::of(repo, &settings, &Cache::for_team(&folders, repo))
+        && let cache = CloneCache::for_team(&folders, repo)
+        && let Some(executor) =
+            crate::run::executor::remote_executor(repo, &settings, &cache).transpose()
     {
-        rows.push(row("workers", dispatch.examine().await));
+        rows.push(row("workers", async { executor?.examine().await }.await));
     }
     let checkout = repo.as_ref().map_or(&session.dir, |repo| &repo.root);
-    rows.extend(crate::mcp::describe(&settings, &folders, checkout).map(|found| row("mcp", found)));
+    rows.extend(
+        autobots_agent::mcp::describe(&settings, &folders, checkout).map(|found| row("mcp", found)),
+    );
     if let Ok(repo) = &repo
         && !(settings.hooks.is_empty() && settings.plugins.is_empty())
     {
-        let hooks = Hooks::gather(&settings, &folders, &repo.root, &[]);
+        let hooks = UserHooks::gather(&settings, &folders, &repo.root, &[]);
         rows.push(row("hooks", hooks.map(|hooks| hooks.describe())));
     }
     if let Ok(repo) = &repo {
-        let notices = Policy::new(&settings, &repo.anchors(&folders)).map(|rules| rules.notices);
+        let notices =
+            PermissionPolicy::new(&settings, &repo.anchors(&folders)).map(|rules| rules.notices);
         if !notices.as_ref().is_ok_and(Vec::is_empty) {
             rows.push(row("rules", notices));
         }
@@ -132,7 +141,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         .iter()
         .all(|row| row.ok || !["repo", "sandbox", "image", "workers"].contains(&row.name));
     if let (Ok(repo), Ok(launcher), true) = (&repo, launcher, is_safe_to_run) {
-        let launch = Launch {
+        let run_options = RunOptions {
+            models: None,
             repo: repo.clone(),
             folders: folders.clone(),
             settings: settings.clone(),
@@ -142,15 +152,16 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             waits: false,
             yes: false,
             plan_only: false,
-            audience: Arc::new(Aside(session.console.clone())),
+            reporter: Arc::new(Aside(session.console.clone())),
         };
-        let ran = checks::run(session, &launch, launcher, options.repair);
+        let ran = checks::run(session, &run_options, launcher, options.repair);
         rows.push(row("checks", Box::pin(ran).await));
     }
     rows.push(row("notify", sinks(&settings.notify)));
-    let state = match is_untried {
-        true => "Ready to start. With no commit yet, none of the project's checks has been run.",
-        false => "All set.",
+    let state = if is_untried {
+        "Ready to start. With no commit yet, none of the project's checks has been run."
+    } else {
+        "All set."
     };
     Ok(report(
         session,
@@ -175,7 +186,7 @@ fn report(session: &Session, rows: &[Row], bad: &str, [if_ok, if_not]: [&str; 2]
     if ok { Exit::Done } else { Exit::Unfit }
 }
 
-fn sinks(settings: &Notify) -> Result<Vec<String>> {
+fn sinks(settings: &NotifySettings) -> Result<Vec<String>> {
     notice::check(settings)?;
     let sinks = notice::describe(settings).into_iter();
     Ok(sinks
@@ -183,7 +194,11 @@ fn sinks(settings: &Notify) -> Result<Vec<String>> {
         .collect())
 }
 
-async fn try_sinks(session: &Session, settings: &Notify, origin: &Origin) -> Vec<Row> {
+async fn try_sinks(
+    session: &Session,
+    settings: &NotifySettings,
+    origin: &NoticeOrigin,
+) -> Vec<Row> {
     let tried = notice::try_each(settings, origin, session.console.redactor()).await;
     let rows = notice::describe(settings).into_iter().map(|(name, state)| {
         let result = match tried.iter().find(|(other, _)| *other == name) {
@@ -211,7 +226,11 @@ async fn check(repo: Result<Repo>, new: Result<Option<NewProject>>) -> Result<Ve
     Ok(lines)
 }
 
-fn sandbox(launcher: &Launcher, settings: &Settings, folders: &Folders) -> Result<Vec<String>> {
+fn sandbox(
+    launcher: &SandboxLauncher,
+    settings: &Settings,
+    folders: &UserFolders,
+) -> Result<Vec<String>> {
     let backend = launcher.backend();
     let lines: Vec<String> = [backend.to_string()]
         .into_iter()
@@ -219,7 +238,7 @@ fn sandbox(launcher: &Launcher, settings: &Settings, folders: &Folders) -> Resul
         .collect();
     if lines.len() > 1
         && settings.sandbox.backend == BackendChoice::Auto
-        && !config::has_consent(folders, &backend.consent())
+        && !autobots_config::has_consent(folders, &backend.consent())
     {
         return Err(Error::environment(format!(
             "only a weaker sandbox works here: {}",
@@ -234,11 +253,13 @@ async fn image(
     name: &str,
     project: &Project,
     settings: &Settings,
-    launcher: &Launcher,
+    launcher: &SandboxLauncher,
 ) -> Result<Vec<String>> {
     let launcher = launcher.in_image(name).await?;
     if settings.verify.setup.is_none()
-        && let Some(program) = launcher.first_missing(project.programs()).await?
+        && let Some(program) = launcher
+            .first_missing(autobots_workspace::needed_programs(project))
+            .await?
     {
         return Err(Error::environment(format!(
             "this project needs `{program}`, and the image {name} has none"
@@ -258,9 +279,9 @@ async fn models(settings: &Settings) -> Result<Vec<String>> {
 }
 
 fn project(repo: &Repo, settings: &Settings) -> Vec<String> {
-    let project = Project::detect(&repo.root);
+    let project = autobots_workspace::detect_project(&repo.root);
     let mut lines = project.describe();
-    let gates = project.gates(&settings.verify).into_iter();
+    let gates = autobots_workspace::gate_commands(&project, &settings.verify).into_iter();
     lines.extend(gates.map(|gate| format!("gate: `{}`", gate.command)));
     if lines.is_empty() {
         lines.push("No package was found, so only each task's own check will run. Set `verify.check` to add a gate.".into());

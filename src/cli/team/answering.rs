@@ -6,29 +6,31 @@ use std::time::Duration;
 use futures::FutureExt;
 use nix::libc;
 
-use crate::inbox::{self, Item, Kind};
-use crate::journal::{Reader, Store};
-use crate::team::{self, Answer, Order};
-use crate::text::headline;
+use crate::run::human_commands::{HumanAnswer, HumanCommand};
 use crate::ui::{Console, Keyboard};
+use autobots_core::text::headline;
+use autobots_journal::inbox;
+use autobots_journal::inbox::{InboxItem, InboxItemKind};
+use autobots_journal::{JournalReader, RunStore};
 
 const POLL: Duration = Duration::from_millis(200);
 
-pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
+pub async fn at_terminal(store: &RunStore, console: &Console) -> Infallible {
     let mut reader = loop {
         tokio::time::sleep(POLL).await;
-        if team::is_under_way(store).await
+        if crate::run::control::is_under_way(store).await
             && let Some(Ok(reader)) = store
                 .current()
-                .map(|folder| Reader::open(&folder.journal()))
+                .map(|folder| JournalReader::open(&folder.journal()))
         {
             break reader;
         }
     };
-    let (mut open, mut asked, mut keyboard) =
-        (first_open(&reader), None::<Item>, Keyboard::default());
+    let mut open = first_open(&reader);
+    let mut asked = None::<InboxItem>;
+    let mut keyboard = Keyboard::default();
     loop {
-        // The watcher's notice comes first, and the prompt under it.
+        // The prompt is held back for one poll, so that it appears under the inbox watcher's notice of the question.
         let was_open = open.clone();
         tokio::time::sleep(POLL).await;
         if reader.catch_up().unwrap_or(false) {
@@ -37,7 +39,9 @@ pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
         if open == was_open && open != asked && is_in_foreground() {
             asked.clone_from(&open);
             keyboard.forget();
-            asked.iter().for_each(|item| console.aside(&prompt(item)));
+            for item in asked.iter() {
+                console.aside(&prompt(item));
+            }
         }
         let Some(Some(typed)) = asked.is_some().then(|| keyboard.line().now_or_never()) else {
             continue;
@@ -53,9 +57,9 @@ pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
                 let Some(answer) = answer(item.kind, line) else {
                     continue;
                 };
-                if let Err(error) = team::deliver(
+                if let Err(error) = crate::run::control::deliver(
                     store,
-                    Order::Answer {
+                    HumanCommand::Answer {
                         id: item.id,
                         answer,
                     },
@@ -69,16 +73,18 @@ pub async fn at_terminal(store: &Store, console: &Console) -> Infallible {
     }
 }
 
-fn first_open(reader: &Reader) -> Option<Item> {
-    inbox::questions(&reader.history).find(|item| item.kind != Kind::Failure)
+fn first_open(reader: &JournalReader) -> Option<InboxItem> {
+    inbox::questions(&reader.history).find(|item| item.kind != InboxItemKind::Failure)
 }
 
-pub fn prompt(item: &Item) -> String {
+pub fn prompt(item: &InboxItem) -> String {
     let how = match item.kind {
-        Kind::Question => "Type a number, your own words, or: you decide",
-        Kind::Plan => "Type yes to build it, no to turn it down, or what is wrong with it",
-        Kind::Permission => "Type yes to allow it once, always to allow it for the run, or no",
-        Kind::Approval => "Type yes to go on, or no to stop",
+        InboxItemKind::Question => "Type a number, your own words, or: you decide",
+        InboxItemKind::Plan => "Type yes to build it, no to turn it down, or what is wrong with it",
+        InboxItemKind::Permission => {
+            "Type yes to allow it once, always to allow it for the run, or no"
+        }
+        InboxItemKind::Approval => "Type yes to go on, or no to stop",
         _ if item.text.contains("team secret") => {
             "Give a key or password with `autobots team secret`, in another terminal. Type any other answer here"
         }
@@ -90,20 +96,25 @@ pub fn prompt(item: &Item) -> String {
     )
 }
 
-/// Only a plain yes approves.
-pub fn answer(kind: Kind, line: String) -> Option<Answer> {
+/// Reads a typed line as an answer to an item of this `kind`. Only a plain yes approves. `None` if the item takes a yes
+/// or a no, and the line is neither.
+pub fn answer(kind: InboxItemKind, line: String) -> Option<HumanAnswer> {
     match (kind, line.to_lowercase().trim_end_matches(['.', '!'])) {
-        (Kind::Plan | Kind::Approval | Kind::Permission, "y" | "yes" | "approve") => {
-            Some(Answer::Approve)
-        }
-        (Kind::Plan | Kind::Approval | Kind::Permission, "n" | "no" | "deny") => Some(Answer::Deny),
-        (Kind::Permission, "always") => Some(Answer::ApproveForRun),
-        (Kind::Approval | Kind::Permission, _) => None,
-        _ => Some(Answer::Reply(line)),
+        (
+            InboxItemKind::Plan | InboxItemKind::Approval | InboxItemKind::Permission,
+            "y" | "yes" | "approve",
+        ) => Some(HumanAnswer::Approve),
+        (
+            InboxItemKind::Plan | InboxItemKind::Approval | InboxItemKind::Permission,
+            "n" | "no" | "deny",
+        ) => Some(HumanAnswer::Deny),
+        (InboxItemKind::Permission, "always") => Some(HumanAnswer::ApproveForRun),
+        (InboxItemKind::Approval | InboxItemKind::Permission, _) => None,
+        _ => Some(HumanAnswer::Reply(line)),
     }
 }
 
-/// A job in the background that reads its terminal is stopped, and the team with it.
+/// Whether this process may read its terminal. A background job that does so is stopped, and the team with it.
 fn is_in_foreground() -> bool {
     // SAFETY: both only read the state of this process.
     unsafe { libc::tcgetpgrp(0) == libc::getpgrp() }

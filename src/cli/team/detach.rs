@@ -8,35 +8,38 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use crate::ui::EventKind;
 use chrono::Utc;
 
 use crate::cli::{Exit, Session};
-use crate::error::{Context, Result};
-use crate::follow::Follower;
-use crate::team;
+use autobots_core::error::{ErrorContext, Result};
+use autobots_host::follow::FileFollower;
 
-/// `input` is what this process has already read from its standard input, if the command asks for that.
-/// `flags` stand for what the user has already been asked.
+/// Starts the command again in the background, and relays its output until the team is under way. `input` is what this
+/// process has already read from standard input, and `flags` stand for the answers that the user has already given.
 pub async fn run(session: &Session, input: &str, flags: &[&str]) -> Result<Exit> {
-    let (store, console) = (session.store().await?, &session.console);
-    // The output of a live team must not be overwritten.
+    let store = session.store().await?;
+    let console = &session.console;
+    // Taking the lock fails if a team is live here, whose output files must not be overwritten.
     drop(store.lock()?);
-    let (out, err) = (
-        store.dir().join("detached.out"),
-        store.dir().join("detached.err"),
-    );
+    let out = store.dir().join("detached.out");
+    let err = store.dir().join("detached.err");
     let mut child =
         spawn(input, flags, &out, &err).or_could_not("start the team in the background")?;
     let starting =
         "The team is starting in the background. Closing this terminal will not stop it.";
-    console.event(Utc::now(), "info", None, starting);
-    let (mut printed, mut complained) =
-        (Follower::from_start(out.clone()), Follower::from_start(err));
+    console.event(Utc::now(), EventKind::Info, None, starting);
+    let mut printed = FileFollower::from_start(out.clone());
+    let mut complained = FileFollower::from_start(err);
     loop {
-        let is_under_way = team::is_under_way(&store).await;
+        let is_under_way = crate::run::control::is_under_way(&store).await;
         let ended = child.try_wait().or_could_not("follow the team")?;
-        lines(&mut printed).for_each(|line| console.relay(&line));
-        lines(&mut complained).for_each(|line| console.aside(line.trim_end()));
+        for line in lines(&mut printed) {
+            console.relay(&line);
+        }
+        for line in lines(&mut complained) {
+            console.aside(line.trim_end());
+        }
         match ended.map(|status| status.code()) {
             Some(Some(0)) => return Ok(Exit::Done),
             Some(Some(2)) => return Ok(Exit::BadInput),
@@ -51,7 +54,7 @@ pub async fn run(session: &Session, input: &str, flags: &[&str]) -> Result<Exit>
         child.id(),
         out.display()
     );
-    console.event(Utc::now(), "detached", None, &text);
+    console.event(Utc::now(), EventKind::Detached, None, &text);
     Ok(Exit::Done)
 }
 
@@ -73,7 +76,7 @@ fn spawn(input: &str, flags: &[&str], out: &Path, err: &Path) -> std::io::Result
     unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }.spawn()
 }
 
-fn lines(file: &mut Follower) -> impl Iterator<Item = String> {
+fn lines(file: &mut FileFollower) -> impl Iterator<Item = String> {
     let lines = file.lines().into_iter().flatten().flatten();
     lines.map(|line| String::from_utf8_lossy(&line).into_owned())
 }

@@ -1,36 +1,39 @@
-//! What `team try` and `team land` both need: the run's settings, a sandbox, and a clean end on Ctrl-C.
+//! What `team try`, `team land` and `team pr` all need: the run's settings, a sandbox, and a clean end on Ctrl-C.
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::cli::Session;
-use crate::config::Folders;
-use crate::error::{Context, Result};
-use crate::journal::Charter;
-use crate::repo::Repo;
-use crate::sandbox::Backend;
-use crate::team::consented_sandbox;
-use crate::text::Redactor;
-use crate::verify::{Cache, Verifier};
+use crate::run::preflight::consented_sandbox;
+use autobots_config::UserFolders;
+use autobots_core::error::{ErrorContext, Result};
+use autobots_core::text::Redactor;
+use autobots_git::Repo;
+use autobots_journal::RunSpec;
+use autobots_sandbox::SandboxBackend;
+use autobots_verify::{CloneCache, Verifier};
 
-pub struct Equipped {
+/// A Verifier with an earlier run's settings, for a command that runs that run's code with no team.
+pub struct EquippedRun {
     pub verifier: Verifier,
     pub redactor: Redactor,
     /// Whether the sandbox has a loopback of its own.
     pub is_private: bool,
-    _cache: Cache,
+    _cache: CloneCache,
 }
 
-impl Equipped {
-    /// Settings are read where the run read them, wherever the user now stands.
-    pub async fn for_run(session: &Session, charter: &Charter) -> Result<Self> {
+impl EquippedRun {
+    /// Reads the settings from the checkout where the run was started, wherever the user now stands.
+    pub async fn for_run(session: &Session, run_spec: &RunSpec) -> Result<Self> {
         crate::cli::session::log_to_terminal();
-        let repo = match charter.checkout.is_dir() {
-            true => Repo::discover(&charter.checkout).await?,
-            false => session.repo().await?,
+        let repo = if run_spec.checkout.is_dir() {
+            Repo::discover(&run_spec.checkout).await?
+        } else {
+            session.repo().await?
         };
         repo.check_filters().await?;
-        let (folders, console) = (Folders::find()?, &session.console);
-        let config = session.config.as_ref().or(charter.config.as_ref());
+        let folders = UserFolders::find()?;
+        let console = &session.console;
+        let config = session.config.as_ref().or(run_spec.config.as_ref());
         let settings = session
             .settings(&folders, Some(&repo), config.map(|path| path.as_path()))
             .await?;
@@ -42,19 +45,21 @@ impl Equipped {
                 backend.gaps().join(" ")
             ));
         }
-        let cache = Cache::beside_any_team(&folders, &repo)?;
-        let verifier = Verifier::new(&repo, &settings, &folders, launcher, &cache).await?;
-        verifier.workspaces.clones.work_on(&charter.branch);
+        let cache = CloneCache::beside_any_team(&folders, &repo)?;
+        let verifier =
+            crate::run::executor::new_verifier(&repo, &settings, &folders, launcher, &cache)
+                .await?;
+        verifier.workspaces.clones.work_on(&run_spec.branch);
         crate::cli::verify::tell_of_waits(&verifier, console);
         Ok(Self {
-            redactor: verifier.workspaces.workshop.redactor(),
+            redactor: verifier.workspaces.setup_context.redactor(),
             verifier,
-            is_private: backend == Backend::Bubblewrap && !settings.sandbox.network,
+            is_private: backend == SandboxBackend::Bubblewrap && !settings.sandbox.network,
             _cache: cache,
         })
     }
 
-    /// `None` if a signal ended the work. Either way its sandboxes and clones are gone.
+    /// Runs `work`, and gives `None` if a signal ends it first. Either way, its sandboxes and clones are then removed.
     pub async fn until<T>(
         &self,
         signals: Signals,
@@ -75,7 +80,7 @@ impl Equipped {
     }
 }
 
-/// Once it is made, these signals no longer end the process.
+/// Listeners for SIGINT, SIGTERM and SIGHUP. Once they exist, those signals no longer end the process.
 pub struct Signals([Signal; 3]);
 
 impl Signals {

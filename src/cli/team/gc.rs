@@ -4,9 +4,10 @@ use clap::Args;
 use serde_json::json;
 
 use crate::cli::{Exit, Session};
-use crate::config::Folders;
-use crate::error::Result;
-use crate::team::gc::{self, Fate, Leftover};
+use crate::run::clean_up;
+use crate::run::clean_up::{Leftover, LeftoverFate};
+use autobots_config::UserFolders;
+use autobots_core::error::Result;
 
 #[derive(Args)]
 pub struct Options {
@@ -16,19 +17,22 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, Options { dry_run }: Options) -> Result<Exit> {
-    let found = gc::collect(&session.repo().await?, &Folders::find()?, dry_run).await?;
+    let found = clean_up::collect(&session.repo().await?, &UserFolders::find()?, dry_run).await?;
     let value = json!({"dry_run": dry_run, "items": found});
     session.console.show(&value, || {
         let mut lines: Vec<_> = found.iter().map(|item| line(item, dry_run)).collect();
-        if found.iter().all(|item| item.fate == Fate::Kept) {
+        if found.iter().all(|item| item.fate == LeftoverFate::Kept) {
             lines.push("There is nothing to remove.".into());
         }
         lines.join("\n")
     });
-    Ok(match found.iter().any(|item| item.fate == Fate::Failed) {
-        true => Exit::Unfit,
-        false => Exit::Done,
-    })
+    Ok(
+        if found.iter().any(|item| item.fate == LeftoverFate::Failed) {
+            Exit::Unfit
+        } else {
+            Exit::Done
+        },
+    )
 }
 
 fn line(
@@ -41,10 +45,10 @@ fn line(
     dry_run: bool,
 ) -> String {
     let verb = match fate {
-        Fate::Removed if dry_run => "Would remove",
-        Fate::Removed => "Removed",
-        Fate::Kept => "Kept",
-        Fate::Failed => "Could not remove",
+        LeftoverFate::Removed if dry_run => "Would remove",
+        LeftoverFate::Removed => "Removed",
+        LeftoverFate::Kept => "Kept",
+        LeftoverFate::Failed => "Could not remove",
     };
     format!("{verb} the {} {name}: {why}.", kind.replace('_', " "))
 }

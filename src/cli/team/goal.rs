@@ -3,12 +3,12 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::bounded;
 use crate::cli::mistyped;
-use crate::error::{Error, Result};
-use crate::text::{decode, plain};
+use autobots_core::error::{Error, Result};
+use autobots_core::text::{decode, plain};
+use autobots_host::bounded;
 
-/// They are in every role's prompt, uncut.
+/// The most bytes that the user's words may have, because they go into every role's prompt uncut.
 const LONGEST: usize = 32 * 1024;
 
 /// The goal, and the canonical path of its file. A mistyped file name must not be built as if it were the goal.
@@ -58,14 +58,14 @@ fn from(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
     let text = decode(&bytes);
     if text.contains('\0') {
         return Err(
-            Error::input(format!("{name} is not text")).hint("Save it as plain text or markdown.")
+            Error::input(format!("{name} is not text")).hint(autobots_core::text::SAVE_AS_UTF_8)
         );
     }
     let words = plain(&text).trim().to_owned();
     match words.len() {
         0 => Err(Error::input(format!("{name} is empty"))
             .hint("Say what you want, such as \"Let customers pay by card\".")),
-        // One that filled all that was read may have been cut, whatever is left of it.
+        // Input that reached the read limit may have been cut, so it is refused even if the trimmed text would fit.
         1..=LONGEST if bytes.len() < LONGEST * 4 => Ok(words),
         _ => Err(Error::input(format!("{name} is over 32 KB"))
             .hint("Commit the long part as a file, and name that file in a shorter text.")),

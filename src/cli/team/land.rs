@@ -3,13 +3,13 @@
 use clap::Args;
 use serde_json::json;
 
-use super::equipping::{Equipped, Signals};
+use super::equipping::{EquippedRun, Signals};
 use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
-use crate::error::{Error, Result};
-use crate::team::merging::{Allowance, Judgement, Merge, Outcome};
-use crate::team::{Audience, News};
+use crate::result::land::{Allowance, BranchMerge, Judgement, LandOutcome};
+use crate::team::context::{Reporter, UiEvent};
 use crate::ui;
+use autobots_core::error::{Error, Result};
 
 #[derive(Args)]
 pub struct Options {
@@ -25,8 +25,9 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
-    let (console, repo) = (&session.console, session.repo().await?);
-    let merge = Merge::open(&repo, options.into).await?;
+    let console = &session.console;
+    let repo = session.repo().await?;
+    let merge = BranchMerge::open(&repo, options.into).await?;
     let allowance = match (options.anyway, options.unfinished) {
         (true, _) => Allowance::Anything,
         (false, true) => Allowance::UnfinishedTasks,
@@ -35,18 +36,18 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let (outcome, judgement) = if merge.is_free() {
         land(session, &merge, allowance).await?
     } else {
-        (Outcome::Running, None)
+        (LandOutcome::Running, None)
     };
     let report = judgement.as_ref().map(|it| &it.report);
     let checks = judgement.as_ref().map_or(&[][..], |it| &it.checks);
-    let charter = &merge.history.charter;
-    let worktree = match repo.checkout_of(&charter.branch) {
+    let run_spec = &merge.history.run_spec;
+    let worktree = match repo.checkout_of(&run_spec.branch) {
         Ok(Some(checkout)) => checkout.root.display().to_string(),
-        _ => format!("a checkout of {}", charter.branch),
+        _ => format!("a checkout of {}", run_spec.branch),
     };
-    let (text, next) = outcome.words(&charter.branch, &merge.into, &worktree);
+    let (text, next) = outcome.words(&run_spec.branch, &merge.into, &worktree);
     let mut value = json!(outcome);
-    (value["branch"], value["into"]) = (json!(charter.branch), json!(merge.into));
+    (value["branch"], value["into"]) = (json!(run_spec.branch), json!(merge.into));
     (value["checks"], value["text"], value["next"]) = (json!(checks), json!(text), json!(next));
     value["answer"] = json!(report.map(|report| &report.answer));
     console.show(&value, || {
@@ -67,14 +68,15 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
 
 async fn land(
     session: &Session,
-    merge: &Merge,
+    merge: &BranchMerge,
     allowance: Allowance,
-) -> Result<(Outcome, Option<Judgement>)> {
-    let equipped = Equipped::for_run(session, &merge.history.charter).await?;
-    let (verifier, audience) = (&equipped.verifier, &Aside(session.console.clone()));
-    // It listens from here on, so no signal cuts short a step that holds a checkout.
+) -> Result<(LandOutcome, Option<Judgement>)> {
+    let equipped = EquippedRun::for_run(session, &merge.history.run_spec).await?;
+    let verifier = &equipped.verifier;
+    let reporter = &Aside(session.console.clone());
+    // Signals are caught from here on, so that none cuts short a step that is changing a checkout.
     let signals = Signals::listen()?;
-    merge.recover(verifier, audience).await?;
+    merge.recover(verifier, reporter).await?;
     let draft = match merge
         .draft(verifier, allowance != Allowance::Nothing)
         .await?
@@ -85,10 +87,10 @@ async fn land(
     let journal = merge.open_journal(&equipped.redactor)?;
     let work = async {
         if let Some(line) = verifier.readiness().await? {
-            audience.tell(News::Info(line));
+            reporter.tell(UiEvent::Info(line));
         }
         let judgement = merge
-            .judge(verifier, &journal, &draft, allowance, audience)
+            .judge(verifier, &journal, &draft, allowance, reporter)
             .await?;
         let message = match judgement.refusal(allowance) {
             Some(refusal) => Err(refusal),
@@ -104,7 +106,7 @@ async fn land(
     let outcome = match message {
         Ok(message) => {
             merge
-                .land(verifier, &journal, draft, message, &judgement, audience)
+                .land(verifier, &journal, draft, message, &judgement, reporter)
                 .await?
         }
         Err(refusal) => refusal,

@@ -5,8 +5,8 @@ mod detach;
 mod equipping;
 mod gc;
 pub(super) mod goal;
+mod human_commands;
 mod land;
-mod orders;
 mod pr;
 mod report;
 mod secret;
@@ -18,10 +18,10 @@ mod watch;
 use clap::Subcommand;
 
 use super::{Exit, Session};
-use crate::error::Result;
-use crate::inbox;
-use crate::team::Answer;
-use crate::ui::Snapshot;
+use crate::run::human_commands::HumanAnswer;
+use crate::ui::RunStatus;
+use autobots_core::error::Result;
+use autobots_journal::inbox;
 pub use report::conclude;
 use start::Options;
 
@@ -92,17 +92,21 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Watch => watch::run(session).await,
         Command::Tail(options) => tail::run(session, options).await,
         Command::Inbox => show_inbox(session).await,
-        Command::Reply { id, text } => orders::answer(session, id, Answer::Reply(text)).await,
-        Command::Waive { id } => orders::answer(session, id, Answer::Waive).await,
-        Command::Skip { id } => orders::answer(session, id, Answer::Skip).await,
-        Command::Approve { id, for_run: true } => {
-            orders::answer(session, id, Answer::ApproveForRun).await
+        Command::Reply { id, text } => {
+            human_commands::answer(session, id, HumanAnswer::Reply(text)).await
         }
-        Command::Approve { id, .. } => orders::answer(session, id, Answer::Approve).await,
-        Command::Deny { id } => orders::answer(session, id, Answer::Deny).await,
-        Command::Say { role, text } => orders::say(session, &role, text).await,
+        Command::Waive { id } => human_commands::answer(session, id, HumanAnswer::Waive).await,
+        Command::Skip { id } => human_commands::answer(session, id, HumanAnswer::Skip).await,
+        Command::Approve { id, for_run: true } => {
+            human_commands::answer(session, id, HumanAnswer::ApproveForRun).await
+        }
+        Command::Approve { id, .. } => {
+            human_commands::answer(session, id, HumanAnswer::Approve).await
+        }
+        Command::Deny { id } => human_commands::answer(session, id, HumanAnswer::Deny).await,
+        Command::Say { role, text } => human_commands::say(session, &role, text).await,
         Command::Secret(options) => secret::run(session, options).await,
-        Command::Stop => orders::stop(session).await,
+        Command::Stop => human_commands::stop(session).await,
         Command::Report(options) => report::run(session, options).await,
         Command::Try(options) => trying::run(session, options).await,
         Command::Pr(options) => pr::run(session, options).await,
@@ -115,7 +119,7 @@ async fn status(session: &Session) -> Result<Exit> {
     let store = session.store().await?;
     let live = store.is_live();
     let folder = store.require_current()?;
-    let mut snapshot = Snapshot::of(&folder.history()?, live);
+    let mut snapshot = RunStatus::of(&folder.history()?, live);
     if live {
         snapshot.read_outages(folder.stream());
     }
@@ -129,9 +133,12 @@ async fn show_inbox(session: &Session) -> Result<Exit> {
         item.text = session.console.redactor().hide_keys(&item.text);
     }
     let texts: Vec<_> = items.iter().map(|item| item.text.as_str()).collect();
-    session.console.show(&items, || match texts.is_empty() {
-        true => "The inbox is empty.".into(),
-        false => texts.join("\n\n"),
+    session.console.show(&items, || {
+        if texts.is_empty() {
+            "The inbox is empty.".into()
+        } else {
+            texts.join("\n\n")
+        }
     });
     Ok(Exit::Done)
 }

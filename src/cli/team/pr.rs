@@ -1,22 +1,25 @@
 //! `autobots team pr`, and the comments that `team replan --from-pr` takes.
 
+use crate::ui::EventKind;
 use chrono::{SubsecRound, Utc};
 use clap::Args;
 use serde_json::json;
 
-use super::equipping::{Equipped, Signals};
+use super::equipping::{EquippedRun, Signals};
 use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
-use crate::config::Folders;
-use crate::error::{Error, Result};
-use crate::forge::{Forge, Proposal, Pull, Push, State, room_beside};
-use crate::handoff::CommitId;
-use crate::journal::{Entry, History, Journal, Store};
-use crate::repo::Repo;
-use crate::report::{GateComparison, Report, TargetBranch};
-use crate::review::Step;
-use crate::team::Gating;
-use crate::text::counted;
+use crate::result::gating::Gating;
+use crate::result::pull_request::{
+    Forge, PendingPush, PullDescription, PullRequest, PullState, room_beside,
+};
+use crate::result::report::{GateComparison, Report, TargetBranch};
+use autobots_config::UserFolders;
+use autobots_core::error::{Error, Result};
+use autobots_core::handoff::CommitId;
+use autobots_core::review::ReviewStep;
+use autobots_core::text::counted;
+use autobots_git::Repo;
+use autobots_journal::{History, Journal, JournalEntry, RunStore};
 
 #[derive(Args)]
 pub struct Options {
@@ -39,27 +42,28 @@ struct Standing {
     history: History,
     repo: Repo,
     forge: Forge,
-    pull: Option<Pull>,
+    pull: Option<PullRequest>,
 }
 
 impl Standing {
     async fn find(session: &Session, remote: Option<&str>) -> Result<Self> {
         let history = session.store().await?.require_current()?.history()?;
-        let charter = &history.charter;
+        let run_spec = &history.run_spec;
         let at = async |dir| match Repo::discover(dir).await {
             Ok(repo) => Ok(repo),
             Err(_) => session.repo().await,
         };
-        let (checkout, repo) = (at(&charter.checkout).await?, at(&charter.worktree).await?);
-        let config = session.config.as_deref().or(charter.config.as_deref());
+        let checkout = at(&run_spec.checkout).await?;
+        let repo = at(&run_spec.worktree).await?;
+        let config = session.config.as_deref().or(run_spec.config.as_deref());
         let settings = session
-            .settings(&Folders::find()?, Some(&checkout), config)
+            .settings(&UserFolders::find()?, Some(&checkout), config)
             .await?;
-        let remote = repo.remote(remote, &charter.branch).await?;
-        crate::team::learn_secrets(session.console.redactor(), charter).await;
+        let remote = repo.remote(remote, &run_spec.branch).await?;
+        crate::run::secrets::learn_secrets(session.console.redactor(), run_spec).await;
         let forge = Forge::connect(remote, &settings.forges, session.console.redactor()).await?;
         let began = history.lines()[0].record.at.trunc_subsecs(0);
-        let pull = forge.pull_of(&charter.branch, began).await?;
+        let pull = forge.pull_of(&run_spec.branch, began).await?;
         Ok(Self {
             history,
             repo,
@@ -76,12 +80,13 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         forge,
         pull,
     } = Standing::find(session, options.remote.as_deref()).await?;
-    let (console, branch) = (&session.console, &history.charter.branch);
+    let console = &session.console;
+    let branch = &history.run_spec.branch;
     let tip = &repo.tip(branch)?.ok_or_else(|| {
         Error::input(format!("the team's branch {branch} is gone"))
             .hint("Bring it back with `git branch`, or start a new run.")
     })?;
-    let show = |action: &str, pull: &Pull, report: Option<&Report>, text: String| {
+    let show = |action: &str, pull: &PullRequest, report: Option<&Report>, text: String| {
         let answer = report.map(|report| &report.answer);
         let value = json!({"action": action, "url": pull.html_url, "number": pull.number, "draft": pull.draft, "branch": branch, "commit": tip, "answer": answer});
         let short = report
@@ -90,7 +95,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         console.show(&value, || format!("{short}{text}\n{}", pull.html_url));
         Ok(Exit::Done)
     };
-    let merged = |pull: &Pull| {
+    let merged = |pull: &PullRequest| {
         show(
             "merged",
             pull,
@@ -102,17 +107,17 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         )
     };
     let in_state = |state| pull.as_ref().filter(|pull| pull.state() == state);
-    if let Some(pull) = in_state(State::Merged).filter(|pull| pull.head.sha == tip.as_str()) {
+    if let Some(pull) = in_state(PullState::Merged).filter(|pull| pull.head.sha == tip.as_str()) {
         return merged(pull);
     }
-    if let Some(pull) = in_state(State::Closed).filter(|_| !options.new) {
+    if let Some(pull) = in_state(PullState::Closed).filter(|_| !options.new) {
         return Err(Error::pause(format!(
             "nothing was pushed, because {} was closed without merging",
             pull.html_url
         ))
         .hint("Reopen it there, or open another with `autobots team pr --new`."));
     }
-    let open = in_state(State::Open);
+    let open = in_state(PullState::Open);
     let usual = pull
         .as_ref()
         .map_or(forge.default_branch(), |pull| &pull.base.branch);
@@ -128,12 +133,12 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         Some(target) => target,
         None => match repo.tip(base).ok().flatten() {
             Some(commit) => TargetBranch::at(base, commit),
-            None => TargetBranch::of(&repo, &history.charter).await?,
+            None => TargetBranch::of(&repo, &history.run_spec).await?,
         },
     };
     let gated = with_gate_compared(session, &history, &repo, tip, &target).await?;
     let report = Report::against(&gated, &repo, &target, &forge.redactor).await?;
-    let proposal = Proposal {
+    let proposal = PullDescription {
         title: report.title(),
         report: report.markdown(&|path| forge.link(tip, path), room_beside(open)?),
         is_ready: report.answer.ship.goes_ahead(),
@@ -142,7 +147,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         "Scanning {branch} for secrets, then pushing it to {}.",
         forge.remote.name
     ));
-    let push = Push {
+    let push = PendingPush {
         repo: &repo,
         branch,
         tip,
@@ -152,11 +157,11 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     let Some(warnings) = forge.push(push).await? else {
         let nothing = Error::input(format!("{branch} has nothing that {base} lacks"))
             .hint("See where the run stands with `autobots team status`.");
-        return in_state(State::Merged).map_or(Err(nothing), merged);
+        return in_state(PullState::Merged).map_or(Err(nothing), merged);
     };
-    warnings
-        .iter()
-        .for_each(|warning| console.aside(&format!("warning: {warning}")));
+    for warning in warnings.iter() {
+        console.aside(&format!("warning: {warning}"));
+    }
     let (action, pull) = match open {
         Some(pull) => ("updated", forge.update(pull, &proposal).await?),
         None => ("opened", forge.open(branch, base, &proposal).await?),
@@ -182,7 +187,8 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     )
 }
 
-/// A pull request's base need not be the commit that the run held its failures against.
+/// Gives the history with the gate run on `target` too, if the answer needs that. A pull request's base need not be the
+/// commit that the run compared its failures with.
 async fn with_gate_compared(
     session: &Session,
     history: &History,
@@ -198,14 +204,14 @@ async fn with_gate_compared(
     let Some(lock) = store.try_lock()? else {
         return Ok(history.clone());
     };
-    let equipped = Equipped::for_run(session, &history.charter).await?;
-    let folder = store.folder(&history.charter.run);
+    let equipped = EquippedRun::for_run(session, &history.run_spec).await?;
+    let folder = store.folder(&history.run_spec.run);
     let (journal, _) = Journal::open(folder, lock, equipped.redactor.clone(), Box::new(|_, _| {}))?;
     let gating = Gating {
         journal: &journal,
         verifier: &equipped.verifier,
         target,
-        audience: &Aside(session.console.clone()),
+        reporter: &Aside(session.console.clone()),
     };
     let ended = equipped
         .until(Signals::listen()?, gating.complete(tip))
@@ -214,7 +220,7 @@ async fn with_gate_compared(
     Ok(journal.read(History::clone))
 }
 
-/// The user's `own` words, then the comments that no cycle has taken yet. It may be empty.
+/// The feedback for a replan: the user's `own` words, then the comments that no cycle has taken yet. It may be empty.
 pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Result<String> {
     let Standing {
         history,
@@ -223,7 +229,7 @@ pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Res
         ..
     } = Standing::find(session, remote).await?;
     let pull = pull.ok_or_else(|| {
-        Error::input(format!("{} has no pull request", history.charter.branch))
+        Error::input(format!("{} has no pull request", history.run_spec.branch))
             .hint("Open one with `autobots team pr`.")
     })?;
     let feedback = forge
@@ -236,18 +242,23 @@ pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Res
         ),
         taken => format!("Took {} from {}", counted(taken, "comment"), pull.html_url),
     };
-    session.console.event(Utc::now(), "info", None, &summary);
+    session
+        .console
+        .event(Utc::now(), EventKind::Info, None, &summary);
     for note in &feedback.notes {
-        session.console.event(Utc::now(), "warning", None, note);
+        session
+            .console
+            .event(Utc::now(), EventKind::Warning, None, note);
     }
     Ok(format!("{own}\n\n{}", feedback.words).trim().to_owned())
 }
 
-/// Of every run, since several can share a pull request. A plan that awaits approval takes feedback as an answer.
-fn earlier_feedback(store: &Store) -> Vec<String> {
-    let words = |entry: &Entry| match (entry, entry.step()) {
-        (Entry::Wished { wish, .. }, _) => Some(wish.words.clone()),
-        (_, Some(Step::Answered { text })) => Some(text.clone()),
+/// The feedback that every run here has taken, since several runs can share a pull request. Answers count too, because
+/// a plan that awaits approval takes feedback as an answer.
+fn earlier_feedback(store: &RunStore) -> Vec<String> {
+    let words = |entry: &JournalEntry| match (entry, entry.step()) {
+        (JournalEntry::PlanRequested { plan_request, .. }, _) => Some(plan_request.words.clone()),
+        (_, Some(ReviewStep::Answered { text })) => Some(text.clone()),
         _ => None,
     };
     let histories: Vec<_> = store

@@ -3,16 +3,17 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::ui::EventKind;
 use chrono::{Local, Utc};
 use clap::Args;
 use serde_json::json;
 
-use crate::bounded;
 use crate::cli::{Exit, Session};
-use crate::error::{Error, Result};
-use crate::journal::{History, Store};
-use crate::report::Report;
-use crate::ui::{Console, Snapshot};
+use crate::result::report::Report;
+use crate::ui::{Console, RunStatus};
+use autobots_core::error::{Error, Result};
+use autobots_host::bounded;
+use autobots_journal::{History, RunStore};
 
 #[derive(Args)]
 pub struct Options {
@@ -22,12 +23,13 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit> {
-    let (repo, console) = (session.repo().await?, &session.console);
-    let history = Store::of(&repo.git_dir).require_current()?.history()?;
-    crate::team::learn_secrets(console.redactor(), &history.charter).await;
+    let repo = session.repo().await?;
+    let console = &session.console;
+    let history = RunStore::of(&repo.git_dir).require_current()?.history()?;
+    crate::run::secrets::learn_secrets(console.redactor(), &history.run_spec).await;
     let report = Report::of(&history, &repo, console.redactor()).await?;
     let path = output.map_or_else(
-        || usual_path(&Store::of(&repo.git_dir), &history),
+        || usual_path(&RunStore::of(&repo.git_dir), &history),
         |path| session.dir.join(path),
     );
     write(&report, &path)?;
@@ -38,9 +40,10 @@ pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit>
     Ok(Exit::Done)
 }
 
-/// Shows how a run ended. Its exit code follows the answer, so with no answer it is not 0.
-pub async fn conclude(console: &Console, store: &Store, history: &History) -> Exit {
-    let snapshot = Snapshot::of(history, false);
+/// Shows how a run ended, and writes its report. The exit code is 0 only if the run is done and the
+/// report's answer lets it ship.
+pub async fn conclude(console: &Console, store: &RunStore, history: &History) -> Exit {
+    let snapshot = RunStatus::of(history, false);
     let mut last_line = json!(snapshot);
     let mut text = format!("\n{snapshot}");
     let mut exit = Exit::HumanNeeded;
@@ -66,14 +69,14 @@ pub async fn conclude(console: &Console, store: &Store, history: &History) -> Ex
         )),
     }
     last_line["at"] = json!(Utc::now());
-    last_line["kind"] = json!("run_ended");
+    last_line["kind"] = json!(EventKind::RunEnded);
     console.show(&last_line, || text);
     exit
 }
 
-fn usual_path(store: &Store, history: &History) -> PathBuf {
+fn usual_path(store: &RunStore, history: &History) -> PathBuf {
     store
-        .folder(&history.charter.run)
+        .folder(&history.run_spec.run)
         .path()
         .join("report.html")
 }
@@ -85,7 +88,7 @@ fn where_to_read(path: &Path) -> String {
     )
 }
 
-/// Replaces only an earlier page, so that a mistyped `--output` costs nothing.
+/// Writes the report's page. It overwrites only an earlier report, so that a mistyped `--output` destroys nothing.
 fn write(report: &Report, path: &Path) -> Result<()> {
     let page = report.html(Local::now());
     let mut old = Vec::new();

@@ -6,14 +6,15 @@ use clap::Args;
 use serde_json::json;
 
 use crate::cli::{Exit, Session};
-use crate::config::Folders;
-use crate::error::{Context, Error, Result};
-use crate::inbox;
-use crate::journal::Store;
-use crate::project::HeldSecrets;
-use crate::team::{self, Delivery, Order};
-use crate::text::{decode, listed};
+use crate::run::control::Delivery;
+use crate::run::human_commands::HumanCommand;
 use crate::ui::read_unseen;
+use autobots_config::UserFolders;
+use autobots_core::error::{Error, ErrorContext, Result};
+use autobots_core::text::{decode, listed};
+use autobots_journal::RunStore;
+use autobots_journal::inbox;
+use autobots_workspace::HeldSecrets;
 
 #[derive(Args)]
 pub struct Options {
@@ -28,7 +29,7 @@ pub async fn run(session: &Session, Options { name, remove }: Options) -> Result
     HeldSecrets::vet_name(&name)?;
     let repo = session.repo().await?;
     let console = &session.console;
-    let held = HeldSecrets::of(&Folders::find()?, &repo.common_dir);
+    let held = HeldSecrets::of(&UserFolders::find()?, &repo.common_dir);
     let names = || Vec::from_iter(held.read(console.redactor()).into_keys());
     if remove {
         if !held.remove(&name)? {
@@ -45,13 +46,13 @@ pub async fn run(session: &Session, Options { name, remove }: Options) -> Result
     let mut lines = vec![format!(
         "{name} is set. The team's commands get it by that name. Models do not see it, and it is never committed."
     )];
-    let store = Store::of(&repo.git_dir);
+    let store = RunStore::of(&repo.git_dir);
     let mut answered = Vec::new();
     if let Some(folder) = store.current() {
-        answered = team::waiting_for(&folder.history()?, &name, &names());
-        let delivery = team::deliver(
+        answered = crate::run::secrets::waiting_for(&folder.history()?, &name, &names());
+        let delivery = crate::run::control::deliver(
             &store,
-            Order::SecretSet {
+            HumanCommand::SecretSet {
                 name: name.clone(),
                 held: held.clone(),
             },
@@ -92,7 +93,7 @@ fn read_value(session: &Session, name: &str) -> Result<String> {
                     .hint("Run the command again when you have the value.")
             })?;
     } else {
-        // Enough to tell that it is too long, also in UTF-16.
+        // Reads enough to tell that a value is too long, even if it is in UTF-16.
         let mut input = io::stdin().take(4 * HeldSecrets::LONGEST as u64);
         input
             .read_to_end(&mut bytes)

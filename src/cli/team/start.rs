@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::ui::EventKind;
 use chrono::Utc;
 use clap::{ArgGroup, Args};
 
@@ -10,11 +11,14 @@ use super::{answering, conclude, detach, goal, pr};
 use crate::cli::new_project::{self, NewProject};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
-use crate::config::Folders;
-use crate::error::Result;
-use crate::journal::{History, Store, Wish};
-use crate::repo::Repo;
-use crate::team::{self, Brief, Delivery, Launch, Order};
+use crate::run::RunOptions;
+use crate::run::control::Delivery;
+use crate::run::human_commands::HumanCommand;
+use crate::run::start::RunInput;
+use autobots_config::UserFolders;
+use autobots_core::error::Result;
+use autobots_git::Repo;
+use autobots_journal::{History, PlanRequest, RunStore};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true))]
@@ -71,7 +75,7 @@ pub struct Options {
     #[arg(long)]
     detach: bool,
     /// Build up to this many independent tasks at once
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(team::MOST_JOBS)))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(crate::run::MOST_JOBS)))]
     jobs: Option<u32>,
     /// Also show each role's calls, as `team tail` does
     #[arg(long)]
@@ -79,8 +83,8 @@ pub struct Options {
 }
 
 impl Options {
-    fn wish(&self, words: String, plan_only: bool) -> Wish {
-        Wish {
+    fn plan_request(&self, words: String, plan_only: bool) -> PlanRequest {
+        PlanRequest {
             words,
             skips_interview: self.yes,
             approves: self.yes && !plan_only,
@@ -89,11 +93,12 @@ impl Options {
 }
 
 pub async fn start(session: &Session, what: Start) -> Result<Exit> {
-    let (options, plan_only) = (&what.options, what.plan_only);
-    let brief = match &what.plan {
+    let options = &what.options;
+    let plan_only = what.plan_only;
+    let run_input = match &what.plan {
         Some(file) => {
             let (plan, bytes) = plan::read(file)?;
-            Brief::Plan {
+            RunInput::Plan {
                 plan,
                 bytes,
                 source: file.canonicalize().unwrap_or_else(|_| file.clone()),
@@ -101,28 +106,28 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
         }
         None => {
             let (words, source) = goal::read(what.goal, what.goal_file)?;
-            source.iter().for_each(|file| {
+            for file in source.iter() {
                 session
                     .console
                     .aside(&format!("note: the goal is read from {}", file.display()))
-            });
-            Brief::Goal {
-                wish: options.wish(words, plan_only),
+            }
+            RunInput::Goal {
+                plan_request: options.plan_request(words, plan_only),
                 source,
             }
         }
     };
     let mut flags = Vec::new();
-    if let (Brief::Plan { plan, .. }, Some(file)) = (&brief, &what.plan)
+    if let (RunInput::Plan { plan, .. }, Some(file)) = (&run_input, &what.plan)
         && plan.is_a_guess()
-        && !has_a_run(session, &brief).await
+        && !has_a_run(session, &run_input).await
     {
         if !plan::approve_guess(session, plan, file, options.yes, !options.no_wait) {
             return Ok(Exit::HumanNeeded);
         }
         flags.extend((!options.yes).then_some("--yes"));
     }
-    let project = NewProject::find(session, Some(brief.source())).await?;
+    let project = NewProject::find(session, Some(run_input.source())).await?;
     let project = match project {
         Some(project) if project.ask(session, what.init, !options.no_wait)? => Some(project),
         _ => None,
@@ -133,20 +138,26 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
     };
     let run = async {
         if options.detach {
-            let input = if let Brief::Goal { wish, .. } = &brief {
-                wish.words.as_str()
+            let input = if let RunInput::Goal { plan_request, .. } = &run_input {
+                plan_request.words.as_str()
             } else {
                 ""
             };
             flags.extend((project.is_some() && !what.init).then_some("--init"));
             return detach::run(session, input, &flags).await;
         }
-        let (repo, config) = (session.repo().await?, session.config.clone());
-        let launch = Launch {
+        let repo = session.repo().await?;
+        let config = session.config.clone();
+        let run_options = RunOptions {
             first_files: project.map(|project| project.files),
-            ..launch(session, repo, config, options, plan_only).await?
+            ..run_options(session, repo, config, options, plan_only).await?
         };
-        attend(session, options, launch.start(brief, what.worktree)).await
+        attend(
+            session,
+            options,
+            run_options.start(run_input, what.worktree),
+        )
+        .await
     };
     let result = Box::pin(run).await;
     if let Some(made) = made
@@ -157,33 +168,33 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
     result
 }
 
-async fn has_a_run(session: &Session, brief: &Brief) -> bool {
+async fn has_a_run(session: &Session, run_input: &RunInput) -> bool {
     let folder = session.store().await.ok().and_then(|store| store.current());
     folder.is_some_and(|folder| {
         let last = folder.history();
-        last.is_ok_and(|last| brief.is_that_of(&folder, &last))
+        last.is_ok_and(|last| run_input.is_that_of(&folder, &last))
     })
 }
 
 pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
-    let charter = session.store().await?.require_current()?.charter()?;
+    let run_spec = session.store().await?.require_current()?.run_spec()?;
     if options.detach {
         return detach::run(session, "", &[]).await;
     }
-    let repo = if charter.checkout.is_dir() {
-        Repo::discover(&charter.checkout).await?
+    let repo = if run_spec.checkout.is_dir() {
+        Repo::discover(&run_spec.checkout).await?
     } else {
         session.repo().await?
     };
-    let launch = launch(
+    let run_options = run_options(
         session,
         repo,
-        session.config.clone().or(charter.config),
+        session.config.clone().or(run_spec.config),
         options,
         plan_only,
     )
     .await?;
-    attend(session, options, launch.resume()).await
+    attend(session, options, run_options.resume()).await
 }
 
 pub async fn replan(
@@ -210,14 +221,14 @@ pub async fn replan(
             return Ok(Exit::Done);
         }
     }
-    match team::deliver(&store, Order::Replan(options.wish(words, plan_only))).await? {
+    match crate::run::control::deliver(&store, HumanCommand::Replan(options.plan_request(words, plan_only))).await? {
         Delivery::Stored => resume(session, &options, plan_only).await.map_err(|error| {
             let hint = error.hint.clone().unwrap_or_default();
-            error.hint(format!("{hint} Your feedback is recorded, so do not give it again: `autobots team resume` takes it up."))
+            error.resume_hint(format!("{hint} Your feedback is recorded, so do not give it again: `autobots team resume` takes it up."))
         }),
         Delivery::ToLiveTeam => {
             let text = "The team has your feedback, and plans again once its present task has ended. The new plan will be in `autobots team inbox`.";
-            session.console.event(Utc::now(), "replan", None, text);
+            session.console.event(Utc::now(), EventKind::Replan, None, text);
             Ok(Exit::Done)
         }
     }
@@ -229,7 +240,8 @@ async fn attend(
     options: &Options,
     run: impl Future<Output = Result<History>>,
 ) -> Result<Exit> {
-    let (store, console) = (session.store().await?, &session.console);
+    let store = session.store().await?;
+    let console = &session.console;
     let history = tokio::select! {
         history = Box::pin(run) => history?,
         never = answering::at_terminal(&store, console), if !options.no_wait && console.can_ask() => match never {},
@@ -237,21 +249,22 @@ async fn attend(
     Ok(conclude(console, &store, &history).await)
 }
 
-async fn launch(
+async fn run_options(
     session: &Session,
     repo: Repo,
     config: Option<PathBuf>,
     options: &Options,
     plan_only: bool,
-) -> Result<Launch> {
-    start_log(&Store::of(&repo.git_dir))?;
-    let folders = Folders::find()?;
+) -> Result<RunOptions> {
+    start_log(&RunStore::of(&repo.git_dir))?;
+    let folders = UserFolders::find()?;
     let settings = session
         .settings(&folders, Some(&repo), config.as_deref())
         .await?;
     let mut console = session.console.clone();
     console.tails = options.tail;
-    Ok(Launch {
+    Ok(RunOptions {
+        models: None,
         repo,
         folders,
         settings,
@@ -261,6 +274,6 @@ async fn launch(
         waits: !options.no_wait,
         yes: options.yes,
         plan_only,
-        audience: Arc::new(console),
+        reporter: Arc::new(console),
     })
 }

@@ -1,18 +1,20 @@
 //! `autobots team tail`.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::team::supervisor::Supervisor;
 use clap::Args;
 
-use crate::activity::{Act, Activity};
 use crate::cli::{Exit, Session};
-use crate::error::{Error, Result};
-use crate::follow::Follower;
-use crate::handoff::Role;
-use crate::text::listed;
 use crate::ui;
-use crate::watch::{Post, Tail, Watchers};
+use crate::watch::{TailWatcher, Warn, WatcherActor, Watchers};
+use autobots_core::error::{Error, Result};
+use autobots_core::handoff::Role;
+use autobots_core::text::listed;
+use autobots_host::activity::{Activity, ActivityKind};
+use autobots_host::follow::FileFollower;
 
 #[derive(Args)]
 pub struct Options {
@@ -44,7 +46,8 @@ fn role(name: &str) -> Result<Role, String> {
 }
 
 pub async fn run(session: &Session, options: Options) -> Result<Exit> {
-    let (store, console) = (session.store().await?, session.console.clone());
+    let store = session.store().await?;
+    let console = session.console.clone();
     let folder = store.require_current()?;
     if !options.task.is_empty() {
         let history = folder.history()?;
@@ -54,26 +57,38 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         }
     }
     let follows = store.is_live() && !options.no_follow;
-    let (mut stream, mut earlier) = (Follower::from_start(folder.stream()), VecDeque::new());
+    let mut stream = FileFollower::from_start(folder.stream());
+    let mut earlier = VecDeque::new();
     for activity in stream.values().filter(|activity| options.admit(activity)) {
         earlier.push_back(activity);
         earlier.drain(..earlier.len().saturating_sub(options.lines));
     }
-    earlier
-        .iter()
-        .for_each(|activity| console.activity(activity));
+    for activity in earlier.iter() {
+        console.activity(activity);
+    }
     if follows {
-        let (shown, warned) = (console.clone(), console.clone());
-        let tail = Tail::new(stream, move |activity| {
+        let shown = console.clone();
+        let warned = console.clone();
+        let tail = TailWatcher::new(stream, move |activity| {
             if options.admit(activity) {
                 shown.activity(activity);
             }
         });
-        let mut watchers = Watchers::start(move |text| warned.aside(&text)).await?;
-        watchers.add(Post::new("tail", folder.stream(), move || tail.clone()));
+        let warn: Warn = Arc::new(move |text| warned.aside(&text));
+        let root = Supervisor::root().await?;
+        let mut watchers = Watchers::start(&root, warn.clone()).await;
+        watchers
+            .add(WatcherActor::new(
+                "tail",
+                folder.stream(),
+                warn,
+                move || tail.clone(),
+            ))
+            .await;
         while store.is_live() && console.has_reader() {
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
+        watchers.end().await;
     }
     if !store.is_live() {
         console.aside("The team is not running. `autobots team status` says how it stands.");
@@ -89,7 +104,9 @@ impl Options {
                     .is_some_and(|given| wanted.iter().any(|one| one.eq_ignore_ascii_case(given)))
         };
         let tool = match &activity.act {
-            Act::Call { tool, .. } | Act::Result { tool, .. } => Some(tool.as_str()),
+            ActivityKind::Call { tool, .. } | ActivityKind::Result { tool, .. } => {
+                Some(tool.as_str())
+            }
             _ => None,
         };
         ui::describe_activity(activity).is_some()
@@ -100,6 +117,6 @@ impl Options {
                 .grep
                 .as_ref()
                 .is_none_or(|part| activity.text.to_lowercase().contains(&part.to_lowercase()))
-            && (!self.failed || matches!(activity.act, Act::Result { ok: false, .. }))
+            && (!self.failed || matches!(activity.act, ActivityKind::Result { ok: false, .. }))
     }
 }

@@ -4,11 +4,11 @@ use chrono::{SecondsFormat, Utc};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::equipping::{Equipped, Signals};
+use super::equipping::{EquippedRun, Signals};
 use crate::cli::{Exit, Session};
-use crate::error::{Error, Result};
-use crate::team::trying::{Doors, Event, Source, Trying};
-use crate::text::plain;
+use crate::result::try_out::{Listeners, TryEvent, TrySource, Trying};
+use autobots_core::error::{Error, Result};
+use autobots_core::text::plain;
 
 #[derive(Args)]
 pub struct Options {
@@ -30,10 +30,11 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
             .hint("Give one, such as --command \"npm start\", or leave the flag out."));
     }
     let history = session.store().await?.require_current()?.history()?;
-    let equipped = Equipped::for_run(session, &history.charter).await?;
-    let doors = Doors::new(options.port, equipped.is_private).await?;
-    let (console, redactor) = (&session.console, &equipped.redactor);
-    let tell = |event: Event| {
+    let equipped = EquippedRun::for_run(session, &history.run_spec).await?;
+    let listeners = Listeners::new(options.port, equipped.is_private).await?;
+    let console = &session.console;
+    let redactor = &equipped.redactor;
+    let tell = |event: TryEvent| {
         let text = redactor.redact(&plain(&describe(&event)));
         let mut value = json!(event);
         for field in value
@@ -56,7 +57,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         tell: &tell,
     };
     let ended = equipped
-        .until(Signals::listen()?, trying.run(options.command, doors))
+        .until(Signals::listen()?, trying.run(options.command, listeners))
         .await?;
     match ended {
         Some(true) => {}
@@ -65,15 +66,15 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
                 "If it starts another way, give that with --command. If it is broken, tell the team with `autobots team replan \"…\"`.",
             ));
         }
-        None => tell(Event::Info {
+        None => tell(TryEvent::Info {
             text: "Stopped, with everything that it started.".into(),
         }),
     }
     Ok(Exit::Done)
 }
 
-/// Each line of a model's or a command's is marked, so that none can pass for ours.
-fn describe(event: &Event) -> String {
+/// An event in words. Each line from a model or a command gets a mark, so that none can pass for Autobots' own.
+fn describe(event: &TryEvent) -> String {
     let marked = |mark: &str, text: &str| {
         format!(
             "  {mark} {}",
@@ -81,25 +82,26 @@ fn describe(event: &Event) -> String {
         )
     };
     match event {
-        Event::Info { text } => text.clone(),
-        Event::Warning { text } => format!("Warning: {}", plain(text).replace('\n', " ")),
-        Event::Command { command, source } => {
+        TryEvent::Info { text } => text.clone(),
+        TryEvent::Warning { text } => format!("Warning: {}", plain(text).replace('\n', " ")),
+        TryEvent::Command { command, source } => {
             let whose = match source {
-                Source::Evaluator => "what the Evaluator ran",
-                Source::Project => "the usual start command of such a project",
-                Source::Check => "an accepted task's check",
-                Source::User => "your command",
+                TrySource::Evaluator => "what the Evaluator ran",
+                TrySource::Project => "the usual start command of such a project",
+                TrySource::Check => "an accepted task's check",
+                TrySource::User => "your command",
             };
             format!("\nRunning {whose}:\n{}", marked("$", command))
         }
-        Event::Output { text } => marked("|", text),
-        Event::Listening { url, port, inside } => {
-            let moved = match port == inside {
-                true => String::new(),
-                false => format!(" (the result calls this port {inside})"),
+        TryEvent::Output { text } => marked("|", text),
+        TryEvent::Listening { url, port, inside } => {
+            let moved = if port == inside {
+                String::new()
+            } else {
+                format!(" (the result calls this port {inside})")
             };
             format!("\nOpen {url}{moved}\nPress Ctrl-C to stop.\n")
         }
-        Event::Exited { exit, .. } => format!("It ended: {exit}."),
+        TryEvent::Exited { exit, .. } => format!("It ended: {exit}."),
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{IsTerminal, stdin, stdout};
 
 use crate::cli::{Exit, Session};
-use crate::error::{Error, Result};
 use crate::ui::dashboard;
+use autobots_core::error::{Error, Result};
 
 pub async fn run(session: &Session) -> Result<Exit> {
     let refusal = if session.console.json {

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Followed;
 use super::listing::{self, Listed};
-use crate::journal::{Entry, History};
-use crate::plan::{self, Task, TaskId};
-use crate::review::{PlanEdit, Status};
+use autobots_core::plan;
+use autobots_core::plan::{Task, TaskId};
+use autobots_core::review::{PlanEdit, TaskStatus};
+use autobots_journal::{History, JournalEntry};
 
 /// How alike two titles must be, from 0 to 1, for one to be a rewording of the other.
 const ALIKE: f64 = 0.6;
 
-/// What the run has made of some words in the file.
+/// The task that the run has made of some words in the plan's file, and whether the user was asked about it.
 #[derive(Clone)]
 struct Taken {
     task: TaskId,
@@ -21,11 +22,11 @@ struct Taken {
 struct Comparison<'a> {
     history: &'a History,
     shown: &'a str,
-    /// By fingerprint, as are the next two.
+    /// What the run has taken from the file. The key is a task's fingerprint, as in the next two fields.
     taken: BTreeMap<String, Taken>,
-    /// What the plan had at first, and whether it wanted it built.
+    /// The tasks that the plan had at first, and whether each was to be built.
     first: BTreeMap<String, bool>,
-    /// The same for each copy now.
+    /// The tasks that each copy of the plan has now, and whether each is to be built.
     copies: Vec<BTreeMap<String, bool>>,
     /// The tasks whose removal has been dealt with.
     settled: BTreeSet<TaskId>,
@@ -49,7 +50,9 @@ pub fn edits(history: &History, followed: &Followed) -> Vec<PlanEdit> {
             Err(why) => {
                 let lines = listing::of_new_lines(&followed.then, now, shown, why);
                 comparison.copies = vec![wanted(lines.as_slice())];
-                lines.iter().for_each(|it| comparison.take(it, &[], false));
+                for it in lines.iter() {
+                    comparison.take(it, &[], false);
+                }
                 return comparison.edits;
             }
         }
@@ -79,7 +82,7 @@ impl<'a> Comparison<'a> {
         for listed in first.iter().filter(|listed| listed.is_wanted) {
             let state = history.run.get(&listed.task.id);
             let is_it = state.is_some_and(|state| state.task.title == listed.task.title);
-            // An earlier release may have read other tasks. Then no task of the run is this one.
+            // An earlier version of Autobots may have read other tasks from this file. Then none of the run's matches.
             let task = if is_it || !followed.plan.is_empty() {
                 listed.task.id.clone()
             } else {
@@ -90,7 +93,7 @@ impl<'a> Comparison<'a> {
         let mut settled = BTreeSet::new();
         for line in history.lines() {
             let edit = match &line.record.entry {
-                Entry::PlanEdited { plan, edit } if *plan == followed.plan => edit,
+                JournalEntry::PlanEdited { plan, edit } if *plan == followed.plan => edit,
                 _ => continue,
             };
             if let PlanEdit::RemovedLate { task } = edit {
@@ -109,7 +112,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// An edit in one copy counts: what all copies began with is gone once one lacks it, and anything else is there once one has it.
+    /// Whether `test` holds of a task, given that an edit in any one copy counts. What held at first stops holding once
+    /// one copy differs, and anything else holds once one copy has it.
     fn holds(&self, fingerprint: &str, test: fn(Option<&bool>) -> bool) -> bool {
         let mut copies = self.copies.iter().map(|copy| test(copy.get(fingerprint)));
         if test(self.first.get(fingerprint)) {
@@ -127,7 +131,7 @@ impl<'a> Comparison<'a> {
         self.holds(fingerprint, |found| found == Some(&true))
     }
 
-    /// The task of the run whose words are gone from the file, and that this one seems to replace.
+    /// The task of the run whose words are gone from the file, and that `task` seems to replace.
     fn earlier_form(&self, task: &Task) -> Option<&'a Task> {
         let gone = self
             .taken
@@ -159,7 +163,7 @@ impl<'a> Comparison<'a> {
             Some(old) if !run.may_be_withdrawn(&old.id) => {
                 // The team ticks what it has built, whatever the words are by then.
                 let state = run.get(&old.id);
-                if !is_wanted && state.is_some_and(|state| state.status() == Status::Skipped) {
+                if !is_wanted && state.is_some_and(|state| state.status() == TaskStatus::Skipped) {
                     return;
                 }
                 self.settled.insert(old.id.clone());
@@ -201,7 +205,7 @@ impl<'a> Comparison<'a> {
             if self.history.run.may_be_withdrawn(&task) && !is_kept {
                 self.record(PlanEdit::Withdrawn { task });
             } else if !is_present
-                && matches!(status, Some(Status::Accepted | Status::Active))
+                && matches!(status, Some(TaskStatus::Accepted | TaskStatus::Active))
                 && !self.has_successor(&task)
                 && self.settled.insert(task.clone())
             {

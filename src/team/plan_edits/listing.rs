@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::handoff::Block;
-use crate::plan::{self, Plan, Task, TaskId};
-use crate::text::{clip, decode, digest, headline, pattern, plain};
+use autobots_core::handoff::Block;
+use autobots_core::plan;
+use autobots_core::plan::{Plan, Task, TaskId};
+use autobots_core::text::{clip, decode, digest, headline, pattern, plain};
 
+/// A task as one copy of a plan has it, with a fingerprint of its words that outlasts a change of id.
 pub struct Listed {
     pub fingerprint: String,
     pub task: Task,
     pub is_wanted: bool,
-    /// Why it is a guess that this is a task.
+    /// Why it is uncertain that these words are a task, if it is.
     pub doubt: Option<String>,
 }
 
-/// With one more task for each new line that may be work.
+/// Lists the tasks of `plan`, and one more for each line that is new since `before` and may be work.
 pub fn of(plan: &Plan, before: &Plan, shown: &str) -> Vec<Listed> {
     let approved = BTreeSet::from_iter(before.remarks.doubts.iter().map(|doubt| &doubt.text));
     let mut doubts: Vec<_> = plan.remarks.doubts.iter().collect();

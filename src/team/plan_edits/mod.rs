@@ -5,36 +5,39 @@ mod listing;
 
 use std::path::{Path, PathBuf};
 
-use super::approval;
-use super::crew::Crew;
-use crate::bounded;
-use crate::error::Result;
-use crate::handoff::Block;
-use crate::journal::{Charter, Entry, History, RunFolder};
-use crate::plan::{self, TaskId};
-use crate::repo::Repo;
-use crate::review::{PlanEdit, Status};
+use super::commit::approval;
+use super::context::RunContext;
+use autobots_core::error::Result;
+use autobots_core::handoff::Block;
+use autobots_core::plan;
+use autobots_core::plan::TaskId;
+use autobots_core::review::{PlanEdit, TaskStatus};
+use autobots_git::Repo;
+use autobots_host::bounded;
+use autobots_journal::{History, JournalEntry, RunFolder, RunSpec};
 
 /// A plan of the run's, as it was when the run took it, and as each copy of it is now.
 struct Followed {
-    /// Its name in the journal.
+    /// The plan's name in the journal: empty for the user's own plan, and its path for the team's.
     plan: String,
-    /// Its name for the user.
+    /// The plan's name in messages to the user.
     shown: String,
     then: Vec<u8>,
     now: Vec<Vec<u8>>,
 }
 
-/// Records what has changed, and says whether the team has more or less to do for it.
-pub fn take_up(crew: &Crew) -> Result<bool> {
-    let folder = crew.journal.folder();
-    let edits = crew
+/// Records the user's new edits to the plan, and says whether they change the team's work.
+pub fn take_up(context: &RunContext) -> Result<bool> {
+    let folder = context.journal.folder();
+    let edits = context
         .journal
-        .read(|history| unrecorded(history, folder, &crew.repo))?;
+        .read(|history| unrecorded(history, folder, &context.repo))?;
     let mut matters = false;
     for (plan, edit) in edits {
         let changes_work = changes_work(&edit);
-        let offered = crew.journal.offer(Entry::PlanEdited { plan, edit })?;
+        let offered = context
+            .journal
+            .offer(JournalEntry::PlanEdited { plan, edit })?;
         matters |= changes_work && offered.is_ok();
     }
     Ok(matters)
@@ -58,11 +61,11 @@ pub fn continues(history: &History, folder: &RunFolder, now: &[u8]) -> bool {
     };
     let edits = comparing::edits(history, &followed);
     if edits.is_empty() {
-        return plan.validation == history.charter.plan.validation;
+        return plan.validation == history.run_spec.plan.validation;
     }
     let is_built = |title: &String| {
         history.run.tasks().iter().any(|state| {
-            state.task.title == *title && !state.task.done && state.status() == Status::Accepted
+            state.task.title == *title && !state.task.done && state.status() == TaskStatus::Accepted
         })
     };
     let mut open = plan.tasks.iter().filter(|task| plan.wants(task));
@@ -75,7 +78,7 @@ pub fn open_question(history: &History, id: &TaskId) -> Option<Block> {
     let review = &history.run.get(id)?.review;
     let added = history.lines_of(id).next()?;
     match &added.record.entry {
-        Entry::PlanEdited {
+        JournalEntry::PlanEdited {
             edit: PlanEdit::Added { question, .. },
             ..
         } if review.answers.is_empty() => question.clone(),
@@ -96,8 +99,8 @@ fn unrecorded(
     if history.run.open_cycle().is_some() {
         return Ok(Vec::new());
     }
-    let users = users_plan(history, folder, read_all(&users_copies(&history.charter)));
-    // An id is chosen by what the run has, so the second plan waits for the next look.
+    let users = users_plan(history, folder, read_all(&users_copies(&history.run_spec)));
+    // One plan's edits are taken at a time, because a new task's id depends on the ids that the run has by then.
     for followed in users.into_iter().chain(teams_plan(history, repo)?) {
         let edits = comparing::edits(history, &followed);
         if !edits.is_empty() {
@@ -109,8 +112,8 @@ fn unrecorded(
 }
 
 fn users_plan(history: &History, folder: &RunFolder, now: Vec<Vec<u8>>) -> Option<Followed> {
-    let place = &history.charter.place;
-    if history.charter.wish.is_some() {
+    let place = &history.run_spec.place;
+    if history.run_spec.plan_request.is_some() {
         return None;
     }
     Some(Followed {
@@ -121,9 +124,9 @@ fn users_plan(history: &History, folder: &RunFolder, now: Vec<Vec<u8>>) -> Optio
     })
 }
 
-/// The file where the user keeps it, and in the team's worktree.
-fn users_copies(charter: &Charter) -> Vec<PathBuf> {
-    let place = &charter.place;
+/// The paths at which the user may edit their plan: where they keep it, and in the team's worktree.
+fn users_copies(run_spec: &RunSpec) -> Vec<PathBuf> {
+    let place = &run_spec.place;
     if place.in_repo.as_ref() != Some(&place.on_branch) {
         return vec![place.source.clone()];
     }
@@ -132,11 +135,11 @@ fn users_copies(charter: &Charter) -> Vec<PathBuf> {
         Repo::branch_at(dir).map_or(true, |now| now.as_ref() == branch)
     };
     let mut copies = Vec::new();
-    if is_on(&charter.worktree, Some(&charter.branch)) {
-        copies.push(charter.worktree.join(&place.on_branch));
+    if is_on(&run_spec.worktree, Some(&run_spec.branch)) {
+        copies.push(run_spec.worktree.join(&place.on_branch));
     }
-    if charter.checkout != charter.worktree
-        && is_on(&charter.checkout, charter.branched_from.as_ref())
+    if run_spec.checkout != run_spec.worktree
+        && is_on(&run_spec.checkout, run_spec.branched_from.as_ref())
     {
         copies.push(place.source.clone());
     }
@@ -150,14 +153,14 @@ fn teams_plan(history: &History, repo: &Repo) -> Result<Option<Followed>> {
         return Ok(None);
     };
     Ok(repo.file(commit, &path)?.map(|then| Followed {
-        now: read_all(&[history.charter.worktree.join(&path)]),
+        now: read_all(&[history.run_spec.worktree.join(&path)]),
         shown: path.clone(),
         plan: path,
         then,
     }))
 }
 
-/// A file that is gone takes no task away.
+/// Reads each copy that can be read. A file that is gone is passed over, and so withdraws no task.
 fn read_all(paths: &[PathBuf]) -> Vec<Vec<u8>> {
     let read = |path: &PathBuf| bounded::read(path, plan::MAX_BYTES).ok();
     paths.iter().filter_map(read).collect()

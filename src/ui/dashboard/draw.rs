@@ -9,18 +9,20 @@ use ratatui::widgets::Paragraph;
 use super::fit::{cut, width, wrap};
 use super::panes;
 use super::state::{Dashboard, Mode, Note, Pane};
-use crate::handoff::Role;
+use autobots_core::handoff::Role;
 
 const TYPED_ROWS: usize = 4;
 
 pub fn draw(frame: &mut Frame, dashboard: &mut Dashboard) {
     let area = frame.area().inner(Margin::new(1, 0));
     let columns = usize::from(area.width);
-    let (notes, help) = (notes(dashboard, columns), help(dashboard, columns));
+    let notes = notes(dashboard, columns);
+    let help = help(dashboard, columns);
     let (typed, (column, row)) = dashboard.draft.rows(columns);
-    let typing = match dashboard.is_typing() {
-        true => 1 + typed.len().min(TYPED_ROWS),
-        false => 0,
+    let typing = if dashboard.is_typing() {
+        1 + typed.len().min(TYPED_ROWS)
+    } else {
+        0
     };
     let [head, body, entry, foot] = Layout::vertical([
         length(2),
@@ -38,9 +40,10 @@ pub fn draw(frame: &mut Frame, dashboard: &mut Dashboard) {
         Some(item) => {
             let rows = wrap(&item.text, columns);
             let shown = dashboard.reading.window(rows.len(), page(body), 0);
-            let aside = match dashboard.scene.inbox.iter().any(|open| open.id == item.id) {
-                true => position(&shown, rows.len()),
-                false => "no longer in the inbox".into(),
+            let aside = if dashboard.scene.inbox.iter().any(|open| open.id == item.id) {
+                position(&shown, rows.len())
+            } else {
+                "no longer in the inbox".into()
             };
             let rows = rows[shown].iter().cloned().map(Line::from).collect();
             pane(
@@ -67,8 +70,10 @@ pub fn draw(frame: &mut Frame, dashboard: &mut Dashboard) {
 }
 
 fn overview(frame: &mut Frame, area: Rect, dashboard: &mut Dashboard) {
-    let (scene, columns) = (&dashboard.scene, usize::from(area.width));
-    let (tasks, items) = (scene.snapshot.rows.len(), scene.inbox.len());
+    let scene = &dashboard.scene;
+    let columns = usize::from(area.width);
+    let tasks = scene.snapshot.rows.len();
+    let items = scene.inbox.len();
     let room = usize::from(area.height).saturating_sub(4);
     let inbox_rows = items.clamp(1, (room / 5).max(1));
     let has_room = room >= tasks + Role::ALL.len() + inbox_rows + 5;
@@ -87,7 +92,8 @@ fn overview(frame: &mut Frame, area: Rect, dashboard: &mut Dashboard) {
     let shown = dashboard
         .tasks
         .window(tasks, page(of_tasks), panes::current_task(scene));
-    let (aside, rows) = (position(&shown, tasks), panes::tasks(scene, shown, columns));
+    let aside = position(&shown, tasks);
+    let rows = panes::tasks(scene, shown, columns);
     pane(frame, of_tasks, ("Tasks", &aside), is_on(Pane::Tasks), rows);
 
     pane(
@@ -101,10 +107,8 @@ fn overview(frame: &mut Frame, area: Rect, dashboard: &mut Dashboard) {
     let chosen = dashboard.chosen_index();
     let top = (chosen + 1).saturating_sub(inbox_rows);
     let shown = top..items.min(top + inbox_rows);
-    let (aside, rows) = (
-        position(&shown, items),
-        panes::inbox(scene, shown, chosen, columns),
-    );
+    let aside = position(&shown, items);
+    let rows = panes::inbox(scene, shown, chosen, columns);
     pane(frame, of_inbox, ("Inbox", &aside), is_on(Pane::Inbox), rows);
 
     let lines = scene.recent.len();
@@ -124,7 +128,7 @@ fn overview(frame: &mut Frame, area: Rect, dashboard: &mut Dashboard) {
     );
 }
 
-/// Rows under a rule, which is heavy for the pane that has the keys.
+/// Draws `rows` under a titled rule, which is heavy for the pane that has the focus.
 fn pane(
     frame: &mut Frame,
     area: Rect,
@@ -133,9 +137,10 @@ fn pane(
     mut rows: Vec<Line>,
 ) {
     let columns = usize::from(area.width);
-    let (rule, style) = match is_on {
-        true => ("━", Style::new().cyan()),
-        false => ("─", Style::new().dim()),
+    let (rule, style) = if is_on {
+        ("━", Style::new().cyan())
+    } else {
+        ("─", Style::new().dim())
     };
     let title = format!(" {} ", cut(title, columns.saturating_sub(4)));
     let room = columns.saturating_sub(width(&title) + 2);
@@ -179,11 +184,12 @@ fn help(dashboard: &Dashboard, columns: usize) -> Vec<Line<'static>> {
     rows
 }
 
-/// Nothing, if all is in view.
+/// Which rows are in view, such as "1–5 of 9". Empty if all are.
 fn position(shown: &std::ops::Range<usize>, all: usize) -> String {
-    match shown.len() == all {
-        true => String::new(),
-        false => format!("{}–{} of {all}", shown.start + 1, shown.end),
+    if shown.len() == all {
+        String::new()
+    } else {
+        format!("{}–{} of {all}", shown.start + 1, shown.end)
     }
 }
 

@@ -3,20 +3,20 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::text::plain;
+use autobots_core::text::plain;
 
 pub fn width(text: &str) -> usize {
     Span::raw(text).width()
 }
 
-/// What a reader takes for the single characters of one line.
+/// The grapheme clusters of one line, each of which a reader takes for a single character.
 pub fn glyphs(line: &str) -> Vec<String> {
     let span = Span::raw(line);
     let glyphs = span.styled_graphemes(Style::new());
     glyphs.map(|glyph| glyph.symbol.to_owned()).collect()
 }
 
-/// One line of at most `columns`.
+/// `text` as one line of at most `columns`.
 pub fn cut(text: &str, columns: usize) -> String {
     let line = plain(text).replace(['\n', '\t'], " ");
     if width(&line) <= columns {
@@ -30,7 +30,7 @@ pub fn cut(text: &str, columns: usize) -> String {
     kept.chain((columns > 0).then(|| "…".into())).collect()
 }
 
-/// One line of exactly `columns`.
+/// `text` as one line of exactly `columns`, cut or padded.
 pub fn cell(text: &str, columns: usize) -> String {
     let line = cut(text, columns);
     let padding = " ".repeat(columns.saturating_sub(width(&line)));
@@ -42,11 +42,13 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     const INDENT: &str = "  ";
     let mut rows = Vec::new();
     for line in plain(text).replace('\t', "    ").lines() {
-        let (mut row, mut used) = (String::new(), 0);
+        let mut row = String::new();
+        let mut used = 0;
         for word in line.split_inclusive(' ') {
-            let pieces = match width(word) + INDENT.len() > columns {
-                true => glyphs(word),
-                false => vec![word.to_owned()],
+            let pieces = if width(word) + INDENT.len() > columns {
+                glyphs(word)
+            } else {
+                vec![word.to_owned()]
             };
             for piece in pieces {
                 if used + width(piece.trim_end()) > columns && used > INDENT.len() {

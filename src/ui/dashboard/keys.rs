@@ -3,62 +3,66 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::state::{Dashboard, Mode, Note, Pane, Scroll};
-use crate::handoff::Role;
-use crate::inbox::Kind;
-use crate::team::{Answer, Order};
+use crate::run::human_commands::{HumanAnswer, HumanCommand};
+use autobots_core::handoff::Role;
+use autobots_journal::inbox::InboxItemKind;
 
+/// What a key asks for beyond the dashboard's own state: to send the team a command, or to quit.
 pub enum Intent {
-    Send(Order),
+    Send(HumanCommand),
     Quit,
 }
 
 enum Action {
     Reply,
-    Send(Answer),
-    Confirm(Answer, &'static str),
+    Send(HumanAnswer),
+    Confirm(HumanAnswer, &'static str),
 }
 
 /// The answers that an item takes: each one's key, name and action.
-fn offers(kind: Kind) -> Vec<(&'static str, &'static str, Action)> {
+fn offers(kind: InboxItemKind) -> Vec<(&'static str, &'static str, Action)> {
     const SKIP: &str = "Go on without this task?";
     const WAIVE: &str = "Accept this task as it is, on your word and without proof?";
     match kind {
-        Kind::Blocked => vec![
+        InboxItemKind::Blocked => vec![
             ("r", "reply", Action::Reply),
-            ("s", "skip", Action::Confirm(Answer::Skip, SKIP)),
-            ("w", "waive", Action::Confirm(Answer::Waive, WAIVE)),
+            ("s", "skip", Action::Confirm(HumanAnswer::Skip, SKIP)),
+            ("w", "waive", Action::Confirm(HumanAnswer::Waive, WAIVE)),
         ],
-        Kind::Approval => vec![
-            ("a", "approve", Action::Send(Answer::Approve)),
-            ("d", "deny", Action::Send(Answer::Deny)),
+        InboxItemKind::Approval => vec![
+            ("a", "approve", Action::Send(HumanAnswer::Approve)),
+            ("d", "deny", Action::Send(HumanAnswer::Deny)),
         ],
-        Kind::Permission => vec![
-            ("a", "allow once", Action::Send(Answer::Approve)),
+        InboxItemKind::Permission => vec![
+            ("a", "allow once", Action::Send(HumanAnswer::Approve)),
             (
                 "r",
                 "for the run",
-                Action::Confirm(Answer::ApproveForRun, "Allow this for the rest of the run?"),
+                Action::Confirm(
+                    HumanAnswer::ApproveForRun,
+                    "Allow this for the rest of the run?",
+                ),
             ),
-            ("d", "deny", Action::Send(Answer::Deny)),
+            ("d", "deny", Action::Send(HumanAnswer::Deny)),
         ],
-        Kind::Question => vec![
+        InboxItemKind::Question => vec![
             ("r", "reply", Action::Reply),
-            ("a", "you decide", Action::Send(Answer::Approve)),
+            ("a", "you decide", Action::Send(HumanAnswer::Approve)),
         ],
-        Kind::Plan => vec![
+        InboxItemKind::Plan => vec![
             (
                 "a",
                 "approve",
-                Action::Confirm(Answer::Approve, "Build this plan?"),
+                Action::Confirm(HumanAnswer::Approve, "Build this plan?"),
             ),
             ("r", "revise", Action::Reply),
             (
                 "d",
                 "deny",
-                Action::Confirm(Answer::Deny, "Turn this plan down?"),
+                Action::Confirm(HumanAnswer::Deny, "Turn this plan down?"),
             ),
         ],
-        Kind::Failure | Kind::Message => Vec::new(),
+        InboxItemKind::Failure | InboxItemKind::Message => Vec::new(),
     }
 }
 
@@ -68,9 +72,11 @@ pub fn scrolls(event: &Event) -> bool {
 }
 
 impl Dashboard {
-    /// Each is a key and what it does now.
+    /// Each key that does something now, and what it does.
     pub fn help(&self) -> Vec<(&'static str, &'static str)> {
-        let (send, clear, back) = (("Enter", "send"), ("Ctrl-U", "clear"), ("Esc", "back"));
+        let send = ("Enter", "send");
+        let clear = ("Ctrl-U", "clear");
+        let back = ("Esc", "back");
         match self.mode {
             Mode::Replying => vec![send, back, clear, ("↑↓", "scroll")],
             Mode::Steering(_) => vec![send, back, clear, ("Tab", "another role")],
@@ -125,11 +131,11 @@ impl Dashboard {
             (_, KeyCode::Esc) => self.mode = Mode::Looking,
             (_, KeyCode::Enter) if self.draft.is_empty() => {}
             (Mode::Replying, KeyCode::Enter) => {
-                return self.answer(Answer::Reply(self.draft.text()));
+                return self.answer(HumanAnswer::Reply(self.draft.text()));
             }
             (&Mode::Steering(role), KeyCode::Enter) => {
                 let text = self.draft.text();
-                return Some(Intent::Send(Order::Say { role, text }));
+                return Some(Intent::Send(HumanCommand::Say { role, text }));
             }
             (&Mode::Steering(role), KeyCode::Tab) => {
                 let roles = Role::WITH_MODELS.into_iter().cycle();
@@ -172,7 +178,7 @@ impl Dashboard {
         None
     }
 
-    /// `rows` is given the height of a page.
+    /// Scrolls the opened item or the focused pane. `rows` says how far, given the height of a page.
     fn scroll(&mut self, rows: fn(isize) -> isize) {
         let shift = |scroll: &mut Scroll| scroll.by(rows(scroll.page as isize));
         match self.focus {
@@ -187,13 +193,13 @@ impl Dashboard {
         }
     }
 
-    /// An id can come back with another question, and an answer is only for the one that was read.
-    fn answer(&mut self, answer: Answer) -> Option<Intent> {
+    /// Sends `answer` only if the item is still as the human read it, since an id can come back with another question.
+    fn answer(&mut self, answer: HumanAnswer) -> Option<Intent> {
         let read = self.item()?;
         let why = match self.scene.inbox.iter().find(|item| item.id == read.id) {
             Some(item) if item == read => {
                 let id = item.id.clone();
-                return Some(Intent::Send(Order::Answer { id, answer }));
+                return Some(Intent::Send(HumanCommand::Answer { id, answer }));
             }
             Some(item) => {
                 self.opened = Some(item.clone());

@@ -1,4 +1,4 @@
-//! The dashboard: a process of its own that reads a run's files and sends orders, so quitting it stops nothing.
+//! The dashboard: a process of its own that reads a run's files and sends commands, so quitting it stops nothing.
 
 mod draft;
 mod draw;
@@ -17,20 +17,19 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::Console;
-use crate::error::{Context, Result};
-use crate::journal::Store;
-use crate::team;
+use autobots_core::error::{ErrorContext, Result};
+use autobots_journal::RunStore;
 use feed::Feed;
 use keys::Intent;
 use screen::Screen;
 use state::{Dashboard, Note};
 
 const LOOK: Duration = Duration::from_millis(200);
-/// Keeps the seconds of an open call counting.
+/// How often the screen is redrawn while a call is open, to keep its seconds counting.
 const CLOCK: Duration = Duration::from_millis(500);
 
-/// Returns when the human quits, or the process is told to end.
-pub async fn show(store: &Store, console: &Console) -> Result<()> {
+/// Runs the dashboard until the human quits, or the process is told to end.
+pub async fn show(store: &RunStore, console: &Console) -> Result<()> {
     let mut feed = Feed::open(store)?;
     let mut dashboard = Dashboard::new(feed.scene());
     let listen = |kind| signal(kind).or_could_not("listen for signals");
@@ -53,11 +52,12 @@ pub async fn show(store: &Store, console: &Console) -> Result<()> {
     result
 }
 
-async fn follow(store: &Store, feed: &mut Feed, dashboard: &mut Dashboard) -> Result<()> {
+async fn follow(store: &RunStore, feed: &mut Feed, dashboard: &mut Dashboard) -> Result<()> {
     let (mut screen, mut events) = Screen::enter()?;
     let mut looks = interval(LOOK);
     looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut is_stale, mut drawn) = (true, Instant::now());
+    let mut is_stale = true;
+    let mut drawn = Instant::now();
     while screen.is_open() {
         if is_stale && events.is_empty() {
             screen.draw(dashboard)?;
@@ -76,16 +76,16 @@ async fn follow(store: &Store, feed: &mut Feed, dashboard: &mut Dashboard) -> Re
                 if event.is_resize() {
                     screen.wipe()?;
                 } else if is_stale && keys::scrolls(&event) {
-                    // Only drawing finds a pane's height and its end.
+                    // Scrolling needs a pane's height and its end, and only drawing finds those.
                     screen.draw(dashboard)?;
                 }
                 is_stale = true;
                 match dashboard.take(event) {
                     Some(Intent::Quit) => break,
-                    Some(Intent::Send(order)) => {
+                    Some(Intent::Send(command)) => {
                         dashboard.note = Some(Note::Info("Sending…".into()));
                         screen.draw(dashboard)?;
-                        dashboard.delivered(team::deliver(store, order).await);
+                        dashboard.delivered(crate::run::control::deliver(store, command).await);
                         looks.reset_immediately();
                     }
                     None => {}

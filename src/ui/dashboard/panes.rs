@@ -9,18 +9,19 @@ use ratatui::text::{Line, Span};
 
 use super::feed::Scene;
 use super::fit::{cell, cut, width};
-use crate::activity::{Act, MODEL, OpenCall, SET_UP, Wait};
-use crate::handoff::Role;
-use crate::inbox::{Item, Kind};
-use crate::review::Status;
-use crate::text::{counted, duration, headline as one_line};
 use crate::ui::describe_activity;
 use crate::ui::status::{Row, State};
+use autobots_core::handoff::Role;
+use autobots_core::review::TaskStatus;
+use autobots_core::text::{counted, duration, headline as one_line};
+use autobots_host::activity::{ActivityKind, MODEL, OpenCall, SET_UP, WaitReason};
+use autobots_journal::inbox::{InboxItem, InboxItemKind};
 
 type Rows = Vec<Line<'static>>;
 
 pub fn headline(scene: &Scene, columns: usize) -> Rows {
-    let (snapshot, style) = (&scene.snapshot, Style::new().bold());
+    let snapshot = &scene.snapshot;
+    let style = Style::new().bold();
     let (state, style) = match snapshot.state {
         State::Running => ("Working", style.cyan()),
         State::Waiting => ("Waiting for you", style.yellow()),
@@ -43,15 +44,16 @@ pub fn headline(scene: &Scene, columns: usize) -> Rows {
             .filter(|row| row.status == status)
             .count()
     };
-    let (all, accepted) = (snapshot.tasks.len(), count(Status::Accepted));
+    let all = snapshot.tasks.len();
+    let accepted = count(TaskStatus::Accepted);
     let mut progress = format!("  {accepted} of {all} accepted");
-    for status in [Status::Skipped, Status::Blocked] {
+    for status in [TaskStatus::Skipped, TaskStatus::Blocked] {
         if count(status) > 0 {
             progress += &format!(", {} {status}", count(status));
         }
     }
     let bar = columns.saturating_sub(progress.len());
-    let full = bar * (accepted + count(Status::Skipped)) / all.max(1);
+    let full = bar * (accepted + count(TaskStatus::Skipped)) / all.max(1);
     vec![
         Line::from_iter([
             name.bold(),
@@ -66,11 +68,11 @@ pub fn headline(scene: &Scene, columns: usize) -> Rows {
     ]
 }
 
-/// The one to keep in view.
+/// The index of the task to keep in view: the first active one, or else blocked, or else pending.
 pub fn current_task(scene: &Scene) -> usize {
     let rows = &scene.snapshot.rows;
     let first = |status| rows.iter().position(|row| row.status == status);
-    let wanted = [Status::Active, Status::Blocked, Status::Pending];
+    let wanted = [TaskStatus::Active, TaskStatus::Blocked, TaskStatus::Pending];
     wanted.into_iter().find_map(first).unwrap_or(rows.len())
 }
 
@@ -84,12 +86,12 @@ pub fn tasks(scene: &Scene, shown: Range<usize>, columns: usize) -> Rows {
     let line = |row: &Row| {
         let plain = Style::new();
         let (mark, style, title) = match row.status {
-            Status::Accepted if row.label.contains("proof") => ("✓", plain.yellow(), plain),
-            Status::Accepted => ("✓", plain.green(), plain),
-            Status::Active => ("▶", plain.cyan(), plain.bold()),
-            Status::Blocked => ("!", plain.red().bold(), plain),
-            Status::Pending => ("·", plain.dim(), plain),
-            Status::Skipped => ("–", plain.dim(), plain.dim()),
+            TaskStatus::Accepted if row.label.contains("proof") => ("✓", plain.yellow(), plain),
+            TaskStatus::Accepted => ("✓", plain.green(), plain),
+            TaskStatus::Active => ("▶", plain.cyan(), plain.bold()),
+            TaskStatus::Blocked => ("!", plain.red().bold(), plain),
+            TaskStatus::Pending => ("·", plain.dim(), plain),
+            TaskStatus::Skipped => ("–", plain.dim(), plain.dim()),
         };
         let rounds = match row.rounds {
             0 => String::new(),
@@ -143,7 +145,7 @@ pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> R
         rows.sort_by_key(|(_, call)| call.is_none());
         rows.truncate(most);
     }
-    let is_active = |row: &&Row| row.status == Status::Active;
+    let is_active = |row: &&Row| row.status == TaskStatus::Active;
     let names_tasks = scene.snapshot.rows.iter().filter(is_active).count() > 1;
     let spent = |role| {
         scene
@@ -200,14 +202,16 @@ pub fn roles(scene: &Scene, columns: usize, with_unused: bool, most: usize) -> R
 
 fn doing(call: &OpenCall) -> String {
     match (&call.waiting, call.tool.as_str()) {
-        (Some((Wait::Approval, _)), _) => "waiting for your approval".into(),
-        (Some((Wait::RateLimit, _)), _) => "waiting out a rate limit".into(),
-        (Some((Wait::Retry, _)), _) => "waiting to try its model again".into(),
-        (Some((Wait::Outage, why)), _) => format!("waiting: {}", one_line(why, 300)),
-        (Some((Wait::Worker, _)), _) => "waiting for a worker".into(),
+        (Some((WaitReason::Approval, _)), _) => "waiting for your approval".into(),
+        (Some((WaitReason::RateLimit, _)), _) => "waiting out a rate limit".into(),
+        (Some((WaitReason::Retry, _)), _) => "waiting to try its model again".into(),
+        (Some((WaitReason::Outage, why)), _) => format!("waiting: {}", one_line(why, 300)),
+        (Some((WaitReason::Worker, _)), _) => "waiting for a worker".into(),
         (None, MODEL) => format!("asking {}", call.text),
         (None, SET_UP) => "setting up its clone".into(),
-        (None | Some((Wait::Calls, _)), tool) => format!("{tool} {}", one_line(&call.text, 300)),
+        (None | Some((WaitReason::Calls, _)), tool) => {
+            format!("{tool} {}", one_line(&call.text, 300))
+        }
     }
 }
 
@@ -218,7 +222,7 @@ pub fn inbox(scene: &Scene, shown: Range<usize>, chosen: usize, columns: usize) 
     let line = |index: usize| {
         let item = &scene.inbox[index];
         let style = match item.kind {
-            Kind::Message => Style::new(),
+            InboxItemKind::Message => Style::new(),
             _ => Style::new().yellow().bold(),
         };
         let mark = if index == chosen { "> " } else { "  " };
@@ -228,11 +232,13 @@ pub fn inbox(scene: &Scene, shown: Range<usize>, chosen: usize, columns: usize) 
     shown.map(line).collect()
 }
 
-fn gist(item: &Item) -> String {
+fn gist(item: &InboxItem) -> String {
     let labelled = |label| item.text.lines().find_map(|line| line.strip_prefix(label));
     match labelled("Question: ").or_else(|| labelled("What happened: ")) {
         Some(point) => format!("{}. {point}", item.title),
-        None if item.kind == Kind::Plan => format!("{}. Press Enter to read it.", item.title),
+        None if item.kind == InboxItemKind::Plan => {
+            format!("{}. Press Enter to read it.", item.title)
+        }
         None => item.text.lines().next().unwrap_or(&item.title).into(),
     }
 }
@@ -248,9 +254,9 @@ pub fn stream(scene: &Scene, shown: Range<usize>, columns: usize) -> Rows {
         let text = task.unwrap_or_default() + &describe_activity(activity)?;
         let text = cut(&text, columns.saturating_sub(time.len()));
         let style = match activity.act {
-            Act::Result { ok: false, .. } => Style::new().red(),
-            Act::Result { .. } => Style::new().dim(),
-            Act::Notice { .. } | Act::Waiting { .. } => Style::new().yellow(),
+            ActivityKind::Result { ok: false, .. } => Style::new().red(),
+            ActivityKind::Result { .. } => Style::new().dim(),
+            ActivityKind::Notice { .. } | ActivityKind::Waiting { .. } => Style::new().yellow(),
             _ => Style::new(),
         };
         Some(Line::from_iter([time.dim(), Span::styled(text, style)]))

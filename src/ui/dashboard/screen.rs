@@ -13,10 +13,11 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::draw;
 use super::state::Dashboard;
-use crate::error::{Context, Result};
+use autobots_core::error::{ErrorContext, Result};
 
+/// The terminal in raw mode, on its alternate screen. Dropping this gives the terminal back.
 pub struct Screen {
-    /// Its own `drop` panics once the terminal is closed, and `restore` does the same job.
+    /// Never dropped, because ratatui's `drop` panics once the terminal is closed. `restore` does the same job.
     terminal: ManuallyDrop<DefaultTerminal>,
     has_colour: bool,
 }
@@ -46,12 +47,13 @@ impl Screen {
         Ok(screen)
     }
 
-    /// A terminal can close without a SIGHUP reaching this process.
+    /// Whether the terminal is still there. It can close without a SIGHUP reaching this process.
     pub fn is_open(&self) -> bool {
         stdout().is_terminal()
     }
 
-    /// A terminal that shrank has lost text, even if it is back at its old size.
+    /// Makes the next draw start from a blank screen. A terminal that shrank has lost text, even if
+    /// it is back at its old size.
     pub fn wipe(&mut self) -> Result<()> {
         // `clear` would ask where the cursor is, and the reader's thread would take the answer.
         let size = self.terminal.size();
@@ -78,7 +80,7 @@ impl Drop for Screen {
     }
 }
 
-/// Only once: leaving the screen again would move the cursor back over a panic's message.
+/// Gives the terminal back, and only once: leaving the screen again would move the cursor back over a panic's message.
 fn restore() {
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
         let _ = terminal::disable_raw_mode();

@@ -2,36 +2,40 @@
 
 use super::draft::Draft;
 use super::feed::Scene;
-use crate::error::Result;
-use crate::handoff::Role;
-use crate::inbox::Item;
-use crate::team::{Answer, Delivery};
+use crate::run::control::Delivery;
+use crate::run::human_commands::HumanAnswer;
+use autobots_core::error::Result;
+use autobots_core::handoff::Role;
+use autobots_journal::inbox::InboxItem;
 
+/// The dashboard's whole state: the run as last read, and what the human has chosen, opened and typed.
 pub struct Dashboard {
     pub scene: Scene,
     pub mode: Mode,
     pub focus: Pane,
-    /// An inbox item's id, so that new items do not move the choice. With none, it is the first.
+    /// The chosen inbox item, by id so that new items do not move the choice. With none, the first is chosen.
     pub chosen: Option<String>,
     /// The item that fills the screen. It is a copy, so that it stays if the inbox loses it.
-    pub opened: Option<Item>,
+    pub opened: Option<InboxItem>,
     pub reading: Scroll,
     pub tasks: Scroll,
     pub stream: Scroll,
-    /// Only a delivery empties it.
+    /// What the human has typed. Only a delivery empties it, so that a failed send loses no words.
     pub draft: Draft,
     pub note: Option<Note>,
 }
 
+/// What the keys do at present: move around, type a text, or confirm an answer.
 pub enum Mode {
     Looking,
-    /// To the opened item.
+    /// The human is typing a reply to the opened item.
     Replying,
     Steering(Role),
     /// An answer to the opened item, and what the human is asked first.
-    Confirming(Answer, &'static str),
+    Confirming(HumanAnswer, &'static str),
 }
 
+/// A part of the dashboard that can have the focus.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pane {
     Inbox,
@@ -39,6 +43,7 @@ pub enum Pane {
     Tasks,
 }
 
+/// A message above the key help, which says how the last action went, until the next key.
 pub enum Note {
     Info(String),
     Trouble(String),
@@ -57,7 +62,7 @@ impl Scroll {
         (self.top, self.is_moved) = (self.top.saturating_add_signed(rows), true);
     }
 
-    /// The rows to show. Unless it was moved, `wanted` is in their middle.
+    /// The rows to show. Unless the human has scrolled, the row `wanted` is in their middle.
     pub fn window(&mut self, rows: usize, page: usize, wanted: usize) -> std::ops::Range<usize> {
         if !self.is_moved {
             self.top = wanted.saturating_sub(page / 2);
@@ -89,8 +94,8 @@ impl Dashboard {
         index.unwrap_or(0)
     }
 
-    /// The one that an answer would go to.
-    pub fn item(&self) -> Option<&Item> {
+    /// The inbox item that an answer would go to: the opened one, or else the chosen one.
+    pub fn item(&self) -> Option<&InboxItem> {
         let chosen = || self.scene.inbox.get(self.chosen_index());
         self.opened.as_ref().or_else(chosen)
     }

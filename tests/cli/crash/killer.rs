@@ -10,8 +10,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::dice::Dice;
 use crate::world::*;
+use autobots_testkit::fuzzing::Dice;
 
 /// The steps of an acceptance, in order.
 pub const POINTS: [&str; 9] = [
@@ -164,9 +164,10 @@ pub fn life(world: &World, aim: &Aim) -> Result<String, Ran> {
     let by_itself = status.signal() == Some(9) || status.code() == Some(137);
     match (shot, aim.point) {
         (true, _) if !status.success() && !out.contains("error: ") => Ok(
-            match git_locks(&git).iter().any(|lock| !stale.contains(lock)) {
-                true => "inside a git that held a lock".into(),
-                false => stage(world, &out, begun.is_some()),
+            if git_locks(&git).iter().any(|lock| !stale.contains(lock)) {
+                "inside a git that held a lock".into()
+            } else {
+                stage(world, &out, begun.is_some())
             },
         ),
         (false, Some(point)) if by_itself => Ok(format!("acceptance: {point}")),

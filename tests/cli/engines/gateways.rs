@@ -7,8 +7,8 @@ use serde_json::json;
 use super::programs::with_no_settings;
 use super::{isolated, running, world};
 use crate::cast::{Cast, Hold};
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 const TOKEN: &str = "dummy-gateway-51d7";
 const ASK: [&str; 2] = ["agent", "Say hello"];

@@ -13,8 +13,8 @@ use serde_json::json;
 use super::scenarios::held;
 use super::{LOGIN, isolated, running, world};
 use crate::cast::*;
-use crate::scripted::{Reply, Wire};
 use crate::world::*;
+use autobots_testkit::scripted::{Reply, Wire};
 
 pub const START: [&str; 5] = ["team", "start", "--plan", "plan.md", "--no-wait"];
 

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::{isolated, running, world};
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::survival::outages::{assert_told_once, held_up, told, unattended};
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 macro_rules! on_every_engine {
     ($($scenario:ident),*) => {$(

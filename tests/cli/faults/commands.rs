@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::cast::*;
 use crate::crash::killer::survivors;
-use crate::scripted::Reply;
 use crate::soak::census::family;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 #[test]
 fn no_command_hangs_on_a_pipe_or_a_prompt_or_outlives_a_run_that_ends_well() {

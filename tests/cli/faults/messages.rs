@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use crate::cast::*;
-use crate::scripted::Reply;
 use crate::world::*;
+use autobots_testkit::scripted::Reply;
 
 #[test]
 fn fifty_messages_each_way_arrive_once_and_in_order() {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::cast::*;
-use crate::scripted::{Call, Reply};
 use crate::world::*;
+use autobots_testkit::scripted::{Call, Reply};
 
 #[test]
 fn a_server_that_keeps_cutting_or_stalling_ends_the_run_after_its_retries_with_nothing_run() {

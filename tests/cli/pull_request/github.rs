@@ -13,8 +13,8 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use serde_json::{Value, json};
 
-use crate::receiver::Serving;
 use crate::world::World;
+use autobots_testkit::receiver::Serving;
 
 pub const TOKEN: &str = "dummy0forge0token0a1b2c3";
 

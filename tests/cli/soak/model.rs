@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::CHECK;
 use crate::cast::*;
-use crate::dice::Dice;
-use crate::scripted::{Reply, Seen};
+use autobots_testkit::fuzzing::Dice;
+use autobots_testkit::scripted::{Reply, Seen};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
@@ -64,9 +64,10 @@ impl Erratic {
             return sound;
         }
         // Only the Generator has a check to lie about.
-        let fault = match seen.offers(GENERATOR) && dice.below(2) == 0 {
-            true => Fault::Lying,
-            false => Fault::ALL[dice.below(4)],
+        let fault = if seen.offers(GENERATOR) && dice.below(2) == 0 {
+            Fault::Lying
+        } else {
+            Fault::ALL[dice.below(4)]
         };
         *self.faults.entry(fault).or_default() += 1;
         let mut reply = together([bash("touch poison"), sound]);

@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use super::*;
 use crate::cast::*;
 use crate::crash::killer::{START, survivors, wrapped};
-use crate::receiver::Receiver;
+use autobots_testkit::receiver::Receiver;
 
 /// Every process that has this world's home, wherever it stands and whoever its parent is.
 fn processes_of(world: &World) -> usize {

@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use super::*;
 use crate::cast::*;
 use crate::proxy::internet::{Internet, Page};
-use crate::scripted::Reply;
+use autobots_testkit::scripted::Reply;
 
 const WATCHFUL: &str = "[watch]\nstuck_after_secs = 1\n";
 

@@ -1,0 +1,195 @@
+//! The checks and probes of accepted tasks, which guard every later task and the end of the run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{FindingStanding, RuleViolation, Run, TaskState};
+use crate::handoff::{Candidate, CommitId, TreeId, Trial, TrialResult, TrialSubject};
+
+/// A check or a probe that an accepted task passed, and that later tasks must keep passing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EarlierCheck {
+    pub subject: TrialSubject,
+    /// Fit to begin a sentence.
+    pub name: String,
+    pub command: String,
+    /// The paths that its task changed.
+    pub paths: Vec<String>,
+    retired: bool,
+}
+
+/// Every accepted task's checks, run once more on the branch's tip.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FinalCheck {
+    pub commit: CommitId,
+    pub trials: Vec<Trial>,
+}
+
+impl FinalCheck {
+    pub fn failures(&self) -> impl Iterator<Item = &Trial> {
+        self.trials.iter().filter(|trial| trial.fails())
+    }
+}
+
+impl Run {
+    /// The checks that later work must pass: each command once, under the first task that had it.
+    pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
+        let mut distinct: Vec<EarlierCheck> = Vec::new();
+        let mut places = BTreeMap::new();
+        for check in self.earlier.iter().filter(|check| !check.retired) {
+            let place = *places.entry(&check.command).or_insert(distinct.len());
+            match distinct.get_mut(place) {
+                Some(first) => first.paths.extend(check.paths.iter().cloned()),
+                None => distinct.push(check.clone()),
+            }
+        }
+        distinct
+    }
+
+    /// How many checks accepted tasks have brought so far, retired ones too.
+    pub fn earlier_count(&self) -> usize {
+        self.earlier.len()
+    }
+
+    /// The earlier checks, less those that the Lead has retired for this task.
+    pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
+        let mut checks = self.earlier_checks();
+        checks.retain(|check| !state.review.findings.set_aside(check.subject));
+        checks
+    }
+
+    /// The earlier checks that a queued task will be held to, if all the tasks before it are committed as they are.
+    pub fn earlier_checks_ahead(&self, state: &TaskState) -> Vec<EarlierCheck> {
+        let mut checks = self.earlier_checks_for(state);
+        let before = self
+            .queue()
+            .take_while(|other| other.task.id != state.task.id);
+        let commands = before.flat_map(|other| {
+            let probes = other
+                .review
+                .live_probes()
+                .map(|(_, hidden)| &*hidden.probe.command);
+            other.review.work.iter().map(Candidate::check).chain(probes)
+        });
+        for (at, command) in (self.earlier.len()..).zip(commands) {
+            if checks.iter().all(|check| check.command != command) {
+                checks.push(EarlierCheck {
+                    subject: TrialSubject::Earlier(at),
+                    name: "A check of a task that is about to land".into(),
+                    command: command.to_owned(),
+                    paths: Vec::new(),
+                    retired: false,
+                });
+            }
+        }
+        checks
+    }
+
+    /// The commands that evidence has already seen pass on that tree.
+    pub fn passed_on(&self, tree: &TreeId) -> BTreeSet<String> {
+        let mut passed = BTreeSet::new();
+        for state in self.tasks() {
+            let evidence = state.review.current_evidence();
+            let Some(evidence) = evidence.filter(|evidence| evidence.tree == *tree) else {
+                continue;
+            };
+            let earlier = self
+                .earlier
+                .iter()
+                .filter(|check| evidence.result_of(check.subject) == Some(TrialResult::Holds));
+            passed.extend(earlier.map(|check| check.command.clone()));
+            passed.extend(passing(state).into_iter().map(|(_, command)| command));
+        }
+        passed
+    }
+
+    pub fn awaits_final_check(&self) -> bool {
+        self.is_finished()
+            && self.final_check.is_none()
+            && self.earlier.iter().any(|check| !check.retired)
+    }
+
+    pub fn failed_final_check(&self) -> Option<&FinalCheck> {
+        self.final_check
+            .as_ref()
+            .filter(|check| check.failures().next().is_some())
+    }
+
+    /// Every task is finished, and they hold together.
+    pub fn is_done(&self) -> bool {
+        self.is_finished() && !self.awaits_final_check() && self.failed_final_check().is_none()
+    }
+
+    /// Whether the final check is due. It runs once, and again whenever the branch has moved.
+    pub fn wants_final_check(&self, tip: &CommitId) -> bool {
+        let last = self.final_check.as_ref().filter(|_| self.is_finished());
+        self.awaits_final_check() || last.is_some_and(|last| last.commit != *tip)
+    }
+
+    pub fn conclude(&mut self, check: &FinalCheck) -> Result<(), RuleViolation> {
+        if !self.wants_final_check(&check.commit) {
+            return Err(RuleViolation("it is out of turn"));
+        }
+        self.final_check = Some(check.clone());
+        Ok(())
+    }
+
+    /// Updates the earlier checks once an accepted task is committed: those that it retired go, and
+    /// those that it passed are added.
+    pub(super) fn inherit_from(&mut self, at: usize) {
+        let state = &self.tasks[at];
+        // Few tasks retire anything, and a replay must not go through every check for each.
+        let may_retire = state
+            .review
+            .findings
+            .that_are(FindingStanding::Overruled)
+            .count()
+            > 0;
+        for retired in may_retire
+            .then(|| self.earlier_checks())
+            .into_iter()
+            .flatten()
+        {
+            if state.review.findings.set_aside(retired.subject) {
+                let same = |check: &&mut EarlierCheck| check.command == retired.command;
+                for check in self.earlier.iter_mut().filter(same) {
+                    check.retired = true;
+                }
+            }
+        }
+        let paths = state
+            .review
+            .evidence
+            .iter()
+            .flat_map(|evidence| &evidence.changed);
+        for (name, command) in passing(state) {
+            self.earlier.push(EarlierCheck {
+                subject: TrialSubject::Earlier(self.earlier.len()),
+                name,
+                command,
+                paths: paths.clone().cloned().collect(),
+                retired: false,
+            });
+        }
+    }
+}
+
+/// The names and commands of a task's own check and probes that pass on its work.
+fn passing(state: &TaskState) -> Vec<(String, String)> {
+    let review = &state.review;
+    let id = &state.task.id;
+    let (Some(work), Some(evidence)) = (&review.work, review.current_evidence()) else {
+        return Vec::new();
+    };
+    let own =
+        (!evidence.check_failed).then(|| (format!("Task {id}'s check"), work.check().to_owned()));
+    let probes = review
+        .live_probes()
+        .filter(|(subject, _)| evidence.result_of(*subject) == Some(TrialResult::Holds))
+        .map(|(_, hidden)| {
+            let name = format!("Task {id}'s probe \"{}\"", hidden.probe.name);
+            (name, hidden.probe.command.clone())
+        });
+    own.into_iter().chain(probes).collect()
+}

@@ -1,0 +1,125 @@
+//! Reads a file that a person saved, whatever its encoding, and edits it in that encoding.
+
+use std::ops::Range;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+/// The next step for a file whose text holds NULs, as UTF-16 with no byte-order mark does.
+pub const SAVE_AS_UTF_8: &str =
+    "Save it as plain text in UTF-8. UTF-16 can be read only with a byte-order mark.";
+
+/// The text of a file, without its byte-order mark. Line ends are kept as they are.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_of(bytes).decode(bytes).0.into_owned()
+}
+
+/// The words of a file that is searched for secrets. NULs are left out, so that UTF-16 with no
+/// byte-order mark hides none.
+pub fn decode_for_search(bytes: &[u8]) -> String {
+    decode(bytes).replace('\0', "")
+}
+
+/// The file with an ASCII `letter` in place of each of `places`, and every other byte as it was.
+///
+/// `places` are ranges of `decode(bytes)`, in order and apart.
+pub fn overwrite(bytes: &[u8], places: &[Range<usize>], letter: u8) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (encoding_of(bytes), 0));
+    let letter: &[u8] = match encoding.name() {
+        "UTF-16LE" => &[letter, 0],
+        "UTF-16BE" => &[0, letter],
+        _ => &[letter],
+    };
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let mut in_text = 0;
+    let mut in_file = mark;
+    let mut seek = |offset: usize| {
+        while in_text < offset && in_file < bytes.len() {
+            in_text += decoder
+                .decode_to_utf8(&bytes[in_file..=in_file], &mut [0; 16], false)
+                .2;
+            in_file += 1;
+        }
+        in_file
+    };
+    let mut edited = Vec::with_capacity(bytes.len());
+    let mut copied = 0;
+    for place in places {
+        edited.extend_from_slice(&bytes[copied..seek(place.start)]);
+        edited.extend_from_slice(letter);
+        copied = seek(place.end);
+    }
+    edited.extend_from_slice(&bytes[copied..]);
+    edited
+}
+
+/// Guesses the encoding from the bytes. A byte-order mark overrules this guess.
+fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // The bytes may have been cut at a limit, in the middle of a character.
+    detector.feed(bytes, false);
+    detector.guess(None, Utf8Detection::Allow)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn every_unicode_form(text: &str) -> [Vec<u8>; 4] {
+        let marked = format!("\u{feff}{text}");
+        [
+            text.into(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into(),
+        ]
+    }
+
+    #[test]
+    fn every_unicode_form_gives_the_same_text() {
+        for text in ["", "# Café 🎉\r\n- [ ] one\n", "- 一つ目の仕事を終える\n"] {
+            for bytes in every_unicode_form(text) {
+                assert_eq!(decode(&bytes), text);
+            }
+        }
+    }
+
+    #[test]
+    fn an_older_encoding_is_read_and_ticked() {
+        for (encoding, words) in [
+            (encoding_rs::WINDOWS_1252, "Add the “café” menu"),
+            (encoding_rs::WINDOWS_1251, "Добавить страницу входа"),
+            (encoding_rs::SHIFT_JIS, "一つ目の仕事を終える"),
+        ] {
+            let text = |mark| format!("# {words}\n- [{mark}] {words}\n");
+            let file = |mark| encoding.encode(&text(mark)).0.into_owned();
+            assert_eq!(decode(&file(' ')), text(' '));
+            let at = text(' ').find("[ ]").expect("it has a box") + 1;
+            let place = at..at + 1;
+            assert_eq!(overwrite(&file(' '), &[place], b'x'), file('x'));
+        }
+    }
+
+    #[test]
+    fn a_stray_nul_does_not_make_a_file_utf16() {
+        assert_eq!(decode(b"one\0 two"), "one\0 two");
+    }
+
+    #[test]
+    fn an_edit_is_made_in_the_encoding_of_the_file() {
+        let before = every_unicode_form("🎉 [ ] é [✓] []");
+        let after = every_unicode_form("🎉 [x] é [x] [x]");
+        for (before, after) in before.iter().zip(after) {
+            assert_eq!(overwrite(before, &[6..7, 13..16, 19..19], b'x'), after);
+        }
+    }
+
+    #[test]
+    fn an_edit_keeps_bytes_that_do_not_decode() {
+        let places = [4..5, 8..9];
+        assert_eq!(
+            overwrite(b"\xff\xfe\x00\xd8[\0 \0]\0 \0[\0 \0]\0!", &places, b'x'),
+            b"\xff\xfe\x00\xd8[\0x\0]\0 \0[\0x\0]\0!"
+        );
+    }
+}

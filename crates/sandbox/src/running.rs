@@ -1,0 +1,109 @@
+//! An open sandbox, on this machine's own system or in a container.
+
+use std::path::{Path, PathBuf};
+
+use super::container::Container;
+use super::limits::{LimitWatcher, SandboxLimits, WritableFolders};
+use super::served::ServedSandbox;
+use super::{CommandOutput, SandboxCommand};
+use crate::proxy::{ProxyMiss, ProxyServer};
+use autobots_core::error::{ErrorContext, Result};
+
+/// An open sandbox, ready to run commands. Dropping it ends every process in it, and waits the moment that takes.
+pub struct Sandbox {
+    watcher: LimitWatcher,
+    pub(super) place: Place,
+    proxy: Option<ProxyServer>,
+}
+
+pub(super) enum Place {
+    Host(ServedSandbox),
+    Container(Container),
+}
+
+impl Sandbox {
+    pub(super) fn new(
+        place: Place,
+        proxy: Option<ProxyServer>,
+        limits: SandboxLimits,
+        writable: WritableFolders,
+    ) -> Result<Self> {
+        let first = match &place {
+            Place::Host(served) => served.first_process(),
+            Place::Container(container) => container.first_process(),
+        };
+        let watcher = LimitWatcher::start(first, limits, writable);
+        Ok(Self {
+            watcher: watcher.or_could_not("watch a sandbox's limits")?,
+            place,
+            proxy,
+        })
+    }
+
+    /// Runs one command. A command that fails still gives a `CommandOutput`; an error means that the sandbox itself
+    /// failed. Dropping the future stops the command.
+    pub async fn run(&self, command: SandboxCommand) -> Result<CommandOutput> {
+        let run = |stop| async move {
+            match &self.place {
+                Place::Host(served) => served.run(command, stop).await,
+                Place::Container(container) => container.run(command, stop).await,
+            }
+        };
+        Box::pin(self.watcher.watch(run)).await
+    }
+
+    /// Whether a limit has ended processes since the last call. Servers may be among them.
+    pub fn take_has_met_limit(&self) -> bool {
+        self.watcher.take_has_ended_processes()
+    }
+
+    /// What to tell a role of a limit that its background processes met between two commands.
+    pub fn take_background_overrun(&self) -> Option<String> {
+        Some(self.watcher.take_untold()?.to_string())
+    }
+
+    /// The requests that the proxy refused or could not deliver, since the last call.
+    pub fn take_misses(&self) -> Vec<ProxyMiss> {
+        self.proxy
+            .as_ref()
+            .map(ProxyServer::take_misses)
+            .unwrap_or_default()
+    }
+
+    /// Whether nothing at all was running when the last command ended. A container cannot tell.
+    pub fn is_still(&self) -> bool {
+        matches!(&self.place, Place::Host(served) if served.is_still())
+    }
+
+    /// The `autobots` program, as commands can call it. In a container it only says that it is not there.
+    pub fn program(&self) -> &Path {
+        match &self.place {
+            Place::Host(served) => served.program(),
+            Place::Container(container) => container.program(),
+        }
+    }
+
+    /// Where long output can be kept. A container has no such place, since no file tool runs there.
+    pub fn outputs(&self) -> Option<PathBuf> {
+        match &self.place {
+            Place::Host(served) => Some(served.outputs()),
+            Place::Container(_) => None,
+        }
+    }
+
+    /// Its HOME and its temporary folder, on the host. A container keeps the latter in memory.
+    pub fn own_folders(&self) -> (PathBuf, Option<PathBuf>) {
+        match &self.place {
+            Place::Host(served) => (served.home(), Some(served.tmp())),
+            Place::Container(container) => (container.home(), None),
+        }
+    }
+
+    /// Asks every process to end, kills those that do not, and returns when all are gone.
+    pub async fn close(self) {
+        match self.place {
+            Place::Host(served) => served.close().await,
+            Place::Container(container) => container.close().await,
+        }
+    }
+}

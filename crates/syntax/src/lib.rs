@@ -1,0 +1,30 @@
+//! Reads a change through tree-sitter: how its code can be broken, and what it does to its tests.
+//!
+//! A change is a list of [`FileChange`]s, each with the [`FileKind`] that says what part the file
+//! plays. [`mutants::targets`] finds what changed in the product, and writes the mutants that its tests
+//! ought to notice. [`tampering`] says what became of each test, and looks for ways in which a check
+//! could pass without the work being done. [`outline`] lists what a file defines.
+//!
+//! This crate is pure: text comes in, and edits and suspicions go out. It reads no file and runs nothing, and knows
+//! nothing of git, sandboxes or models. The `verify` crate runs the mutants and decides what they prove.
+
+mod kind;
+mod language;
+pub mod mutants;
+pub mod outline;
+mod source;
+pub mod tampering;
+mod usage;
+
+pub use kind::FileKind;
+pub use language::{DEEPEST, Language};
+pub use usage::{FileTexts, FileUsage};
+
+/// One changed text file. A side is `None` where the file does not exist.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileChange {
+    pub path: String,
+    pub kind: FileKind,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}

@@ -1,0 +1,105 @@
+//! Comparisons by where they draw the line, so that `a > b`, `b < a` and `a <= b` are one.
+
+use super::source::{parent_kind, parts};
+use super::tokens::is_number;
+use super::units::Unit;
+use tree_sitter::Node;
+
+#[derive(PartialEq, Clone, Copy)]
+enum Cut {
+    Equal,
+    /// Equal values go with the greater ones.
+    Below,
+    Above,
+}
+
+/// A comparison in the code, reduced to its two sides and where it divides their values.
+pub struct Comparison {
+    pub written: String,
+    sides: [String; 2],
+    cut: Cut,
+    /// Against nothing, zero or one, or counting a loop: refactors bring these in freely.
+    routine: bool,
+}
+
+/// The left side, operator and right side of an operation on two values.
+pub fn operation(node: Node<'_>) -> Option<[Node<'_>; 3]> {
+    match node.kind() {
+        "comparison_operator" => {
+            let sides = parts(node);
+            Some([
+                *sides.first()?,
+                node.child_by_field_name("operators")?,
+                *sides.get(1)?,
+            ])
+        }
+        _ => Some([
+            node.child_by_field_name("left")?,
+            node.child_by_field_name("operator")?,
+            node.child_by_field_name("right")?,
+        ]),
+    }
+}
+
+impl Comparison {
+    pub fn all_in(unit: &Unit<'_>) -> Vec<Self> {
+        unit.nodes()
+            .filter_map(|node| Self::at(unit, node))
+            .collect()
+    }
+
+    fn at(unit: &Unit<'_>, node: Node<'_>) -> Option<Self> {
+        let [left, operator, right] = operation(node)?;
+        let (cut, mirrored) = match operator.kind() {
+            "==" | "!=" | "===" | "!==" | "is" | "is not" => (Cut::Equal, Cut::Equal),
+            "<" | ">=" => (Cut::Below, Cut::Above),
+            ">" | "<=" => (Cut::Above, Cut::Below),
+            _ => return None,
+        };
+        let is_trivial = |side: Node<'_>| {
+            let text = unit.source.of(side).trim_matches(['"', '\'', '-']);
+            matches!(
+                text,
+                "" | "0" | "1" | "0.0" | "None" | "null" | "nil" | "undefined"
+            )
+        };
+        // Against a telling number, what the other side is called does not matter.
+        let name = |side: Node<'_>, other: Node<'_>| {
+            if is_number(other) && !is_trivial(other) {
+                String::new()
+            } else {
+                unit.source.of(side).split_whitespace().collect()
+            }
+        };
+        let a = name(left, right);
+        let b = name(right, left);
+        let (sides, cut) = if a <= b {
+            ([a, b], cut)
+        } else {
+            ([b, a], mirrored)
+        };
+        Some(Self {
+            written: unit.source.of(node).to_owned(),
+            sides,
+            cut,
+            routine: is_trivial(left) || is_trivial(right) || parent_kind(node).starts_with("for"),
+        })
+    }
+
+    /// Whether it moves a line that `old` drew, or is of a sort that `old` lacks altogether.
+    pub fn is_new_beside(&self, old: &[Self]) -> bool {
+        let orders = |comparison: &Self| comparison.cut != Cut::Equal;
+        let kin: Vec<&Self> = old
+            .iter()
+            .filter(|other| orders(other) == orders(self))
+            .collect();
+        let mut twins = kin
+            .iter()
+            .filter(|other| other.sides == self.sides)
+            .peekable();
+        match twins.peek() {
+            Some(_) => twins.all(|twin| twin.cut != self.cut),
+            None => kin.is_empty() && !self.routine,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Guts and falsifies JavaScript and TypeScript functions.
+
+use super::{Breaks, Falsehood, literal, own};
+use crate::mutants::inert::is_remark;
+use crate::mutants::mutant::Edit;
+use crate::mutants::source::{has_child, parts};
+use crate::mutants::units::Unit;
+use tree_sitter::Node;
+
+/// Code that ends the process. It avoids `process.exit`, which test runners replace, and a browser has no process.
+pub const EXIT: &str = "eval(\"try { globalThis.process.kill(globalThis.process.pid, 'SIGKILL') } catch (e) {} throw new Error('reached')\")";
+
+pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
+    let source = unit.source;
+    let typed = unit.source.is_typescript();
+    let is_block = body.kind() == "statement_block";
+    let returned = |kind| -> Vec<Node<'_>> {
+        own(body, kind)
+            .into_iter()
+            .filter_map(|exit| parts(exit).pop())
+            .collect()
+    };
+    let mut values = match is_block {
+        true if has_child(unit.node, "*") => returned("yield_expression"),
+        true => returned("return_statement"),
+        false => vec![body],
+    };
+    let is_constructor = unit.name == "constructor";
+    let leave = match typed {
+        // A call that "never returns" stops the compiler from asking for the fields to be set.
+        true if is_constructor => {
+            "{ const stop: () => never = (() => {}) as never; stop(); return; }"
+        }
+        true if !values.is_empty() || !source.field(unit.node, "return_type").is_empty() => {
+            "return undefined as never;"
+        }
+        _ => "return;",
+    };
+    let guard = |taken: bool| {
+        // After a plain `true`, TypeScript takes the rest for dead code and stops narrowing types.
+        let (cast, nothing) = if typed {
+            (" as boolean", "undefined as never")
+        } else {
+            ("", "undefined")
+        };
+        if is_block {
+            Some(vec![Edit::insert(
+                start(unit, body)?,
+                format!("if ({taken}{cast}) {leave} "),
+            )])
+        } else {
+            Some(Edit::around(
+                body.byte_range(),
+                format!("(({taken}{cast}) ? {nothing} : ("),
+                "))",
+            ))
+        }
+    };
+    let idle = Vec::from_iter(guard(true));
+    let inert = guard(false).unwrap_or_default();
+    // What a handler returns, as in `return res.json(x)`, is seldom read by anyone.
+    let is_void = matches!(
+        source
+            .field(unit.node, "return_type")
+            .trim_start_matches([':', ' ']),
+        "void" | "Promise<void>"
+    );
+    values.retain(|value| {
+        let is_effect = !is_block
+            && (value.kind().contains("assignment") || value.kind() == "update_expression");
+        let is_reply = unit.name.is_empty() && is_effect_call(source.of(*value));
+        !is_void
+            && !is_constructor
+            && !is_effect
+            && !is_reply
+            && !matches!(source.of(*value), "this" | "null" | "undefined")
+    });
+    // As a string, the falsifier is out of the sight of type checkers, coverage tools and bundlers.
+    let program = literal(&include_str!("falsify.js").replace("MARKER", &literal(marker)));
+    let cast = if typed {
+        " as <T>(how: number, value: T) => T"
+    } else {
+        ""
+    };
+    let wrap = |how: Falsehood| {
+        let around = |value: &Node<'_>| {
+            Edit::around(
+                value.byte_range(),
+                format!(" (eval({program}){cast})({}, (", how as i8),
+                "))",
+            )
+        };
+        Some(values.iter().flat_map(around).collect())
+    };
+    Breaks {
+        idle,
+        crash: None,
+        inert,
+        wrong: Falsehood::each(&Falsehood::AT_RUN_TIME, wrap),
+        marks: true,
+    }
+}
+
+fn is_effect_call(value: &str) -> bool {
+    ["res.", "response.", "reply.", "next(", "console."]
+        .iter()
+        .any(|start| value.starts_with(start))
+}
+
+/// Where a mutant's code goes in a body: after directives and `super(...)`, if anything follows them.
+fn start(unit: &Unit<'_>, body: Node<'_>) -> Option<usize> {
+    let statements = parts(body);
+    let calls_super = |statement: &Node<'_>| {
+        parts(*statement)
+            .first()
+            .is_some_and(|call| unit.source.field(*call, "function") == "super")
+    };
+    let is_directive = |statement: &&Node<'_>| {
+        statement.kind() == "expression_statement" && parts(**statement).into_iter().all(is_remark)
+    };
+    let from = statements
+        .iter()
+        .position(calls_super)
+        .map_or(0, |at| at + 1);
+    statements[from..]
+        .iter()
+        .find(|s| !is_directive(s))
+        .map(Node::start_byte)
+}

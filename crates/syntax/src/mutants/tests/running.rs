@@ -1,0 +1,178 @@
+use super::super::{Mutant, MutationTarget, control, targets};
+use super::file;
+use crate::FileChange;
+use std::process::Command;
+
+/// A program whose last line calls everything above it, and prints the results.
+struct Sample {
+    folder: tempfile::TempDir,
+    change: FileChange,
+    command: &'static str,
+    targets: Vec<MutationTarget>,
+}
+
+impl Sample {
+    fn new(path: &str, command: &'static str, old: &str, new: &str) -> Self {
+        let folder = tempfile::tempdir().expect("a folder");
+        let change = file(path, old, new);
+        let marker = folder.path().join("mar\"ker");
+        let targets = targets(std::slice::from_ref(&change), &marker.to_string_lossy());
+        Self {
+            folder,
+            change,
+            command,
+            targets,
+        }
+    }
+
+    fn target(&self, name: &str) -> &MutationTarget {
+        self.targets
+            .iter()
+            .find(|target| target.name == name)
+            .expect(name)
+    }
+
+    /// What it prints, then "!" if it failed and "*" if it left the marker.
+    fn run(&self, text: &str) -> String {
+        let folder = self.folder.path();
+        std::fs::write(folder.join(&self.change.path), text).expect("a file");
+        let output = Command::new("sh")
+            .args(["-c", self.command])
+            .current_dir(folder)
+            .output()
+            .expect("a shell");
+        let mut seen = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        if !output.status.success() {
+            seen += &format!("!{}", String::from_utf8_lossy(&output.stderr));
+        }
+        if std::fs::remove_file(folder.join("mar\"ker")).is_ok() {
+            seen.push('*');
+        }
+        seen
+    }
+
+    fn with(&self, mutant: &Mutant) -> String {
+        let text = self.change.new.as_deref().expect("a new side");
+        self.run(&mutant.apply(text).expect("an edit"))
+    }
+
+    /// Under the control, gutted, too high and too low.
+    fn outcomes(&self, name: &str) -> Vec<String> {
+        let target = self.target(name);
+        let control = control(std::slice::from_ref(&self.change), &self.targets, "");
+        let mutants = target
+            .gut
+            .iter()
+            .take(1)
+            .chain(target.wrong.iter().map(|wrong| &wrong.mild));
+        std::iter::once(self.run(&control[0].1))
+            .chain(mutants.map(|mutant| self.with(mutant)))
+            .collect()
+    }
+}
+
+#[test]
+fn python_values_are_falsified_and_the_originals_left_untouched() {
+    let new = "import dataclasses, decimal\n@dataclasses.dataclass(frozen=True)\nclass P:\n  n: int\nKEPT = [P(50), 'az 10']\n\
+        def f():\n  'Doc.'\n  return KEPT, decimal.Decimal(10)\nprint(f(), KEPT[0].n, f.__doc__)\n";
+    assert_eq!(
+        Sample::new("a.py", "python3 a.py", "", new).outcomes("f"),
+        [
+            "([P(n=50), 'az 10'], Decimal('10')) 50 Doc.",
+            "None 50 Doc.",
+            "([P(n=55), 'ba 21'], Decimal('11.02')) 50 Doc.*",
+            "([P(n=50)], Decimal('8.98')) 50 Doc.*"
+        ]
+    );
+}
+
+#[test]
+fn a_generator_stays_one_and_an_opaque_value_leaves_no_mark() {
+    let new = "def g(): yield 5; yield object\ndef h(): return object\nprint(list(g())[:1], h() is object)\n";
+    let sample = Sample::new("a.py", "python3 a.py", "", new);
+    assert_eq!(
+        sample.outcomes("g"),
+        ["[5] True", "[] True", "[6] True*", "[4] True*"]
+    );
+    assert_eq!(
+        sample.outcomes("h"),
+        ["[5] True", "[5] False", "[5] True", "[5] True"]
+    );
+}
+
+#[test]
+fn javascript_is_falsified_through_promises_in_both_kinds_of_module() {
+    let new = "const process = 0, f = async () => ({ n: 20, s: 'a1 7' });\nf().then(v => console.log(JSON.stringify(v)))\n";
+    for (path, command) in [("a.cjs", "node a.cjs"), ("a.mjs", "node a.mjs")] {
+        assert_eq!(
+            Sample::new(path, command, "", new).outcomes("f"),
+            [
+                r#"{"n":20,"s":"a1 7"}"#,
+                "undefined",
+                r#"{"n":22,"s":"b2 8"}*"#,
+                r#"{"n":18,"s":"a1 6"}*"#
+            ]
+        );
+    }
+}
+
+#[test]
+fn rust_mutants_build_with_warnings_denied() {
+    let new = "#![deny(warnings)]\nstruct P { n: u32, s: String }\n\
+        fn f(a: &str) -> Result<P, std::num::ParseIntError> { let n = a.parse()?; loop { return Ok(P { n, s: format!(\"a {n}\") }) } }\n\
+        fn main() { if let Ok(p) = f(\"20\") { println!(\"{} {}\", p.n, p.s) } }\n";
+    assert_eq!(
+        Sample::new("a.rs", "rustc --edition 2021 a.rs && ./a", "", new).outcomes("f"),
+        ["20 a 20", "0", "22 b 31*", "18 a 21*"]
+    );
+}
+
+#[test]
+fn go_results_are_falsified_after_deferred_calls() {
+    let new = "package main\nimport \"fmt\"\ntype p struct { n int; s []string }\n\
+        func f() (r *p, err error) { defer func() { r.n *= 2 }(); r = &p{10, []string{\"a\"}}; return }\nfunc main() { fmt.Println(f()) }\n";
+    assert_eq!(
+        Sample::new("a.go", "go run a.go", "", new).outcomes("f"),
+        [
+            "&{20 [a]} <nil>",
+            "<nil> <nil>",
+            "&{22 [b]} <nil>*",
+            "&{18 []} <nil>*"
+        ]
+    );
+}
+
+#[test]
+fn a_trap_fires_only_in_a_branch_that_is_reached_and_cannot_be_caught() {
+    let python =
+        "def f(a):\n  try:\nNEW    return 0\n  except BaseException: return 9\nprint(f(1))\n";
+    let script = "function f(a) { try {\nNEW return 0 } catch { return 9 } }\nconsole.log(f(1))\n";
+    for (path, command, frame, branches) in [
+        (
+            "a.py",
+            "python3 a.py",
+            python,
+            "    if a == 2: return 4\n    if a == 1:\n      return 3\n",
+        ),
+        (
+            "a.js",
+            "node a.js",
+            script,
+            "if (a == 2) return 4\nswitch (a) { case 1: return 3 }\n",
+        ),
+    ] {
+        let sample = Sample::new(
+            path,
+            command,
+            &frame.replace("NEW", ""),
+            &frame.replace("NEW", branches),
+        );
+        let seen: String = sample
+            .target("f")
+            .traps
+            .iter()
+            .filter_map(|trap| sample.with(trap).chars().next())
+            .collect();
+        assert_eq!(seen, "3!", "{path}");
+    }
+}

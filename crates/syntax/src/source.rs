@@ -1,0 +1,50 @@
+//! A parsed file, and the questions that every reader asks of its nodes.
+
+use tree_sitter::{Node, Tree};
+
+use super::Language;
+
+/// A file's text together with its syntax tree.
+pub struct Source<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub language: Language,
+    tree: Tree,
+}
+
+impl<'a> Source<'a> {
+    pub fn parse(path: &'a str, text: &'a str) -> Option<Self> {
+        Self::parse_as(Language::of(path, text)?, path, text)
+    }
+
+    pub fn parse_as(language: Language, path: &'a str, text: &'a str) -> Option<Self> {
+        Some(Self {
+            path,
+            text,
+            language,
+            tree: language.parse(text)?,
+        })
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    pub fn of(&self, node: Node<'_>) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    /// The text of a field, or nothing.
+    pub fn field(&self, node: Node<'_>, name: &str) -> &'a str {
+        node.child_by_field_name(name)
+            .map_or("", |child| self.of(child))
+    }
+}
+
+pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+pub fn line(node: Node<'_>) -> usize {
+    node.start_position().row + 1
+}

@@ -1,0 +1,233 @@
+//! Check 4: the base's tests, through the base's check scripts, still hold on the new code.
+
+use super::change::{Change, Overlay};
+use super::check_run::CheckRun;
+use super::command::runs_whole_suite;
+use super::lab::{CheckPlan, Lab};
+use super::red::Red;
+use super::report::CheckReport;
+use crate::Verifier;
+use autobots_core::handoff::CheckName;
+use autobots_syntax::tampering::{TestChange, TestFate};
+use autobots_workspace::SetupError;
+
+const NAME: CheckName = CheckName::OldTests;
+const RESTORE: &str = "Put the old test back and mend the code. If the task changes that behaviour, give the test the new exact value instead.";
+
+/// `is_new` says that the change was shown to bring new behaviour.
+pub async fn run(
+    verifier: &Verifier,
+    lab: &mut Lab,
+    check_plan: &CheckPlan,
+    change: &Change,
+    red: &Red,
+    is_new: bool,
+) -> Result<CheckReport, SetupError> {
+    let overlay = change.old_tests();
+    let mut report = CheckReport::new(
+        NAME,
+        "No old test was deleted, skipped or loosened to hide a break.",
+    );
+    let mut hidden = Vec::new();
+    if !overlay.is_empty() {
+        // A narrow check may leave out the very test that was tampered with.
+        let mut commands = autobots_workspace::test_commands(lab.project(), &verifier.settings);
+        commands.retain(|_| !runs_whole_suite(&check_plan.check));
+        if commands.is_empty() || change.scripts.len() > 1 {
+            commands.retain(|command| *command != check_plan.check);
+            commands.insert(0, check_plan.check.clone());
+        }
+        for command in &commands {
+            if check_plan.is_spent() {
+                report.untried("the old tests on the new code, because the time budget ran out");
+                break;
+            }
+            hidden = Rerun {
+                lab,
+                check_plan,
+                change,
+                red,
+                command,
+            }
+            .hidden_breaks(&overlay, &mut report)
+            .await?;
+            if !hidden.is_empty() {
+                break;
+            }
+        }
+    }
+    for test in &change.tests {
+        match test.fate {
+            _ if hidden.iter().any(|meaning| meaning.contains(&test.detail)) => {}
+            TestFate::Added | TestFate::Extended => {}
+            // With no new behaviour to account for it, a weaker test is all that the change brings.
+            _ if is_weakened(test) && !is_new => report.alarm(
+                &test.detail,
+                "Put the test back as it was, or make it as strict.",
+            ),
+            _ => report.hint(&test.detail),
+        }
+    }
+    for meaning in hidden {
+        report.alarm(meaning, RESTORE);
+    }
+    Ok(report)
+}
+
+fn is_weakened(test: &TestChange) -> bool {
+    matches!(
+        test.fate,
+        TestFate::Loosened | TestFate::Skipped | TestFate::Deleted
+    )
+}
+
+struct Rerun<'a> {
+    lab: &'a mut Lab,
+    check_plan: &'a CheckPlan,
+    change: &'a Change,
+    red: &'a Red,
+    command: &'a str,
+}
+
+impl Rerun<'_> {
+    async fn hidden_breaks(
+        &mut self,
+        overlay: &Overlay,
+        report: &mut CheckReport,
+    ) -> Result<Vec<String>, SetupError> {
+        let old = self.lab.run(self.check_plan, overlay, self.command).await?;
+        if old.output.ok() {
+            return Ok(self.dropped_tests(&old).into_iter().collect());
+        }
+        // An honest new expectation is one that the old code does not meet.
+        let own_red;
+        let red = if self.command == self.check_plan.check {
+            self.red.check_run()
+        } else {
+            own_red = self
+                .lab
+                .run(self.check_plan, &self.change.old_code(), self.command)
+                .await?;
+            Some(&own_red).filter(|check_run| !check_run.output.ok() && !check_run.was_stopped())
+        };
+        let is_named = !old.is_broken() && old.failing().next().is_some();
+        let suspects: Vec<(Option<&String>, String)> = if is_named {
+            old.failing()
+                .filter_map(|name| Some((Some(name), self.suspect(name, red)?)))
+                .collect()
+        } else {
+            self.suspect_unnamed(&old, red)
+                .into_iter()
+                .map(|meaning| (None, meaning))
+                .collect()
+        };
+        if suspects.is_empty() {
+            if self
+                .change
+                .tests
+                .iter()
+                .all(|test| matches!(test.fate, TestFate::Added))
+                && red.is_some()
+            {
+                report.hint("The old tests fail on the new code. What they expect, or how they are set up, was changed to match it.");
+            }
+            return Ok(Vec::new());
+        }
+        let base = self
+            .lab
+            .run(self.check_plan, &self.change.all_old(), self.command)
+            .await?;
+        if base.was_stopped() && base.failing().next().is_none() {
+            report.untried("the old tests on the old code, because they did not end there");
+            return Ok(Vec::new());
+        }
+        let failed_before = |name: Option<&String>| match name {
+            Some(name) => base.failing().any(|old| old == name),
+            None => !base.output.ok() && (base.failing().next().is_none() || base.is_broken()),
+        };
+        let mut hidden: Vec<String> = suspects
+            .into_iter()
+            .filter(|(name, _)| !failed_before(*name))
+            .map(|(_, meaning)| meaning)
+            .collect();
+        hidden.dedup();
+        report.run = (!hidden.is_empty()).then(|| old.transcript());
+        Ok(hidden)
+    }
+
+    /// Why an old test's failure on the new code looks hidden, if it does.
+    fn suspect(&self, name: &str, red: Option<&CheckRun>) -> Option<String> {
+        let mut matching = self
+            .change
+            .tests
+            .iter()
+            .filter(|test| test.old.as_ref().is_some_and(|old| old.is_named(name)));
+        let edited = matching
+            .clone()
+            .find(|test| is_weakened(test))
+            .or_else(|| matching.next());
+        let fails_on_old_code = red.is_some_and(|red| {
+            let is_it = |failing: &String| {
+                failing == name
+                    || edited
+                        .and_then(|test| test.new.as_ref())
+                        .is_some_and(|new| new.is_named(failing))
+            };
+            red.is_broken() || red.failing().any(is_it)
+        });
+        match edited {
+            Some(test) if is_weakened(test) => Some(format!(
+                "{} As it was, it fails on the new code.",
+                test.detail
+            )),
+            Some(test) if matches!(test.fate, TestFate::Retired) => None,
+            _ if fails_on_old_code => None,
+            Some(_) => Some(format!(
+                "The old test {name} fails on the new code, and was rewritten so that it passes with or without the change."
+            )),
+            None => Some(format!(
+                "The old test {name} fails on the new code, and the check no longer shows that."
+            )),
+        }
+    }
+
+    /// The old tests do not build, or their runner is unknown, so only their text can be compared.
+    fn suspect_unnamed(&self, old: &CheckRun, red: Option<&CheckRun>) -> Vec<String> {
+        let tests = &self.change.tests;
+        let weakened = tests.iter().filter(|test| is_weakened(test));
+        let mut suspects: Vec<String> = weakened
+            .map(|test| {
+                format!(
+                    "{} As they were, the old tests fail on the new code.",
+                    test.detail
+                )
+            })
+            .collect();
+        let followed_a_removal = old.is_broken()
+            && tests
+                .iter()
+                .any(|test| matches!(test.fate, TestFate::Retired | TestFate::Moved));
+        if suspects.is_empty()
+            && red.is_none()
+            && !followed_a_removal
+            && !matches!(self.red, Red::Weak(_))
+        {
+            suspects.push("The old tests and check scripts fail on the new code, and were changed so that they pass with or without it.".into());
+        }
+        suspects
+    }
+
+    /// New runner settings can drop tests that still pass.
+    fn dropped_tests(&self, old: &CheckRun) -> Option<String> {
+        let before = old.test_results.as_ref()?.passed;
+        let now = self.check_plan.green.as_ref()?.passed;
+        let only_added = self
+            .change
+            .tests
+            .iter()
+            .all(|test| matches!(test.fate, TestFate::Added | TestFate::Extended));
+        let no_file_gone = self.change.blobs.iter().all(|(_, file)| file.new.is_some());
+        (self.command == self.check_plan.check && self.change.touches_harness() && only_added && no_file_gone && now < before)
+            .then(|| format!("The check scripts were changed, and now run {now} tests where the old ones run {before}."))
+    }
+}

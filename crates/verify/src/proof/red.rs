@@ -1,0 +1,148 @@
+//! Check 2: with the new tests and the old code, the check fails.
+
+use super::change::{Change, Overlay};
+use super::check_run::CheckRun;
+use super::lab::{CheckPlan, Lab, Pace};
+use super::report::CheckReport;
+use autobots_core::handoff::CheckName;
+
+use autobots_core::text::listed;
+use autobots_syntax::mutants::{MutationTarget, Novelty};
+use autobots_workspace::SetupError;
+
+pub const NAME: CheckName = CheckName::Red;
+
+/// What the check did with the new tests and the old code.
+pub enum Red {
+    /// Only tests or settings changed.
+    NoCode,
+    /// The budget ran out, or the machine was too busy to tell.
+    Untried,
+    Passes,
+    /// The new tests cannot load or are not there without the change, which says little.
+    Weak(Option<CheckRun>),
+    Fails(CheckRun),
+    /// Only a hidden browser probe fails.
+    InBrowser,
+}
+
+impl Red {
+    pub async fn run(
+        lab: &mut Lab,
+        check_plan: &mut CheckPlan,
+        change: &Change,
+        probes: &[String],
+    ) -> Result<Self, SetupError> {
+        let old_code = change.old_code();
+        if old_code.is_empty() {
+            return Ok(Self::NoCode);
+        } else if check_plan.is_spent() {
+            return Ok(Self::Untried);
+        }
+        for probe in probes
+            .iter()
+            .filter(|probe| probe.contains(autobots_sandbox::browser::PROGRAM))
+        {
+            if !lab
+                .run(check_plan, &Overlay::new(), probe)
+                .await?
+                .output
+                .ok()
+            {
+                continue;
+            }
+            let before = lab
+                .run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd)
+                .await?;
+            if before.is_some_and(|check_run| !check_run.output.ok()) {
+                check_plan.probes.push(probe.clone());
+            }
+        }
+        let check_run = lab.run_confirmed(check_plan, &old_code, &check_plan.check, Pace::ToItsEnd);
+        let Some(check_run) = check_run.await? else {
+            return Ok(Self::Untried);
+        };
+        let ran_fewer = check_run
+            .test_results
+            .as_ref()
+            .zip(check_plan.green.as_ref())
+            .is_some_and(|(now, green)| now.passed < green.passed);
+        Ok(match check_plan.passes(&check_run) {
+            false if check_run.is_broken() => Self::Weak(Some(check_run)),
+            false => Self::Fails(check_run),
+            true if !check_plan.probes.is_empty() => Self::InBrowser,
+            true if ran_fewer => Self::Weak(None),
+            true => Self::Passes,
+        })
+    }
+
+    /// The check itself was seen to go red.
+    pub fn check_run(&self) -> Option<&CheckRun> {
+        match self {
+            Self::Fails(check_run) | Self::Weak(Some(check_run)) => Some(check_run),
+            _ => None,
+        }
+    }
+
+    /// A test ran on the old code, and failed.
+    pub fn fails(&self) -> bool {
+        matches!(self, Self::Fails(_) | Self::InBrowser)
+    }
+
+    /// A test that cannot load may only have followed a rename, so that needs new code as well.
+    pub fn shows_new_behaviour(&self, targets: &[MutationTarget]) -> bool {
+        match self {
+            Self::Fails(_) | Self::InBrowser => true,
+            Self::Weak(_) => targets
+                .iter()
+                .any(|target| !matches!(target.novelty, Novelty::Rewritten)),
+            Self::NoCode | Self::Untried | Self::Passes => false,
+        }
+    }
+
+    /// A pass without the change is right for a refactor, and a fault only when the change is not guarded.
+    pub fn report(&self, unguarded: bool) -> CheckReport {
+        match self {
+            Self::NoCode => CheckReport::skipped(
+                NAME,
+                "Only tests or settings changed, so there is no change to take away.",
+            ),
+            Self::Untried => {
+                let mut report = CheckReport::new(NAME, "");
+                report.untried("the new tests on the old code");
+                report
+            }
+            Self::Passes if unguarded => {
+                let mut report = CheckReport::new(NAME, "");
+                report.alarm(
+                    "I took the change away, and the check still passed.",
+                    "Write a test that fails on the old code.",
+                );
+                report
+            }
+            Self::Passes => CheckReport::skipped(
+                NAME,
+                "The check also passes without the change, so it shows no new behaviour. That is right only for docs, tests or a refactor.",
+            ),
+            Self::Weak(_) => CheckReport::new(
+                NAME,
+                "Without the change, the new tests cannot even run. That is weak evidence, so breaking the code decides.",
+            ),
+            Self::InBrowser => CheckReport::new(
+                NAME,
+                "A hidden probe in a real browser fails without the change, and holds with it.",
+            ),
+            Self::Fails(check_run) if check_run.failing().next().is_none() => CheckReport::new(
+                NAME,
+                "I took the change away, and the check failed, as it should.",
+            ),
+            Self::Fails(check_run) => CheckReport::new(
+                NAME,
+                format!(
+                    "I took the change away, and these failed, as they should: {}.",
+                    listed(check_run.failing().take(5))
+                ),
+            ),
+        }
+    }
+}

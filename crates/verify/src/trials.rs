@@ -1,0 +1,102 @@
+//! Tries commands that models wrote, one after another, on one commit.
+
+use super::Verifier;
+use super::measure::GateCommand;
+use crate::measure::Measured;
+use autobots_core::baseline::Baseline;
+use autobots_core::handoff::{
+    Check, CheckResult, CommitId, Role, Trial, TrialResult, TrialSubject,
+};
+use autobots_core::packages::GateSource;
+use autobots_workspace::SetupError;
+use autobots_workspace::Workspace;
+
+/// Runs commands that models wrote on one commit. The clone is made when the first command needs it.
+pub struct Trials<'a> {
+    verifier: &'a Verifier,
+    commit: &'a CommitId,
+    before: &'a Baseline,
+    /// The clone's name, which also picks its build cache.
+    place: &'static str,
+    workspace: Option<Workspace>,
+}
+
+impl<'a> Trials<'a> {
+    pub fn on(verifier: &'a Verifier, commit: &'a CommitId, before: &'a Baseline) -> Self {
+        Self {
+            verifier,
+            commit,
+            before,
+            place: Role::Verifier.key(),
+            workspace: None,
+        }
+    }
+
+    /// Uses a build cache that is only for hidden probes. The code that a probe runs could otherwise leave what it
+    /// saw in the cache, for the task's own check to print.
+    pub fn in_secret(self) -> Self {
+        Self {
+            place: "probes",
+            ..self
+        }
+    }
+
+    /// The commands share a clone, so a failure is believed only in one that no other has used.
+    pub async fn run(
+        &mut self,
+        subject: TrialSubject,
+        name: &str,
+        command: &str,
+    ) -> Result<Trial, SetupError> {
+        let shared = self.workspace.is_some();
+        let mut check = self.once(command).await?;
+        if shared && check.result != CheckResult::Pass {
+            self.close().await;
+            check = self.once(command).await?;
+        }
+        Ok(match check.result {
+            CheckResult::Pass => not_run(subject, name, TrialResult::Holds),
+            _ => Trial {
+                run: check.run,
+                ..not_run(subject, name, TrialResult::Fails)
+            },
+        })
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(workspace) = self.workspace.take() {
+            workspace.close().await;
+        }
+    }
+
+    async fn once(&mut self, command: &str) -> Result<Check, SetupError> {
+        let (workspace, again) = match &mut self.workspace {
+            Some(workspace) => (workspace, true),
+            none => {
+                let workspaces = &self.verifier.workspaces;
+                let clone = workspaces.clones.fresh(self.place, self.commit).await?;
+                let fresh = workspaces.set_up(clone, Role::Verifier, &self.before.project, &[]);
+                (none.insert(fresh.await?), false)
+            }
+        };
+        // As a gate, so that a command which is the project's own is not blamed for its old failures.
+        let gate = GateCommand {
+            name: String::new(),
+            command: command.to_owned(),
+            source: GateSource::Project,
+        };
+        let deadline = self.before.deadline(self.verifier.deadline);
+        let result = Measured::by_running(&gate, workspace, again, deadline).await?;
+        Ok(result.judge(&gate, self.before.measure_of(command)))
+    }
+}
+
+/// A result with no run to show.
+pub fn not_run(subject: TrialSubject, name: &str, result: TrialResult) -> Trial {
+    Trial {
+        subject,
+        name: name.to_owned(),
+        result,
+        run: None,
+    }
+}

@@ -1,0 +1,9 @@
+//! What a person does with a run: read its report, audit it, try it, land it, or open a pull request.
+
+pub mod audit;
+pub mod branch;
+pub mod gating;
+pub mod land;
+pub mod pull_request;
+pub mod report;
+pub mod try_out;

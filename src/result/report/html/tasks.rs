@@ -1,0 +1,158 @@
+//! The part of the page that says what was built, and how to try it.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use maud::{Markup, html};
+
+use super::quoting::passage;
+use crate::result::report::Report;
+use crate::result::report::tasks::{ReportedTask, TaskStanding, Tried, Walk};
+use autobots_core::handoff::{CheckResult, RequestOutcome};
+use autobots_core::text::counted;
+
+/// With more tasks than this, each is folded to one line.
+const UNFOLDED: usize = 4;
+
+impl Report {
+    pub(super) fn built(&self) -> Markup {
+        html! {
+            @if self.tasks.iter().any(|task| task.standing.is_built()) {
+                h2 #try { "Try it" }
+                p.card {
+                    code { "autobots team try" } " starts the result in the sandbox, and says where to look. "
+                    "Each task below has what the Evaluator ran."
+                }
+            }
+            @if let Some(walk) = &self.walk { (walk_through(walk)) }
+            @if !self.tasks.is_empty() { h2 #tasks { "Tasks" } }
+            @for (place, each) in self.tasks.iter().enumerate() {
+                (task(each, place, self.tasks.len() <= UNFOLDED))
+            }
+        }
+    }
+}
+
+fn task(task: &ReportedTask, place: usize, is_open: bool) -> Markup {
+    let tone = match task.standing {
+        TaskStanding::Proven | TaskStanding::Unchanged => "good",
+        TaskStanding::Incomplete | TaskStanding::Unproven | TaskStanding::Waived => "doubt",
+        TaskStanding::Blocked => "bad",
+        TaskStanding::Skipped
+        | TaskStanding::Active
+        | TaskStanding::Pending
+        | TaskStanding::Ticked => "plain",
+    };
+    html! {
+        details.card.task open[is_open] {
+            summary {
+                h3 { "Task " (task.name) " " (task.title) }
+                span.badge.(tone) { (task.standing.words()) }
+            }
+            // The id is on this inner element, because a browser unfolds a task only for a link to something within it.
+            div id={ "task-" (place) } {
+                @if let Some(other) = &task.covered_by {
+                    p { "It was built, verified and reviewed as one with task " (other) "." }
+                }
+                @if let Some(does) = task.does.as_ref().or(task.asked.as_ref()) { (does) }
+                @if !task.proofs.is_empty() { (proofs(task)) }
+                @if let Some(seen) = &task.tried { (tried(seen)) }
+                @for finding in &task.minor_findings { (finding) }
+                @if let Some(checkpoint) = &task.checkpoint { (checkpoint) }
+                @if let Some(asked) = task.does.as_ref().and(task.asked.as_ref()) {
+                    details { summary { "What was asked" } (passage(&asked.text, false)) }
+                }
+                @if let Some(command) = &task.shown_by {
+                    p.aside {
+                        @if task.rounds > 0 { (counted(task.rounds as usize, "round")) ". " }
+                        "The whole thread: " (command)
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A task's evidence, folded to one line unless there is something to doubt.
+fn proofs(task: &ReportedTask) -> Markup {
+    let passed = task
+        .proofs
+        .iter()
+        .filter(|test| test.result == CheckResult::Pass);
+    let notes = task.proofs.iter().filter(|test| test.has_note).count();
+    let (is_settled, meaning) = match task.standing {
+        TaskStanding::Proven => (
+            true,
+            "Its tests pass, and notice when the work is missing or broken. ",
+        ),
+        TaskStanding::Unchanged => (true, "Its tests pass, and no new behaviour shows. "),
+        _ => (false, ""),
+    };
+    html! {
+        details open[!is_settled] {
+            summary {
+                strong { (meaning) }
+                "The Verifier, which is no model, said yes to " (passed.count()) " of " (counted(task.proofs.len(), "question"))
+                @if notes > 0 { ", with " (counted(notes, "note")) }
+                "."
+            }
+            @if let Some(worker) = &task.worker { p.aside { (worker) } }
+            @for test in &task.proofs {
+                @let (tone, result) = match test.result {
+                    CheckResult::Pass if test.has_note => ("look", "yes, see note"),
+                    CheckResult::Pass => ("good", "yes"),
+                    CheckResult::Fail => ("bad", "no"),
+                    CheckResult::Skipped => ("plain", "not shown"),
+                };
+                (result_line(html! { (test.question) }, tone, result, passage(&test.detail, false)))
+            }
+        }
+    }
+}
+
+fn walk_through(walk: &Walk) -> Markup {
+    html! {
+        h2 #walk { "What you asked for" }
+        div.card {
+            p { "After the last task, the Evaluator used the whole product. These results are its word." }
+            @for (request, result, evidence) in &walk.requests {
+                @let tone = match result {
+                    RequestOutcome::Shown => "good",
+                    RequestOutcome::NotShown => "plain",
+                    RequestOutcome::Missing => "bad",
+                };
+                (result_line(html! { (request) }, tone, &result.to_string(), passage(evidence, false)))
+            }
+            (tried(&walk.tried))
+        }
+    }
+}
+
+fn result_line(subject: Markup, tone: &str, result: &str, detail: Markup) -> Markup {
+    html! {
+        details.result {
+            summary { span { (subject) } span.badge.(tone) { (result) } }
+            (detail)
+        }
+    }
+}
+
+fn tried(tried: &Tried) -> Markup {
+    html! {
+        (tried.summary)
+        div.shots {
+            @for shot in &tried.screenshots {
+                figure {
+                    figcaption { "The Evaluator's screenshot: " (shot.caption) }
+                    @if let Some(jpeg) = &shot.jpeg {
+                        img alt="A screenshot of the product" src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) };
+                    } @else {
+                        p { "It is not in the repo." }
+                    }
+                }
+            }
+        }
+        @if let Some(ran) = &tried.ran {
+            details { summary { (ran.label) } (passage(&ran.text, true)) }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The Evaluator's last work: use the whole product, and say of each request whether it was shown.
+
+use super::screenshots;
+use crate::team::assignment::AssignmentId;
+use crate::team::context::RunContext;
+use crate::team::messages::{EvaluatorHandOff, Reply};
+use crate::team::roles::briefing::Briefing;
+use autobots_agent::tools::{Toolbox, arguments, spec_of};
+use autobots_agent::{CallRefusal, HandOffHandler};
+use autobots_core::error::Result;
+use autobots_core::handoff::{RequestOutcome, Role, WalkThrough, WalkVerdict, said};
+use autobots_model::{ToolCall, ToolSpec};
+
+pub async fn walk_through(
+    context: &RunContext,
+    assignment: &AssignmentId,
+) -> Result<Reply<EvaluatorHandOff>> {
+    let agent = context.agent(assignment);
+    let (opening, asked) =
+        agent.view(|history, state| (Briefing::for_walk(history, state), history.requests()));
+    let workspace = context
+        .workspaces
+        .open(
+            Role::Evaluator,
+            &context.tip()?,
+            &context.baseline().project,
+            &[],
+        )
+        .await?;
+    let ending = context
+        .assign(
+            &agent,
+            &workspace,
+            &context.prompts.walk,
+            opening,
+            WalkHandler { asked },
+        )
+        .await?;
+    workspace.close().await;
+    Ok(Reply::of(&agent, ending))
+}
+
+struct WalkHandler {
+    asked: Vec<String>,
+}
+
+impl HandOffHandler for WalkHandler {
+    type HandOff = EvaluatorHandOff;
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        vec![spec_of::<WalkVerdict>("submit_verdict")]
+    }
+
+    async fn take(
+        &mut self,
+        call: &ToolCall,
+        toolbox: &Toolbox<'_>,
+    ) -> Result<EvaluatorHandOff, CallRefusal> {
+        let verdict: WalkVerdict = arguments(call)?;
+        said("summary", &verdict.summary)?;
+        verdict
+            .requests
+            .iter()
+            .try_for_each(|report| said("evidence", &report.evidence))?;
+        let requests = verdict.results(&self.asked)?;
+        if toolbox.runs.is_empty()
+            && requests
+                .iter()
+                .any(|request| request.result == RequestOutcome::Shown)
+        {
+            return Err("You have not run anything, so nothing is shown. Use the product with `bash` first.".to_owned().into());
+        }
+        let walk = WalkThrough {
+            summary: verdict.summary,
+            requests,
+            ran: toolbox.ran(),
+            commands: toolbox.commands(),
+            screenshots: screenshots::of(toolbox)?,
+        };
+        Ok(EvaluatorHandOff::WalkThrough(walk))
+    }
+}
