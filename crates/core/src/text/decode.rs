@@ -14,10 +14,14 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_of(bytes).decode(bytes).0.into_owned()
 }
 
-/// The words of a file that is searched for secrets. NULs are left out, so that UTF-16 with no
-/// byte-order mark hides none.
+/// The words of a file that is searched for secrets. The NULs that pad UTF-16 with no byte-order mark
+/// are left out, so that they hide no secret. Any other NUL stays, because it parts two words.
 pub fn decode_for_search(bytes: &[u8]) -> String {
-    decode(bytes).replace('\0', "")
+    let unpadded = |run: &regex::Captures| run[0].replace('\0', "");
+    let text = decode(bytes);
+    super::pattern!(r"(?:[^\x00]\x00){4,}")
+        .replace_all(&text, unpadded)
+        .into_owned()
 }
 
 /// The file with an ASCII `letter` in place of each of `places`, and every other byte as it was.
@@ -97,6 +101,22 @@ mod tests {
             let at = text(' ').find("[ ]").expect("it has a box") + 1;
             let place = at..at + 1;
             assert_eq!(overwrite(&file(' '), &[place], b'x'), file('x'));
+        }
+    }
+
+    #[test]
+    fn a_token_is_found_after_a_nul_and_in_utf16_with_no_mark() {
+        let token = format!("ghp_{}", "a1".repeat(18));
+        let line = format!("key {token}\n");
+        for bytes in [
+            format!("users\0{token}\0next").into_bytes(),
+            line.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            line.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ] {
+            let text = decode_for_search(&bytes);
+            let found = crate::text::Redactor::default().likely_secrets(&text);
+            let found = Vec::from_iter(found.into_iter().map(|(_, place)| &text[place]));
+            assert_eq!(found, [&token]);
         }
     }
 
