@@ -195,15 +195,7 @@ impl Repo {
         if let Some(head) = &head {
             git().args(["read-tree", head.as_str()]).run().await?;
         }
-        let add = [
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-        ];
-        git().args(add).input(list).run().await?;
+        git().updating_index(list).run().await?;
         let tree = git().args(["write-tree"]).text().await?;
         let commit = git().args(["commit-tree", "-m", "Before the agent", &tree]);
         let commit = commit.args(head.iter().flat_map(|head| ["-p", head.as_str()]));

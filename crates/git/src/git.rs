@@ -148,6 +148,19 @@ impl Git {
         self.args(["diff-tree", "-r", "-z", "--name-only", from, to])
     }
 
+    /// Brings the index in line with the files at `paths`, each of which ends in a NUL.
+    pub fn updating_index(self, paths: Vec<u8>) -> Self {
+        let words = [
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+        ];
+        self.args(words).input(paths)
+    }
+
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self

@@ -319,7 +319,7 @@ fn users_plan(context: &RunContext, tip: &CommitId) -> Result<Option<(String, Ve
             let bytes = std::fs::read(context.journal.folder().plan())
                 .or_could_not("read the run's copy of the plan")?;
             let text = decode(&bytes);
-            let redacted = redactor.redact(&decode(&bytes));
+            let redacted = redactor.redact(&text);
             if redacted == text {
                 bytes
             } else {

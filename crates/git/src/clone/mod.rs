@@ -433,18 +433,7 @@ impl RoleClone {
             unstorable = lfs::tracked(git().args(["check-attr"]), paths).await?;
             present.retain(|path| !unstorable.contains(path));
         }
-        git()
-            .args([
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-            ])
-            .input(allowed(present))
-            .run()
-            .await?;
+        git().updating_index(allowed(present)).run().await?;
         let tree = written(&scratch, git().args(["write-tree"]).text().await?)?;
         self.require_intact()?;
         dropped.extend(unstorable.iter().map(|path| {
