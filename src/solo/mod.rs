@@ -1,16 +1,21 @@
 //! One agent with no team, in the user's own checkout. It gets a journal of one task, so that the team's tools,
 //! permission checks and budget serve it unchanged.
 
+mod journal;
+mod placeholders;
 mod rules;
 pub mod safeguards;
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use serde_json::json;
 
+pub use self::journal::begin;
+use self::journal::{no_plan, start, unmeasured};
+use self::placeholders::Placeholders;
 use self::rules::RulesInPlace;
 use super::run::RunOptions;
 use super::run::costing;
@@ -27,19 +32,14 @@ use autobots_host::activity::ActivityStream;
 
 use autobots_agent::tools::{AgentContext, AgentResources, ToolRights, Toolbox};
 use autobots_config::BackendChoice;
-use autobots_core::baseline::{Baseline, Measure};
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::{CommitId, Role};
 use autobots_core::hook_event::HookEvent;
-use autobots_core::packages::Project;
 use autobots_core::places::DOCS;
-use autobots_core::places::PlanPlace;
-use autobots_core::plan::{Plan, Task, TaskId};
-use autobots_core::review::{RunEvent, RunRules};
+use autobots_core::plan::TaskId;
 use autobots_core::territory::Territory;
-use autobots_core::text::headline;
 use autobots_git::{Repo, RoleClone};
-use autobots_journal::{Journal, JournalEntry, RunFolder, RunId, RunLock, RunSpec, RunStore};
+use autobots_journal::{Journal, JournalEntry, RunFolder, RunLock, RunStore};
 use autobots_model::{Models, TextEcho};
 use autobots_sandbox::{SandboxBackend, SandboxLauncher};
 use autobots_verify::CloneCache;
@@ -82,10 +82,6 @@ struct Checkout {
     tip: Option<CommitId>,
     uncommitted: Vec<String>,
 }
-
-/// Empty settings files and folders, made so that the sandbox can keep them read-only: it can freeze only what exists,
-/// and settings that a model wrote would be trusted as the user's own.
-struct Placeholders(Vec<PathBuf>);
 
 impl<'a> Solo<'a> {
     pub const TASK: &'static str = "agent";
@@ -258,14 +254,14 @@ impl<'a> Solo<'a> {
         if std::mem::replace(&mut place.is_stale, true) {
             place.renew(self.run_options).await?;
         }
-        let first_look = self.first_look.lock().ok().and_then(|mut look| look.take());
+        let first_look = self.first_look.lock().take();
         let mut checkout = match first_look {
             Some(checkout) => checkout,
             None => look(repo, repo.head()).await?,
         };
         checkout
             .uncommitted
-            .retain(|path| !self.placeholders.0.contains(&repo.root.join(path)));
+            .retain(|path| !self.placeholders.contains(&repo.root.join(path)));
         let git = GitState {
             repo,
             branch: checkout.branch.as_deref(),
@@ -385,122 +381,4 @@ async fn look(repo: &Repo, head: impl Future<Output = Option<CommitId>>) -> Resu
         tip,
         uncommitted: uncommitted?,
     })
-}
-
-fn no_plan() -> PlanPlace {
-    PlanPlace {
-        source: PathBuf::new(),
-        in_repo: None,
-        on_branch: DOCS.into(),
-        is_private: false,
-    }
-}
-
-/// Starts the one task, if the user's hooks allow it.
-async fn start(journal: &Journal, resources: &AgentResources) -> Result<()> {
-    let task = TaskId::new(Solo::TASK);
-    let base = journal.read(|history| history.run_spec.start.clone());
-    // The rules refuse this on a resume, when the task has begun already.
-    let _ = journal.offer(JournalEntry::decided(&task, RunEvent::Started { base }))?;
-    let on = HookEvent::TaskStart;
-    let details = json!({});
-    match resources
-        .hooks
-        .fire(on, journal, Some(&task), &details)
-        .await
-        .pop()
-    {
-        Some(refusal) => Err(Error::pause(refusal)
-            .hint("The agent did nothing. Mend what the hook names, then run it again.")),
-        None => Ok(()),
-    }
-}
-
-/// Begins a journal of one task, with no branch of its own.
-pub(super) fn begin(
-    run_options: &RunOptions,
-    (store, lock): (&RunStore, &RunLock),
-    prompt: &str,
-    baseline: Baseline,
-    head: Option<CommitId>,
-) -> Result<RunFolder> {
-    let repo = &run_options.repo;
-    let run = RunId::generate();
-    store.folder(&run).create(&[])?;
-    let task = Task {
-        description: prompt.into(),
-        ..Task::titled(TaskId::new(Solo::TASK), headline(prompt, 200))
-    };
-    let run_spec = RunSpec {
-        run,
-        plan: Plan {
-            goal: "Do what the user asks".into(),
-            tasks: vec![task],
-            ..Plan::default()
-        },
-        place: no_plan(),
-        rules: RunRules {
-            rounds: 1,
-            mismatches: 1,
-        },
-        checkout: repo.root.clone(),
-        branch: String::new(),
-        branched_from: None,
-        jobs: None,
-        worktree: repo.root.clone(),
-        worktree_git_dir: repo.git_dir.clone(),
-        start: head.unwrap_or(CommitId::new("")),
-        config: run_options.config.clone(),
-        plan_request: None,
-    };
-    Journal::begin(store, lock, run_spec, baseline)
-}
-
-/// A baseline that lists the gate's commands without running them. The permission check then lets them through, and the
-/// closing hint offers one to `autobots verify`.
-fn unmeasured(run_options: &RunOptions, project: &Project) -> Baseline {
-    let known =
-        autobots_workspace::gate_commands(project, &run_options.settings.verify).into_iter();
-    let measures = known.map(|gate| Measure {
-        name: gate.name,
-        command: gate.command,
-        source: gate.source,
-        millis: 0,
-        passed: 0,
-        failure: None,
-    });
-    Baseline {
-        project: project.clone(),
-        measures: measures.collect(),
-        ..Baseline::default()
-    }
-}
-
-impl Placeholders {
-    fn make(root: &Path) -> Self {
-        let file = root.join(autobots_core::places::LOCAL_FILE);
-        let folder = root.join(".autobots");
-        let of_claude = root.join(autobots_config::CLAUDE_FOLDER);
-        let made = [
-            std::fs::create_dir(&of_claude).is_ok().then_some(of_claude),
-            std::fs::File::create_new(&file).is_ok().then_some(file),
-            std::fs::create_dir(&folder).is_ok().then_some(folder),
-        ];
-        Self(made.into_iter().flatten().collect())
-    }
-}
-
-impl Drop for Placeholders {
-    fn drop(&mut self) {
-        for path in &self.0 {
-            let is_empty_file = path
-                .metadata()
-                .is_ok_and(|about| about.is_file() && about.len() == 0);
-            let _ = if is_empty_file {
-                std::fs::remove_file(path)
-            } else {
-                std::fs::remove_dir(path)
-            };
-        }
-    }
 }

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{MARK, Redactor, SHORTEST, SecretShape, is_mixed, pattern};
+use super::shapes::{is_mixed, pattern};
+use super::{MARK, Redactor, SHORTEST, SecretShape};
 
 /// A reply with more unknown words than this is in another language, or full of names.
 const LONGEST_PASSPHRASE: usize = 6;
