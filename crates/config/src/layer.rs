@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use autobots_core::text::{RETYPE, mixed_encodings};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -47,6 +48,9 @@ impl Layer {
                 .hint("Check that this is the right file."));
             }
             Ok(_) => {}
+        }
+        if let Some(why) = mixed_encodings(&bytes) {
+            return Err(Error::input(format!("{}: {why}", path.display())).hint(RETYPE));
         }
         let mut layer = Self {
             path: path.to_owned(),

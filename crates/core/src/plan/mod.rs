@@ -159,6 +159,9 @@ pub fn parse(bytes: &[u8], name: &str) -> Result<Plan> {
                 .hint("Check that this is the right file, or split it into smaller plans."),
         );
     }
+    if let Some(why) = text::mixed_encodings(bytes) {
+        return Err(draft::PlanFault::new(why, text::RETYPE).in_file(name));
+    }
     let mut remarks = Remarks::default();
     read(&text::decode(bytes), name, &mut remarks)
         .and_then(|outline| outline.into_plan(remarks))

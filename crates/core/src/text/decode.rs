@@ -14,6 +14,23 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_of(bytes).decode(bytes).0.into_owned()
 }
 
+/// Says which line of a file in UTF-8 holds a byte of another encoding, as a paste from elsewhere leaves.
+/// Such a file has no one right reading: [`decode`] would garble all its other accents.
+pub fn mixed_encodings(bytes: &[u8]) -> Option<String> {
+    let chunks = || bytes.utf8_chunks();
+    let letters = chunks().flat_map(|chunk| chunk.valid().chars());
+    let in_utf8 = letters.filter(|letter| !letter.is_ascii()).count();
+    let strays = chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+    // A few bytes of an older encoding spell UTF-8 by chance.
+    let is_mixed = (1..=in_utf8 * 3).contains(&strays) && !bytes.contains(&0);
+    let line = chunks().next()?.valid().matches('\n').count() + 1;
+    is_mixed
+        .then(|| format!("it is in UTF-8, but line {line} holds a character in another encoding"))
+}
+
+/// The next step after [`mixed_encodings`].
+pub const RETYPE: &str = "Type that line's accents and quotes again, and save the file as UTF-8.";
+
 /// The words of a file that is searched for secrets. The NULs that pad UTF-16 with no byte-order mark
 /// are left out, so that they hide no secret. Any other NUL stays, because it parts two words.
 pub fn decode_for_search(bytes: &[u8]) -> String {
@@ -98,9 +115,19 @@ mod tests {
             let text = |mark| format!("# {words}\n- [{mark}] {words}\n");
             let file = |mark| encoding.encode(&text(mark)).0.into_owned();
             assert_eq!(decode(&file(' ')), text(' '));
+            assert_eq!(mixed_encodings(&file(' ')), None);
             let at = text(' ').find("[ ]").expect("it has a box") + 1;
             let place = at..at + 1;
             assert_eq!(overwrite(&file(' '), &[place], b'x'), file('x'));
+        }
+    }
+
+    #[test]
+    fn a_byte_of_another_encoding_in_utf8_is_named() {
+        let said = mixed_encodings(b"# Caf\xc3\xa9\n\n- [ ] Add the \x93menu\x94\n");
+        assert!(said.is_some_and(|said| said.contains("line 3")));
+        for bytes in every_unicode_form("# Café 🎉\n") {
+            assert_eq!(mixed_encodings(&bytes), None);
         }
     }
 

@@ -3,29 +3,20 @@
 mod clip;
 mod decode;
 pub mod markdown;
+mod pattern;
 mod plain;
 mod redact;
 mod secret_values;
 mod wording;
 
+pub use crate::pattern;
 pub use clip::{clip, headline};
 pub use decode::*;
+pub use pattern::compile;
 pub use plain::plain;
 pub use redact::{PrivateWords, Redactor, SecretShape, mentions_a_login, restore_redacted};
 pub use secret_values::secret_values;
 pub use wording::{asks_something, begins_as_an_order, is_plain_yes};
-
-/// A `&'static Regex` from a constant, compiled when it is first used.
-#[macro_export]
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($source).expect("it is a constant, and a test uses it")
-        });
-        &*PATTERN
-    }};
-}
-pub use pattern;
 
 /// The SHA-256 of some bytes, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
