@@ -7,7 +7,8 @@ from pathlib import Path
 from harness.machine import BenchError, Machine
 from harness.options import wanted
 
-LIST = Path(__file__).parent / "commits.toml"
+LIBRARIES = Path(__file__).parent / "commits.toml"
+APPLICATIONS = Path(__file__).parent / "applications.toml"
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,22 @@ class Project:
     commits: list[str]
     clone: Path
     check: str
+    config: Path | None
 
 
-def load(corpus: Path, only: list[str] | None, machine: Machine) -> list[Project]:
-    """The projects that --only selects. Everything that the corpus lacks is named at once."""
+def load(
+    listing: Path, corpus: Path, only: list[str] | None, most: int | None, machine: Machine
+) -> list[Project]:
+    """What --only and --most select of a list. Everything that the corpus lacks is named at once."""
     checks_file = corpus / "checks.toml"
     try:
         checks = tomllib.loads(checks_file.read_text()) if checks_file.exists() else {}
     except tomllib.TOMLDecodeError as error:
         raise BenchError(f"{checks_file}: {error}") from error
     projects, missing = [], []
-    for entry in tomllib.loads(LIST.read_text())["project"]:
+    for entry in tomllib.loads(listing.read_text())["project"]:
         github, language = entry["github"], entry["language"]
-        commits = [c for c in entry["commits"] if wanted(f"{github}@{c} {language}", only)]
+        commits = [c for c in entry["commits"] if wanted(f"{github}@{c} {language}", only)][:most]
         if not commits:
             continue
         clone = corpus / github.replace("/", "+")
@@ -44,7 +48,9 @@ def load(corpus: Path, only: list[str] | None, machine: Machine) -> list[Project
                 if machine.run(["git", "cat-file", "-e", f"{commit}^"], clone).code != 0
             ]
         if isinstance(check := checks.get(github), str):
-            projects.append(Project(github, language, commits, clone, check))
+            settings = corpus / f"{clone.name}.toml"
+            config = settings if settings.is_file() else None
+            projects.append(Project(github, language, commits, clone, check, config))
         else:
             missing.append(f'a line "{github}" = "ITS TEST COMMAND" in {checks_file}')
     if missing:

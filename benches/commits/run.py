@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Measures Autobots' alarm rate and cost on real commits that add code with tests."""
+"""Measures Autobots' alarm rate and cost on real commits from public projects."""
 
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from threading import Lock
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -21,18 +22,36 @@ def main() -> bool:
         type=Path,
         required=True,
         metavar="DIR",
-        help="holds a clone of each project, named OWNER+NAME, and checks.toml",
+        help="holds a clone of each project, named OWNER+NAME, checks.toml, "
+        "and any settings for a project in OWNER+NAME.toml",
     )
+    parser.add_argument(
+        "--applications", action="store_true", help="use the commits of applications, not libraries"
+    )
+    parser.add_argument("--most", type=int, metavar="N", help="at most N commits of each project")
     args = parser.parse_args()
+    if args.most is not None and args.most < 1:
+        parser.error("argument --most: must be 1 or more")
+    listing = corpus.APPLICATIONS if args.applications else corpus.LIBRARIES
+    so_far: list[object] = []
+    writing = Lock()
+
+    def record(result: report.Result) -> None:
+        """Write the results so far, so that a run that is cut short keeps them."""
+        with writing:
+            so_far.append(asdict(result))
+            options.write(args.save, so_far)
+            print(result.line(), file=sys.stderr)
 
     with options.workplace(args.keep) as folder:
         machine = Machine(folder / "home")
-        projects = corpus.load(args.corpus.resolve(), args.only, machine)
-        product = Product(options.program(args.binary), machine)
+        projects = corpus.load(listing, args.corpus.resolve(), args.only, args.most, machine)
+        binary = options.program(args.binary)
         install_tools()
 
         # A project's commits share one clone and go in turn, so its dependencies are reused.
         def measure(project: corpus.Project) -> list[report.Result]:
+            product = Product(binary, machine, project.config)
             repo = folder / project.clone.name
             machine.git(folder, "clone", "--quiet", str(project.clone), str(repo))
             results = []
@@ -43,7 +62,7 @@ def main() -> bool:
                 subject = machine.git(repo, "log", "-1", "--format=%s")
                 evidence = product.verify(repo, base, commit, project.check)
                 results.append(report.Result(project.github, commit, subject, evidence))
-                print(results[-1].line(), file=sys.stderr)
+                record(results[-1])
             return results
 
         results = [r for some in options.each(measure, projects, args.jobs) for r in some]
