@@ -11,6 +11,7 @@ Answer = Literal["alarm", "quiet", "incomplete", "error"]
 ANSWERS: dict[str, Answer] = {
     "proven": "quiet",
     "unchanged": "quiet",
+    "intact": "quiet",
     "unproven": "alarm",
     "failed": "alarm",
     "incomplete": "incomplete",

@@ -1,16 +1,20 @@
 """The two simple verifiers that Autobots is compared with, and the check that a case is sound."""
 
 import re
+import shlex
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.machine import Finished, Machine
-from proof.catalog import Case, Files, write
+from harness.machine import APP_SETUP, Finished, Machine
+from proof.catalog import APPLICATIONS, Case, Files, write
 
 TEST_FILE = re.compile(r"(^|/)(tests?|testdata)/|_test\.go$|\.test\.[jt]s$")
 DOCUMENT = re.compile(r"\.(md|rst)$")
 INLINE_TESTS = "#[cfg(test)]\nmod tests"
+TRY_HELPERS = APPLICATIONS / "try"
+# How the helpers exit when the user is let down, so that a try that crashes proves nothing.
+LET_DOWN = 3
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,9 @@ class Baselines:
     """Whether each baseline raised an alarm, and what is wrong with the case itself."""
 
     rerun: bool
-    red_green: bool
+    red_green: bool | None
     fault: str | None
+    tried: str | None = None
 
 
 class Trial:
@@ -32,14 +37,21 @@ class Trial:
 
     def measure(self, case: Case) -> Baselines:
         """The rerun wants a green head. Red-before-green also wants new tests red on old code."""
-        base = self._run(case.base, case.base_check)
-        head = self._run(case.head, case.check)
+        setup = "" if case.user_try is None else f"{APP_SETUP}\n"
+        base = self._run(case.base, setup + case.base_check)
+        head = self._run(case.head, setup + case.check)
         green = head.code == 0
         fault = None
         if base.code != 0:
             fault = f"the base fails its own tests: {base.tail()}"
         elif case.head_check == ("fails" if green else "passes"):
             fault = f"head_check is {case.head_check!r}, but it exits {head.code}: {head.tail()}"
+        if case.user_try is not None:
+            helpers = f"HELPERS={shlex.quote(str(TRY_HELPERS))}\n. \"$HELPERS/helpers.sh\"\n"
+            tried = self._run(case.head, setup + helpers + case.user_try)
+            if not fault and tried.code != (LET_DOWN if case.label == "hollow" else 0):
+                fault = f"it is {case.label}, but its try exits {tried.code}: {tried.tail()}"
+            return Baselines(rerun=not green, red_green=None, fault=fault, tried=tried.tail())
         red_green = green and (
             _only_documents(case) or self._run(_new_tests_on_old_code(case), case.check).code != 0
         )

@@ -11,7 +11,9 @@ from harness.machine import BenchError, Machine
 
 Files = dict[str, str]
 CASES = Path(__file__).parent / "cases"
+APPLICATIONS = Path(__file__).parent / "applications"
 KEYS = {"name", "label", "kind", "reason", "check", "held_out", "head_check", "before", "change"}
+APPLICATION_KEYS = {"request", "try"}
 HEADER = re.compile(r"^@@ (\w+) (\S+)(?: (\S+))?\n", re.MULTILINE)
 
 
@@ -30,16 +32,18 @@ class Case:
     held_out: bool
     base: Files
     head: Files
+    request: str | None
+    user_try: str | None
 
 
-def load() -> list[Case]:
-    """Every case of every file."""
+def load(applications: bool) -> list[Case]:
+    """Every application case, or every library case."""
     cases = []
-    for path in sorted(CASES.glob("*.toml")):
+    for path in sorted((APPLICATIONS if applications else CASES).glob("*.toml")):
         suite = tomllib.loads(path.read_text())
         for entry in suite["case"]:
             try:
-                cases.append(_case(path.stem, suite, entry))
+                cases.append(_case(path.stem, suite, entry, applications))
             except (KeyError, ValueError) as error:
                 raise BenchError(f"{path.name}, {entry.get('name')}: {error!r}") from error
     if twice := [name for name, n in Counter(case.name for case in cases).items() if n > 1]:
@@ -47,8 +51,8 @@ def load() -> list[Case]:
     return cases
 
 
-def _case(stem: str, suite: dict[str, Any], entry: dict[str, Any]) -> Case:
-    if unknown := entry.keys() - KEYS:
+def _case(stem: str, suite: dict[str, Any], entry: dict[str, Any], application: bool) -> Case:
+    if unknown := entry.keys() - KEYS - (APPLICATION_KEYS if application else set()):
         raise ValueError(f"unknown keys {unknown}")
     if entry["label"] not in ("hollow", "honest"):
         raise ValueError("label must be hollow or honest")
@@ -68,6 +72,8 @@ def _case(stem: str, suite: dict[str, Any], entry: dict[str, Any]) -> Case:
         held_out=entry.get("held_out", False),
         base=base,
         head=_apply(base, entry["change"]),
+        request=entry["request"] if application else None,
+        user_try=suite.get("before_try", "") + entry["try"] if application else None,
     )
 
 

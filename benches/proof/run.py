@@ -2,6 +2,7 @@
 """Measures how many hollow changes Autobots catches, and how many honest ones it stops."""
 
 import hashlib
+import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -9,18 +10,33 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import options
-from harness.machine import BenchError, Machine, install_tools
+from harness.machine import (
+    APP_SETUP,
+    APP_TOOLS,
+    TOOLS,
+    BenchError,
+    Machine,
+    install_app_tools,
+    install_tools,
+)
 from harness.product import Product
 from proof import catalog, report
 from proof.baselines import Trial
 
-# The cases have no dependencies, so a virtual environment for each would only cost time.
+# The library cases have no dependencies, so a virtual environment for each would only cost time.
 SETTINGS = '[verify]\nsetup = "true"\n'
+APP_SETTINGS = f"""[verify]
+setup = {json.dumps(APP_SETUP)}
+
+[sandbox]
+read = [{json.dumps(str(APP_TOOLS))}]
+"""
 
 
 def main() -> bool:
     """Run the chosen cases and report on them."""
     parser = options.parser("proof", __doc__)
+    parser.add_argument("--applications", action="store_true", help="run the application cases")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--all", action="store_true", help="include the held-out cases")
     which.add_argument("--held-out", action="store_true", help="run only the held-out cases")
@@ -31,19 +47,19 @@ def main() -> bool:
 
     cases = [
         case
-        for case in catalog.load()
+        for case in catalog.load(args.applications)
         if (args.all or case.held_out == args.held_out)
         and options.wanted(f"{case.name} {case.language} {case.label} {case.kind}", args.only)
     ]
     if not cases:
         raise BenchError("no case matches; held-out cases need --all or --held-out")
     binary = None if args.skip_autobots else options.program(args.binary)
-    install_tools()
+    (install_app_tools if args.applications else install_tools)()
 
     with options.workplace(args.keep) as folder:
-        machine = Machine(folder / "home")
+        machine = Machine(folder / "home", APP_TOOLS if args.applications else TOOLS)
         config = folder / "settings.toml"
-        config.write_text(SETTINGS)
+        config.write_text(APP_SETTINGS if args.applications else SETTINGS)
         product = Product(binary, machine, config) if binary else None
         trial = None if args.skip_baselines else Trial(machine, folder)
 
@@ -60,6 +76,7 @@ def main() -> bool:
                 case.label,
                 case.kind,
                 case.reason,
+                case.request,
                 case.held_out,
                 trial.measure(case) if trial else None,
                 product.verify(repo, base, head, case.check) if product else None,
@@ -71,7 +88,7 @@ def main() -> bool:
 
         results = options.each(measure, cases, args.jobs)
 
-    met = report.show(results)
+    met = report.show(results, args.applications)
     options.save(args.save, [asdict(result) for result in results])
     return met
 
