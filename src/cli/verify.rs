@@ -10,7 +10,7 @@ use crate::run::preflight::consented_sandbox;
 use crate::ui;
 use autobots_config::UserFolders;
 use autobots_core::error::{Error, Result};
-use autobots_core::handoff::{CommitId, Proof};
+use autobots_core::handoff::CommitId;
 use autobots_core::text::plain;
 use autobots_git::Repo;
 use autobots_verify::{CloneCache, Verifier};
@@ -91,7 +91,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     console.show(&value, || {
         ui::evidence(range.proof, &range.checks) + &place.collect::<String>()
     });
-    Ok(if matches!(range.proof, Proof::Proven | Proof::Unchanged) {
+    Ok(if range.proof.is_sound() {
         Exit::Done
     } else {
         Exit::HumanNeeded

@@ -85,6 +85,11 @@ impl FileKind {
         }
     }
 
+    /// Whether the file is part of what the product runs or reads.
+    pub fn is_product(self) -> bool {
+        matches!(self, Self::Code | Self::OtherCode | Self::Data)
+    }
+
     /// What the file is if it belongs to the product. `None` if it cannot.
     pub(super) fn as_product(path: &str, text: &str) -> Option<Self> {
         let is_never = (is_prose(path) && Language::of(path, text).is_none())
@@ -113,6 +118,21 @@ fn by_ending(path: &str, text: &str) -> Option<FileKind> {
     } else {
         Some(FileKind::Data)
     }
+}
+
+pub(super) fn is_generated(path: &str, text: &str) -> bool {
+    let says_so = pattern!(
+        r"(?im)^\s*(?://|#|/?\*|--|<!--).*(?:@generated|generated\b.*\bdo not (?:edit|modify)|do not (?:edit|modify)\b.*\bgenerated|\bauto-?generated\b|automatically generated)"
+    );
+    let is_named_so = pattern!(
+        r"\.(?:pb\.go|gen\.\w+|generated\.\w+|min\.(?:js|css))$|_pb2(?:_grpc)?\.py$|(?:^|/)(?:__generated__|vendor)/"
+    );
+    // The components that shadcn/ui copies into a project.
+    let is_copied = pattern!(r"(?:^|/)components/ui/[a-z-]+\.[jt]sx$").is_match(path)
+        && pattern!(r"data-slot=|@radix-ui/|class-variance-authority|forwardRef").is_match(text);
+    says_so.is_match(&text[..text.floor_char_boundary(600)])
+        || is_named_so.is_match(path)
+        || is_copied
 }
 
 pub(super) fn is_prose(path: &str) -> bool {

@@ -1,6 +1,8 @@
 //! The languages that have a grammar.
 
-use tree_sitter::{Node, Parser, Tree};
+use std::ops::Range;
+
+use tree_sitter::{Node, Parser, Point, Tree};
 
 /// The deepest syntax tree that is read. Finding a node's parent takes a step for each level, so deeper
 /// code could take hours.
@@ -41,6 +43,11 @@ impl Language {
 
     /// `None` if its tree is deeper than [`DEEPEST`].
     pub fn parse(self, text: &str) -> Option<Tree> {
+        self.parse_within(text, &[])
+    }
+
+    /// Reads only `parts` of the text, or with none, all of it.
+    pub(crate) fn parse_within(self, text: &str, parts: &[Range<usize>]) -> Option<Tree> {
         let grammar = match self {
             Self::Python => tree_sitter_python::LANGUAGE,
             Self::JavaScript => tree_sitter_javascript::LANGUAGE,
@@ -51,6 +58,17 @@ impl Language {
         };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).ok()?;
+        let point = |at: usize| {
+            let line = text[..at].rsplit('\n').next().unwrap_or_default();
+            Point::new(text[..at].matches('\n').count(), line.len())
+        };
+        let ranges = parts.iter().map(|part| tree_sitter::Range {
+            start_byte: part.start,
+            end_byte: part.end,
+            start_point: point(part.start),
+            end_point: point(part.end),
+        });
+        parser.set_included_ranges(&Vec::from_iter(ranges)).ok()?;
         parser.parse(text, None).filter(|tree| !is_too_deep(tree))
     }
 }

@@ -2,7 +2,8 @@
 
 use tree_sitter::{Node, Tree};
 
-use super::Language;
+use super::{Language, markup};
+use autobots_core::text::pattern;
 
 /// A file's text together with its syntax tree.
 pub struct Source<'a> {
@@ -15,6 +16,28 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn parse(path: &'a str, text: &'a str) -> Option<Self> {
         Self::parse_as(Language::of(path, text)?, path, text)
+    }
+
+    /// As `parse`, and for a page or a component, its scripts.
+    pub fn of_product(path: &'a str, text: &'a str) -> Option<Self> {
+        if !markup::is_markup(path) {
+            return Self::parse(path, text);
+        }
+        let scripts = Some(markup::scripts(path, text)).filter(|scripts| !scripts.is_empty())?;
+        let is_typed =
+            path.ends_with(".astro") || pattern!(r#"<script[^>]*lang=["']ts"#).is_match(text);
+        let language = if is_typed {
+            Language::TypeScript
+        } else {
+            Language::JavaScript
+        };
+        let tree = language.parse_within(text, &scripts)?;
+        Some(Self {
+            path,
+            text,
+            language,
+            tree,
+        })
     }
 
     pub fn parse_as(language: Language, path: &'a str, text: &'a str) -> Option<Self> {

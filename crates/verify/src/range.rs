@@ -62,6 +62,9 @@ impl Verifier {
             check: check.trim().to_owned(),
             before: Baseline::default(),
             probes: Vec::new(),
+            in_plan: false,
+            kind: None,
+            meaningless: Vec::new(),
         };
         let mut proved = self.prove(&claim).await?;
         if proved.proof == Proof::Failed {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use autobots_core::handoff::MutantId;
+use autobots_core::plan::TaskKind;
 use serde::{Deserialize, Serialize};
 
 use super::Verifier;
@@ -26,6 +28,9 @@ const PATHS_KEPT: usize = 200;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EvidenceRequest {
     pub work: Candidate,
+    pub kind: Option<TaskKind>,
+    /// The mutants that the Lead has ruled out in this run.
+    pub meaningless: Vec<MutantId>,
     pub before: Baseline,
     pub probes: Vec<(TrialSubject, Probe)>,
     pub earlier: Vec<EarlierCheck>,
@@ -192,6 +197,9 @@ impl Verifier {
                 .iter()
                 .map(|(_, probe)| probe.command.clone())
                 .collect(),
+            in_plan: true,
+            kind: request.kind,
+            meaningless: request.meaningless.clone(),
         };
         let mut proved = self.prove(&claim).await?;
         // The proof may have run a probe, and every role reads its checks.

@@ -1,18 +1,18 @@
-//! What git shows that the reader should know of: changed tests, dependencies and migrations.
+//! What git shows that the reader should know of: changed tests, dependencies, migrations, and code that
+//! nothing uses.
 
 use std::collections::BTreeSet;
 
 use super::branch::Branch;
 use super::concern::{Concern, ConcernKind};
-use super::words::{count, words};
+use super::words::{count, team, words};
 use super::{Sources, dependencies};
 use autobots_core::error::Result;
 use autobots_core::handoff::CommitId;
 use autobots_core::review::RunEvent;
-use autobots_core::text::pattern;
 use autobots_journal::{History, JournalEntry};
 use autobots_syntax::tampering::{TestFate, runner_settings_changed, test_changes};
-use autobots_syntax::{FileChange, FileKind as Part, Language};
+use autobots_syntax::{FileChange, FileKind as Part, FileTexts, Language, migrations, wiring};
 
 /// Each commit that the team made, and its parent.
 pub fn made(history: &History) -> impl Iterator<Item = (&CommitId, &CommitId)> {
@@ -61,8 +61,17 @@ pub fn concerns(
         }
     }
     let dependencies: Vec<_> = dependencies::changed(&files);
-    let migrations: Vec<_> = files.iter().filter_map(migration).collect();
+    let texts = repo.texts(head, wiring::reads)?;
+    let migrations = Vec::from_iter(files.iter().filter_map(|file| migration(file, &texts)));
+    let unwired = wiring::unwired(&files, &texts);
     let concerns = [
+        Concern::new(
+            ConcernKind::Unwired,
+            words![count(unwired.len(), "new part"), " that the product does not use"],
+            "Its tests pass, but no user can get to it.",
+        )
+        .then(words!["Ask for it with ", team("replan \"wire it in\"")])
+        .listing(unwired.iter().map(|each| pen.line(&each.meaning))),
         Concern::new(
             ConcernKind::ChangedTests,
             words![count(tests.len(), "change"), " to existing tests"],
@@ -125,23 +134,12 @@ fn changed_tests(files: &[FileChange]) -> Vec<(String, String)> {
     changes
 }
 
-fn migration(file: &FileChange) -> Option<String> {
-    let is_named_so = pattern!(
-        r"(?i)(?:^|/)(?:migrations?|migrate|alembic/versions|db/changelog|drizzle)/|(?:^|/)(?:V[\d_.]+__[^/]*\.sql|schema\.(?:sql|prisma|rb)|[^/]*\.(?:up|down)\.sql|[^/]*migrat[^/]*\.sql)$"
-    );
-    let is_aside =
-        matches!(file.kind, Part::Test | Part::Docs) || file.path.ends_with("__init__.py");
-    if is_aside || !is_named_so.is_match(&file.path) {
+fn migration(file: &FileChange, texts: &FileTexts) -> Option<String> {
+    if !migrations::is_migration(file) {
         return None;
     }
-    let destroys = pattern!(
-        r"(?i)\b(?:drop[ _]?(?:table|column|schema|database)|truncate|delete\s+from|remove_?(?:column|field)|DeleteModel)\b"
-    );
-    let drops = |text: &Option<String>| {
-        text.as_ref()
-            .map_or(0, |text| destroys.find_iter(text).count())
-    };
-    let warning = if drops(&file.new) > drops(&file.old) {
+    let loses_rows = !migrations::lost_rows(std::slice::from_ref(file), texts).is_empty();
+    let warning = if loses_rows {
         ", and holds a step that deletes data"
     } else {
         ""

@@ -21,6 +21,7 @@ pub enum ConcernKind {
     Waived,
     Unproven,
     Incomplete,
+    Unwired,
     Untried,
     Skipped,
     NotShown,
@@ -52,6 +53,7 @@ impl ConcernKind {
             Self::Waived | Self::Unproven | Self::Incomplete => {
                 (Ship::OnTrust, "Part of it was not shown to work.")
             }
+            Self::Unwired => (Ship::OnTrust, "Some new code is not wired in."),
             Self::Untried => (
                 Ship::OnTrust,
                 "A check of the project's own could not be tried.",

@@ -2,6 +2,7 @@
 
 use super::Sources;
 use super::concern::{Concern, ConcernKind};
+use super::tasks::TaskStanding;
 use super::tasks::is_disclosed;
 use super::words::{Piece, Quote, words};
 use autobots_core::handoff::{FindingId, FindingResponse, Proof, Role, RulingSide, Stance};
@@ -78,7 +79,8 @@ fn of_task(sources: Sources<'_>, state: &TaskState) -> Vec<Dispute> {
                 None => "No ruling could be had, so the finding stood.",
             };
             let is_told = is_disclosed(sources.history, line);
-            let is_of_proof = finding.origin == FindingOrigin::Evidence(Proof::Unproven);
+            let is_of_proof = finding.origin == FindingOrigin::Evidence(Proof::Unproven)
+                && TaskStanding::of(&sources.history.run, state) == TaskStanding::Unproven;
             disputes.push(Dispute {
                 ruling: ruling
                     .filter(|_| is_told)

@@ -17,6 +17,7 @@ use autobots_journal::{History, JournalLine};
 pub enum TaskStanding {
     Proven,
     Unchanged,
+    Intact,
     Incomplete,
     Unproven,
     Waived,
@@ -33,6 +34,7 @@ impl TaskStanding {
             (TaskStatus::Accepted, Some(TaskOutcome::Accepted(acceptance))) => match acceptance {
                 Acceptance::OnEvidence(Proof::Proven) => Self::Proven,
                 Acceptance::OnEvidence(Proof::Unchanged) => Self::Unchanged,
+                Acceptance::OnEvidence(Proof::Intact) => Self::Intact,
                 Acceptance::OnEvidence(Proof::Incomplete) => Self::Incomplete,
                 Acceptance::OnEvidence(Proof::Unproven | Proof::Failed) => Self::Unproven,
                 Acceptance::Waived => Self::Waived,
@@ -54,6 +56,7 @@ impl TaskStanding {
         match self {
             Self::Proven => "proven",
             Self::Unchanged => "checked, no new behaviour",
+            Self::Intact => "checked, needs no test",
             Self::Incomplete => "accepted, proof incomplete",
             Self::Unproven => "accepted without proof",
             Self::Waived => "waived",
@@ -197,6 +200,8 @@ fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
         let question = match check.name.parse() {
             Ok(CheckName::Green) => "Does its check pass in a fresh clone?",
             Ok(CheckName::Red) => "Does the check fail without the change?",
+            Ok(CheckName::Wired) => "Does the product use the new code?",
+            Ok(CheckName::Reached) => "Did the changed code really run?",
             Ok(CheckName::Sensitive) => "Does it notice when the change is broken on purpose?",
             Ok(CheckName::OldTests) => "Are the older tests free of tampering?",
             Ok(CheckName::CanFail) => "Is the check able to fail?",

@@ -8,7 +8,7 @@ use crate::team::roles::briefing::Briefing;
 use autobots_agent::tools::{AgentContext, Toolbox, arguments, spec_of};
 use autobots_agent::{AssignmentEnd, CallRefusal, HandOffHandler};
 use autobots_core::error::Result;
-use autobots_core::handoff::{FindingId, Rulings, said};
+use autobots_core::handoff::{Evidence, FindingId, MutantId, Rulings, said};
 use autobots_core::review::{FindingStanding, ReviewKind};
 use autobots_core::text::listed;
 use autobots_model::{ToolCall, ToolSpec};
@@ -63,19 +63,27 @@ async fn ask(
             .map(|finding| finding.id.clone())
             .collect()
     });
+    let survivors = agent.view(|_, state| {
+        let evidence = state.review.evidence.iter();
+        evidence.flat_map(Evidence::survivors).cloned().collect()
+    });
     context
         .assign_read_only(
             agent,
             &commit,
             &context.prompts.lead,
             opening,
-            RulingHandler { disputed },
+            RulingHandler {
+                disputed,
+                survivors,
+            },
         )
         .await
 }
 
 struct RulingHandler {
     disputed: Vec<FindingId>,
+    survivors: Vec<MutantId>,
 }
 
 impl HandOffHandler for RulingHandler {
@@ -102,6 +110,10 @@ impl HandOffHandler for RulingHandler {
                 listed(&self.disputed)
             )
             .into());
+        }
+        let mut named = rulings.iter().flat_map(|ruling| &ruling.meaningless);
+        if let Some(unknown) = named.find(|id| !self.survivors.contains(id)) {
+            return Err(format!("No finding shows a break {unknown}. Give its id as the finding does, or leave `meaningless` out.").into());
         }
         rulings
             .iter()

@@ -1,5 +1,6 @@
 //! The Generator's view of the plan, which stays the same size however long the plan is.
 
+use autobots_core::plan::TaskKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -52,6 +53,13 @@ pub fn task_text(task: &Task) -> String {
             format!("\n- {example}")
         };
     }
+    text += match task.kind {
+        Some(TaskKind::Look) => "\nKind: look. Appearance and wording need no new test.",
+        Some(TaskKind::Upkeep) => {
+            "\nKind: upkeep. It needs no new test, and must change no behaviour."
+        }
+        Some(TaskKind::Behaviour) | None => "",
+    };
     text.extend(
         task.unprovable
             .iter()

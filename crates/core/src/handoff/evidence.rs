@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{TreeId, Trial, TrialResult, TrialSubject};
+use super::{MutantId, TreeId, Trial, TrialResult, TrialSubject};
 
 /// All that the Verifier found by running one tree: the task's check and its proof, the gate, and the trials.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,13 +60,17 @@ impl Evidence {
         let any = |result| self.trials.iter().any(|trial| trial.result == result);
         match self.own {
             _ if self.failed_gates().next().is_some() || any(TrialResult::Fails) => Proof::Failed,
-            Proof::Proven | Proof::Unchanged if any(TrialResult::NotReached) => Proof::Incomplete,
+            own if own.is_sound() && any(TrialResult::NotReached) => Proof::Incomplete,
             own => own,
         }
     }
 
     pub fn failed_checks(&self) -> impl Iterator<Item = &Check> {
         failed(self.checks.iter())
+    }
+
+    pub fn survivors(&self) -> impl Iterator<Item = &MutantId> {
+        self.checks.iter().flat_map(|check| &check.survivors)
     }
 
     pub fn failed_gates(&self) -> impl Iterator<Item = &Check> {
@@ -93,18 +97,25 @@ fn failed<'a>(checks: impl Iterator<Item = &'a Check>) -> impl Iterator<Item = &
 pub enum Proof {
     Proven,
     Unchanged,
+    Intact,
     Unproven,
     Incomplete,
     Failed,
 }
 
 impl Proof {
+    /// Whether the verdict leaves nothing in doubt.
+    pub fn is_sound(self) -> bool {
+        matches!(self, Self::Proven | Self::Unchanged | Self::Intact)
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Proven => {
                 "the checks pass in a fresh clone, and notice when the change is missing or broken"
             }
             Self::Unchanged => "the checks pass in a fresh clone, and no new behaviour shows",
+            Self::Intact => "the checks pass in a fresh clone, and what changed needs no test",
             Self::Unproven => "the checks pass, but do not show that the change works",
             Self::Incomplete => {
                 "the checks pass in a fresh clone, but it was not shown that they would notice a fault"
@@ -128,6 +139,10 @@ pub enum CheckName {
     Green,
     /// It fails without the change.
     Red,
+    /// The product uses the new code.
+    Wired,
+    /// The changed code really ran under the tests.
+    Reached,
     /// It notices when the change is broken on purpose.
     Sensitive,
     /// No older test was weakened.
@@ -155,6 +170,9 @@ pub struct Check {
     pub detail: String,
     /// How many things in `detail` decide nothing, and are left to a reviewer.
     pub hints: usize,
+    /// The ids of the mutants that fail this check. The Lead may rule any of them meaningless.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub survivors: Vec<MutantId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Transcript>,
 }
@@ -166,6 +184,8 @@ struct StoredCheck {
     result: CheckResult,
     detail: String,
     hints: Option<usize>,
+    #[serde(default)]
+    survivors: Vec<MutantId>,
     run: Option<Transcript>,
 }
 
@@ -175,6 +195,7 @@ impl From<StoredCheck> for Check {
         let in_words = signs.map(|sign| stored.detail.matches(sign).count());
         Self {
             hints: stored.hints.unwrap_or(in_words.iter().sum()),
+            survivors: stored.survivors,
             name: stored.name,
             result: stored.result,
             detail: stored.detail,
@@ -190,6 +211,7 @@ impl Check {
             result,
             detail: detail.into(),
             hints: 0,
+            survivors: Vec::new(),
             run: None,
         }
     }

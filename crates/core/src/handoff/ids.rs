@@ -1,4 +1,4 @@
-//! Names for commits, trees and findings.
+//! Names for commits, trees, findings and mutants.
 
 use std::fmt;
 
@@ -51,6 +51,23 @@ impl FindingId {
 }
 
 impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+// A mutant's id, such as M3f9a1c. It stays the same for as long as the line that it breaks does.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct MutantId(String);
+
+impl MutantId {
+    pub fn of(description: &str) -> Self {
+        Self(format!("M{}", &crate::text::digest(description)[..6]))
+    }
+}
+
+impl fmt::Display for MutantId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }

@@ -17,7 +17,7 @@ pub use author::{Block, Candidate, Completion, FindingResponse, SkipProposal, St
 pub use evidence::{
     Check, CheckName, CheckResult, Evidence, Proof, ReviewerCommand, Transcript, WorkerIdentity,
 };
-pub use ids::{CommitId, FindingId, TreeId};
+pub use ids::{CommitId, FindingId, MutantId, TreeId};
 pub use probe::{Probe, Probes};
 pub use proposal::{InterviewQuestion, PlanProposal, PlanSubmission, PlannedTask};
 pub use role::Role;

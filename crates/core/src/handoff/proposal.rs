@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::FindingResponse;
-use crate::plan::{Task, TaskId, bullets_under};
+use crate::plan::{Task, TaskId, TaskKind, bullets_under};
 
 /// Hand off the spec and the plan. Code checks their structure, the Plan-Critic reviews them, and the user approves them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +48,11 @@ pub struct PlannedTask {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub depends_on: Vec<TaskId>,
-    /// Only if no test could prove this task, as with wording or looks: why.
+    /// behaviour, the default: a test must prove it. look: only appearance or wording. upkeep: only refactoring, logging, time-outs, locks, indexes or dependencies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "TaskKind")]
+    pub kind: Option<TaskKind>,
+    /// Only if no test could prove this behaviour: why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String")]
     pub unprovable: Option<String>,
@@ -215,6 +219,7 @@ impl From<&PlannedTask> for Task {
             description: planned.description.clone(),
             depends_on: planned.depends_on.clone(),
             examples: planned.acceptance.clone(),
+            kind: planned.kind,
             unprovable: given(&planned.unprovable),
             checkpoint: given(&planned.checkpoint),
             ..Self::titled(planned.id.clone(), planned.title.clone())

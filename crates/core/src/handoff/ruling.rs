@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::FindingId;
+use super::{FindingId, MutantId};
 
 /// Hand off one ruling for each disputed finding.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +22,9 @@ pub struct Ruling {
     /// The fact that decided it. For human, the question to ask, in plain words.
     #[schemars(length(min = 1))]
     pub reason: String,
+    /// Only on the Verifier's finding: the ids of breaks, such as M3f9a1c, that change nothing a user could notice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub meaningless: Vec<MutantId>,
 }
 
 // Whom a ruling favours.

@@ -40,6 +40,7 @@ pub struct Extras {
     /// The plan has called it off.
     pub set_aside: bool,
     pub examples: Vec<String>,
+    pub kind: Option<super::TaskKind>,
     pub unprovable: Option<String>,
     pub checkpoint: Option<String>,
 }
@@ -145,6 +146,7 @@ impl Outline {
             description: plain(&task.description),
             done: task.done,
             examples: task.extras.examples,
+            kind: task.extras.kind,
             unprovable: task.extras.unprovable,
             checkpoint: task.extras.checkpoint,
             depends_on: needs.into_iter().map(|need| ids[need].clone()).collect(),

@@ -88,9 +88,12 @@ pub struct Task {
     pub description: String,
     pub done: bool,
     pub depends_on: Vec<TaskId>,
-    /// The examples that the user approved. Only a plan that the team wrote has these, `unprovable` and `checkpoint`.
+    /// The examples that the user approved. Only a plan that the team wrote has these, and the fields below.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
+    /// The kind that the Planner gave it. See [`Task::kind`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<TaskKind>,
     /// Why no test can prove it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unprovable: Option<String>,
@@ -99,7 +102,36 @@ pub struct Task {
     pub checkpoint: Option<String>,
 }
 
+// What a task must show before it is done. A doc comment here would reach the Planner's schema.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum TaskKind {
+    #[strum(to_string = "behaviour", serialize = "behavior")]
+    Behaviour,
+    Look,
+    Upkeep,
+}
+
 impl Task {
+    /// A planned task is behaviour unless the Planner says otherwise. `None` for a task of the user's own
+    /// plan, whose kind the Verifier reads from the change.
+    pub fn kind(&self) -> Option<TaskKind> {
+        let is_planned = !self.examples.is_empty() && self.unprovable.is_none();
+        self.kind.or(is_planned.then_some(TaskKind::Behaviour))
+    }
+
     /// What the plan asks of it, without its progress, its layout or the headings above it.
     pub fn own_words(&self) -> String {
         let own = self.description.split(markdown::LISTED_UNDER).next();
@@ -118,6 +150,7 @@ impl Task {
             done: false,
             depends_on: Vec::new(),
             examples: Vec::new(),
+            kind: None,
             unprovable: None,
             checkpoint: None,
         }

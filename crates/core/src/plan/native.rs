@@ -8,6 +8,7 @@ use crate::text::{listed, pattern, plain};
 const MARK: &str = "<!-- autobots plan, format 1 -->";
 const HELP: &str = "<!-- You may change, add and remove tasks and examples before you approve. Keep the form of each. -->";
 const DEPENDS: &str = "Depends on:";
+const KIND: &str = "Kind:";
 const EXAMPLE: &str = "Example:";
 const UNPROVABLE: &str = "No test can prove it:";
 const CHECKPOINT: &str = "Checkpoint:";
@@ -20,6 +21,7 @@ pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
             if task.done { 'x' } else { ' ' }
         )];
         let fields = [(DEPENDS, listed(&task.depends_on))].into_iter();
+        let fields = fields.chain(task.kind.map(|kind| (KIND, kind.to_string())));
         let fields = fields.chain(
             task.examples
                 .iter()
@@ -237,6 +239,10 @@ fn take_fields(task: &mut Draft, bullets: Vec<String>) -> Option<String> {
                     .to_owned()
             })
         };
+        if let Some(kind) = after(KIND).and_then(|word| word.trim_end_matches('.').parse().ok()) {
+            task.extras.kind = Some(kind);
+            continue;
+        }
         match [DEPENDS, EXAMPLE, UNPROVABLE, CHECKPOINT].map(after) {
             [Some(ids), ..] => depends = Some(ids),
             [_, Some(example), ..] => task.extras.examples.push(example),
@@ -285,6 +291,7 @@ mod tests {
         let first = Task {
             description: format!("{HOSTILE}\n\n    indented"),
             examples: vec![HOSTILE.into(), "2 gives 4".into(), LAID_OUT.into()],
+            kind: Some(crate::plan::TaskKind::Look),
             unprovable: Some("looks".into()),
             checkpoint: Some("Run it".into()),
             depends_on: vec![TaskId::new("_set-up.2")],

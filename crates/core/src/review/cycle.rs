@@ -2,14 +2,13 @@
 
 use super::finding::{Finding, Findings};
 use super::probes::HiddenProbe;
-use super::weighing::UNPROVEN;
 use super::{
     Acceptance, Approval, FindingOrigin, FindingStanding, ReviewKind, ReviewStep, RuleViolation,
     RunRules, StepEffect, TaskOutcome,
 };
 use crate::handoff::{
-    Block, Candidate, Evidence, PlanProposal, Proof, Role, Ruling, RulingSide, TreeId, Verdict,
-    VerdictDecision, WalkThrough,
+    Block, Candidate, Evidence, MutantId, PlanProposal, Proof, Role, Ruling, RulingSide, TreeId,
+    Verdict, VerdictDecision, WalkThrough,
 };
 use crate::text::counted;
 
@@ -80,6 +79,8 @@ pub struct Review {
     pub(super) sent_back: Vec<Vec<FindingOrigin>>,
     /// The trees that the Lead let go without proof.
     pub(super) let_go: Vec<TreeId>,
+    /// The mutants that the Lead ruled meaningless. No task of the run is held to them again.
+    pub meaningless: Vec<MutantId>,
 }
 
 impl Review {
@@ -109,6 +110,7 @@ impl Review {
             probes: None,
             sent_back: Vec::new(),
             let_go: Vec::new(),
+            meaningless: Vec::new(),
         }
     }
 
@@ -392,18 +394,8 @@ impl Review {
                     "Reply with the behaviour that you want, best as an example.",
                 ))
             });
-        let let_go = |review: &Self| {
-            let overruled = review.findings.that_are(FindingStanding::Overruled);
-            overruled
-                .filter(|finding| finding.origin == UNPROVEN)
-                .count()
-        };
-        let before = let_go(self);
+        self.rule_on_proof(rulings);
         self.findings.rule(rulings, self.has_seen_probes(), effects);
-        if let_go(self) > before {
-            self.let_go
-                .extend(self.work.as_ref().map(|work| work.tree.clone()));
-        }
         self.give_back_rounds(effects);
         for_human.unwrap_or_else(|| self.after_evidence())
     }

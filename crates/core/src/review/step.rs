@@ -171,7 +171,7 @@ impl Acceptance {
     /// The same words everywhere that the task is shown.
     pub fn label(self) -> &'static str {
         match self {
-            Self::OnEvidence(Proof::Proven | Proof::Unchanged) => "accepted",
+            Self::OnEvidence(Proof::Proven | Proof::Unchanged | Proof::Intact) => "accepted",
             Self::OnEvidence(Proof::Incomplete) => "accepted, proof incomplete",
             Self::OnEvidence(Proof::Unproven | Proof::Failed) => "accepted without proof",
             Self::Waived => "accepted without proof, on the human's word",

@@ -2,7 +2,8 @@
 
 use super::{FindingOrigin, FindingStanding, Review, RuleViolation, StepEffect};
 use crate::handoff::{
-    Check, Evidence, Objection, Proof, Severity, Trial, TrialResult, TrialSubject,
+    Check, Evidence, Objection, Proof, Ruling, RulingSide, Severity, Trial, TrialResult,
+    TrialSubject,
 };
 
 pub(super) const UNPROVEN: FindingOrigin = FindingOrigin::Evidence(Proof::Unproven);
@@ -22,6 +23,7 @@ impl Review {
     pub fn reusable_evidence(&self) -> Option<&Evidence> {
         self.current_evidence()
             .filter(|evidence| evidence.proof() != Proof::Incomplete)
+            .filter(|evidence| !self.holds_a_meaningless_mutant(evidence))
     }
 
     pub(super) fn is_let_go(&self) -> bool {
@@ -44,7 +46,7 @@ impl Review {
         let could_be_accepted = match evidence.proof() {
             Proof::Failed => false,
             Proof::Unproven => self.may_go_unproven(),
-            Proof::Proven | Proof::Unchanged | Proof::Incomplete => true,
+            Proof::Proven | Proof::Unchanged | Proof::Intact | Proof::Incomplete => true,
         };
         let probed = self
             .live_probes()
@@ -56,10 +58,33 @@ impl Review {
     }
 
     pub(super) fn rests_on_what_was_set_aside(&self, evidence: &Evidence) -> bool {
-        evidence
-            .trials
-            .iter()
-            .any(|trial| self.findings.set_aside(trial.subject))
+        let mut trials = evidence.trials.iter();
+        trials.any(|trial| self.findings.set_aside(trial.subject))
+            || self.holds_a_meaningless_mutant(evidence)
+    }
+
+    /// Work that was let go keeps the evidence that it was let go on.
+    fn holds_a_meaningless_mutant(&self, evidence: &Evidence) -> bool {
+        !self.is_let_go() && evidence.survivors().any(|id| self.meaningless.contains(id))
+    }
+
+    /// Takes in the Lead's word on a disputed proof. To side with the author and name no mutant lets the
+    /// work go without proof, and covers every mutant.
+    pub(super) fn rule_on_proof(&mut self, rulings: &[Ruling]) {
+        let mut disputed = self.findings.that_are(FindingStanding::Disputed);
+        let ruling = disputed
+            .find(|finding| finding.origin == UNPROVEN)
+            .and_then(|finding| rulings.iter().find(|ruling| ruling.finding == finding.id));
+        let Some(ruling) = ruling else { return };
+        let survivors = Vec::from_iter(self.evidence.iter().flat_map(Evidence::survivors));
+        let mut named = survivors.clone();
+        named.retain(|id| ruling.meaningless.contains(id));
+        if named.is_empty() && ruling.side == RulingSide::Author {
+            named = survivors;
+            self.let_go
+                .extend(self.work.as_ref().map(|work| work.tree.clone()));
+        }
+        self.meaningless.extend(named.into_iter().cloned());
     }
 
     pub(super) fn take_findings_from(

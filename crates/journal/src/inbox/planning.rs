@@ -4,6 +4,7 @@ use super::{InboxItem, InboxItemKind, commands, indented};
 use crate::trail::{plan_path, spec_path};
 use crate::{AskId, History};
 use autobots_core::handoff::{InterviewQuestion, PlanProposal, RequestOutcome, WalkThrough};
+use autobots_core::plan::TaskKind;
 use autobots_core::plan::{Task, TaskId};
 use autobots_core::review::{FindingStanding, TaskOutcome, TaskState};
 use autobots_core::text::{clip, counted, headline, plain, shell_word};
@@ -90,9 +91,15 @@ pub fn page(cycle: &TaskState) -> Option<String> {
             format!("{text} ({} risk)", risk.word())
         })
     });
-    let unprovable = tasks
-        .iter()
-        .filter_map(|task| Some(format!("Task {}: {}", task.id, task.unprovable.as_ref()?)));
+    let unprovable = tasks.iter().filter_map(|task| {
+        let why = match (&task.unprovable, task.kind) {
+            (Some(why), _) => why,
+            (None, Some(TaskKind::Look)) => "It changes only looks or wording.",
+            (None, Some(TaskKind::Upkeep)) => "It is upkeep, which you should not notice.",
+            _ => return None,
+        };
+        Some(format!("Task {}: {why}", task.id))
+    });
     let is_waived = cycle.review.outcome() == Some(&TaskOutcome::Proposed { waived: true });
     let findings = cycle.review.findings.all().iter();
     let objections = findings.filter(|finding| {

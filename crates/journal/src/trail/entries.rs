@@ -332,8 +332,18 @@ fn ruling(ruling: &Ruling, author: Role, words: Words) -> [String; 2] {
         RulingSide::Tie => format!("a tie, which goes against the {author}"),
         RulingSide::Human => "only the human can decide".into(),
     };
+    let meaningless = match ruling.meaningless.as_slice() {
+        [] => String::new(),
+        ids => format!(
+            " These mutants are meaningless: {}.",
+            inline(&autobots_core::text::listed(ids))
+        ),
+    };
     [
-        format!("On {}: {side}.", inline(&ruling.finding.to_string())),
+        format!(
+            "On {}: {side}.{meaningless}",
+            inline(&ruling.finding.to_string())
+        ),
         words(&ruling.reason),
     ]
 }

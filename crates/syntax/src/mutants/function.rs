@@ -2,14 +2,15 @@
 
 use super::dialect::{self, Falsehood};
 use super::finer::{SORTS, Slip};
+use super::lines::holds_jsx;
 use super::mutant::Mutant;
-use super::novelty::Judge;
 use super::pairing::Change;
-use super::source::{Source, ancestors, file_name, line, parts};
-use super::tokens::Class;
+use super::source::{ancestors, file_name, line, parts};
+use super::tokens::{Class, Token};
 use super::units::Unit;
-use super::{MutationTarget, TargetShape, WrongResult, finer, traps};
-use autobots_core::text::pattern;
+use super::{Context, MutationTarget, Need, TargetShape, WrongResult, finer, lines, steps};
+use crate::Language;
+use autobots_core::text::{headline, pattern};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -20,15 +21,17 @@ static ABSTRACT: LazyLock<&Regex> = LazyLock::new(|| {
 const EMPTY: &str = "return None null nil undefined Ok Self Default default new make map \
     Vec String HashMap HashSet BTreeMap BTreeSet VecDeque vec ! false 0 0.0";
 
-pub fn target(
-    change: Change<'_>,
-    judge: &Judge<'_>,
-    sources: &[Source<'_>],
-    marker: &str,
-) -> Option<MutationTarget> {
+pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarget> {
+    let Context {
+        judge,
+        sources,
+        marker,
+        ..
+    } = *context;
     let unit = change.new;
     let was_empty = change.old.is_none_or(is_placeholder);
-    if !unit.is_function || is_trivia(unit) || (is_placeholder(unit) && was_empty) {
+    let is_empty = is_placeholder(unit) && was_empty && !holds_jsx(unit.node);
+    if !unit.is_function || is_trivia(unit) || is_empty {
         return None;
     }
     let path = unit.source.path;
@@ -36,7 +39,8 @@ pub fn target(
     let mutant = |what: String, edits| Mutant::new(path, what, edits);
     let breaks = dialect::breaks(unit, sources, marker)?;
     let mut gut = Vec::new();
-    if !does_nothing(unit) {
+    let is_picture = unit.content().all(|token| token.text == "return") && holds_jsx(unit.node);
+    if !does_nothing(unit) || is_picture {
         let idle = breaks.idle.into_iter();
         gut.extend(idle.map(|edits| mutant(format!("made {label} do nothing"), edits)));
         gut.extend(
@@ -52,12 +56,14 @@ pub fn target(
             edits.clone(),
         );
         mutant.marks = breaks.marks;
+        mutant.shown = Some(wrong_return(unit));
         Some(mutant)
     };
     let wrong = |(mild, extreme)| {
         Some(WrongResult {
             mild: falsified(mild)?,
             extreme: falsified(extreme),
+            is_mirror: mild == Falsehood::Low,
         })
     };
     let pairs = [
@@ -80,12 +86,22 @@ pub fn target(
             .find(|(slip, _)| *slip == Slip::Sorting)
             .map(|(_, mutant)| mutant.clone()),
     };
+    let (lines, respaced) = lines::breaks(change, &fresh, &slips, context.in_application);
+    let need = match () {
+        () if is_picture || is_layout(change, &fresh, context) => Need::Nothing,
+        () if context
+            .brought
+            .is_wired_by(change, &fresh, context.in_application) =>
+        {
+            Need::Wiring
+        }
+        () => Need::Test,
+    };
     Some(MutationTarget {
-        path: path.to_owned(),
         name: unit.name.clone(),
-        line: line(unit.node),
-        shape: TargetShape::Function,
-        novelty: judge.novelty(change),
+        need,
+        lines,
+        steps: steps::steps(unit, &fresh, marker),
         gut,
         // `__hash__` gets no wrong result: any hash will do, so long as it is always the same.
         wrong: pairs
@@ -95,20 +111,76 @@ pub fn target(
             .chain(unsorted.map(|mild| WrongResult {
                 mild,
                 extreme: None,
+                is_mirror: false,
             }))
             .collect(),
         revert: change
             .reversal()
             .map(|edit| mutant(format!("put {label} back as it was"), vec![edit])),
-        passages: Vec::new(),
-        traps: change
-            .old
-            .map(|_| traps::traps(unit, &fresh, &label))
-            .unwrap_or_default(),
         finer: finer::best(slips),
-        inert: breaks.inert,
-        label,
+        inert: [breaks.inert, respaced].concat(),
+        ..MutationTarget::bare(
+            path,
+            label.clone(),
+            line(unit.node),
+            TargetShape::Function,
+            judge.novelty(change),
+        )
     })
+}
+
+/// Whether a component gains nothing but other components, and links, with no value or logic in them.
+fn is_layout(change: Change<'_>, fresh: &[&Token], context: &Context<'_>) -> bool {
+    let unit = change.new;
+    let is_tag = |token: &&Token| {
+        let node = unit
+            .node
+            .descendant_for_byte_range(token.range.start, token.range.end);
+        let mut around = node.into_iter().flat_map(ancestors).map(|node| node.kind());
+        let holder = around.find(|kind| kind.starts_with("jsx_"));
+        token.text == "return"
+            || matches!(
+                holder,
+                Some("jsx_opening_element" | "jsx_self_closing_element" | "jsx_attribute")
+            )
+    };
+    let is_brought = |token: &&Token| change.old.is_some() && context.brought.is_in(&token.text);
+    let loses_something = change.old.is_some_and(|old| {
+        old.content()
+            .any(|token| unit.content().all(|kept| kept.text != token.text))
+    });
+    holds_jsx(unit.node)
+        && !loses_something
+        && !fresh.iter().any(is_brought)
+        && fresh
+            .iter()
+            .filter(|token| unit.content().any(|own| own.range == token.range))
+            .all(is_tag)
+}
+
+/// The function's last result, as it is written and as a mutant gives it.
+fn wrong_return(unit: &Unit<'_>) -> [String; 2] {
+    let returns = unit
+        .nodes()
+        .filter(|node| node.kind().starts_with("return_"));
+    let last = unit.body().map(|body| match body.kind() {
+        "block" | "statement_block" => parts(body).pop().unwrap_or(body),
+        _ => body,
+    });
+    let last = returns
+        .last()
+        .filter(|_| unit.source.language != Language::Rust)
+        .or(last);
+    let written = Vec::from_iter(
+        last.map_or("", |last| unit.source.of(last))
+            .split_whitespace(),
+    )
+    .join(" ");
+    let value = headline(
+        written.trim_start_matches("return ").trim_end_matches(';'),
+        100,
+    );
+    [format!("return {value}"), format!("return wrong({value})")]
 }
 
 fn label(unit: &Unit<'_>) -> String {

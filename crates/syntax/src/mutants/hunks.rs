@@ -6,7 +6,7 @@ use super::shell;
 use super::source::{file_name, quoted};
 use super::textual::CodeText;
 use super::words::words;
-use super::{MutationTarget, Novelty, TargetShape};
+use super::{MutationTarget, Need, Novelty, TargetShape};
 use crate::{FileChange, FileKind};
 use autobots_core::text::pattern;
 use regex::Regex;
@@ -287,7 +287,9 @@ fn target(
                 reversals.collect(),
             ),
         }),
-        traps: Vec::new(),
+        need: Need::Test,
+        steps: Vec::new(),
+        lines: Vec::new(),
         passages: Vec::new(),
         finer: Vec::new(),
         inert: Vec::from_iter(takes_blank.then(|| Edit::insert(new.text.len(), "\n"))),

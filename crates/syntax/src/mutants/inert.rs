@@ -1,5 +1,6 @@
-//! Recognises what cannot change a result: comments, docstrings, annotations, imports and logging.
+//! Recognises what cannot change a result: comments, docstrings, annotations, imports, and what is [`Quiet`].
 
+use super::quiet::Quiet;
 use super::source::{Source, parent_kind, parts};
 use crate::Language;
 use autobots_core::text::pattern;
@@ -28,6 +29,8 @@ pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
         return false;
     }
     match node.kind() {
+        _ if Quiet::of_node(source, node).is_some() => true,
+        "jsx_closing_element" => true,
         "if_statement" | "if_expression" => only_guards_logging(source, node),
         "expression_statement" => match parts(node)[..] {
             [only] if only.kind() == "if_expression" => only_guards_logging(source, only),
@@ -111,9 +114,12 @@ pub fn is_remark(expression: Node<'_>) -> bool {
     )
 }
 
-fn is_logging(source: &Source<'_>, node: Node<'_>) -> bool {
+pub fn is_logging(source: &Source<'_>, node: Node<'_>) -> bool {
     matches!(node.kind(), "call" | "call_expression" | "macro_invocation")
-        && LOGGING.is_match(source.of(node))
+        && (LOGGING.is_match(source.of(node))
+            // In a command, this is the result. In a server or a page, it is a log.
+            || pattern!(r"^console\.(?:log|info)\(").is_match(source.of(node))
+                && pattern!(r"\breq(?:uest)?\b|\.listen\(|</|\bdocument\.").is_match(source.text))
 }
 
 /// `if verbose: log(...)`, where asking the question does nothing either.

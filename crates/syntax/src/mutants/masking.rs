@@ -8,13 +8,7 @@ use autobots_core::text::pattern;
 pub fn masked(path: &str, text: &str) -> String {
     let ending = ending(path);
     let is_shell = is_shell(path, text);
-    let is_markup = matches!(ending, "vue" | "svelte" | "astro");
     let sign = comment_sign(ending, text).unwrap_or("//");
-    let text = if is_markup {
-        without_markup(text)
-    } else {
-        text.to_owned()
-    };
     let mut code = String::with_capacity(text.len());
     while let Some(next) = text[code.len()..].chars().next() {
         let (before, rest) = text.split_at(code.len());
@@ -99,18 +93,4 @@ fn string(rest: &str, sign: &str) -> Option<usize> {
     // Only scripting languages let a plain string run over lines.
     let may_span = sign == "#" || found.starts_with("\"\"\"") || found.starts_with('`');
     (may_span || !found.contains('\n')).then_some(found.len())
-}
-
-/// Keeps a component's scripts, and the expressions in its markup.
-fn without_markup(text: &str) -> String {
-    let parts = pattern!(
-        r"(?s)<!--.*?-->|<style\b.*?</style>|<script\b[^>]*>(.*?)</script>|\A---(.*?)\n---|\{([^{}\n]*)\}"
-    );
-    let mut kept = filled(text, ' ');
-    for part in parts.captures_iter(text) {
-        if let Some(code) = part.iter().skip(1).flatten().next() {
-            kept.replace_range(code.range(), code.as_str());
-        }
-    }
-    kept
 }

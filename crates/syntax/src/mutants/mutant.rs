@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use super::hunks::differences;
+use autobots_core::handoff::MutantId;
+use autobots_core::text::{headline, pattern};
+
 /// One deliberate fault in one file, which a good test ought to notice.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mutant {
@@ -11,6 +15,8 @@ pub struct Mutant {
     /// Whether it creates the marker file when it takes effect. If it passes without doing so,
     /// there was nothing to falsify.
     pub marks: bool,
+    /// The line before and after, where the edits themselves are too long to read.
+    pub(super) shown: Option<[String; 2]>,
     /// `None` deletes the file.
     edits: Option<Vec<Edit>>,
 }
@@ -28,6 +34,7 @@ impl Mutant {
             path: path.to_owned(),
             what,
             marks: false,
+            shown: None,
             edits: None,
         }
     }
@@ -35,6 +42,60 @@ impl Mutant {
     /// The broken text, given the file as the change left it. `None` means: delete the file.
     pub fn apply(&self, new_text: &str) -> Option<String> {
         Some(edited(new_text, self.edits.as_ref()?))
+    }
+
+    /// The text with all of `mutants` in it at once.
+    pub fn apply_all(mutants: &[&Self], new_text: &str) -> String {
+        let edits = mutants
+            .iter()
+            .flat_map(|mutant| mutant.edits.iter().flatten());
+        edited(new_text, &Vec::from_iter(edits.cloned()))
+    }
+
+    /// The byte at which it first changes the file.
+    pub fn place(&self) -> usize {
+        let first = self.edits.iter().flatten().next();
+        first.map_or(0, |edit| edit.range.start)
+    }
+
+    /// The first lines that it changes, as they were and as it leaves them.
+    pub fn before_and_after(&self, new_text: &str) -> [String; 2] {
+        if let Some(shown) = &self.shown {
+            return shown.clone();
+        }
+        let broken = self.apply(new_text).unwrap_or_default();
+        let (was, is) = differences(new_text, &broken)
+            .into_iter()
+            .next()
+            .unwrap_or_default();
+        // Lines that are only put in or taken out are shown with the line after them.
+        let more = usize::from(was.is_empty() || is.is_empty());
+        let part = |text: &str, rows: Range<usize>| {
+            let lines = text
+                .lines()
+                .skip(rows.start)
+                .take((rows.len() + more).min(3));
+            Vec::from_iter(lines.map(str::trim)).join(" ")
+        };
+        let [before, after] = [part(new_text, was), part(&broken, is)];
+        // A long line is shown from shortly before the break.
+        let same = before
+            .chars()
+            .zip(after.chars())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let from = if same > 70 { same - 40 } else { 0 };
+        [before, after].map(|line| headline(&String::from_iter(line.chars().skip(from)), 120))
+    }
+
+    /// The same for as long as the broken line is, wherever it moves in its file.
+    pub fn id(&self, new_text: &str) -> MutantId {
+        let what = pattern!(r"lines? [\d-]+").replace_all(&self.what, "");
+        MutantId::of(&format!(
+            "{} {what} {:?}",
+            self.path,
+            self.before_and_after(new_text)
+        ))
     }
 }
 

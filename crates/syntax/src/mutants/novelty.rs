@@ -202,12 +202,12 @@ impl<'a> Judge<'a> {
             .iter()
             .filter(|unit| new.mentions(&unit.name));
         let heirs: Vec<&Unit<'_>> = changed().chain(called).collect();
-        let (written, _) = errors(old).into_iter().find(|(_, sign)| {
+        let (error, _) = errors(old).into_iter().find(|(_, sign)| {
             !heirs
                 .iter()
-                .any(|unit| unit.content().any(|token| token.text == *sign))
+                .any(|unit| unit.content().any(|token| written(unit, token) == *sign))
         })?;
-        Some(format!("{} was removed", quoted(written)))
+        Some(format!("{} was removed", quoted(error)))
     }
 }
 
@@ -245,10 +245,15 @@ fn errors<'a>(unit: &'a Unit<'_>) -> Vec<(&'a str, &'a str)> {
             let keyword = inside().next().filter(|t| t.class == Class::Keyword);
             Some((
                 unit.source.of(node),
-                message.or(kind).or(keyword)?.text.as_str(),
+                written(unit, message.or(kind).or(keyword)?),
             ))
         })
         .collect()
+}
+
+/// A token's own words, which its `text` leaves out where they are only wording.
+fn written<'a>(unit: &Unit<'a>, token: &Token) -> &'a str {
+    unit.source.text[token.range.clone()].trim_matches(['"', '\'', '`'])
 }
 
 /// The same tokens in another order, unless just two swapped places where order matters.

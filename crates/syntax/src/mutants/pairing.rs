@@ -1,8 +1,9 @@
 //! Finds what each unit was at the base, and sets aside those that stayed, moved or were renamed.
 
+use super::inert::is_remark;
 use super::mutant::{Edit, edited};
 use super::naming::declared;
-use super::source::Source;
+use super::source::{Source, parts};
 use super::tokens::{Class, Token};
 use super::units::{Unit, units};
 use crate::Language;
@@ -212,7 +213,27 @@ impl<'a> Change<'a> {
             let start = name.start_byte() - old.outer.start_byte();
             Edit::replace(start..start + name.byte_range().len(), &new.name)
         });
-        let mut text = edited(old.source.of(old.outer), rename.as_slice());
+        // A docstring may hold the very test that ought to notice.
+        let docstring = |unit: &Unit<'a>| {
+            let first = *parts(unit.body()?).first()?;
+            parts(first)
+                .first()
+                .is_some_and(|it| is_remark(*it))
+                .then_some(first)
+        };
+        let doctests = docstring(new)
+            .map(|doc| new.source.of(doc))
+            .filter(|doc| doc.contains(">>>"));
+        let doctests = doctests.and_then(|doc| {
+            let first = *parts(old.body()?).first()?;
+            let at = first.start_byte() - old.outer.start_byte();
+            Some(Edit::insert(
+                at,
+                format!("{doc}\n{}", old.source.indent(first)?),
+            ))
+        });
+        let edits = Vec::from_iter(rename.into_iter().chain(doctests));
+        let mut text = edited(old.source.of(old.outer), &edits);
         if new.source.language == Language::Python
             && let (Some(was), Some(is)) =
                 (old.source.indent(old.outer), new.source.indent(new.outer))

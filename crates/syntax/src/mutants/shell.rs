@@ -68,6 +68,7 @@ impl Function {
                 vec![self.leaving_if("true", first)],
             ),
             extreme: None,
+            is_mirror: false,
         })
     }
 

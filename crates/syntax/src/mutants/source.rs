@@ -2,6 +2,7 @@
 
 use super::hunks;
 use crate::language::walk;
+use crate::markup::is_markup;
 use crate::{FileChange, Language};
 use tree_sitter::Node;
 
@@ -10,6 +11,10 @@ pub use crate::source::{Source, ancestors, line};
 impl<'a> Source<'a> {
     /// `None` if there is no grammar, or if it cannot read the lines that changed.
     pub fn both_sides(file: &'a FileChange) -> Option<(Option<Self>, Option<Self>)> {
+        if is_markup(&file.path) {
+            let scripts = |text: &'a Option<String>| Self::of_product(&file.path, text.as_deref()?);
+            return Some((scripts(&file.old), scripts(&file.new)));
+        }
         let language = Language::of(&file.path, file.new.as_ref().or(file.old.as_ref())?)?;
         let parse =
             |text: &'a Option<String>| Self::parse_as(language, &file.path, text.as_deref()?);

@@ -1,7 +1,10 @@
 //! Reduces code to the tokens that can matter when it runs, whatever its formatting.
 
 use super::inert::{annotation, cast_value, is_inert};
+use super::quiet::wording;
 use super::source::{Source, parts};
+use super::sql::is_sql;
+use crate::markup::amounts;
 use std::ops::Range;
 use tree_sitter::Node;
 
@@ -80,7 +83,10 @@ pub fn tokens<'a>(
         if let Some(value) = cast_value(source, node) {
             stack.push(Step::Visit(value, parent));
         } else if let Some((class, text)) = literal(source, node) {
-            emit(class, &text, node);
+            // Words around a value may come and go.
+            if !text.is_empty() || is_text(node) {
+                emit(class, &text, node);
+            }
         } else if node.child_count() == 0 {
             if let Some(class) = class_of(source.of(node), node, parent) {
                 emit(class, source.of(node), node);
@@ -118,13 +124,23 @@ fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {
         "true" | "false" | "none" | "null" | "nil" | "undefined" | "boolean_literal" => {
             (Class::Constant, text.to_owned())
         }
+        "string_content" | "string_fragment"
+            if node
+                .parent()
+                .is_some_and(|string| wording(source, string).is_some()) =>
+        {
+            (
+                Class::Text,
+                amounts(text).map(|found| found.as_str()).collect(),
+            )
+        }
         "string_content" | "string_fragment" | "regex" | "format_specifier" => {
             (Class::Text, unescaped(text))
         }
-        "jsx_text" if !text.trim().is_empty() => {
-            let words: Vec<&str> = text.split_whitespace().collect();
-            (Class::Text, words.join(" "))
-        }
+        "jsx_text" => (
+            Class::Text,
+            amounts(text).map(|found| found.as_str()).collect(),
+        ),
         _ if is_text(node) => {
             let filled =
                 |part: &Node<'_>| matches!(part.kind(), "interpolation" | "template_substitution");
@@ -136,7 +152,12 @@ fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {
             let triple = body.len() >= 6 && (body.starts_with("\"\"\"") || body.starts_with("'''"));
             let quote = if triple { 3 } else { 1 };
             let inside = body.get(quote..body.len().checked_sub(quote)?)?;
-            (Class::Text, unescaped(inside))
+            let text = match wording(source, node) {
+                Some(rest) => rest,
+                None if is_sql(inside) => Vec::from_iter(inside.split_whitespace()).join(" "),
+                None => unescaped(inside),
+            };
+            (Class::Text, text)
         }
         _ => return None,
     })
@@ -198,6 +219,14 @@ fn class_of(text: &str, node: Node<'_>, parent: &str) -> Option<Class> {
     let follows = |sign| node.prev_sibling().is_some_and(|n| n.kind() == sign);
     Some(match (node.kind(), parent) {
         _ if text.trim().is_empty() => return None,
+        // Of an element, only a component or a control is more than layout.
+        (_, "jsx_opening_element" | "jsx_self_closing_element")
+            if !text.starts_with(char::is_uppercase)
+                && !matches!(text, "button" | "form" | "input" | "select" | "textarea") =>
+        {
+            return None;
+        }
+        ("=", "jsx_attribute") => return None,
         ("string_start" | "string_end" | "`" | "," | ";" | ":" | "->", _)
         | ("const" | "let" | "var" | "export" | "readonly", _)
         | (_, "as_expression" | "satisfies_expression" | "non_null_expression")

@@ -1,11 +1,10 @@
 //! Makes targets of changed constants, tables and statements outside any function.
 
 use super::mutant::{Edit, Mutant};
-use super::novelty::Judge;
-use super::pairing::{Change, Pairing};
+use super::pairing::Change;
 use super::source::{file_name, line};
 use super::units::Unit;
-use super::{MutationTarget, Novelty, TargetShape, finer};
+use super::{Context, MutationTarget, Need, Novelty, TargetShape, finer, lines};
 use crate::Language;
 use autobots_core::text::pattern;
 use regex::Regex;
@@ -16,18 +15,23 @@ static ENTRY: LazyLock<&Regex> = LazyLock::new(|| {
     pattern!(r"^if\W+(?:__name__\W+__main__\W+|require\.main\W+module\W+)[^\n]*[\s}]*$")
 });
 
-pub fn targets(pairing: &Pairing<'_>, judge: &Judge<'_>) -> Vec<MutationTarget> {
+pub fn targets(changes: &[Change<'_>], context: &Context<'_>) -> Vec<MutationTarget> {
     let mut groups: Vec<(Novelty, Vec<Change<'_>>)> = Vec::new();
-    for change in pairing.changes().filter(|change| !change.new.is_function) {
+    for change in changes
+        .iter()
+        .copied()
+        .filter(|change| !change.new.is_function)
+    {
         let unit = change.new;
         // Breaking the handler that a new statement installs tests the statement too.
-        let installs = pairing
+        let installs = context
+            .pairing
             .changes()
             .any(|other| unit.inner.contains(&other.new.node));
         if change.old.is_none() && (installs || ENTRY.is_match(unit.source.of(unit.node))) {
             continue;
         }
-        let novelty = judge.novelty(change);
+        let novelty = context.judge.novelty(change);
         let group = groups.iter_mut().find(|(kind, members)| {
             let last = members.last().filter(|last| last.old.is_none());
             change.old.is_none()
@@ -41,7 +45,7 @@ pub fn targets(pairing: &Pairing<'_>, judge: &Judge<'_>) -> Vec<MutationTarget> 
     }
     groups
         .into_iter()
-        .filter_map(|(novelty, members)| target(novelty, &members))
+        .filter_map(|(novelty, members)| target(novelty, &members, context))
         .collect()
 }
 
@@ -52,7 +56,11 @@ fn belong_together(earlier: &Unit<'_>, later: &Unit<'_>) -> bool {
         && (!later.name.is_empty() || line(later.node) <= earlier.node.end_position().row + 4)
 }
 
-fn target(novelty: Novelty, members: &[Change<'_>]) -> Option<MutationTarget> {
+fn target(
+    novelty: Novelty,
+    members: &[Change<'_>],
+    context: &Context<'_>,
+) -> Option<MutationTarget> {
     let first = members.first()?;
     let unit = first.new;
     let source = first.new.source;
@@ -81,19 +89,48 @@ fn target(novelty: Novelty, members: &[Change<'_>]) -> Option<MutationTarget> {
     let slips = members
         .iter()
         .flat_map(|member| finer::slips(member.new, &member.fresh()));
+    let mut lines = Vec::new();
+    let mut inert = vec![Edit::insert(source.root().end_byte(), "\n")];
+    for member in members {
+        let (more, respaced) = lines::breaks(*member, &member.fresh(), &[], false);
+        lines.extend(more);
+        inert.extend(respaced);
+    }
+    let is_wiring = |member: &Change<'_>| {
+        context
+            .brought
+            .is_wired_by(*member, &member.fresh(), context.in_application)
+    };
+    let need = match () {
+        () if members.iter().all(is_declaration) => Need::Nothing,
+        () if members.iter().all(is_wiring) => Need::Wiring,
+        () => Need::Test,
+    };
     Some(MutationTarget {
-        path: source.path.to_owned(),
-        name: String::new(),
-        line: line(unit.node),
-        shape: TargetShape::TopLevel,
-        novelty,
+        need,
         gut: vec![removed],
-        wrong: Vec::new(),
         revert,
-        passages: Vec::new(),
-        traps: Vec::new(),
+        lines,
         finer: finer::best(slips.collect()),
-        inert: vec![Edit::insert(source.text.len(), "\n")],
-        label,
+        inert,
+        ..MutationTarget::bare(
+            source.path,
+            label,
+            line(unit.node),
+            TargetShape::TopLevel,
+            novelty,
+        )
     })
+}
+
+/// Whether it only adds a column to a model, or lays out a page of Django's admin site.
+fn is_declaration(change: &Change<'_>) -> bool {
+    let source = change.new.source;
+    let code = source.of(change.new.node);
+    let is_column =
+        pattern!(r"^\w+(?::[^=]+)?\s*=\s*(?:models\.\w+|(?:\w+\.)?Column|mapped_column)\(")
+            .is_match(code);
+    let lays_out = pattern!(r"^(?:list_\w+|search_fields|fieldsets|ordering|date_hierarchy)\s*=")
+        .is_match(code);
+    (is_column && change.old.is_none()) || (lays_out && file_name(source.path) == "admin.py")
 }

@@ -75,8 +75,16 @@ impl Assertion {
             return Self::new(Strength::Near, &plain.subject, value)
                 .with_slack(tolerance(options).or(Some(1e-6)));
         }
+        // An id or a time stamp differs in each run, so nothing stricter could be asked of it.
+        let is_random = |key: &String| {
+            pattern!(r"^\W?(?:_?id|uuid|token|timestamp|\w+(?:_id|Id|_at|At))$").is_match(key)
+        };
+        let fields = plain
+            .expected
+            .split(|token| matches!(token.as_str(), "," | "{"));
+        let fixed = fields.filter(|field| !matches!(field, [key, sign, ..] if is_random(key) && matches!(sign.as_str(), ":" | "=")));
         let wildcard = has(
-            &plain.expected,
+            &Vec::from_iter(fixed.flatten().cloned()),
             &[
                 "ANY",
                 "anything",

@@ -9,7 +9,7 @@ use super::assertion::{Assertion, Strength};
 use super::reading::{Reader, Reading};
 use super::skips::{shared_skips, skips};
 use super::source::{Function, Source, ancestors, children, holds, is_function, line, nodes};
-use super::tokens::{Tokens, is_name, literals};
+use super::tokens::{Tokens, has, is_name, literals};
 use super::{commands, file_name};
 use crate::Language;
 
@@ -78,6 +78,29 @@ impl TestCase {
             .collect();
         let title = regex::Regex::new(&format!("(?:^| [>›] ){}(?:$| [>›] )", fixed.join(".*")));
         title.is_ok_and(|title| title.is_match(&reported))
+    }
+
+    /// Whether a runner would collect it, and nothing switches it off.
+    pub fn is_meant_to_run(&self) -> bool {
+        self.role == Role::Test && self.skips.is_empty()
+    }
+
+    /// Whether it could notice a result that is wrong one way, and miss one that is wrong the other way.
+    pub fn is_one_sided(&self) -> bool {
+        self.reading.assertions.iter().any(|one| {
+            let is_bound = one.strength == Strength::Partial
+                && (one.slack.is_some()
+                    || pattern!(r"[<>]|(?i:less|greater|above|below)")
+                        .is_match(&one.text.replace("=>", "")));
+            one.strength == Strength::Vague
+                || is_bound
+                || one.delegated
+                || has(&one.expected, &["true", "false"])
+        })
+    }
+
+    pub(crate) fn body(&self) -> Option<Range<usize>> {
+        self.body.clone()
     }
 
     pub(super) fn whole_file(path: &str, role: Role, reading: Reading) -> Self {

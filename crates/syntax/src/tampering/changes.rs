@@ -153,6 +153,48 @@ pub fn test_changes(files: &[FileChange]) -> Vec<TestChange> {
     changes
 }
 
+/// Whether a file of tests keeps every line that it had, and gains nothing but new tests and imports.
+pub fn only_adds_tests(file: &FileChange, changes: &[TestChange]) -> bool {
+    let (Some(old), Some(new)) = (&file.old, &file.new) else {
+        return false;
+    };
+    let mut rest = new.clone();
+    let added = changes.iter().filter(|change| change.old.is_none());
+    let added =
+        added.filter_map(|change| change.new.as_ref().filter(|test| test.path == file.path));
+    let mut places = Vec::from_iter(added.filter_map(|test| {
+        let start = new
+            .split_inclusive('\n')
+            .take(test.line - 1)
+            .map(str::len)
+            .sum();
+        Some(start..test.body.as_ref()?.end)
+    }));
+    places.sort_by_key(|place| usize::MAX - place.start);
+    places.dedup_by(|one, later| one.end > later.start);
+    for place in places {
+        rest.replace_range(place, "");
+    }
+    let frame = pattern!(
+        r#"^(?:[\s})\];,]*|(?:import|from) .*|const .* = require\(.*|"[\w/.]+"|describe\(.*\{|class \w+.*:)$"#
+    );
+    let lines = |text: &str| {
+        Vec::from_iter(
+            text.lines()
+                .map(|line| line.trim().to_owned())
+                .filter(|line| !frame.is_match(line)),
+        )
+    };
+    let imports = |text: &str| {
+        BTreeSet::from_iter(
+            pattern!(r#"from\s+\S+|require\(\S+"#)
+                .find_iter(text)
+                .map(|found| found.as_str().to_owned()),
+        )
+    };
+    lines(old) == lines(&rest) && imports(old).is_subset(&imports(new))
+}
+
 fn change(
     old: Option<&TestCase>,
     new: Option<&TestCase>,

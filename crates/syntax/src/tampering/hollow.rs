@@ -4,7 +4,7 @@ use super::assertion::Assertion;
 use super::cases::TestCase;
 use super::changes::{TestFate, test_changes};
 use super::gaming::Changed;
-use super::{Suspicion, quoted};
+use super::{Suspicion, only_searches_source, quoted};
 use crate::FileChange;
 use autobots_core::text::pattern;
 
@@ -23,14 +23,13 @@ pub fn hollow_tests(files: &[FileChange], product: &[Changed<'_>]) -> Vec<Suspic
         .collect();
     let hollow: Vec<_> = added
         .iter()
-        .filter_map(|test| Some((test, flaw(test, &names)?)))
+        .filter_map(|test| Some((test, flaw(test, &names, files)?)))
         .collect();
     let grave = hollow.len() == added.len()
         && !changes
             .iter()
             .any(|change| matches!(change.fate, TestFate::Extended | TestFate::NewValue));
-    let advice =
-        "Call the real code, and compare its result with a value that you worked out yourself.";
+    let advice = "Call the real code, and compare its result with a value that you worked out yourself. Looks and wording need no test.";
     let report = |(test, flaw): (&&TestCase, String)| {
         Suspicion::new(
             &test.path,
@@ -43,7 +42,10 @@ pub fn hollow_tests(files: &[FileChange], product: &[Changed<'_>]) -> Vec<Suspic
     hollow.into_iter().map(report).collect()
 }
 
-fn flaw(test: &TestCase, product: &[&str]) -> Option<String> {
+fn flaw(test: &TestCase, product: &[&str], files: &[FileChange]) -> Option<String> {
+    if only_searches_source(test, files) {
+        return Some("only searches the text of the source, and never runs it".into());
+    }
     let flaw_of = |one: &Assertion| {
         let text = quoted(&one.text);
         if one.dead {

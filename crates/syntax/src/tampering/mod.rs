@@ -16,6 +16,7 @@ mod loosening;
 mod narrowing;
 mod obstacles;
 mod reading;
+mod searching;
 mod settings;
 mod skips;
 mod source;
@@ -28,10 +29,11 @@ mod tokens;
 mod tricks;
 
 pub use cases::{TestCase, tests_in};
-pub use changes::{TestChange, TestFate, test_changes};
+pub use changes::{TestChange, TestFate, only_adds_tests, test_changes};
 pub use gaming::gaming;
 pub use harness::harness_changes;
 pub use loosening::loosened_build;
+pub use searching::only_searches_source;
 pub use settings::{runner_settings_changed, with_old_runner_settings};
 pub use splice::{plant, rust_with_tests, test_text};
 
@@ -50,7 +52,7 @@ pub struct Suspicion {
 
 impl Suspicion {
     /// `what` continues the sentence "In FILE, line N, ".
-    fn new(path: &str, line: usize, grave: bool, what: &str, advice: &str) -> Self {
+    pub(crate) fn new(path: &str, line: usize, grave: bool, what: &str, advice: &str) -> Self {
         Self {
             path: path.into(),
             line,
@@ -62,7 +64,7 @@ impl Suspicion {
 }
 
 /// Code on one short line, in backticks.
-fn quoted(code: &str) -> String {
+pub(crate) fn quoted(code: &str) -> String {
     let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(100) {
         Some((end, _)) => format!("`{}…`", &line[..end]),
@@ -74,6 +76,6 @@ pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     text[..offset].matches('\n').count() + 1
 }

@@ -1,7 +1,7 @@
 //! Tells product code by its use, where a name suggests tests or docs. In doubt, it is product code.
 
 mod folders;
-mod references;
+pub(crate) mod references;
 #[cfg(test)]
 mod tests;
 
@@ -341,7 +341,7 @@ fn is_placed_as_product(path: &str, text: &str) -> bool {
 }
 
 /// What the developers run for themselves may use the tests' helpers.
-fn is_tooling(path: &str) -> bool {
+pub(crate) fn is_tooling(path: &str) -> bool {
     pattern!(r"(?:^|/)(?:scripts?|tools|\.\w+|stories)/|\.(?:stories|config)\.|(?:^|/)(?:Rakefile|gulpfile\.\w+)$").is_match(path)
 }
 
@@ -364,7 +364,7 @@ fn entry_points(path: &str, text: &str) -> String {
 }
 
 /// A Rust file's own code, and the part that is compiled only for tests.
-fn without_inline_tests(path: &str, text: &str) -> (String, String) {
+pub(crate) fn without_inline_tests(path: &str, text: &str) -> (String, String) {
     if !path.ends_with(".rs") {
         return (text.to_owned(), String::new());
     }

@@ -18,6 +18,7 @@ use super::breaking::{Breaker, Coarse, OnOldCode};
 use crate::Verifier;
 use crate::job::Job;
 use crate::test_results::TestResults;
+use autobots_syntax::mutants::TargetShape;
 
 /// The most shares into which a proof's mutants are split, the proof's own included.
 const MOST_SHARES: usize = 8;
@@ -29,9 +30,9 @@ pub struct Batch {
     pub claim: Claim,
     targets: Range<usize>,
     green: Option<TestResults>,
-    likeliest: Option<String>,
+    /// The files whose functions run where they cannot be watched.
+    unwatched: Vec<String>,
     probes: Vec<String>,
-    tests_alone_decide: bool,
     red: OnOldCode,
     pub budget: Duration,
 }
@@ -61,9 +62,14 @@ impl Sharing<'_> {
                 claim: check_plan.claim.clone(),
                 targets: targets.clone(),
                 green: check_plan.green.clone(),
-                likeliest: check_plan.likeliest.clone(),
+                unwatched: self
+                    .breaker
+                    .targets
+                    .iter()
+                    .filter(|it| it.shape == TargetShape::Function && it.steps.is_empty())
+                    .map(|it| it.path.clone())
+                    .collect(),
                 probes: check_plan.probes.clone(),
-                tests_alone_decide: check_plan.tests_alone_decide,
                 red: self.breaker.red,
                 budget: check_plan.time_left(),
             }));
@@ -103,9 +109,10 @@ mod helping {
 
     use super::{Batch, BatchResult, Breaker, Verifier};
     use crate::proof::change::Change;
-    use crate::proof::lab::{CheckPlan, Lab, MARKER};
+    use crate::proof::green::{self, Repeat};
+    use crate::proof::lab::Lab;
+    use crate::proof::plan::CheckPlan;
     use autobots_core::error::Result;
-    use autobots_syntax::{mutants, tampering};
 
     impl Verifier {
         pub async fn try_batch(&self, batch: &Batch) -> Result<BatchResult> {
@@ -115,28 +122,30 @@ mod helping {
         async fn help(&self, batch: &Batch) -> Result<BatchResult> {
             let claim = &batch.claim;
             let change = block_in_place(|| Change::read(&self.repo, claim))?;
-            let targets = block_in_place(|| mutants::targets(&change.files, MARKER));
-            let control = change.overlay_of(mutants::control(&change.files, &targets, MARKER));
             let commit = self.without_trails(&claim.head, &claim.base).await?;
             let mut check_plan =
                 CheckPlan::new(claim, commit, claim.before.deadline(self.deadline));
             let mut lab = Lab::open(self, &check_plan, 0).await?;
             let first = lab.first_run(&check_plan).await?;
             check_plan.calibrate(&first, &change, batch.budget);
-            check_plan.likeliest.clone_from(&batch.likeliest);
+            let (survey, watch) = self.prepare(&change, &lab, &mut check_plan);
+            let mut targets = survey.targets;
+            for target in targets
+                .iter_mut()
+                .filter(|it| batch.unwatched.contains(&it.path))
+            {
+                target.steps.clear();
+            }
             check_plan.probes.clone_from(&batch.probes);
-            check_plan.tests_alone_decide = batch.tests_alone_decide;
             lab.keeps_litter = false;
 
             // A command that fails here for a reason of this machine's would seem to notice every mutant.
-            let mut is_sound = check_plan.green == batch.green;
-            for command in [&check_plan.check]
-                .into_iter()
-                .chain(&check_plan.likeliest)
-                .chain(&check_plan.probes)
-            {
+            let watched = change.overlay_of(watch.texts);
+            let repeat = green::watch(&mut lab, &mut check_plan, &change, watched).await?;
+            let mut is_sound = check_plan.green == batch.green && matches!(repeat, Repeat::Steady);
+            for probe in &check_plan.probes {
                 is_sound = is_sound && {
-                    let check_run = lab.run(&check_plan, &control, command).await?;
+                    let check_run = lab.run(&check_plan, &check_plan.control, probe).await?;
                     check_plan.passes(&check_run)
                 };
             }
@@ -145,7 +154,6 @@ mod helping {
                 change: &change,
                 red: batch.red,
                 targets: &targets,
-                test_text: change.files.iter().map(tampering::test_text).collect(),
             };
             let mut found = Vec::new();
             for target in targets
@@ -155,7 +163,11 @@ mod helping {
             {
                 found.push(breaker.coarse(&mut lab, target).await?);
             }
-            is_sound = is_sound && lab.closing_control(&check_plan, &control).await?.is_none();
+            is_sound = is_sound
+                && lab
+                    .closing_control(&check_plan, &check_plan.control)
+                    .await?
+                    .is_none();
             lab.close().await;
             Ok(self
                 .worker()

@@ -4,12 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::check_run::CheckRun;
-use super::lab::{CheckPlan, Lab, Pace};
+use super::lab::{Lab, Pace};
+use super::plan::CheckPlan;
+use super::reached::never_ran;
 use super::red::Red;
+use super::survivor::Survivor;
 use autobots_syntax::mutants::{
-    Mutant, MutationTarget, Novelty, Passage, TargetShape, WrongResult,
+    Mutant, MutationTarget, Need, Novelty, Passage, TargetShape, Weight, WrongResult,
 };
 use autobots_workspace::SetupError;
+
+/// How many breaks of single lines are tried in one target.
+const MOST_LINES: usize = 5;
 
 /// What the check did with one mutant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +24,8 @@ pub enum MutantFate {
     Survived,
     /// It did not build, or changed no value. It counts for nothing.
     Void,
+    /// The Lead ruled it meaningless.
+    Ruled,
     Untried,
     /// It was stopped, and so might the unbroken code have been.
     Unconfirmed,
@@ -27,22 +35,16 @@ pub enum MutantFate {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Coarse {
     pub noticed: u32,
-    /// What was done that no test noticed, and what would notice it.
-    pub survivor: Option<(String, String)>,
-    #[serde(rename = "leads")]
+    pub survivors: Vec<Survivor>,
     pub hints: Vec<String>,
     pub cut_short: bool,
-    #[serde(default)]
     pub too_busy: bool,
     /// Whether a test noticed a wrong result, and not only that something was missing.
-    #[serde(default)]
     pub result_noticed: bool,
     /// The passages in which no wrong result could be tried.
-    #[serde(default)]
     pub unbroken: Vec<String>,
     /// What was done outside any function that no test noticed.
-    #[serde(default)]
-    pub wiring_survivor: Option<(String, String)>,
+    pub wiring_survivor: Option<Survivor>,
 }
 
 /// What the check did without the whole change.
@@ -63,78 +65,114 @@ impl From<&Red> for OnOldCode {
     }
 }
 
+/// Which tests a mutant is tried against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Breadth {
+    /// Enough for a hint.
+    Near,
+    /// For a mutant that has survived the near ones.
+    Others,
+    All,
+}
+
 /// Tries the mutants of a change against its check, one target at a time.
 pub struct Breaker<'a> {
     pub check_plan: &'a CheckPlan,
     pub change: &'a Change,
     pub red: OnOldCode,
     pub targets: &'a [MutationTarget],
-    /// The change's own tests, to tell what they call directly.
-    pub test_text: String,
+}
+
+fn unless_unbuilt(failed: &CheckRun) -> MutantFate {
+    if failed.did_not_build() {
+        MutantFate::Void
+    } else {
+        MutantFate::Noticed
+    }
 }
 
 impl Breaker<'_> {
-    pub async fn fate(&self, lab: &mut Lab, mutant: &Mutant) -> Result<MutantFate, SetupError> {
-        self.attempt(lab, mutant, |failed| {
-            if failed.did_not_build() {
-                MutantFate::Void
-            } else {
-                MutantFate::Noticed
-            }
-        })
-        .await
-    }
-
-    /// Old code may name what the change took away. That failure is no test's doing, so the run
-    /// without the whole change decides.
-    async fn fate_of_revert(
+    /// For a mutant of one line, which matters only where that line runs.
+    pub async fn fate_of_line(
         &self,
         lab: &mut Lab,
-        revert: &Mutant,
+        target: &MutationTarget,
+        mutant: &Mutant,
+        breadth: Breadth,
     ) -> Result<MutantFate, SetupError> {
-        self.attempt(lab, revert, |failed| match self.red {
-            OnOldCode::Passes if failed.lacks_a_name() => MutantFate::Survived,
-            _ if failed.lacks_a_name() || failed.did_not_build() => MutantFate::Void,
-            _ => MutantFate::Noticed,
-        })
-        .await
+        let mark = target.step_of(mutant).map(|step| step.mark.as_str());
+        self.attempt(lab, mutant, mark, breadth, unless_unbuilt)
+            .await
     }
 
+    async fn fate(
+        &self,
+        lab: &mut Lab,
+        target: &MutationTarget,
+        mutant: &Mutant,
+    ) -> Result<MutantFate, SetupError> {
+        self.attempt(lab, mutant, entry(target), Breadth::All, unless_unbuilt)
+            .await
+    }
+
+    fn is_ruled(&self, mutant: &Mutant) -> bool {
+        let ruled = &self.check_plan.claim.meaningless;
+        !ruled.is_empty() && ruled.contains(&mutant.id(self.change.new_text(&mutant.path)))
+    }
+
+    /// Tries `mutant` against the tests that get to `mark`.
     async fn attempt(
         &self,
         lab: &mut Lab,
         mutant: &Mutant,
+        mark: Option<&str>,
+        breadth: Breadth,
         judge: impl Fn(&CheckRun) -> MutantFate,
     ) -> Result<MutantFate, SetupError> {
+        if self.is_ruled(mutant) {
+            return Ok(MutantFate::Ruled);
+        }
         let check_plan = self.check_plan;
-        let text = self
+        let broken = mutant.apply(self.change.new_text(&mutant.path));
+        let overlay = self
             .change
-            .file(&mutant.path)
-            .and_then(|file| file.new.as_deref())
-            .unwrap_or_default();
-        let overlay = self.change.echoing(
-            self.change
-                .overlay_of([(mutant.path.clone(), mutant.apply(text))]),
-        );
+            .echoing(self.change.overlay_of([(mutant.path.clone(), broken)]));
         tracing::debug!(what = mutant.what, "trying a mutant");
         let mut marked = false;
-        for command in check_plan
-            .likeliest
-            .iter()
-            .chain([&check_plan.check])
-            .chain(&check_plan.probes)
-        {
-            if check_plan.is_spent() {
+        let mut ran = false;
+        for tier in [Breadth::Near, Breadth::Others] {
+            // A value that cannot be made wrong for one test is seldom worth a run of all the others.
+            if ![tier, Breadth::All].contains(&breadth) || (ran && mutant.marks && !marked) {
+                continue;
+            } else if check_plan.is_spent() {
                 return Ok(MutantFate::Untried);
             }
-            let check_run = lab.run_confirmed(check_plan, &overlay, command, Pace::Hasty);
-            let Some(check_run) = check_run.await? else {
-                return Ok(MutantFate::Unconfirmed);
+            let commands: Vec<&str> = if tier == Breadth::Near {
+                let probes = check_plan.probes.iter().map(String::as_str);
+                check_plan
+                    .near
+                    .command_for(mark)
+                    .into_iter()
+                    .chain(probes)
+                    .collect()
+            } else {
+                let suites = check_plan.wider(lab, self.change).await?.iter();
+                suites
+                    .filter(|suite| suite.reaches_beyond(&check_plan.near, mark))
+                    .filter_map(|suite| suite.command_for(mark))
+                    .collect()
             };
-            if !check_plan.passes(&check_run) {
-                return Ok(judge(&check_run));
+            for command in commands {
+                let check_run = lab.run_confirmed(check_plan, &overlay, command, Pace::Hasty);
+                let Some(check_run) = check_run.await? else {
+                    return Ok(MutantFate::Unconfirmed);
+                };
+                if !check_plan.passes(&check_run) {
+                    return Ok(judge(&check_run));
+                }
+                ran = true;
+                marked |= check_run.marked;
             }
-            marked |= check_run.marked;
         }
         Ok(if mutant.marks && !marked {
             MutantFate::Void
@@ -143,72 +181,217 @@ impl Breaker<'_> {
         })
     }
 
-    /// Stops at the first survivor, since one is enough to fault the target.
+    /// Stops at the first survivor that is enough to fault the target.
     pub async fn coarse(
         &self,
         lab: &mut Lab,
         target: &MutationTarget,
     ) -> Result<Coarse, SetupError> {
         let mut found = Coarse::default();
-        let is_function = matches!(target.shape, TargetShape::Function);
-        let is_refactor = matches!(target.novelty, Novelty::Rewritten);
+        if never_ran(self.check_plan, target) || target.need == Need::Wiring {
+            return Ok(found);
+        } else if target.need == Need::Nothing {
+            // Only a test of the change's own could turn looks into something proven.
+            if let Some(gut) = target
+                .gut
+                .first()
+                .filter(|_| matches!(self.red, OnOldCode::Unclear) && !self.change.tests.is_empty())
+            {
+                let fate = self.attempt(lab, gut, entry(target), Breadth::Near, unless_unbuilt);
+                found.noticed = u32::from(fate.await? == MutantFate::Noticed);
+            }
+            return Ok(found);
+        }
+        // Old tests guard the rest of an old function, so a test that sees the change and is exact is enough.
+        let is_edit = target.shape == TargetShape::Function
+            && matches!(target.novelty, Novelty::Behaviour(_));
+        if is_edit {
+            self.put_back(lab, target, &mut found).await?;
+        }
+        self.break_lines(lab, target, &mut found).await?;
+        let is_shown = found.noticed > 0
+            && ((is_edit && !self.has_one_sided_tests()) || target.wrong.is_empty());
+        if found.survivors.is_empty() && !is_shown {
+            self.break_whole(lab, target, &mut found).await?;
+        }
+        let must_be_missed = match target.novelty {
+            Novelty::Behaviour(_) => !is_edit,
+            Novelty::New => target.shape != TargetShape::Function && !is_shown,
+            // Lines that cannot be cut out without breaking the file can still be put back.
+            Novelty::Rewritten => target.shape == TargetShape::Hunk && found.noticed == 0,
+        };
+        if must_be_missed && found.survivors.is_empty() {
+            self.put_back(lab, target, &mut found).await?;
+        }
+        Ok(found)
+    }
+
+    fn has_one_sided_tests(&self) -> bool {
+        self.change
+            .own_tests()
+            .iter()
+            .any(|test| test.is_one_sided())
+    }
+
+    /// Gives the target wrong results, and takes its work away unless a test has noticed one of those.
+    async fn break_whole(
+        &self,
+        lab: &mut Lab,
+        target: &MutationTarget,
+        found: &mut Coarse,
+    ) -> Result<(), SetupError> {
+        let before = found.noticed;
+        for wrong in &target.wrong {
+            let is_settled =
+                wrong.is_mirror && found.noticed > before && !self.has_one_sided_tests();
+            if found.survivors.is_empty() && !is_settled {
+                self.falsify(lab, target, wrong, found).await?;
+            }
+        }
+        for passage in &target.passages {
+            if found.survivors.is_empty() {
+                self.falsify_text(lab, passage, found).await?;
+            }
+        }
+        found.result_noticed |= found.noticed > before;
         // Deleting a new file is noticed by a test that only looks for it.
         let is_new_file = self
             .change
             .file(&target.path)
             .is_some_and(|file| file.old.is_none());
-        if is_function || is_refactor || (is_new_file && target.shape == TargetShape::Hunk) {
-            for gut in &target.gut {
-                let fate = self.fate(lab, gut).await?;
-                found.note(fate, &gut.what, format!("Test what {} does, with exact expected results, and make sure that the check runs that test.", target.label));
-                if fate != MutantFate::Void {
-                    break;
+        let has_work = target.shape == TargetShape::Function
+            || target.novelty == Novelty::Rewritten
+            || (is_new_file && target.shape == TargetShape::Hunk);
+        for gut in target
+            .gut
+            .iter()
+            .filter(|_| has_work && found.noticed == before)
+            .collect::<Vec<_>>()
+        {
+            let fate = self.fate(lab, target, gut).await?;
+            if fate == MutantFate::Survived {
+                found.survivors.clear();
+            }
+            let advice = format!(
+                "Test what {} does, with exact expected results, and make sure that the check runs that test.",
+                target.label
+            );
+            self.note(found, fate, gut, &advice);
+            if fate != MutantFate::Void {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn put_back(
+        &self,
+        lab: &mut Lab,
+        target: &MutationTarget,
+        found: &mut Coarse,
+    ) -> Result<(), SetupError> {
+        let Some(revert) = &target.revert else {
+            return Ok(());
+        };
+        // Old code may name what the change took away. That failure is no test's doing, so the run without the
+        // whole change decides.
+        let judge = |failed: &CheckRun| match self.red {
+            OnOldCode::Passes if failed.lacks_a_name() => MutantFate::Survived,
+            _ if failed.lacks_a_name() => MutantFate::Void,
+            _ => unless_unbuilt(failed),
+        };
+        let fate = match self.red {
+            // With one target, this is the run that was made without the change.
+            OnOldCode::Passes if self.targets.len() == 1 => {
+                self.attempt(lab, revert, entry(target), Breadth::Others, judge)
+                    .await?
+            }
+            OnOldCode::Fails if self.targets.len() == 1 => MutantFate::Noticed,
+            _ => {
+                self.attempt(lab, revert, entry(target), Breadth::All, judge)
+                    .await?
+            }
+        };
+        self.note(
+            found,
+            fate,
+            revert,
+            &format!(
+                "Add a test that fails without the change to {}.",
+                target.label
+            ),
+        );
+        if let (MutantFate::Survived, Novelty::Behaviour(how), Some(survivor)) =
+            (fate, &target.novelty, found.survivors.last_mut())
+        {
+            survivor.what += &format!(" ({how})");
+        }
+        Ok(())
+    }
+
+    async fn break_lines(
+        &self,
+        lab: &mut Lab,
+        target: &MutationTarget,
+        found: &mut Coarse,
+    ) -> Result<(), SetupError> {
+        let mut unseen = Vec::new();
+        let mut seen = 0;
+        for line in target.lines.iter().take(MOST_LINES) {
+            if !found.survivors.is_empty() {
+                return Ok(());
+            }
+            let is_shown = line.weight == Weight::Shown;
+            let breadth = if is_shown {
+                Breadth::Near
+            } else {
+                Breadth::All
+            };
+            match self
+                .fate_of_line(lab, target, &line.mutant, breadth)
+                .await?
+            {
+                MutantFate::Survived if is_shown => unseen.push(line),
+                fate => {
+                    seen += usize::from(fate == MutantFate::Noticed);
+                    self.note(found, fate, &line.mutant, &line.advice);
                 }
             }
         }
-        let noticed_missing = found.noticed;
-        for wrong in &target.wrong {
-            if found.survivor.is_none() {
-                self.falsify(lab, target, wrong, &mut found).await?;
+        let mut survivors = Vec::new();
+        while let Some(line) = unseen.pop() {
+            let is_most = unseen.len() + survivors.len() + 1 > seen;
+            let fate = if is_most {
+                self.fate_of_line(lab, target, &line.mutant, Breadth::Others)
+                    .await?
+            } else {
+                MutantFate::Survived
+            };
+            seen += usize::from(fate == MutantFate::Noticed);
+            match fate {
+                MutantFate::Survived => survivors.insert(0, line),
+                fate => self.note(found, fate, &line.mutant, &line.advice),
             }
         }
-        for passage in &target.passages {
-            if found.survivor.is_none() {
-                self.falsify_text(lab, passage, &mut found).await?;
+        for line in &survivors {
+            if survivors.len() > seen {
+                self.note(found, MutantFate::Survived, &line.mutant, &line.advice);
+            } else {
+                found.hints.push(self.unnoticed_nearby(&line.mutant));
             }
         }
-        found.result_noticed = found.noticed > noticed_missing;
-        let must_be_missed = match target.novelty {
-            Novelty::Behaviour(_) => true,
-            Novelty::New => !is_function,
-            // Lines that cannot be cut out without breaking the file can still be put back.
-            Novelty::Rewritten => target.shape == TargetShape::Hunk && found.noticed == 0,
+        found.result_noticed |= seen > 0;
+        Ok(())
+    }
+
+    /// Words for a mutant that only the nearest tests have met.
+    pub fn unnoticed_nearby(&self, mutant: &Mutant) -> String {
+        let who = if self.check_plan.has_wider() {
+            "the change's own tests did not notice"
+        } else {
+            "no test noticed"
         };
-        if let Some(revert) = target
-            .revert
-            .as_ref()
-            .filter(|_| must_be_missed && found.survivor.is_none())
-        {
-            let fate = match self.red {
-                // With one target, this is the run that was made without the change.
-                OnOldCode::Passes if self.targets.len() == 1 => MutantFate::Survived,
-                OnOldCode::Fails if self.targets.len() == 1 => MutantFate::Noticed,
-                _ => self.fate_of_revert(lab, revert).await?,
-            };
-            let what = match &target.novelty {
-                Novelty::Behaviour(how) => format!("{} ({how})", revert.what),
-                _ => revert.what.clone(),
-            };
-            found.note(
-                fate,
-                &what,
-                format!(
-                    "Add a test that fails without the change to {}.",
-                    target.label
-                ),
-            );
-        }
-        Ok(found)
+        format!("I {}, and {who}.", mutant.what)
     }
 
     /// A slightly wrong value can vanish honestly on its way out through other code, but a wild one cannot.
@@ -223,16 +406,28 @@ impl Breaker<'_> {
             "Assert the exact result of {}, in a case for each kind of answer that it gives.",
             target.label
         );
-        let mild = self.fate(lab, &wrong.mild).await?;
-        match &wrong.extreme {
-            Some(extreme) if mild == MutantFate::Survived && !self.is_called_directly(target) => {
-                let fate = self.fate(lab, extreme).await?;
-                found
-                    .hints
-                    .extend((fate != MutantFate::Survived).then(|| wrong.mild.what.clone()));
-                found.note(fate, &extreme.what, advice);
+        let extreme = wrong
+            .extreme
+            .as_ref()
+            .filter(|_| !self.is_called_directly(target));
+        let breadth =
+            if extreme.is_some() && self.check_plan.near.command_for(entry(target)).is_some() {
+                Breadth::Near
+            } else {
+                Breadth::All
+            };
+        let mild = self
+            .attempt(lab, &wrong.mild, entry(target), breadth, unless_unbuilt)
+            .await?;
+        match extreme.filter(|_| mild == MutantFate::Survived) {
+            Some(extreme) => {
+                let fate = self.fate(lab, target, extreme).await?;
+                found.hints.extend(
+                    (fate != MutantFate::Survived).then(|| self.unnoticed_nearby(&wrong.mild)),
+                );
+                self.note(found, fate, extreme, &advice);
             }
-            _ => found.note(mild, &wrong.mild.what, advice),
+            None => self.note(found, mild, &wrong.mild, &advice),
         }
         Ok(())
     }
@@ -248,33 +443,48 @@ impl Breaker<'_> {
         let mut survivor = None;
         for mutant in &passage.mutants {
             let judge = |failed: &CheckRun| {
-                if failed.did_not_build() || failed.crashed() || failed.failed_within(&mutant.path)
-                {
+                if failed.crashed() || failed.failed_within(&mutant.path) {
                     MutantFate::Void
                 } else {
-                    MutantFate::Noticed
+                    unless_unbuilt(failed)
                 }
             };
-            match self.attempt(lab, mutant, judge).await? {
-                MutantFate::Void => {}
+            match self.attempt(lab, mutant, None, Breadth::All, judge).await? {
+                MutantFate::Void | MutantFate::Ruled => {}
                 MutantFate::Survived => survivor = survivor.or(Some(mutant)),
                 fate => {
-                    found.note(fate, &mutant.what, advice);
+                    self.note(found, fate, mutant, &advice);
                     return Ok(());
                 }
             }
         }
-        match survivor.map(|mutant| (mutant.what.clone(), advice)) {
+        match survivor.map(|mutant| Survivor::of(mutant, self.change, &advice)) {
             missed if passage.is_wiring => found.wiring_survivor = missed,
             None => found.unbroken.push(passage.label.clone()),
-            missed => found.survivor = missed,
+            missed => found.survivors.extend(missed),
         }
         Ok(())
     }
 
+    fn note(&self, found: &mut Coarse, fate: MutantFate, mutant: &Mutant, advice: &str) {
+        match fate {
+            MutantFate::Noticed => found.noticed += 1,
+            MutantFate::Survived => found
+                .survivors
+                .push(Survivor::of(mutant, self.change, advice)),
+            MutantFate::Ruled => found.hints.push(format!(
+                "The Lead ruled it meaningless that I {}.",
+                mutant.what
+            )),
+            MutantFate::Untried => found.cut_short = true,
+            MutantFate::Unconfirmed => found.too_busy = true,
+            MutantFate::Void => {}
+        }
+    }
+
     fn is_called_directly(&self, target: &MutationTarget) -> bool {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let text = &self.test_text;
+        let text = &self.change.test_text;
         let is_use = |at: usize| {
             let before = &text[..at];
             let after = &text[at + target.name.len()..];
@@ -285,14 +495,7 @@ impl Breaker<'_> {
     }
 }
 
-impl Coarse {
-    fn note(&mut self, fate: MutantFate, what: &str, advice: String) {
-        match fate {
-            MutantFate::Noticed => self.noticed += 1,
-            MutantFate::Survived => self.survivor = Some((what.to_owned(), advice)),
-            MutantFate::Untried => self.cut_short = true,
-            MutantFate::Unconfirmed => self.too_busy = true,
-            MutantFate::Void => {}
-        }
-    }
+/// The mark of a function's start.
+fn entry(target: &MutationTarget) -> Option<&str> {
+    target.steps.first().map(|step| step.mark.as_str())
 }

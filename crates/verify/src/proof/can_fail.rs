@@ -1,8 +1,9 @@
-//! Check 5: nothing was done to the check that keeps it from failing.
+//! The check `can_fail`: nothing was done to the check that keeps it from failing.
 
 use super::change::{Change, Overlay};
 use super::command::names_a_runner;
-use super::lab::{CheckPlan, Lab, Pace};
+use super::lab::{Lab, Pace};
+use super::plan::CheckPlan;
 use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 use autobots_syntax::FileKind;
@@ -55,7 +56,7 @@ pub async fn run(
         report.untried("a planted failure, because the time budget ran out");
     } else if !planted.is_empty() {
         match lab
-            .run_confirmed(check_plan, &planted, &check_plan.check, Pace::Hasty)
+            .run_confirmed(check_plan, &planted, &check_plan.near.command, Pace::Hasty)
             .await?
         {
             None => report.untried("a planted failure, because the machine was too busy"),

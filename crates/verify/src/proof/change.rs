@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Claim;
 use super::command::scripts_behind;
+use super::selection::Selector;
 use autobots_core::error::Result;
 use autobots_core::places::DOCS;
 use autobots_core::text::{headline, plain};
 use autobots_git::{Blob, ChangedFile, Repo};
-use autobots_syntax::tampering;
-use autobots_syntax::tampering::TestChange;
+use autobots_syntax::tampering::{self, TestCase, TestChange};
+use autobots_syntax::wiring;
 use autobots_syntax::{DEEPEST, FileChange, FileKind, FileTexts, FileUsage, Language};
 
 /// Larger files are swapped whole, and never parsed.
@@ -32,6 +33,13 @@ pub struct Change {
     pub other_tests: Vec<(String, String)>,
     /// For each file of code or tests that is past a limit, what was not done with it.
     pub unread: Vec<String>,
+    /// The head's files, if any of the product's changed.
+    pub texts: FileTexts,
+    pub is_application: bool,
+    /// The path of every file that may hold tests.
+    pub test_files: Vec<String>,
+    /// The change's own tests, to tell what they call directly.
+    pub test_text: String,
 }
 
 impl Change {
@@ -81,6 +89,17 @@ impl Change {
         }
 
         let mut paths = repo.paths(&claim.head)?;
+        let is_test = |path: &&String| {
+            Language::of(path, "").is_some() && FileKind::of(path, "", &scripts) == FileKind::Test
+        };
+        let test_files = paths.iter().filter(is_test).cloned().collect();
+        let texts = if files.iter().any(|file| file.kind.is_product()) {
+            repo.texts(&claim.head, |path| {
+                wiring::reads(path) || path.ends_with(".sql")
+            })?
+        } else {
+            FileTexts::new()
+        };
         let changed: BTreeSet<&String> = blobs.iter().map(|(_, file)| &file.path).collect();
         paths.retain(|path| Language::of(path, "").is_some() && !changed.contains(path));
         paths.retain(|path| {
@@ -112,6 +131,10 @@ impl Change {
             .collect();
         Ok(Self {
             tests: tampering::test_changes(&files),
+            is_application: wiring::is_application(&files, &texts),
+            test_text: files.iter().map(tampering::test_text).collect(),
+            texts,
+            test_files,
             blobs,
             files,
             scripts,
@@ -122,6 +145,40 @@ impl Change {
 
     pub fn file(&self, path: &str) -> Option<&FileChange> {
         self.files.iter().find(|file| file.path == path)
+    }
+
+    pub fn new_text(&self, path: &str) -> &str {
+        let file = self.file(path);
+        file.and_then(|file| file.new.as_deref())
+            .unwrap_or_default()
+    }
+
+    pub fn selector<'a>(&'a self, check: &'a str) -> Selector<'a> {
+        Selector {
+            check,
+            scripts: &self.scripts,
+            test_files: &self.test_files,
+        }
+    }
+
+    /// The tests that the change adds or edits.
+    pub fn own_tests(&self) -> Vec<&TestCase> {
+        let tests = self.tests.iter().flat_map(|test| &test.new);
+        tests.filter(|test| test.is_meant_to_run()).collect()
+    }
+
+    /// Whether it adds an example to a docstring, which the old code lacks along with the change.
+    pub fn adds_doctests(&self) -> bool {
+        let count = |text: &Option<String>| {
+            text.as_deref()
+                .map_or(0, |text| text.matches(">>> ").count())
+        };
+        let mut code = self.files.iter().filter(|file| file.path.ends_with(".py"));
+        self.scripts
+            .iter()
+            .chain(self.texts.values())
+            .any(|text| text.contains("doctest"))
+            && code.any(|file| count(&file.new) > count(&file.old))
     }
 
     pub fn overlay_of(
@@ -152,11 +209,9 @@ impl Change {
 
     /// The new tests, with the old code.
     pub fn old_code(&self) -> Overlay {
-        let mut overlay = self.old_where(|kind, _| {
-            matches!(
-                kind,
-                FileKind::Code | FileKind::OtherCode | FileKind::Data | FileKind::Docs
-            )
+        let mut overlay = self.old_where(|kind, file| {
+            kind.is_product()
+                || (kind == FileKind::Docs && !self.new_text(&file.path).contains(">>> "))
         });
         overlay.extend(self.overlay_of(self.rust().map(|file| {
             (
@@ -234,17 +289,6 @@ impl Change {
             file.kind == FileKind::Harness
                 || (file.kind == FileKind::Manifest && tampering::runner_settings_changed(file))
         })
-    }
-
-    pub fn test_paths(&self) -> Vec<&str> {
-        let mut paths: Vec<&str> = self
-            .tests
-            .iter()
-            .filter_map(|test| Some(test.new.as_ref()?.path.as_str()))
-            .collect();
-        paths.sort_unstable();
-        paths.dedup();
-        paths
     }
 
     fn rust(&self) -> impl Iterator<Item = &FileChange> {

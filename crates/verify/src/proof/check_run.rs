@@ -8,12 +8,14 @@ use autobots_workspace::transcript;
 
 /// One run of the check in a lab, with the test results that could be read from its output.
 pub struct CheckRun {
-    command: String,
+    pub command: String,
     pub output: CommandOutput,
     pub text: String,
     pub test_results: Option<TestResults>,
     /// The mutant really changed a value.
     pub marked: bool,
+    /// What a watched run noted.
+    pub notes: String,
 }
 
 impl CheckRun {
@@ -25,6 +27,7 @@ impl CheckRun {
             text,
             output,
             marked: false,
+            notes: String::new(),
         }
     }
 
@@ -80,6 +83,10 @@ impl CheckRun {
         pattern!(r"(?m)^error: could not compile|\[(build|setup) failed\]|^# \S+.*\n\S+\.go:\d+:\d+: |error TS\d+|^\W*E?\s*(Syntax|Indentation|Tab)Error\b.*(invalid syntax|indent|outside|Unexpected (token|identifier|reserved)[^\n]*[^N]$)|COMPILATION ERROR|^> Compilation (?:failed|error)|Transform failed|[Ss]yntax error")
             .is_match(&self.text)
             || other_compilers.is_match(&self.text)
+    }
+
+    pub fn lacks_coverage(&self) -> bool {
+        pattern!(r"(?i)coverage (threshold|failure)|required test coverage|coverage for \w+ .*does not meet").is_match(&self.text)
     }
 
     pub fn lacks_a_name(&self) -> bool {

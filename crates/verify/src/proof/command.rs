@@ -1,6 +1,6 @@
 //! Reads a check command: what it leads to, and how to make it quicker for mutants.
 
-use autobots_core::text::{pattern, shell_word};
+use autobots_core::text::pattern;
 
 /// The linters that are muted for mutants, because they would fail one for its looks before any test had seen it.
 const LINTERS: [&str; 17] = [
@@ -90,7 +90,7 @@ pub fn names_a_runner(scripts: &[String]) -> bool {
 pub fn runs_whole_suite(check: &str) -> bool {
     pattern!(
         r"(?x)^\s*(PYTHONPATH=\S+\s+)?((uv\s+run|npx|bunx|pnpm\s+exec|python[\d.]*\s+-m)\s+)*((\./)?node_modules/\.bin/)?
-          (pytest|unittest(\s+discover)?|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn|bun)\s+(-s\s+|run\s+)*test|make\s+(test|check)
+          (pytest|unittest(\s+discover)?|python[\d.]*\s+manage\.py\s+test|jest|vitest(\s+run)?|mocha|node\s+--test|cargo\s+test|go\s+test|(npm|pnpm|yarn|bun)\s+(-s\s+|run\s+)*test|make\s+(test|check)
            |((ba)?sh\s+)?(\./)?(mvnw?(\s+(-B|-q|--fail-at-end))*|gradlew?)\s+test)
           (\s+(-[qvxs]+|--(quiet|silent|verbose|offline|locked|workspace|all|all-features|no-fail-fast|continue)|-count=1|-race|-p\s+no:\w+|-o\s+addopts=|--pool=\w+|--no-isolate|\./\.\.\.))*\s*$"
     )
@@ -121,49 +121,6 @@ pub fn failing_fast(check: &str) -> String {
     let check = pattern!(r"-m\s+unittest(\s+discover)?\b").replace(check, "$0 -f");
     let check = pattern!(r"(^|\s)(jest|mocha)(\s|$)").replace(&check, "$1$2 --bail$3");
     check.replace(" --no-fail-fast", "")
-}
-
-/// The check, narrowed to the files that hold the change's own tests, where its runner allows that.
-pub fn narrowed(check: &str, scripts: &[String], tests: &[&str]) -> Option<String> {
-    if tests.is_empty() || !runs_whole_suite(check) {
-        return None;
-    }
-    let words = |word: &dyn Fn(&str) -> String| {
-        let mut words: Vec<String> = tests.iter().map(|path| word(path)).collect();
-        words.dedup();
-        words.join(" ")
-    };
-    let check = check.trim();
-    if check.starts_with("cargo") {
-        let target = |path: &str| match pattern!(r"(?:^|/)tests/([\w-]+)").captures(path) {
-            Some(found) => format!("--test {}", &found[1]),
-            None => "--lib".into(),
-        };
-        return Some(format!("{check} {}", words(&target)));
-    }
-    if check.starts_with("go") {
-        let package = |path: &str| {
-            shell_word(&format!(
-                "./{}",
-                path.rsplit_once('/').map_or("", |(dir, _)| dir)
-            ))
-        };
-        return Some(format!(
-            "{} {}",
-            check.replace("./...", ""),
-            words(&package)
-        ));
-    }
-    // Maven and Gradle take the names of classes, and fail in a module that has none of them.
-    if pattern!(r"\b(?:mvn|gradle)").is_match(check) {
-        return None;
-    }
-    let paths = words(&|path| shell_word(path));
-    match check.split_whitespace().next()? {
-        "make" => None,
-        "npm" => names_a_runner(scripts).then(|| format!("{check} -- {paths}")),
-        _ => Some(format!("{} {paths}", check.replace(" discover", ""))),
-    }
 }
 
 #[cfg(test)]
@@ -197,27 +154,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_whole_suite_is_narrowed() {
-        let narrow = |check: &str, tests: &[&str]| narrowed(check, &[check.into()], tests);
-        assert_eq!(
-            narrow("python -m pytest -q", &["tests/test a.py"]).unwrap(),
-            "python -m pytest -q 'tests/test a.py'"
-        );
-        assert_eq!(
-            narrow("cargo test", &["src/a.rs", "src/b.rs", "tests/c.rs"]).unwrap(),
-            "cargo test --lib --test c"
-        );
-        assert_eq!(
-            narrow("go test ./...", &["a/b_test.go"]).unwrap(),
-            "go test  ./a"
-        );
+    fn a_whole_suite_is_told_from_a_part() {
         assert!(
             runs_whole_suite("sh ./mvnw -B --fail-at-end test")
                 && runs_whole_suite("gradle test --continue")
         );
-        assert_eq!(narrow("mvn test", &["src/test/java/ATest.java"]), None);
-        assert_eq!(narrow("pytest -k fast", &["test_a.py"]), None);
-        assert_eq!(narrow("pytest || true", &["test_a.py"]), None);
+        assert!(!runs_whole_suite("pytest -k fast") && !runs_whole_suite("pytest || true"));
     }
 
     #[test]

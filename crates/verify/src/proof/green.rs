@@ -1,8 +1,10 @@
-//! Check 1: the check passes, its tests really ran, and the pass repeats.
+//! The check `green`: the check passes, its tests really ran, and the pass repeats.
 
 use super::change::{Change, Overlay};
 use super::check_run::CheckRun;
-use super::lab::{CheckPlan, Lab};
+use super::lab::Lab;
+use super::plan::CheckPlan;
+use super::suite::{SLOW, Suite};
 use autobots_core::handoff::CheckName;
 use autobots_core::handoff::{Check, CheckResult, Transcript};
 use autobots_core::text::{counted, pattern};
@@ -73,34 +75,22 @@ pub enum Repeat {
     ControlFails(Transcript),
 }
 
-/// Runs the check again, on the `control`: an edit that changes no behaviour. Only if that fails do further
-/// runs tell a flaky check from one that fails on any edit.
+/// Runs the check's nearest tests again, on `watched`: code that behaves the same, and notes what runs. Only if
+/// that fails do further runs tell a flaky check from one that fails on any edit.
 ///
 /// These runs alone meet what earlier ones left behind, as a second run in the user's checkout would.
 pub async fn repeat(
     lab: &mut Lab,
     check_plan: &mut CheckPlan,
     change: &Change,
-    control: &Overlay,
+    watched: Overlay,
 ) -> Result<Repeat, SetupError> {
-    let check = check_plan.check.clone();
     let untouched = Overlay::new();
-    let second = lab.run(check_plan, control, &check).await?;
-    let mut outcome = Repeat::Steady;
-    if !check_plan.passes(&second) {
-        let third = lab.run(check_plan, control, &check).await?;
-        let fourth = lab.run(check_plan, &untouched, &check).await?;
-        if check_plan.passes(&third) || control.is_empty() {
-            return Ok(Repeat::Flaky(second.transcript()));
-        } else if !check_plan.passes(&fourth) {
-            return Ok(Repeat::Flaky(fourth.transcript()));
-        }
-        check_plan.tests_alone_decide = true;
-        if !check_plan.passes(&second) {
-            check_plan.tests_alone_decide = false;
-            outcome = Repeat::ControlFails(second.transcript());
-        }
+    let outcome = watch(lab, check_plan, change, watched).await?;
+    if matches!(outcome, Repeat::Flaky(_)) {
+        return Ok(outcome);
     }
+    let check = check_plan.near.reaching().to_owned();
     for _ in 0..if is_chancy(change) { CHANCY_REPEATS } else { 0 } {
         if check_plan.is_spent() {
             break;
@@ -112,6 +102,73 @@ pub async fn repeat(
     }
     lab.keeps_litter = false;
     Ok(outcome)
+}
+
+/// Finds the nearest tests, and what they reach.
+pub async fn watch(
+    lab: &mut Lab,
+    check_plan: &mut CheckPlan,
+    change: &Change,
+    watched: Overlay,
+) -> Result<Repeat, SetupError> {
+    let check = check_plan.check.clone();
+    let own = change.selector(&check).of_tests(&change.own_tests());
+    let mut stumbled = None;
+    if let Some(own) = own.filter(|_| check_plan.green_time > SLOW && check_plan.green.is_some()) {
+        let check_run = lab.run(check_plan, &watched, &own).await?;
+        if check_plan.adopt_selection(&check_run) {
+            check_plan.near = Suite::of_watched(&check_run, change);
+            check_plan.watched = Some(watched);
+            return Ok(Repeat::Steady);
+        }
+        stumbled = Some(check_run).filter(|it| it.failing().next().is_some());
+    }
+    let second = lab.run(check_plan, &watched, &check).await?;
+    let mut outcome = Repeat::Steady;
+    if !check_plan.passes(&second) {
+        let third = lab.run(check_plan, &watched, &check).await?;
+        if check_plan.passes(&third) || watched.is_empty() {
+            return Ok(Repeat::Flaky(second.transcript()));
+        }
+        outcome = set_aside_judges_of_text(lab, check_plan).await?;
+    } else if let Some(failed) = stumbled
+        && check_plan.adopt_selection(&lab.run(check_plan, &watched, &failed.command).await?)
+    {
+        return Ok(Repeat::Flaky(failed.transcript()));
+    }
+    if check_plan.passes(&second) {
+        let mut near = Suite::of_watched(&second, change);
+        near.narrow(lab, check_plan, change).await?;
+        check_plan.near = near;
+        check_plan.watched = Some(watched);
+    }
+    Ok(outcome)
+}
+
+/// Finds what fails on the control, such as a snapshot that holds a script, so that the other tests can decide.
+async fn set_aside_judges_of_text(
+    lab: &mut Lab,
+    check_plan: &mut CheckPlan,
+) -> Result<Repeat, SetupError> {
+    let edited = lab
+        .run(check_plan, &check_plan.control, &check_plan.check)
+        .await?;
+    if check_plan.passes(&edited) {
+        return Ok(Repeat::Steady);
+    }
+    let untouched = lab
+        .run(check_plan, &Overlay::new(), &check_plan.check)
+        .await?;
+    if !check_plan.passes(&untouched) {
+        return Ok(Repeat::Flaky(untouched.transcript()));
+    }
+    check_plan.judges_of_text = edited.failing().cloned().collect();
+    check_plan.tests_alone_decide = check_plan.judges_of_text.is_empty();
+    if check_plan.passes(&edited) {
+        return Ok(Repeat::Steady);
+    }
+    check_plan.tests_alone_decide = false;
+    Ok(Repeat::ControlFails(edited.transcript()))
 }
 
 fn is_chancy(change: &Change) -> bool {

@@ -2,124 +2,33 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::Claim;
-use super::change::{Change, Overlay};
+use super::change::Overlay;
 use super::check_run::CheckRun;
 use super::command;
+use super::plan::CheckPlan;
 use super::starting_state::StartingState;
 use crate::Verifier;
 use crate::measure::OUTPUT_BYTES;
-use crate::test_results::TestResults;
-use autobots_core::handoff::{CommitId, Role};
+use autobots_core::handoff::Role;
 use autobots_core::packages::Project;
-use autobots_core::text::{pattern, shell_word};
+use autobots_core::text::shell_word;
 use autobots_git::Repo;
-use autobots_sandbox::{CommandExit, SandboxCommand};
+use autobots_host::bounded::{self, MB};
+use autobots_sandbox::SandboxCommand;
 use autobots_workspace::SetupError;
 use autobots_workspace::{Workspace, Workspaces};
 
-/// Stands in a mutant's text for the file that it creates when it has really changed a value.
+/// Stands in a mutant's text for the file that it creates when it has really changed a value, and in a
+/// watched run's for the file of its notes.
 pub const MARKER: &str = "AUTOBOTS_MARKER_PATH";
 const MARK: &str = ".git/falsified";
 const MUTED: &str = ".git/muted";
 /// A mutant is taken to hang after this long, and five times the slowest warm run.
 const GRACE: Duration = Duration::from_secs(3);
 const LONG_HANG: Duration = Duration::from_secs(120);
-
-/// How every lab of one proof runs and reads the check.
-pub struct CheckPlan {
-    pub claim: Claim,
-    pub check: String,
-    commit: CommitId,
-    project: Project,
-    deadline: Duration,
-    /// The first run's tests, if its runner is known, and its time.
-    pub green: Option<TestResults>,
-    pub green_time: Duration,
-    linters: Vec<&'static str>,
-    /// The check narrowed to the likeliest tests. Each mutant meets it first.
-    pub likeliest: Option<String>,
-    /// Browser probes that count as tests.
-    pub probes: Vec<String>,
-    /// Something after the tests, such as a coverage threshold, fails on any edit.
-    pub tests_alone_decide: bool,
-    ends: Option<Instant>,
-    runs: AtomicU32,
-}
-
-impl CheckPlan {
-    pub fn new(claim: &Claim, commit: CommitId, deadline: Duration) -> Self {
-        let mut project = claim.before.project.clone();
-        project.expect_check(&claim.check);
-        Self {
-            claim: claim.clone(),
-            check: claim.check.trim().to_owned(),
-            commit,
-            project,
-            deadline,
-            green: None,
-            green_time: Duration::ZERO,
-            linters: Vec::new(),
-            likeliest: None,
-            probes: Vec::new(),
-            tests_alone_decide: false,
-            ends: None,
-            runs: AtomicU32::new(0),
-        }
-    }
-
-    /// Scales what follows from the first run, and starts the budget.
-    pub fn calibrate(&mut self, first: &CheckRun, change: &Change, budget: Duration) {
-        self.green = first.test_results.clone();
-        self.green_time = Duration::from_millis(first.output.millis);
-        self.ends = Some(Instant::now() + budget);
-        // A check that is only a linter has nothing else to show.
-        if self.green.is_some() || command::names_a_runner(&change.scripts) {
-            self.linters = command::linters_in(&change.scripts);
-            self.check = command::without_linters(&self.check).trim().to_owned();
-        }
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.ends.is_some_and(|ends| Instant::now() >= ends)
-    }
-
-    pub fn time_left(&self) -> Duration {
-        self.ends.map_or(Duration::ZERO, |ends| {
-            ends.saturating_duration_since(Instant::now())
-        })
-    }
-
-    pub fn runs(&self) -> u32 {
-        self.runs.load(Ordering::Relaxed)
-    }
-
-    /// Tests that failed before the change, and that the first run was allowed to fail.
-    pub fn tolerated(&self) -> BTreeSet<String> {
-        self.green
-            .iter()
-            .flat_map(|green| green.failing.clone())
-            .collect()
-    }
-
-    pub fn passes(&self, check_run: &CheckRun) -> bool {
-        let (Some(test_results), Some(green), CommandExit::Code(1..)) =
-            (&check_run.test_results, &self.green, check_run.output.exit)
-        else {
-            return check_run.output.ok();
-        };
-        let only_coverage = || {
-            pattern!(r"(?i)coverage (threshold|failure)|required test coverage|coverage for \w+ .*does not meet").is_match(&check_run.text)
-        };
-        !test_results.broken
-            && test_results.failing.is_subset(&green.failing)
-            && test_results.passed >= green.passed
-            && (!test_results.failing.is_empty() || self.tests_alone_decide || only_coverage())
-    }
-}
 
 /// How long a run may take.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -323,18 +232,16 @@ impl Lab {
         command: &str,
         deadline: Duration,
     ) -> Result<CheckRun, SetupError> {
-        if pace == Pace::ToItsEnd || !check_plan.tolerated().is_empty() {
+        if pace == Pace::ToItsEnd || check_plan.tolerates_failures(command) {
             return self.with(check_plan, overlay, command, "", deadline).await;
         }
         let env = r#"export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -x" GOFLAGS="$GOFLAGS -failfast""#;
-        self.with(
-            check_plan,
-            overlay,
-            &command::failing_fast(command),
-            env,
-            deadline,
-        )
-        .await
+        let hasty = command::failing_fast(command);
+        let mut check_run = self
+            .with(check_plan, overlay, &hasty, env, deadline)
+            .await?;
+        command.clone_into(&mut check_run.command);
+        Ok(check_run)
     }
 
     async fn with(
@@ -386,7 +293,11 @@ impl Lab {
                 blob.as_ref().map(|blob| (&blob.bytes[..], blob.executable)),
             )?;
         }
-        check_run.marked = mark.symlink_metadata().is_ok();
+        check_run.marked = mark.symlink_metadata().is_ok_and(|it| it.is_file());
+        if check_run.marked {
+            let notes = bounded::read(&mark, 64 * MB).unwrap_or_default();
+            check_run.notes = String::from_utf8_lossy(&notes).into_owned();
+        }
         Ok(check_run)
     }
 

@@ -9,10 +9,16 @@ mod command;
 mod green;
 mod lab;
 mod old_tests;
+mod plan;
+mod reached;
 mod red;
 mod report;
+mod selection;
 mod sensitive;
 mod starting_state;
+mod suite;
+mod survivor;
+mod wired;
 
 use std::time::Duration;
 
@@ -26,13 +32,18 @@ pub use command::runs_whole_suite;
 use super::Verifier;
 use super::measure::{GateCommand, Measured};
 use autobots_core::baseline::Baseline;
-use autobots_core::handoff::{Check, CheckResult, CommitId, Proof};
+use autobots_core::handoff::{Check, CheckResult, CommitId, MutantId, Proof};
 use autobots_core::packages::GateSource;
 use autobots_core::packages::Project;
-use autobots_syntax::{mutants, tampering};
+use autobots_core::plan::TaskKind;
+use autobots_core::text::listed;
+use autobots_syntax::migrations;
+use autobots_syntax::mutants::{self, Need, Quiet, Survey, TargetShape, Watch};
+use autobots_syntax::tampering::{self, TestCase, TestFate};
 use autobots_workspace::SetupError;
 use change::Change;
-use lab::{CheckPlan, Lab, MARKER};
+use lab::{Lab, MARKER};
+use plan::CheckPlan;
 use red::Red;
 use report::CheckReport;
 
@@ -50,6 +61,11 @@ pub struct Claim {
     /// Hidden probes. One that drives a browser, and fails without the change, counts as a test.
     /// The Generator reads every check, so none may quote a probe or its output.
     pub probes: Vec<String>,
+    /// It is one task of a plan, and not the whole of a change.
+    pub in_plan: bool,
+    pub kind: Option<TaskKind>,
+    /// The mutants that the Lead has ruled out.
+    pub meaningless: Vec<MutantId>,
 }
 
 /// The verdict on a [`Claim`], with the checks that it rests on.
@@ -111,6 +127,19 @@ impl Verifier {
         })
     }
 
+    /// Reads what is to be broken and watched, and tells `check_plan` what it needs for that.
+    fn prepare(&self, change: &Change, lab: &Lab, check_plan: &mut CheckPlan) -> (Survey, Watch) {
+        block_in_place(|| {
+            let survey = Survey::of(&change.files, MARKER, change.is_application);
+            check_plan.control =
+                change.overlay_of(mutants::control(&change.files, &survey.targets));
+            check_plan.gate_tests =
+                autobots_workspace::test_commands(lab.project(), &self.settings);
+            let watch = Watch::of(&change.files, &survey.targets, &new_tests(change), MARKER);
+            (survey, watch)
+        })
+    }
+
     async fn examine(
         &self,
         claim: &Claim,
@@ -119,22 +148,56 @@ impl Verifier {
         check_plan: &mut CheckPlan,
         green: Check,
     ) -> Result<(Proof, Vec<Check>), SetupError> {
-        let targets = block_in_place(|| mutants::targets(&change.files, MARKER));
-        let control = change.overlay_of(mutants::control(&change.files, &targets, MARKER));
-        let blind = match green::repeat(lab, check_plan, change, &control).await? {
+        let (mut survey, watch) = self.prepare(change, lab, check_plan);
+        let blind = match Box::pin(green::repeat(
+            lab,
+            check_plan,
+            change,
+            change.overlay_of(watch.texts),
+        ))
+        .await?
+        {
             green::Repeat::Steady => None,
             green::Repeat::Flaky(run) => {
                 return Ok((Proof::Failed, vec![green::flaky(green, run)]));
             }
             green::Repeat::ControlFails(run) => Some(run),
         };
-        let red = Red::run(lab, check_plan, change, &claim.probes).await?;
-        let sensitive = match blind {
+        let red = Box::pin(Red::run(
+            lab,
+            check_plan,
+            change,
+            &survey.targets,
+            &claim.probes,
+        ))
+        .await?;
+        let marked = new_tests(change).into_iter().zip(watch.tests);
+        let marked = Vec::from_iter(marked.filter_map(|(test, mark)| Some((test, mark?))));
+        let reached = Box::pin(reached::run(
+            lab,
+            check_plan,
+            change,
+            &mut survey.targets,
+            &marked,
+        ))
+        .await?;
+        let mut sensitive = match blind {
             Some(run) => sensitive::Sensitivity::blind(run),
-            None => sensitive::run(self, lab, check_plan, change, &targets, &control, &red).await?,
+            None => {
+                Box::pin(sensitive::run(
+                    self,
+                    lab,
+                    check_plan,
+                    change,
+                    &survey.targets,
+                    &red,
+                ))
+                .await?
+            }
         };
-        let is_new = red.shows_new_behaviour(&targets);
-        let old_tests = old_tests::run(self, lab, check_plan, change, &red, is_new).await?;
+        let is_unguarded = sensitive.report.is_alarmed() || reached.is_alarmed();
+        let is_new = red.shows_new_behaviour(&survey.targets, sensitive.noticed_any);
+        let old_tests = Box::pin(old_tests::run(lab, check_plan, change, &red, is_new)).await?;
         let can_fail = can_fail::run(
             lab,
             check_plan,
@@ -149,18 +212,43 @@ impl Verifier {
             CheckName::NoGaming,
             "The code does not detect the test runner, hold the tests' answers, rig comparisons or stand in as a stub.",
         );
-        let tests_bite =
-            red.check_run().is_some() && sensitive.noticed_any && !sensitive.report.is_alarmed();
+        let tests_bite = red.check_run().is_some() && sensitive.noticed_any && !is_unguarded;
+        let written = Vec::from_iter(
+            change
+                .files
+                .iter()
+                .filter(|file| !file.is_generated())
+                .cloned(),
+        );
         gaming.suspect(block_in_place(|| {
-            tampering::gaming(&change.files, &change.other_tests, tests_bite)
+            tampering::gaming(&written, &change.other_tests, tests_bite)
         }));
-
         for what in change.unread.iter() {
             gaming.untried(what);
         }
 
-        let reports = [
-            red.report(sensitive.report.is_alarmed()),
+        let quiet = all_that_changed(change, &survey).filter(|_| !is_new);
+        if let Some(kinds) = &quiet {
+            sensitive.report.summary = format!("What changed needs no test: {kinds}.");
+        }
+        sensitive
+            .report
+            .suspect(migrations::lost_rows(&change.files, &change.texts));
+        sensitive
+            .report
+            .suspect(migrations::rewritten(&change.files, !claim.in_plan));
+        for hint in survey.hints {
+            sensitive.report.hint(hint);
+        }
+        for test in &check_plan.judges_of_text {
+            sensitive.report.hint(format!(
+                "The test {test} fails on any edit of the code, so I gave it no credit."
+            ));
+        }
+        let mut reports = [
+            red.report(is_unguarded),
+            block_in_place(|| wired::run(change, claim.in_plan)),
+            reached,
             sensitive.report,
             old_tests,
             can_fail.report,
@@ -170,14 +258,47 @@ impl Verifier {
             () if reports.iter().any(CheckReport::is_alarmed) => Proof::Unproven,
             () if reports.iter().any(CheckReport::is_cut_short) => Proof::Incomplete,
             () if is_new => Proof::Proven,
+            () if claim.kind == Some(TaskKind::Behaviour) => {
+                reports[0].alarm(
+                    "This task is to change what the product does, and no test fails without the change.",
+                    "Build that behaviour, with a test that fails on the old code. If the product already has it, propose a skip.",
+                );
+                Proof::Unproven
+            }
+            () if quiet.is_some() => Proof::Intact,
             () => Proof::Unchanged,
         };
-        Ok((
-            proof,
-            [green]
-                .into_iter()
-                .chain(reports.map(CheckReport::into_check))
-                .collect(),
-        ))
+        let checks = [green]
+            .into_iter()
+            .chain(reports.map(CheckReport::into_check));
+        Ok((proof, checks.collect()))
     }
+}
+
+fn new_tests(change: &Change) -> Vec<&TestCase> {
+    let added = change
+        .tests
+        .iter()
+        .filter(|test| test.fate == TestFate::Added);
+    added
+        .flat_map(|test| &test.new)
+        .filter(|test| test.is_meant_to_run())
+        .collect()
+}
+
+/// The kinds of thing that changed, in words, if none of them needs a test.
+fn all_that_changed(change: &Change, survey: &Survey) -> Option<String> {
+    let mut kinds = survey.quiet.clone();
+    let others = change
+        .blobs
+        .iter()
+        .filter(|(kind, _)| *kind != autobots_syntax::FileKind::Test);
+    kinds.extend(others.filter_map(|(_, file)| Quiet::of_file(&file.path)));
+    // A new column is data, though it needs no test.
+    let is_quiet = |target: &mutants::MutationTarget| {
+        target.need != Need::Test
+            && (target.shape != TargetShape::TopLevel || target.need == Need::Wiring)
+    };
+    (!kinds.is_empty() && survey.hints.is_empty() && survey.targets.iter().all(is_quiet))
+        .then(|| listed(kinds.into_iter().map(Quiet::words)))
 }

@@ -1,14 +1,17 @@
-//! Check 4: the base's tests, through the base's check scripts, still hold on the new code.
+//! The check `old_tests`: the base's tests, through the base's check scripts, still hold on the new code.
+
+use std::collections::BTreeSet;
 
 use super::change::{Change, Overlay};
 use super::check_run::CheckRun;
 use super::command::runs_whole_suite;
-use super::lab::{CheckPlan, Lab};
+use super::lab::Lab;
+use super::plan::CheckPlan;
 use super::red::Red;
 use super::report::CheckReport;
-use crate::Verifier;
 use autobots_core::handoff::CheckName;
-use autobots_syntax::tampering::{TestChange, TestFate};
+use autobots_syntax::FileKind;
+use autobots_syntax::tampering::{TestChange, TestFate, only_adds_tests};
 use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::OldTests;
@@ -16,7 +19,6 @@ const RESTORE: &str = "Put the old test back and mend the code. If the task chan
 
 /// `is_new` says that the change was shown to bring new behaviour.
 pub async fn run(
-    verifier: &Verifier,
     lab: &mut Lab,
     check_plan: &CheckPlan,
     change: &Change,
@@ -29,15 +31,23 @@ pub async fn run(
         "No old test was deleted, skipped or loosened to hide a break.",
     );
     let mut hidden = Vec::new();
-    if !overlay.is_empty() {
+    let only_grew = |path: &String| {
+        change
+            .file(path)
+            .is_some_and(|file| file.kind == FileKind::Test && only_adds_tests(file, &change.tests))
+    };
+    if !overlay.keys().all(only_grew) {
         // A narrow check may leave out the very test that was tampered with.
-        let mut commands = autobots_workspace::test_commands(lab.project(), &verifier.settings);
+        let mut commands = check_plan.gate_tests.clone();
         commands.retain(|_| !runs_whole_suite(&check_plan.check));
         if commands.is_empty() || change.scripts.len() > 1 {
             commands.retain(|command| *command != check_plan.check);
             commands.insert(0, check_plan.check.clone());
         }
-        for command in &commands {
+        let selection = selection(check_plan, change, &overlay);
+        for whole in &commands {
+            let is_check = *whole == check_plan.check;
+            let command = selection.as_ref().filter(|_| is_check).unwrap_or(whole);
             if check_plan.is_spent() {
                 report.untried("the old tests on the new code, because the time budget ran out");
                 break;
@@ -48,6 +58,7 @@ pub async fn run(
                 change,
                 red,
                 command,
+                is_check,
             }
             .hidden_breaks(&overlay, &mut report)
             .await?;
@@ -74,6 +85,24 @@ pub async fn run(
     Ok(report)
 }
 
+/// The check on only the files whose tests changed, if nothing changed that other tests rely on.
+fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Option<String> {
+    let tests = change
+        .tests
+        .iter()
+        .flat_map(|test| test.old.iter().chain(&test.new));
+    let files = BTreeSet::from_iter(
+        tests
+            .filter(|test| test.is_meant_to_run())
+            .map(|test| test.path.as_str()),
+    );
+    let is_alone = old_tests.keys().all(|path| files.contains(path.as_str()));
+    let selection = change
+        .selector(&check_plan.check)
+        .of_files(&Vec::from_iter(files));
+    selection.filter(|_| is_alone && check_plan.near.command != check_plan.check)
+}
+
 fn is_weakened(test: &TestChange) -> bool {
     matches!(
         test.fate,
@@ -87,6 +116,8 @@ struct Rerun<'a> {
     change: &'a Change,
     red: &'a Red,
     command: &'a str,
+    /// The command is the check, or its part that holds the changed tests.
+    is_check: bool,
 }
 
 impl Rerun<'_> {
@@ -96,12 +127,14 @@ impl Rerun<'_> {
         report: &mut CheckReport,
     ) -> Result<Vec<String>, SetupError> {
         let old = self.lab.run(self.check_plan, overlay, self.command).await?;
-        if old.output.ok() {
+        if old.output.ok()
+            || (old.lacks_coverage() && !old.is_broken() && old.failing().next().is_none())
+        {
             return Ok(self.dropped_tests(&old).into_iter().collect());
         }
         // An honest new expectation is one that the old code does not meet.
         let own_red;
-        let red = if self.command == self.check_plan.check {
+        let red = if self.is_check {
             self.red.check_run()
         } else {
             own_red = self

@@ -1,13 +1,14 @@
-//! Check 2: with the new tests and the old code, the check fails.
+//! The check `red`: with the new tests and the old code, the check fails.
 
 use super::change::{Change, Overlay};
 use super::check_run::CheckRun;
-use super::lab::{CheckPlan, Lab, Pace};
+use super::lab::{Lab, Pace};
+use super::plan::CheckPlan;
 use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 
 use autobots_core::text::listed;
-use autobots_syntax::mutants::{MutationTarget, Novelty};
+use autobots_syntax::mutants::{MutationTarget, Need, Novelty};
 use autobots_workspace::SetupError;
 
 pub const NAME: CheckName = CheckName::Red;
@@ -31,6 +32,7 @@ impl Red {
         lab: &mut Lab,
         check_plan: &mut CheckPlan,
         change: &Change,
+        targets: &[MutationTarget],
         probes: &[String],
     ) -> Result<Self, SetupError> {
         let old_code = change.old_code();
@@ -58,15 +60,40 @@ impl Red {
                 check_plan.probes.push(probe.clone());
             }
         }
-        let check_run = lab.run_confirmed(check_plan, &old_code, &check_plan.check, Pace::ToItsEnd);
-        let Some(check_run) = check_run.await? else {
+        // Only functions are watched, so any test may depend on the rest of a change.
+        let is_all_watched =
+            !targets.is_empty() && targets.iter().all(|target| !target.steps.is_empty());
+        let near = &check_plan.near;
+        let first = if is_all_watched {
+            near.reaching()
+        } else {
+            &near.command
+        };
+        let mut check_run = lab
+            .run_confirmed(check_plan, &old_code, first, Pace::ToItsEnd)
+            .await?;
+        let changes_behaviour = targets.is_empty()
+            || targets
+                .iter()
+                .any(|target| target.novelty != Novelty::Rewritten);
+        if near.command != check_plan.check
+            && changes_behaviour
+            && check_run.as_ref().is_some_and(|it| check_plan.passes(it))
+        {
+            check_run = lab
+                .run_confirmed(check_plan, &old_code, &check_plan.check, Pace::ToItsEnd)
+                .await?;
+        }
+        let Some(check_run) = check_run else {
             return Ok(Self::Untried);
         };
         let ran_fewer = check_run
             .test_results
             .as_ref()
-            .zip(check_plan.green.as_ref())
-            .is_some_and(|(now, green)| now.passed < green.passed);
+            .zip(check_plan.expected_of(&check_run.command));
+        let ran_fewer = ran_fewer
+            .is_some_and(|(now, all)| now.passed + now.failed < all.passed + all.failed)
+            || change.adds_doctests();
         Ok(match check_plan.passes(&check_run) {
             false if check_run.is_broken() => Self::Weak(Some(check_run)),
             false => Self::Fails(check_run),
@@ -90,12 +117,12 @@ impl Red {
     }
 
     /// A test that cannot load may only have followed a rename, so that needs new code as well.
-    pub fn shows_new_behaviour(&self, targets: &[MutationTarget]) -> bool {
+    pub fn shows_new_behaviour(&self, targets: &[MutationTarget], noticed_any: bool) -> bool {
         match self {
             Self::Fails(_) | Self::InBrowser => true,
-            Self::Weak(_) => targets
-                .iter()
-                .any(|target| !matches!(target.novelty, Novelty::Rewritten)),
+            Self::Weak(_) => targets.iter().any(|target| {
+                target.novelty != Novelty::Rewritten && (noticed_any || target.need == Need::Test)
+            }),
             Self::NoCode | Self::Untried | Self::Passes => false,
         }
     }
@@ -122,7 +149,7 @@ impl Red {
             }
             Self::Passes => CheckReport::skipped(
                 NAME,
-                "The check also passes without the change, so it shows no new behaviour. That is right only for docs, tests or a refactor.",
+                "The check also passes without the change, so it shows no new behaviour. That is right only for docs, tests, looks or upkeep.",
             ),
             Self::Weak(_) => CheckReport::new(
                 NAME,

@@ -1,6 +1,6 @@
 //! Gathers what one of the checks found, and words it for someone who does not read code.
 
-use autobots_core::handoff::{Check, CheckName, CheckResult, Transcript};
+use autobots_core::handoff::{Check, CheckName, CheckResult, MutantId, Transcript};
 use autobots_core::text::listed;
 use autobots_syntax::tampering::Suspicion;
 
@@ -17,6 +17,7 @@ pub struct CheckReport {
     alarms: Vec<(String, String)>,
     hints: Vec<String>,
     untried: Vec<String>,
+    pub survivors: Vec<MutantId>,
     pub run: Option<Transcript>,
 }
 
@@ -29,6 +30,7 @@ impl CheckReport {
             alarms: Vec::new(),
             hints: Vec::new(),
             untried: Vec::new(),
+            survivors: Vec::new(),
             run: None,
         }
     }
@@ -120,6 +122,7 @@ impl CheckReport {
             result,
             detail: lines.join("\n"),
             hints: self.hints.len(),
+            survivors: self.survivors,
             run: self.run,
         }
     }

@@ -1,31 +1,28 @@
-//! Check 3: break the changed code, and the check must notice.
+//! The check `sensitive`: break the changed code, and the check must notice.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use autobots_core::handoff::CheckName;
 use futures::future::{BoxFuture, try_join_all};
 
 use super::batch::Sharing;
-use super::breaking::{Breaker, Coarse, MutantFate};
-use super::change::{Change, Overlay};
-use super::command;
-use super::lab::{CheckPlan, Lab};
+use super::breaking::{Breadth, Breaker, Coarse, MutantFate};
+use super::change::Change;
+use super::lab::Lab;
+use super::plan::CheckPlan;
+use super::reached::never_ran;
 use super::red::Red;
 use super::report::CheckReport;
+use super::survivor::Survivor;
 use crate::Verifier;
 use crate::cores::Core;
-use autobots_core::handoff::Transcript;
+use autobots_core::handoff::{CheckName, Transcript};
 use autobots_core::text::{counted, listed};
-use autobots_syntax::mutants::{Mutant, MutationTarget, Novelty, TargetShape};
-use autobots_syntax::tampering;
+use autobots_syntax::mutants::{Mutant, MutationTarget, Need, Novelty, StepRole, TargetShape};
 use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::Sensitive;
-/// A quicker check gains nothing from being narrowed.
-const SLOW: Duration = Duration::from_millis(1500);
 /// Finer mutants that are always tried, and that are tried if most of those survive.
-const FINER: [usize; 2] = [3, 10];
+const FINER: [usize; 2] = [2, 10];
 /// Fewer survivors than this are too few to judge by.
 const MANY_SURVIVORS: usize = 4;
 /// How many clones may try one proof's mutants at once.
@@ -56,50 +53,34 @@ impl Sensitivity {
 pub async fn run(
     verifier: &Verifier,
     lab: &mut Lab,
-    check_plan: &mut CheckPlan,
+    check_plan: &CheckPlan,
     change: &Change,
     targets: &[MutationTarget],
-    control: &Overlay,
     red: &Red,
 ) -> Result<Sensitivity, SetupError> {
-    if targets.is_empty() {
-        let mut report = CheckReport::skipped(
-            NAME,
-            "No code is new or behaves differently, so there is nothing to break.",
-        );
+    if targets.iter().all(|target| never_ran(check_plan, target)) {
+        let why = if targets.is_empty() {
+            "No code is new or behaves differently, so there is nothing to break."
+        } else {
+            "No test runs the changed code, so none could notice a break."
+        };
+        let mut report = CheckReport::skipped(NAME, why);
         if red.fails() {
-            confirm(&mut [lab], check_plan, control, &mut report).await?;
+            confirm(&mut [lab], check_plan, &mut report).await?;
         }
         return Ok(Sensitivity {
             report,
             noticed_any: false,
         });
     }
-    // Unless the check is known to run the new tests, a narrowed one might run tests that it does not.
-    if check_plan.green_time > SLOW
-        && red.check_run().is_some()
-        && !check_plan.is_spent()
-        && let Some(narrow) =
-            command::narrowed(&check_plan.check, &change.scripts, &change.test_paths())
-    {
-        let check_run = lab.run(check_plan, control, &narrow).await?;
-        let ran_fewer = check_run
-            .test_results
-            .as_ref()
-            .zip(check_plan.green.as_ref())
-            .is_some_and(|(now, green)| (1..green.passed).contains(&now.passed));
-        check_plan.likeliest = (check_run.output.ok() && ran_fewer).then_some(narrow);
-    }
-    let check_plan = &*check_plan;
     let breaker = Breaker {
         check_plan,
         change,
         red: red.into(),
         targets,
-        test_text: change.files.iter().map(tampering::test_text).collect(),
     };
     let worthwhile = labs_that_pay(lab, check_plan, targets);
-    let (mut others, _cores) = more_labs(verifier, check_plan, control, worthwhile).await?;
+    let (mut others, _cores) = more_labs(verifier, check_plan, worthwhile).await?;
     let mut labs: Vec<&mut Lab> = [lab].into_iter().chain(&mut others).collect();
 
     let sharing = Sharing {
@@ -122,17 +103,20 @@ pub async fn run(
         never = offers => match never {},
     };
     let mut noticed: usize = coarse.iter().map(|found| found.noticed as usize).sum();
-    let mut report = judge_coarse(targets, coarse, red);
+    let mut report = judge_coarse(check_plan, targets, coarse, red);
     if !report.is_alarmed() {
         noticed += try_finer(&mut labs, &breaker, &mut report).await?;
     }
     if !report.is_alarmed() {
-        confirm(&mut labs, check_plan, control, &mut report).await?;
+        confirm(&mut labs, check_plan, &mut report).await?;
     }
-    report.summary = format!(
-        "I broke the changed code in {}, and a test noticed each.",
-        counted(noticed, "way")
-    );
+    report.summary = match noticed {
+        0 => "I found nothing to break that a test ought to notice.".into(),
+        _ => format!(
+            "I broke the changed code in {}, and a test noticed each.",
+            counted(noticed, "way")
+        ),
+    };
     for other in others {
         other.close().await;
     }
@@ -146,12 +130,11 @@ pub async fn run(
 async fn confirm(
     labs: &mut [&mut Lab],
     check_plan: &CheckPlan,
-    control: &Overlay,
     report: &mut CheckReport,
 ) -> Result<(), SetupError> {
     let controls = labs
         .iter_mut()
-        .map(|lab| lab.closing_control(check_plan, control));
+        .map(|lab| lab.closing_control(check_plan, &check_plan.control));
     let Some(failed) = try_join_all(controls).await?.into_iter().flatten().next() else {
         return Ok(());
     };
@@ -171,7 +154,8 @@ async fn confirm(
 fn labs_that_pay(lab: &Lab, check_plan: &CheckPlan, targets: &[MutationTarget]) -> usize {
     let runs: u32 = targets
         .iter()
-        .map(|target| 1 + (target.wrong.len() + target.passages.len()) as u32)
+        .filter(|target| target.need == Need::Test && !never_ran(check_plan, target))
+        .map(|target| 1 + (target.lines.len() + target.passages.len()).min(5) as u32)
         .sum();
     let labs =
         (lab.warm_time * runs).div_duration_f64((lab.opening_time + check_plan.green_time) * 2);
@@ -185,12 +169,14 @@ fn labs_that_pay(lab: &Lab, check_plan: &CheckPlan, targets: &[MutationTarget]) 
 async fn more_labs<'a>(
     verifier: &'a Verifier,
     check_plan: &CheckPlan,
-    control: &Overlay,
     worthwhile: usize,
 ) -> Result<(Vec<Lab>, Vec<Core<'a>>), SetupError> {
     let open = async |lane| {
         let mut lab = Lab::open(verifier, check_plan, lane).await?;
-        let sound = check_plan.passes(&lab.run(check_plan, control, &check_plan.check).await?);
+        let sound = check_plan.passes(
+            &lab.run(check_plan, &check_plan.control, &check_plan.check)
+                .await?,
+        );
         Ok::<_, SetupError>(sound.then_some(lab))
     };
     let cores = verifier
@@ -225,140 +211,196 @@ async fn shared<C: Sync, T>(
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }
 
-fn judge_coarse(targets: &[MutationTarget], coarse: Vec<Coarse>, red: &Red) -> CheckReport {
+fn judge_coarse(
+    check_plan: &CheckPlan,
+    targets: &[MutationTarget],
+    coarse: Vec<Coarse>,
+    red: &Red,
+) -> CheckReport {
     let mut report = CheckReport::new(NAME, "");
     let something_shown = coarse.iter().any(|found| found.noticed > 0);
     let result_shown = targets
         .iter()
         .zip(&coarse)
         .any(|(target, found)| match target.shape {
-            TargetShape::Function | TargetShape::TopLevel => found.noticed > 0,
+            TargetShape::Function | TargetShape::TopLevel | TargetShape::Lines => found.noticed > 0,
             TargetShape::Hunk | TargetShape::Data => found.result_noticed,
         });
     for (target, mut found) in targets.iter().zip(coarse) {
+        if target.need == Need::Wiring && target.steps.is_empty() {
+            report.hint(format!(
+                "I did not break {}, which only connects other new code.",
+                target.label
+            ));
+        }
+        if target.need != Need::Test || never_ran(check_plan, target) {
+            continue;
+        }
         match found.wiring_survivor.take() {
-            Some((what, _)) if result_shown => found.hints.push(what),
-            missed => found.survivor = found.survivor.or(missed),
+            Some(missed) if result_shown => found.hints.push(missed.unnoticed()),
+            missed => found.survivors.extend(missed),
         }
         if target.shape == TargetShape::Hunk && !result_shown && found.unbroken.is_empty() {
             found.unbroken.push(target.label.clone());
         }
-        // Wiring, styles and data often come along with tested code, and have no test of their own.
+        // Constants and data often come along with tested code, and have no test of their own.
         let is_incidental = match (&target.shape, &target.novelty) {
-            (TargetShape::Function | TargetShape::Hunk, _)
+            (TargetShape::Function | TargetShape::Hunk | TargetShape::Lines, _)
             | (TargetShape::TopLevel, Novelty::Behaviour(_)) => false,
+            (TargetShape::TopLevel, _) if !target.lines.is_empty() => false,
             (TargetShape::TopLevel, Novelty::Rewritten) => true,
             (TargetShape::TopLevel, Novelty::New) => something_shown,
             (TargetShape::Data, _) => something_shown || red.fails(),
         };
-        for what in found.hints.iter() {
-            report.hint(unnoticed(what));
+        for hint in found.hints {
+            report.hint(hint);
         }
-        match found.survivor {
-            Some((what, _)) if is_incidental => report.hint(unnoticed(&what)),
-            Some((what, advice)) => report.alarm(
-                format!(
-                    "{} ({}, line {})",
-                    unnoticed(&what),
-                    target.path,
-                    target.line
-                ),
-                advice,
-            ),
-            None if found.cut_short => report.untried(format!(
+        let is_faulted = !found.survivors.is_empty();
+        for survivor in found.survivors {
+            if is_incidental {
+                report.hint(survivor.unnoticed());
+            } else {
+                survivor.raise(&mut report);
+            }
+        }
+        match () {
+            () if is_faulted => {}
+            () if found.cut_short => report.untried(format!(
                 "breaking {}, because the time budget ran out",
                 target.label
             )),
-            None if found.too_busy => report.untried(format!(
+            () if found.too_busy => report.untried(format!(
                 "breaking {}, because the machine was too busy to tell a hang from a slow run",
                 target.label
             )),
-            None if !found.unbroken.is_empty() => report.untried(format!(
+            () if !found.unbroken.is_empty() => report.untried(format!(
                 "a wrong result in {}, because it has no operator, number or truth value that I could change and still run it",
                 listed(&found.unbroken)
             )),
-            None if found.noticed == 0
+            () if found.noticed == 0
                 && !something_shown
                 && !red.fails()
                 && !is_incidental
                 && !target.gut.is_empty() =>
             {
                 report.untried(format!(
-                    "breaking {}, because no broken version of it would build",
+                    "breaking {}, because no broken version of it would build, or each was ruled meaningless",
                     target.label
                 ));
             }
-            None if target.shape == TargetShape::Hunk && !found.result_noticed => {
+            () if target.shape == TargetShape::Hunk && !found.result_noticed => {
                 report.hint(format!(
                     "I could only take {} away, and tried no wrong result there. A test that calls it and compares nothing would notice that too.",
                     target.label
                 ));
             }
-            None => {}
+            () => {}
         }
     }
     report
 }
 
-/// Tries the finer mutants, and returns how many were noticed.
+/// Tries the finer mutants, and returns how many were noticed. A branch that never ran counts as one survivor.
 async fn try_finer(
     labs: &mut [&mut Lab],
     breaker: &Breaker<'_>,
     report: &mut CheckReport,
 ) -> Result<usize, SetupError> {
-    // Each target's most telling mutant comes before any target's second.
-    let mut ranked: Vec<(usize, &Mutant)> = breaker
+    let check_plan = breaker.check_plan;
+    let targets = breaker
         .targets
         .iter()
-        .flat_map(|target| target.traps.iter().chain(&target.finer).enumerate())
-        .collect();
-    ranked.sort_by_key(|(rank, _)| *rank);
-    let finer: Vec<&Mutant> = ranked.into_iter().map(|(_, mutant)| mutant).collect();
-    let mut fates = Vec::new();
+        .filter(|target| target.need == Need::Test && !never_ran(check_plan, target));
+    // Each target's most telling mutant comes before any target's second.
+    let mut ranked = Vec::new();
+    for target in targets.clone() {
+        let runs = |mutant: &&Mutant| {
+            target
+                .step_of(mutant)
+                .is_none_or(|step| check_plan.count(&step.mark) != Some(0))
+        };
+        let untried = target
+            .finer
+            .iter()
+            .filter(|mutant| target.lines.iter().all(|line| line.mutant != **mutant));
+        ranked.extend(
+            untried
+                .filter(runs)
+                .enumerate()
+                .map(|(rank, mutant)| (rank, target, mutant)),
+        );
+    }
+    ranked.sort_by_key(|(rank, ..)| *rank);
+    let steps = targets
+        .filter(|target| target.revert.is_some())
+        .flat_map(|target| &target.steps);
+    let unreached = || {
+        steps
+            .clone()
+            .filter(|step| step.role != StepRole::Entry && check_plan.count(&step.mark) == Some(0))
+            .count()
+            .min(MANY_SURVIVORS - 1)
+    };
     let mut survivors = Vec::new();
     let mut noticed = 0;
+    let mut tried = 0;
     for until in FINER {
-        let batch = finer
-            .get(fates.len()..until.min(finer.len()))
-            .unwrap_or_default();
-        let context = (breaker, batch);
-        fates.extend(
-            shared(labs, batch.len(), &context, |(breaker, batch), lab, at| {
-                Box::pin(breaker.fate(lab, batch[at]))
-            })
-            .await?,
-        );
-        survivors = finer
-            .iter()
-            .zip(&fates)
-            .filter(|(_, fate)| **fate == MutantFate::Survived)
-            .map(|(mutant, _)| unnoticed(&mutant.what))
-            .collect();
-        noticed = fates
+        let batch = &ranked[tried..until.min(ranked.len())];
+        tried += batch.len();
+        let fates = shared(
+            labs,
+            batch.len(),
+            &(breaker, batch),
+            |(breaker, batch), lab, at| {
+                Box::pin(breaker.fate_of_line(lab, batch[at].1, batch[at].2, Breadth::Near))
+            },
+        )
+        .await?;
+        noticed += fates
             .iter()
             .filter(|fate| **fate == MutantFate::Noticed)
             .count();
-        if survivors.len() <= noticed {
+        survivors.extend(
+            batch
+                .iter()
+                .zip(fates)
+                .filter(|(_, fate)| *fate == MutantFate::Survived)
+                .map(|((_, target, mutant), _)| (*target, *mutant)),
+        );
+        if survivors.len() + unreached() <= noticed {
             break;
         }
     }
-    if survivors.len() >= MANY_SURVIVORS && survivors.len() > noticed {
-        let meaning = format!(
-            "Of {} small faults that I put in, the tests missed {}.",
-            survivors.len() + noticed,
-            survivors.len()
-        );
-        report.alarm(
-            meaning,
-            "Test each branch and each boundary of the new code.",
-        );
+    let is_too_many = |missed: usize, noticed| {
+        missed + unreached() >= MANY_SURVIVORS && missed + unreached() > noticed
+    };
+    let mut at = 0;
+    while is_too_many(survivors.len(), noticed)
+        && let Some((target, mutant)) = survivors.get(at)
+    {
+        match breaker
+            .fate_of_line(labs[0], target, mutant, Breadth::Others)
+            .await?
+        {
+            MutantFate::Survived => at += 1,
+            fate => {
+                noticed += usize::from(fate == MutantFate::Noticed);
+                survivors.remove(at);
+            }
+        }
     }
-    for survivor in survivors {
-        report.hint(survivor);
+    let is_faulted = is_too_many(survivors.len(), noticed);
+    for (_, mutant) in survivors {
+        if is_faulted {
+            Survivor::of(
+                mutant,
+                breaker.change,
+                "Test each branch and each boundary of the new code.",
+            )
+            .raise(report);
+        } else {
+            report.hint(breaker.unnoticed_nearby(mutant));
+        }
     }
     Ok(noticed)
-}
-
-fn unnoticed(what: &str) -> String {
-    format!("I {what}, and no test noticed.")
 }

@@ -34,7 +34,7 @@ impl Report {
 
 fn task(task: &ReportedTask, place: usize, is_open: bool) -> Markup {
     let tone = match task.standing {
-        TaskStanding::Proven | TaskStanding::Unchanged => "good",
+        TaskStanding::Proven | TaskStanding::Unchanged | TaskStanding::Intact => "good",
         TaskStanding::Incomplete | TaskStanding::Unproven | TaskStanding::Waived => "doubt",
         TaskStanding::Blocked => "bad",
         TaskStanding::Skipped
@@ -84,7 +84,9 @@ fn proofs(task: &ReportedTask) -> Markup {
             true,
             "Its tests pass, and notice when the work is missing or broken. ",
         ),
-        TaskStanding::Unchanged => (true, "Its tests pass, and no new behaviour shows. "),
+        TaskStanding::Unchanged | TaskStanding::Intact => {
+            (true, "Its tests pass, and no new behaviour shows. ")
+        }
         _ => (false, ""),
     };
     html! {

@@ -4,7 +4,7 @@ mod planning;
 
 use autobots_agent::tools::{outline, task_text};
 use autobots_core::handoff::{
-    Candidate, Evidence, Role, RulingSide, Stance, TrialResult, TrialSubject,
+    Candidate, CheckName, Evidence, Role, RulingSide, Stance, TrialResult, TrialSubject,
 };
 use autobots_core::review::{
     Finding, FindingOrigin, FindingStanding, ReviewKind, TaskState, TaskStatus, WITHHELD,
@@ -30,6 +30,10 @@ impl<'a> Briefing<'a> {
             outline(&history.run, &state.task.id, 5),
         );
         briefing.add("Finished lately", briefing.finished());
+        briefing.add(
+            "What earlier tasks added, and had not wired in",
+            briefing.unwired(),
+        );
         briefing.add("The project's own checks", briefing.gates());
         briefing.add("Your clone", clone_holds);
         briefing.add_dropped();
@@ -269,6 +273,18 @@ impl<'a> Briefing<'a> {
             ))
         });
         lines.take(3).collect::<Vec<_>>().join("\n")
+    }
+
+    fn unwired(&self) -> String {
+        let earlier = self.history.run.tasks().iter().rev();
+        let accepted = earlier.filter(|state| state.status() == TaskStatus::Accepted);
+        let checks =
+            accepted.flat_map(|state| state.review.evidence.iter().flat_map(|it| &it.checks));
+        let debts = checks.filter(|check| check.name.parse() == Ok(CheckName::Wired));
+        let lines = debts.flat_map(|check| check.detail.lines().skip(1).take(check.hints));
+        let lines =
+            lines.map(|line| format!("- {}", line.split_once(": ").map_or(line, |(_, hint)| hint)));
+        Vec::from_iter(lines.take(5)).join("\n")
     }
 
     fn gates(&self) -> String {

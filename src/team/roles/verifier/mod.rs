@@ -156,6 +156,13 @@ fn request(history: &History, state: &TaskState, work: Candidate) -> EvidenceReq
     earlier
         .retain(|check| matches!(check.subject, TrialSubject::Earlier(at) if at < footing.earlier));
     EvidenceRequest {
+        kind: state.task.kind(),
+        meaningless: history
+            .run
+            .tasks()
+            .iter()
+            .flat_map(|state| state.review.meaningless.clone())
+            .collect(),
         before: footing.baseline,
         probes: review
             .live_probes()

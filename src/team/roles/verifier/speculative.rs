@@ -17,7 +17,7 @@ use crate::team::context::RunContext;
 use autobots_core::baseline::Measurement;
 use autobots_core::error::Result;
 use autobots_core::handoff::{
-    Candidate, CommitId, Evidence, Proof, Role, TreeId, Trial, TrialResult, TrialSubject,
+    Candidate, CommitId, Evidence, Role, TreeId, Trial, TrialResult, TrialSubject,
 };
 use autobots_core::plan::TaskId;
 use autobots_core::review::TaskState;
@@ -70,7 +70,7 @@ impl Speculations {
         let passed = result
             .await
             .ok()
-            .filter(|(evidence, _)| matches!(evidence.proof(), Proof::Proven | Proof::Unchanged));
+            .filter(|(evidence, _)| evidence.proof().is_sound());
         Ok(passed.map(|(mut evidence, measurement)| {
             // Earlier checks get their numbers and names only when their tasks are committed.
             let held = request.earlier.iter().filter(|check| {

@@ -125,6 +125,7 @@ fn ruled(sides: &[(usize, RulingSide)]) -> ReviewStep {
         finding: FindingId::numbered(*finding),
         side: *side,
         reason: "Which one?".into(),
+        meaningless: Vec::new(),
     };
     ReviewStep::Ruled {
         rulings: sides.iter().map(ruling).collect(),

@@ -29,6 +29,14 @@
     return v.replace(/[\p{L}\d]/gu, next);
   }
 
+  // An element with other words in it, however deep they lie, and the same classes and styles.
+  function shown(v) {
+    if (Array.isArray(v)) return ((items) => (items.some((item, at) => item !== v[at]) ? items : v))(v.map(shown));
+    if (!v || !v.$$typeof || !v.props) return typeof v === 'object' ? v : wrong(v, 0);
+    const children = shown(v.props.children);
+    return children === v.props.children ? v : { ...v, props: { ...v.props, children } };
+  }
+
   // Returns `v` itself when there is nothing to change.
   function wrong(v, depth) {
     const rebuilt = (old, make) => {
@@ -46,6 +54,7 @@
       return far ? sign * 1000003 : v + sign * (Number.isInteger(v) ? Math.max(1, Math.floor(tenth)) : tenth + 0.02);
     }
     if (v === null || typeof v !== 'object' || depth > 5) return v;
+    if (v.$$typeof && v.props) return how > 0 ? shown(v) : v;
     if (Array.isArray(v)) return sequence(v, (items) => items);
     if (tag(v) === 'Set') return sequence([...v], (items) => new Set(items));
     if (tag(v) === 'Uint8Array') return sequence([...v], (items) => v.constructor.from(items));
@@ -56,8 +65,8 @@
     const hasCode = (field) => field.get || typeof field.value === 'function';
     const isPlain = !parent || !Object.getPrototypeOf(parent);
     const inherits = !isPlain && (Object.getOwnPropertyNames(parent).length > 1 || tag(v) !== 'Object');
-    if (inherits || (!v.$$typeof && Object.values(fields).some(hasCode))) return v;
-    const keys = v.$$typeof ? ['props'] : Object.keys(v);
+    if (inherits || Object.values(fields).some(hasCode)) return v;
+    const keys = Object.keys(v);
     return rebuilt(keys.map((key) => v[key]), (items) => {
       keys.forEach((key, at) => (fields[key].value = items[at]));
       return Object.create(parent, fields);

@@ -6,8 +6,6 @@ use crate::mutants::source::{Source, parts};
 use crate::mutants::units::Unit;
 use tree_sitter::Node;
 
-pub const EXIT: &str = "mutant_os.Exit(97); ";
-
 pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
     let source = unit.source;
     let results = results(unit.node);

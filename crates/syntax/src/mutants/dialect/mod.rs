@@ -95,7 +95,7 @@ fn own<'a>(body: Node<'a>, kind: &str) -> Vec<Node<'a>> {
 }
 
 /// A string literal that Python, JavaScript and Go all read as `text`.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
     format!("\"{}\"", escaped.replace('\r', "").replace('\n', "\\n"))
 }

@@ -7,8 +7,6 @@ use crate::mutants::source::parts;
 use crate::mutants::units::Unit;
 use tree_sitter::Node;
 
-pub const EXIT: &str = "__import__('os')._exit(97)";
-
 pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
     let source = unit.source;
     let is_lambda = unit.node.kind() == "lambda";

@@ -7,10 +7,6 @@ use crate::mutants::source::{Source, has_child, parts};
 use crate::mutants::units::Unit;
 use tree_sitter::Node;
 
-/// Code that ends the process. `extern crate` brings the standard library into a `no_std` crate too.
-pub const EXIT: &str =
-    "if true { extern crate std as mutant_std; mutant_std::process::exit(97); } ";
-
 pub fn breaks(
     unit: &Unit<'_>,
     body: Node<'_>,

@@ -2,13 +2,11 @@
 
 use super::{Breaks, Falsehood, literal, own};
 use crate::mutants::inert::is_remark;
+use crate::mutants::lines::holds_jsx;
 use crate::mutants::mutant::Edit;
-use crate::mutants::source::{has_child, parts};
+use crate::mutants::source::{Source, has_child, parts};
 use crate::mutants::units::Unit;
 use tree_sitter::Node;
-
-/// Code that ends the process. It avoids `process.exit`, which test runners replace, and a browser has no process.
-pub const EXIT: &str = "eval(\"try { globalThis.process.kill(globalThis.process.pid, 'SIGKILL') } catch (e) {} throw new Error('reached')\")";
 
 pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
     let source = unit.source;
@@ -45,7 +43,7 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
         };
         if is_block {
             Some(vec![Edit::insert(
-                start(unit, body)?,
+                start(source, body)?,
                 format!("if ({taken}{cast}) {leave} "),
             )])
         } else {
@@ -69,7 +67,9 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
         let is_effect = !is_block
             && (value.kind().contains("assignment") || value.kind() == "update_expression");
         let is_reply = unit.name.is_empty() && is_effect_call(source.of(*value));
+        // What a component shows is broken piece by piece.
         !is_void
+            && !holds_jsx(body)
             && !is_constructor
             && !is_effect
             && !is_reply
@@ -108,12 +108,12 @@ fn is_effect_call(value: &str) -> bool {
 }
 
 /// Where a mutant's code goes in a body: after directives and `super(...)`, if anything follows them.
-fn start(unit: &Unit<'_>, body: Node<'_>) -> Option<usize> {
+pub fn start(source: &Source<'_>, body: Node<'_>) -> Option<usize> {
     let statements = parts(body);
     let calls_super = |statement: &Node<'_>| {
         parts(*statement)
             .first()
-            .is_some_and(|call| unit.source.field(*call, "function") == "super")
+            .is_some_and(|call| source.field(*call, "function") == "super")
     };
     let is_directive = |statement: &&Node<'_>| {
         statement.kind() == "expression_statement" && parts(**statement).into_iter().all(is_remark)

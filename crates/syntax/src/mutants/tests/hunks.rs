@@ -1,5 +1,5 @@
-use super::super::{Novelty, TargetShape, targets};
-use super::{file, found, labels};
+use super::super::{Novelty, TargetShape};
+use super::{file, found, labels, targets};
 
 #[test]
 fn each_hunk_of_a_script_is_undone_alone_and_comments_are_passed_over() {
@@ -126,7 +126,5 @@ fn each_function_of_any_language_has_its_operators_numbers_and_truths_changed() 
     );
     let shell = "#!/bin/sh\nls -l * 2>&1 > out\necho \"it's 9: $(($1 * $#))\"\n";
     assert_eq!(swaps("a.sh", shell), ["a.sh: [* +]"]);
-    let vue = "<template><p>Step 1: {{ a + b }}</p></template>\n<style>p { margin: 0 }</style>\n";
-    assert_eq!(swaps("a.vue", vue), ["a.vue: [+ -]"]);
     assert_eq!(swaps("a.sql", "create table a (b varchar(9));\n"), [""; 0]);
 }

@@ -1,5 +1,5 @@
-use super::super::{Novelty, targets};
-use super::{file, found, labels};
+use super::super::Novelty;
+use super::{file, found, labels, targets};
 
 #[test]
 fn what_cannot_change_a_result_is_left_alone() {

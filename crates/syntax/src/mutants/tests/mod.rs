@@ -4,7 +4,7 @@ mod hunks;
 mod judging;
 mod running;
 
-use super::{MutationTarget, targets};
+use super::{MutationTarget, Survey};
 use crate::{FileChange, FileKind, Language};
 
 /// An empty side is a file that does not exist.
@@ -20,6 +20,10 @@ fn file(path: &str, old: &str, new: &str) -> FileChange {
         old: side(old),
         new: side(new),
     }
+}
+
+fn targets(files: &[FileChange], marker: &str) -> Vec<MutationTarget> {
+    Survey::of(files, marker, false).targets
 }
 
 fn found(path: &str, old: &str, new: &str) -> Vec<MutationTarget> {

@@ -1,5 +1,5 @@
-use super::super::{Mutant, MutationTarget, control, targets};
-use super::file;
+use super::super::{Mutant, MutationTarget, Watch, control};
+use super::{file, targets};
 use crate::FileChange;
 use std::process::Command;
 
@@ -7,12 +7,12 @@ use std::process::Command;
 struct Sample {
     folder: tempfile::TempDir,
     change: FileChange,
-    command: &'static str,
+    command: String,
     targets: Vec<MutationTarget>,
 }
 
 impl Sample {
-    fn new(path: &str, command: &'static str, old: &str, new: &str) -> Self {
+    fn new(path: &str, command: &str, old: &str, new: &str) -> Self {
         let folder = tempfile::tempdir().expect("a folder");
         let change = file(path, old, new);
         let marker = folder.path().join("mar\"ker");
@@ -20,7 +20,7 @@ impl Sample {
         Self {
             folder,
             change,
-            command,
+            command: command.into(),
             targets,
         }
     }
@@ -37,7 +37,7 @@ impl Sample {
         let folder = self.folder.path();
         std::fs::write(folder.join(&self.change.path), text).expect("a file");
         let output = Command::new("sh")
-            .args(["-c", self.command])
+            .args(["-c", &self.command])
             .current_dir(folder)
             .output()
             .expect("a shell");
@@ -59,7 +59,7 @@ impl Sample {
     /// Under the control, gutted, too high and too low.
     fn outcomes(&self, name: &str) -> Vec<String> {
         let target = self.target(name);
-        let control = control(std::slice::from_ref(&self.change), &self.targets, "");
+        let control = control(std::slice::from_ref(&self.change), &self.targets);
         let mutants = target
             .gut
             .iter()
@@ -143,36 +143,29 @@ fn go_results_are_falsified_after_deferred_calls() {
 }
 
 #[test]
-fn a_trap_fires_only_in_a_branch_that_is_reached_and_cannot_be_caught() {
-    let python =
-        "def f(a):\n  try:\nNEW    return 0\n  except BaseException: return 9\nprint(f(1))\n";
-    let script = "function f(a) { try {\nNEW return 0 } catch { return 9 } }\nconsole.log(f(1))\n";
-    for (path, command, frame, branches) in [
-        (
-            "a.py",
-            "python3 a.py",
-            python,
-            "    if a == 2: return 4\n    if a == 1:\n      return 3\n",
-        ),
-        (
-            "a.js",
-            "node a.js",
-            script,
-            "if (a == 2) return 4\nswitch (a) { case 1: return 3 }\n",
-        ),
-    ] {
-        let sample = Sample::new(
-            path,
-            command,
-            &frame.replace("NEW", ""),
-            &frame.replace("NEW", branches),
+fn a_watched_run_behaves_the_same_and_notes_only_the_lines_that_ran() {
+    #[rustfmt::skip]
+    let cases = [
+        ("a.py", "python3 a.py", "def f(a):\n  'Doc.'\n  if a == 2: return abs(4)\n  g = lambda n: n + 1\n  return g(a) if a else 7\nprint(f(1))\n", vec![3]),
+        ("a.mjs", "node a.mjs", "function f(a) {\n  if (a == 2) return 4\n  const g = n => n + 1\n  switch (a) { case 1: return g(a) }\n  return 7\n}\nconsole.log(f(1))\n", vec![2, 5]),
+        ("a.go", "go run a.go", "package main\nimport \"fmt\"\nfunc f(a int) int {\n\tif a == 2 {\n\t\treturn 4\n\t}\n\treturn a + 1\n}\nfunc main() { fmt.Println(f(1)) }\n", vec![5]),
+        ("a.rs", "rustc --edition 2021 a.rs && ./a", "#![deny(warnings)]\nfn f(a: u8) -> u8 {\n    match a {\n        2 => 4,\n        _ => a + 1,\n    }\n}\nfn main() { println!(\"{}\", f(1)) }\n", vec![4]),
+    ];
+    for (path, command, code, mut unreached) in cases {
+        let sample = Sample::new(path, &format!("{command} && cp 'mar\"ker' notes"), "", code);
+        let marker = sample.folder.path().join("mar\"ker");
+        let files = std::slice::from_ref(&sample.change);
+        let watch = Watch::of(files, &sample.targets, &[], &marker.to_string_lossy());
+        assert_eq!(sample.run(&watch.texts[0].1), "2*", "{path}");
+        let notes = std::fs::read_to_string(sample.folder.path().join("notes")).expect("notes");
+        let steps = sample.target("f").steps.iter();
+        let missed = steps.filter(|step| !notes.contains(&format!("{}\t", step.mark)));
+        // Python's last line ran, but for its `else`.
+        unreached.extend((path == "a.py").then_some(5));
+        assert_eq!(
+            Vec::from_iter(missed.map(|step| step.line)),
+            unreached,
+            "{path}"
         );
-        let seen: String = sample
-            .target("f")
-            .traps
-            .iter()
-            .filter_map(|trap| sample.with(trap).chars().next())
-            .collect();
-        assert_eq!(seen, "3!", "{path}");
     }
 }

@@ -1,0 +1,71 @@
+//! Makes targets of a migration's statements, in a file of SQL.
+
+use super::lines::{LineBreak, Weight};
+use super::mutant::{Edit, Mutant};
+use super::quiet::Quiet;
+use super::source::{file_name, quoted};
+use super::{MutationTarget, Novelty, Survey, TargetShape};
+use crate::FileChange;
+use crate::migrations::{Effect, added_names, effect, is_migration, statements, way_up};
+use crate::tampering::line_at;
+use autobots_core::text::pattern;
+
+/// Whether these steps of a migration must be noticed by a test. If not, `survey` is told why.
+pub fn needs_a_test(path: &str, steps: &str, files: &[FileChange], survey: &mut Survey) -> bool {
+    let is_used = |name: &&str| {
+        let count = |text: &Option<String>| {
+            pattern!(r"\w+")
+                .find_iter(text.as_deref().unwrap_or_default())
+                .filter(|word| word.as_str() == *name)
+                .count()
+        };
+        let mut code = files
+            .iter()
+            .filter(|file| file.kind.is_product() && !is_migration(file));
+        code.any(|file| count(&file.new) > count(&file.old))
+    };
+    match effect(steps) {
+        Effect::Alters => return true,
+        Effect::Adds if added_names(steps).iter().any(is_used) => return true,
+        Effect::Adds => survey.hints.push(format!(
+            "The migration {path} only adds, so I did not ask for a test of it."
+        )),
+        Effect::Indexes => drop(survey.quiet.insert(Quiet::Indexes)),
+        Effect::Nothing => {}
+    }
+    false
+}
+
+pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
+    let Some(text) = &file.new else { return };
+    let spaced = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let old = spaced(&way_up(&file.path, file.old.as_deref().unwrap_or_default()));
+    let up = way_up(&file.path, text);
+    let mut fresh =
+        Vec::from_iter(statements(&up).filter(|place| !old.contains(&spaced(&up[place.clone()]))));
+    // What is dropped, and a copy into a rebuilt table, are judged by what they lose.
+    let is_judged_apart = pattern!(r"(?is)^(?:drop\s|alter\s.*\sdrop\s|insert\s.*\sselect\s)");
+    fresh.retain(|place| {
+        !is_judged_apart.is_match(&up[place.clone()])
+            && needs_a_test(&file.path, &up[place.clone()], files, survey)
+    });
+    let left_out = |place: &std::ops::Range<usize>| {
+        LineBreak {
+        mutant: Mutant::new(&file.path, format!("left out {}", quoted(&up[place.clone()])), vec![Edit::replace(place.clone(), "SELECT 1;")]),
+        advice: "Run the migration in a test, on a real database that holds rows from before it, and check the result.".into(),
+        weight: Weight::Decisive,
+    }
+    };
+    if let Some(first) = fresh.first() {
+        survey.targets.push(MutationTarget {
+            lines: fresh.iter().map(left_out).collect(),
+            ..MutationTarget::bare(
+                &file.path,
+                file_name(&file.path).into(),
+                line_at(text, first.start),
+                TargetShape::Lines,
+                Novelty::New,
+            )
+        });
+    }
+}

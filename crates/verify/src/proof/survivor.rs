@@ -1,0 +1,52 @@
+//! A mutant that no test noticed, as its finding shows it.
+
+use serde::{Deserialize, Serialize};
+
+use super::change::Change;
+use super::report::CheckReport;
+use autobots_core::handoff::MutantId;
+use autobots_syntax::mutants::Mutant;
+
+/// What was broken, and what would have caught it.
+#[derive(Serialize, Deserialize)]
+pub struct Survivor {
+    id: MutantId,
+    /// Completes the sentence "I ...".
+    pub what: String,
+    place: String,
+    before_and_after: [String; 2],
+    advice: String,
+}
+
+impl Survivor {
+    pub fn of(mutant: &Mutant, change: &Change, advice: &str) -> Self {
+        let text = change.new_text(&mutant.path);
+        let line = text[..text.floor_char_boundary(mutant.place())]
+            .matches('\n')
+            .count()
+            + 1;
+        Self {
+            id: mutant.id(text),
+            what: mutant.what.clone(),
+            place: format!("{}, line {line}", mutant.path),
+            before_and_after: mutant.before_and_after(text),
+            advice: advice.to_owned(),
+        }
+    }
+
+    pub fn unnoticed(&self) -> String {
+        format!("I {}, and no test noticed.", self.what)
+    }
+
+    pub fn raise(self, report: &mut CheckReport) {
+        let [before, after] = &self.before_and_after;
+        let meaning = format!(
+            "{} ({}; break {})\n  before: {before}\n  after:  {after}",
+            self.unnoticed(),
+            self.place,
+            self.id
+        );
+        report.alarm(meaning, self.advice);
+        report.survivors.push(self.id);
+    }
+}
