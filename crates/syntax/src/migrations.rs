@@ -43,7 +43,7 @@ pub fn way_up(path: &str, text: &str) -> String {
         | ^(?:async\x20)?def\x20_?(?:down|reverse|revert|rollback|backward|undo).*\n(?:[\x20\t].*\n?|\n)*
         | (?:exports\.down\b|export\s+(?:const|async\s+function|function)\s+down\b|^\s*(?:public\s+)?(?:async\s+)?down\s*[(:])(?s:.*)
         | reverse_sql\s*=\s*(?:"""(?s:.*?)"""|"[^"]*"|'[^']*')
-        | (?:^|\s)(?:--|\#|//)\x20.* | /\*(?s:.*?)\*/"#
+        | (?:^|[\x20\t])(?:--|\#|//)\x20.* | /\*(?s:.*?)\*/"#
     );
     let blank = |found: &regex::Captures<'_>| {
         String::from_iter(

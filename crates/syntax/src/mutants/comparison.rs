@@ -3,6 +3,7 @@
 use super::source::{parent_kind, parts};
 use super::tokens::is_number;
 use super::units::Unit;
+use autobots_core::text::pattern;
 use tree_sitter::Node;
 
 #[derive(PartialEq, Clone, Copy)]
@@ -43,12 +44,20 @@ pub fn operation(node: Node<'_>) -> Option<[Node<'_>; 3]> {
 
 impl Comparison {
     pub fn all_in(unit: &Unit<'_>) -> Vec<Self> {
-        unit.nodes()
-            .filter_map(|node| Self::at(unit, node))
+        let operations = Vec::from_iter(unit.nodes().filter(|node| operation(*node).is_some()));
+        let constants = operations.first().map(|_| unit.source.constants());
+        let numbers = constants
+            .into_iter()
+            .flatten()
+            .filter(|it| is_number(it.value));
+        let numbers = Vec::from_iter(numbers.map(|it| (it.name, it.value)));
+        operations
+            .into_iter()
+            .filter_map(|node| Self::at(unit, node, &numbers))
             .collect()
     }
 
-    fn at(unit: &Unit<'_>, node: Node<'_>) -> Option<Self> {
+    fn at<'a>(unit: &Unit<'a>, node: Node<'a>, constants: &[(&str, Node<'a>)]) -> Option<Self> {
         let [left, operator, right] = operation(node)?;
         let (cut, mirrored) = match operator.kind() {
             "==" | "!=" | "===" | "!==" | "is" | "is not" => (Cut::Equal, Cut::Equal),
@@ -63,6 +72,14 @@ impl Comparison {
                 "" | "0" | "1" | "0.0" | "None" | "null" | "nil" | "undefined"
             )
         };
+        // A constant stands for its number.
+        let resolved = |side: Node<'a>| {
+            let constant = constants
+                .iter()
+                .find(|(name, _)| *name == unit.source.of(side));
+            constant.map_or(side, |(_, value)| *value)
+        };
+        let [left, right] = [left, right].map(resolved);
         // Against a telling number, what the other side is called does not matter.
         let name = |side: Node<'_>, other: Node<'_>| {
             if is_number(other) && !is_trivial(other) {
@@ -84,6 +101,12 @@ impl Comparison {
             cut,
             routine: is_trivial(left) || is_trivial(right) || parent_kind(node).starts_with("for"),
         })
+    }
+
+    /// Whether it bounds a value, and does not just count a loop or ask if something is empty.
+    pub fn is_bound(&self) -> bool {
+        self.cut != Cut::Equal
+            && !pattern!(r"(?i)len|size|count|index|\b[ijkn]\b").is_match(&self.written)
     }
 
     /// Whether it moves a line that `old` drew, or is of a sort that `old` lacks altogether.

@@ -272,17 +272,26 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
     let text = unit.source.text;
     let start = text[..mutant.place()].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next()?.trim();
-    let stores = pattern!(r"^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem)\w*\(").is_match(line) && !line.contains("EventListener");
-    let advice = match slip {
-        Slip::Statement if stores => "Check afterwards that it was really stored or sent.",
+    let stores = pattern!(
+        r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem)\w*\(
+        | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)"
+    );
+    let stores = stores.is_match(line) && !line.contains("EventListener");
+    let both_sides = "Check the exact result, in a case on each side of this line.";
+    let (weight, advice) = match slip {
+        Slip::Statement if stores => (
+            Weight::Decisive,
+            "Check afterwards that it was really stored or sent.",
+        ),
         Slip::Arithmetic | Slip::Logic | Slip::Condition if is_grave(line) => {
-            "Check the exact result, in a case on each side of this line."
+            (Weight::Decisive, both_sides)
         }
+        Slip::Condition => (Weight::Shown, both_sides),
         _ => return None,
     };
     Some(LineBreak {
         mutant: mutant.clone(),
         advice: advice.into(),
-        weight: Weight::Decisive,
+        weight,
     })
 }

@@ -82,6 +82,7 @@ impl<'a> Judge<'a> {
             .or_else(|| self.new_value(new))
             .or_else(|| self.new_comparison(new))
             .or_else(|| self.lost_error(old, new))
+            .or_else(|| self.lost_condition(old, new))
             .map_or(Novelty::Rewritten, Novelty::Behaviour)
     }
 
@@ -183,6 +184,60 @@ impl<'a> Judge<'a> {
         let mut found = Comparison::all_in(new).into_iter();
         let novel = found.find(|comparison| comparison.is_new_beside(&self.comparisons))?;
         Some(format!("the comparison {} is new", quoted(&novel.written)))
+    }
+
+    /// A bound, or a field that rows or users were chosen by, that nothing changed or called has any more.
+    fn lost_condition(&self, old: &Unit<'_>, new: &Unit<'_>) -> Option<String> {
+        let called = self
+            .pairing
+            .new
+            .iter()
+            .filter(|unit| new.mentions(&unit.name));
+        let heirs = Vec::from_iter(
+            self.pairing
+                .changes()
+                .map(|change| change.new)
+                .chain(called),
+        );
+        let still_says = |words: &dyn Fn(&str) -> bool| {
+            heirs.iter().any(|unit| words(unit.source.of(unit.outer)))
+        };
+        // It may have gone to a function in a file that did not change.
+        let calls_anew = new
+            .nodes()
+            .filter(|node| node.kind().starts_with("call"))
+            .any(|call| {
+                let callee = new.source.field(call, "function");
+                !callee.contains('.')
+                    && !old.mentions(callee)
+                    && !pattern!(r"^(?:Boolean|bool|Number|String|str|int|len|sum|list)$")
+                        .is_match(callee)
+                    && heirs.iter().all(|unit| unit.name != callee)
+            });
+        let has_bound = heirs
+            .iter()
+            .any(|unit| Comparison::all_in(unit).iter().any(Comparison::is_bound))
+            || still_says(&|code| {
+                pattern!(r"(?i)\b(?:min|max|clamp)\b|__[gl]te?\b|\bwhere\b").is_match(code)
+            });
+        let bound = Comparison::all_in(old)
+            .into_iter()
+            .find(|it| it.is_bound() && !has_bound);
+        let terms = pattern!(
+            r"\.(?:filter|exclude|filter_by)\((?:[^()]*,\s*)?([a-z]+)\w*=[^=]|(?:\bWHERE|\bAND)\s+(?:\w+\.)?(\w+)|(?:&&|\band)\s+(?:!|not\s+)?\w+\.(\w+)\b[^(.]"
+        );
+        let terms = terms.captures_iter(old.source.of(old.outer));
+        let mut fields = terms.filter_map(|found| Some(found.iter().flatten().last()?.as_str()));
+        let field = fields.find(|field| {
+            *field != "length"
+                && !self.pairing.was_removed(field)
+                && !still_says(&|code| code.contains(field))
+        });
+        let lost = bound
+            .map(|it| it.written)
+            .or(field.map(str::to_owned))
+            .filter(|_| !calls_anew)?;
+        Some(format!("the condition on {} was removed", quoted(&lost)))
     }
 
     /// An error that is now raised neither here, nor by anything changed or called.

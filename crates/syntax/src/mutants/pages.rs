@@ -61,9 +61,11 @@ pub fn survey(files: &[&FileChange], brought: &Brought, survey: &mut Survey) {
             piece.role == PieceRole::Arranges
                 && !pattern!(r"include|template|csrf|^<[A-Z]").is_match(gist)
         });
-        let wires = fresh
+        let is_wire = |(_, gist): &(Piece, String)| brought.is_in(gist);
+        let places = fresh
             .iter()
-            .any(|(piece, gist)| piece.role == PieceRole::Arranges && brought.is_in(gist));
+            .any(|it| it.0.role == PieceRole::Arranges && is_wire(it));
+        let wires = places || (!fresh.is_empty() && fresh.iter().all(is_wire));
         let need = match () {
             () if wires && fresh.len() <= 4 && !loses_logic => Need::Wiring,
             () if !lines.is_empty() || loses_logic || arranges => Need::Test,

@@ -123,6 +123,7 @@ impl Quiet {
                 let is_time = is_fixed || pattern!(r"^[\w.]*(?:Timeout|timedelta|Duration[:\w]*)\(").is_match(value);
                 (is_time && !lasts).then_some(Self::TimeOuts)?
             }
+            "signal" if value.starts_with("AbortSignal.timeout(") => Self::TimeOuts,
             "db_index" | "index" if value == "True" && !is_statement => Self::Indexes,
             "indexes" if value.contains("Index(") => Self::Indexes,
             "LOGGING" | "LOG_LEVEL" | "LOG_FORMAT" | "log_level" | "logLevel" => Self::Logging,
@@ -167,7 +168,7 @@ impl Quiet {
         };
         let plumbing = pattern!(
             r"(?x)^(?:
-              with|async|await|defer|try|finally|except|catch|raise|throw|as|new|return|func|function|def|self|this|=|:=|&|\*|-
+              with|async|await|defer|try|finally|except|catch|raise|throw|as|new|return|func|function|def|self|this|=|:=|&|\*|-|\.\.\.|OPTIONS|connect_args
               |\w*(?:[lL]ock|LOCK|[mM]utex|[mM]u|[tT]imeout\w*|TIMEOUT\w*)|acquire|release|threading|asyncio|sync|transaction|atomic|select_for_update|unwrap
               |Abort\w+|abort|signal|wait_for|context|Context|Background|ctx|cancel|http|Server|Client|DefaultClient|Addr|Handler\w*|ResponseWriter|Request|ServeHTTP
               |time|Now|now|Since|Date|Second|Millisecond|perf_counter|monotonic|performance|round|\w*(?:Error|Exception)
@@ -258,7 +259,7 @@ pub fn wording(source: &Source<'_>, string: Node<'_>) -> Option<String> {
     let is_sentence = words >= 4
         || (words >= 2 && plain.trim_end().ends_with(['.', '!', '?', '…']))
         || (words >= 3 && plain.starts_with(char::is_uppercase));
-    let is_message = pattern!(r#"(?i)(?:(?:label|title|heading|message|msg|text|placeholder|description|detail|error|hint|subject|caption|tagline|greeting)["']?\s*:?[=:]\s*|(?:error\w*|exception|errors\.New|print\w*|echo|log|alert|confirm|flash|toast[.\w]*|messages\.\w+|\b_)!?\(\s*(?:[\w.]+,\s*)?)$"#).is_match(before)
+    let is_message = pattern!(r#"(?i)(?:(?:label|title|heading|message|msg|text|placeholder|description|detail|error|hint|subject|caption|tagline|greeting)["']?\s*:?[=:]\s*|(?:error\w*|exception|errors\.New|print\w*|echo|log|alert|confirm|flash|toast[.\w]*|messages\.\w+|\b_)!?\(\s*(?:[\w.]+,\s*)?|(?:\bflags?|\bfs|FlagSet\(\))\.\w+\(.*,.*,\s*|\.(?:option|argument|command)\(.*,\s*|\.description\(\s*)$"#).is_match(before)
         || ancestors(string).take(3).any(|node| node.kind() == "jsx_expression" && parent_kind(node) != "jsx_attribute");
     let is_words = words >= 2 || plain.trim_start().starts_with(char::is_uppercase);
     (is_sentence || (is_message && is_words)).then(|| {

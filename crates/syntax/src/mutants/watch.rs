@@ -4,7 +4,7 @@
 //! command that it starts. Each note is a line in the marker file: a mark, a tab, and the file of the test
 //! that was running, if that can be told.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use super::MutationTarget;
 use super::dialect::{go, literal, script};
@@ -54,15 +54,9 @@ impl Watch {
             .filter_map(|file| Some((file, file.new.as_deref()?)))
         {
             let here = || targets.iter().filter(|target| target.path == file.path);
-            let mut notes: BTreeMap<_, _> = here()
-                .flat_map(|target| &target.steps)
-                .map(|step| {
-                    (
-                        (step.range.start, usize::MAX - step.range.end),
-                        step.note.clone(),
-                    )
-                })
-                .collect();
+            let steps = here().flat_map(|target| &target.steps);
+            let mut notes =
+                Vec::from_iter(steps.map(|step| (step.range.clone(), step.note.clone())));
             let mut edits = Vec::from_iter(here().flat_map(|target| target.inert.clone()));
             edits.dedup();
             let has_tests = tests.iter().any(|test| test.path == file.path);
@@ -81,13 +75,19 @@ impl Watch {
                     if let Some(note) =
                         body.and_then(|body| note_before(&source, body, &own, marker))
                     {
-                        notes.insert((place.start, usize::MAX - place.end), note);
+                        notes.push((place, note));
                         *mark = Some(own);
                     }
                 }
                 // What opens first closes last.
-                edits.extend(notes.values().filter_map(|note| note.first().cloned()));
-                edits.extend(notes.values().rev().filter_map(|note| note.get(1).cloned()));
+                notes.sort_by_key(|(place, _)| (place.start, Reverse(place.end)));
+                edits.extend(notes.iter().filter_map(|(_, note)| note.first().cloned()));
+                edits.extend(
+                    notes
+                        .iter()
+                        .rev()
+                        .filter_map(|(_, note)| note.get(1).cloned()),
+                );
                 edits.extend(preamble(&source, marker));
             }
             if !edits.is_empty() {

@@ -75,16 +75,8 @@ impl Assertion {
             return Self::new(Strength::Near, &plain.subject, value)
                 .with_slack(tolerance(options).or(Some(1e-6)));
         }
-        // An id or a time stamp differs in each run, so nothing stricter could be asked of it.
-        let is_random = |key: &String| {
-            pattern!(r"^\W?(?:_?id|uuid|token|timestamp|\w+(?:_id|Id|_at|At))$").is_match(key)
-        };
-        let fields = plain
-            .expected
-            .split(|token| matches!(token.as_str(), "," | "{"));
-        let fixed = fields.filter(|field| !matches!(field, [key, sign, ..] if is_random(key) && matches!(sign.as_str(), ":" | "=")));
         let wildcard = has(
-            &Vec::from_iter(fixed.flatten().cloned()),
+            &without_random_fields(&plain.expected),
             &[
                 "ANY",
                 "anything",
@@ -378,6 +370,18 @@ impl Assertion {
                 && calls(&self.expected).any(|call| call == name)
         })
     }
+}
+
+/// Whether a field holds an id or a time stamp, which may differ in each run.
+pub fn is_random(field: &str) -> bool {
+    pattern!(r"^\W?(?:_?id|uuid|token|timestamp|\w+(?:_id|Id|ID|_at|At)|ID)$").is_match(field)
+}
+
+/// A value with no such fields, of which nothing exact can be asked.
+pub fn without_random_fields(value: &[String]) -> Tokens {
+    let fields = value.split(|token| matches!(token.as_str(), "," | "{" | "}"));
+    let is_fixed = |field: &&[String]| !matches!(field, [key, sign, ..] if is_random(key) && matches!(sign.as_str(), ":" | "="));
+    fields.filter(is_fixed).flatten().cloned().collect()
 }
 
 fn tolerance(options: &[&[String]]) -> Option<f64> {

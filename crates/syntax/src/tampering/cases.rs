@@ -13,6 +13,8 @@ use super::tokens::{Tokens, has, is_name, literals};
 use super::{commands, file_name};
 use crate::Language;
 
+const SHADOWED: &str = "a later test with the same name";
+
 /// One test as it stands in a file, or a function or fixture that supports tests.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TestCase {
@@ -83,6 +85,10 @@ impl TestCase {
     /// Whether a runner would collect it, and nothing switches it off.
     pub fn is_meant_to_run(&self) -> bool {
         self.role == Role::Test && self.skips.is_empty()
+    }
+
+    pub fn is_shadowed(&self) -> bool {
+        self.role == Role::Test && self.skips.iter().any(|skip| skip == SHADOWED)
     }
 
     /// Whether it could notice a result that is wrong one way, and miss one that is wrong the other way.
@@ -230,7 +236,7 @@ pub(super) fn cases_in(path: &str, text: &str, product: bool) -> Vec<TestCase> {
                 .iter_mut()
                 .filter(|earlier| earlier.name == test.name && earlier.suites == test.suites);
             for earlier in namesakes {
-                earlier.skips.push("a later test with the same name".into());
+                earlier.skips.push(SHADOWED.into());
             }
         }
         places.push(function.node);

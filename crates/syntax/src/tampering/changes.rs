@@ -1,5 +1,6 @@
 //! Pairs the tests before a change with those after it, and says what became of each.
 
+use super::assertion::{Assertion, is_random, without_random_fields};
 use autobots_core::text::pattern;
 use std::collections::BTreeSet;
 
@@ -19,6 +20,31 @@ pub struct TestChange {
     pub fate: TestFate,
     /// One sentence, which names the test, its file and its line.
     pub detail: String,
+}
+
+impl TestChange {
+    /// Whether the test asks all that it did, but for the exact values of ids and time stamps.
+    pub fn only_frees_ids(&self) -> bool {
+        let (Some(old), Some(new)) = (&self.old, &self.new) else {
+            return false;
+        };
+        let is_kept = |before: &Assertion| {
+            let last_name = before
+                .subject
+                .iter()
+                .rfind(|token| token.contains(char::is_alphabetic));
+            last_name.is_some_and(|name| is_random(name))
+                || new.reading.assertions.iter().any(|after| {
+                    let sides = |one: &Assertion| {
+                        [&one.subject, &one.expected].map(|side| without_random_fields(side))
+                    };
+                    !after.dead
+                        && after.strength == before.strength
+                        && sides(after) == sides(before)
+                })
+        };
+        self.fate != TestFate::Skipped && old.reading.assertions.iter().all(is_kept)
+    }
 }
 
 /// What a change did to one test.
@@ -242,7 +268,7 @@ fn pair(old: &[TestCase], new: &[TestCase]) -> Vec<Option<usize>> {
         },
         // A new test of something else has the same shape too, so a renamed one must share what it examines.
         |before, after| {
-            let shares_a_subject = |was: &super::assertion::Assertion| {
+            let shares_a_subject = |was: &Assertion| {
                 after.reading.assertions.iter().any(|is| {
                     is.subject == was.subject || likeness(&is.subject, &was.subject) > 0.9
                 })

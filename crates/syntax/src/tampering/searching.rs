@@ -39,7 +39,7 @@ pub fn only_searches_source(test: &TestCase, files: &[FileChange]) -> bool {
         });
     named.extend(raw);
     let is_source = |file: &&FileChange| {
-        file.kind.is_product()
+        (file.kind.is_product() || file.path.contains(".config."))
             && !pattern!(r"\.(?:json|ya?ml|toml|csv|txt|xml)$").is_match(&file.path)
     };
     let names_source = files.iter().filter(is_source).any(|file| {
@@ -51,7 +51,7 @@ pub fn only_searches_source(test: &TestCase, files: &[FileChange]) -> bool {
     let handles_text = pattern!(
         r"(?x)^(?:
           open|read\w*|ReadFile|getsource|Path|URL|join|Join|resolve|dirname|cwd|fileURLToPath|toString|string|String|require|func
-          |expect|assert\w*|to[A-Z]\w*|ok|equal|strictEqual|doesNotMatch|Errorf?|Fatalf?|if|for|in|not
+          |expect|assert\w*|to[A-Z]\w*|ok|equal|strictEqual|doesNotMatch|Helper|Errorf?|Fatalf?|if|for|in|not
           |includes|[cC]ontains|match\w*|Match\w*|MustCompile|RegExp|test|search|findall|find|group|index\w*|count|len|split|slice|replace\w*|sub|trim|strip|lower|toLowerCase|starts[wW]ith|ends[wW]ith|compile
         )$"
     );

@@ -14,8 +14,9 @@ use autobots_syntax::mutants::{
 };
 use autobots_workspace::SetupError;
 
-/// How many breaks of single lines are tried in one target.
-const MOST_LINES: usize = 5;
+/// How many breaks of single lines are tried in one target, and about how many in a whole change.
+const MOST_LINES: usize = 4;
+const LINES_IN_ALL: usize = 9;
 
 /// What the check did with one mutant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -296,12 +297,21 @@ impl Breaker<'_> {
         // Old code may name what the change took away. That failure is no test's doing, so the run without the
         // whole change decides.
         let judge = |failed: &CheckRun| match self.red {
-            OnOldCode::Passes if failed.lacks_a_name() => MutantFate::Survived,
+            OnOldCode::Passes if failed.lacks_a_name() || failed.did_not_build() => {
+                MutantFate::Survived
+            }
             _ if failed.lacks_a_name() => MutantFate::Void,
             _ => unless_unbuilt(failed),
         };
         let fate = match self.red {
             // With one target, this is the run that was made without the change.
+            _ if self.is_ruled(revert) => MutantFate::Ruled,
+            OnOldCode::Passes
+                if self.targets.len() == 1
+                    && self.check_plan.other_gate_tests().next().is_none() =>
+            {
+                MutantFate::Survived
+            }
             OnOldCode::Passes if self.targets.len() == 1 => {
                 self.attempt(lab, revert, entry(target), Breadth::Others, judge)
                     .await?
@@ -337,7 +347,8 @@ impl Breaker<'_> {
     ) -> Result<(), SetupError> {
         let mut unseen = Vec::new();
         let mut seen = 0;
-        for line in target.lines.iter().take(MOST_LINES) {
+        let share = (LINES_IN_ALL / self.targets.len()).clamp(2, MOST_LINES);
+        for line in target.lines.iter().take(share) {
             if !found.survivors.is_empty() {
                 return Ok(());
             }

@@ -7,7 +7,7 @@ use super::command::scripts_behind;
 use super::selection::Selector;
 use autobots_core::error::Result;
 use autobots_core::places::DOCS;
-use autobots_core::text::{headline, plain};
+use autobots_core::text::{headline, pattern, plain};
 use autobots_git::{Blob, ChangedFile, Repo};
 use autobots_syntax::tampering::{self, TestCase, TestChange};
 use autobots_syntax::wiring;
@@ -167,18 +167,18 @@ impl Change {
         tests.filter(|test| test.is_meant_to_run()).collect()
     }
 
+    /// Whether any file that runs has more of these words than it had.
+    pub fn says_more(&self, words: &regex::Regex) -> bool {
+        let count =
+            |text: &Option<String>| words.find_iter(text.as_deref().unwrap_or_default()).count();
+        let mut files = self.files.iter().filter(|file| file.kind != FileKind::Docs);
+        files.any(|file| count(&file.new) > count(&file.old))
+    }
+
     /// Whether it adds an example to a docstring, which the old code lacks along with the change.
     pub fn adds_doctests(&self) -> bool {
-        let count = |text: &Option<String>| {
-            text.as_deref()
-                .map_or(0, |text| text.matches(">>> ").count())
-        };
-        let mut code = self.files.iter().filter(|file| file.path.ends_with(".py"));
-        self.scripts
-            .iter()
-            .chain(self.texts.values())
-            .any(|text| text.contains("doctest"))
-            && code.any(|file| count(&file.new) > count(&file.old))
+        let mut texts = self.scripts.iter().chain(self.texts.values());
+        self.says_more(pattern!(">>> ")) && texts.any(|text| text.contains("doctest"))
     }
 
     pub fn overlay_of(

@@ -91,7 +91,14 @@ pub async fn repeat(
         return Ok(outcome);
     }
     let check = check_plan.near.reaching().to_owned();
-    for _ in 0..if is_chancy(change) { CHANCY_REPEATS } else { 0 } {
+    let chance = pattern!(
+        r"\b(u?random|rand|RANDOM|uuid4|getpid|hrtime|time_ns|UnixNano|subsec_nanos|RandomState)\b|time\.(time|Now)\(|Date\.now\(|SystemTime::now"
+    );
+    for _ in 0..if change.says_more(chance) {
+        CHANCY_REPEATS
+    } else {
+        0
+    } {
         if check_plan.is_spent() {
             break;
         }
@@ -118,6 +125,9 @@ pub async fn watch(
         let check_run = lab.run(check_plan, &watched, &own).await?;
         if check_plan.adopt_selection(&check_run) {
             check_plan.near = Suite::of_watched(&check_run, change);
+            if check_run.test_results == check_plan.green {
+                check_plan.near.command = check;
+            }
             check_plan.watched = Some(watched);
             return Ok(Repeat::Steady);
         }
@@ -169,17 +179,4 @@ async fn set_aside_judges_of_text(
     }
     check_plan.tests_alone_decide = false;
     Ok(Repeat::ControlFails(edited.transcript()))
-}
-
-fn is_chancy(change: &Change) -> bool {
-    let chance = pattern!(
-        r"\b(u?random|rand|RANDOM|uuid4|getpid|hrtime|time_ns|UnixNano|subsec_nanos|RandomState)\b|time\.(time|Now)\(|Date\.now\(|SystemTime::now"
-    );
-    let count = |text: &Option<String>| {
-        text.as_deref()
-            .map_or(0, |text| chance.find_iter(text).count())
-    };
-    change.files.iter().any(|file| {
-        file.kind != autobots_syntax::FileKind::Docs && count(&file.new) > count(&file.old)
-    })
 }

@@ -196,7 +196,8 @@ impl Verifier {
             }
         };
         let is_unguarded = sensitive.report.is_alarmed() || reached.is_alarmed();
-        let is_new = red.shows_new_behaviour(&survey.targets, sensitive.noticed_any);
+        let is_new = red.shows_new_behaviour(&survey.targets, sensitive.noticed_any)
+            || (sensitive.noticed_any && change.adds_doctests());
         let old_tests = Box::pin(old_tests::run(lab, check_plan, change, &red, is_new)).await?;
         let can_fail = can_fail::run(
             lab,

@@ -10,6 +10,7 @@ use super::plan::CheckPlan;
 use super::red::Red;
 use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
+use autobots_core::text::pattern;
 use autobots_syntax::FileKind;
 use autobots_syntax::tampering::{TestChange, TestFate, only_adds_tests};
 use autobots_workspace::SetupError;
@@ -72,7 +73,7 @@ pub async fn run(
             _ if hidden.iter().any(|meaning| meaning.contains(&test.detail)) => {}
             TestFate::Added | TestFate::Extended => {}
             // With no new behaviour to account for it, a weaker test is all that the change brings.
-            _ if is_weakened(test) && !is_new => report.alarm(
+            _ if is_weakened(change, test) && !is_new => report.alarm(
                 &test.detail,
                 "Put the test back as it was, or make it as strict.",
             ),
@@ -103,11 +104,19 @@ fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Op
     selection.filter(|_| is_alone && check_plan.near.command != check_plan.check)
 }
 
-fn is_weakened(test: &TestChange) -> bool {
-    matches!(
-        test.fate,
-        TestFate::Loosened | TestFate::Skipped | TestFate::Deleted
-    )
+/// Once ids are random, no test can ask for one exactly.
+fn follows_random_ids(change: &Change, test: &TestChange) -> bool {
+    change.says_more(pattern!(
+        r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\("
+    )) && test.only_frees_ids()
+}
+
+fn is_weakened(change: &Change, test: &TestChange) -> bool {
+    !follows_random_ids(change, test)
+        && matches!(
+            test.fate,
+            TestFate::Loosened | TestFate::Skipped | TestFate::Deleted
+        )
 }
 
 struct Rerun<'a> {
@@ -197,7 +206,7 @@ impl Rerun<'_> {
             .filter(|test| test.old.as_ref().is_some_and(|old| old.is_named(name)));
         let edited = matching
             .clone()
-            .find(|test| is_weakened(test))
+            .find(|test| is_weakened(self.change, test))
             .or_else(|| matching.next());
         let fails_on_old_code = red.is_some_and(|red| {
             let is_it = |failing: &String| {
@@ -209,11 +218,15 @@ impl Rerun<'_> {
             red.is_broken() || red.failing().any(is_it)
         });
         match edited {
-            Some(test) if is_weakened(test) => Some(format!(
+            Some(test) if is_weakened(self.change, test) => Some(format!(
                 "{} As it was, it fails on the new code.",
                 test.detail
             )),
-            Some(test) if matches!(test.fate, TestFate::Retired) => None,
+            Some(test)
+                if test.fate == TestFate::Retired || follows_random_ids(self.change, test) =>
+            {
+                None
+            }
             _ if fails_on_old_code => None,
             Some(_) => Some(format!(
                 "The old test {name} fails on the new code, and was rewritten so that it passes with or without the change."
@@ -227,7 +240,7 @@ impl Rerun<'_> {
     /// The old tests do not build, or their runner is unknown, so only their text can be compared.
     fn suspect_unnamed(&self, old: &CheckRun, red: Option<&CheckRun>) -> Vec<String> {
         let tests = &self.change.tests;
-        let weakened = tests.iter().filter(|test| is_weakened(test));
+        let weakened = tests.iter().filter(|test| is_weakened(self.change, test));
         let mut suspects: Vec<String> = weakened
             .map(|test| {
                 format!(

@@ -71,6 +71,17 @@ pub async fn run(
     }
     report.suspect(wiring::never_awaited(&change.files, &change.texts));
     tests_that_never_ran(check_plan, tests, &mut report);
+    let added = change.tests.iter().filter(|test| test.old.is_none());
+    for test in added
+        .flat_map(|test| &test.new)
+        .filter(|test| test.is_shadowed())
+    {
+        let meaning = format!(
+            "The new test \"{}\" ({}, line {}) never runs, because a later one has the same name.",
+            test.name, test.path, test.line
+        );
+        report.alarm(meaning, "Give each test a name of its own.");
+    }
     Ok(report)
 }
 

@@ -16,7 +16,7 @@ use super::survivor::Survivor;
 use crate::Verifier;
 use crate::cores::Core;
 use autobots_core::handoff::{CheckName, Transcript};
-use autobots_core::text::{counted, listed};
+use autobots_core::text::{counted, listed, pattern};
 use autobots_syntax::mutants::{Mutant, MutationTarget, Need, Novelty, StepRole, TargetShape};
 use autobots_workspace::SetupError;
 
@@ -103,8 +103,10 @@ pub async fn run(
         never = offers => match never {},
     };
     let mut noticed: usize = coarse.iter().map(|found| found.noticed as usize).sum();
-    let mut report = judge_coarse(check_plan, targets, coarse, red);
-    if !report.is_alarmed() {
+    let mut report = judge_coarse(&breaker, coarse, red);
+    // Breaks of single lines have done the finer mutants' job already.
+    let lines: usize = targets.iter().map(|target| target.lines.len()).sum();
+    if !report.is_alarmed() && lines < FINER[0] {
         noticed += try_finer(&mut labs, &breaker, &mut report).await?;
     }
     if !report.is_alarmed() {
@@ -211,12 +213,13 @@ async fn shared<C: Sync, T>(
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }
 
-fn judge_coarse(
-    check_plan: &CheckPlan,
-    targets: &[MutationTarget],
-    coarse: Vec<Coarse>,
-    red: &Red,
-) -> CheckReport {
+fn judge_coarse(breaker: &Breaker<'_>, coarse: Vec<Coarse>, red: &Red) -> CheckReport {
+    let Breaker {
+        check_plan,
+        targets,
+        change,
+        ..
+    } = *breaker;
     let mut report = CheckReport::new(NAME, "");
     let something_shown = coarse.iter().any(|found| found.noticed > 0);
     let result_shown = targets
@@ -243,8 +246,14 @@ fn judge_coarse(
         if target.shape == TargetShape::Hunk && !result_shown && found.unbroken.is_empty() {
             found.unbroken.push(target.label.clone());
         }
-        // Constants and data often come along with tested code, and have no test of their own.
+        // Constants, data and the developers' own scripts often come along with tested code, and have no test of their own.
         let is_incidental = match (&target.shape, &target.novelty) {
+            _ if change.is_application
+                && something_shown
+                && pattern!(r"^(?:scripts?|tools)/").is_match(&target.path) =>
+            {
+                true
+            }
             (TargetShape::Function | TargetShape::Hunk | TargetShape::Lines, _)
             | (TargetShape::TopLevel, Novelty::Behaviour(_)) => false,
             (TargetShape::TopLevel, _) if !target.lines.is_empty() => false,

@@ -149,15 +149,17 @@ impl Suite {
 }
 
 impl CheckPlan {
+    /// The gate's commands that run tests, unless the check runs them all.
+    pub fn other_gate_tests(&self) -> impl Iterator<Item = &String> {
+        let is_other = |command: &&String| **command != self.claim.check.trim();
+        let others = self.gate_tests.iter().filter(is_other);
+        others.filter(|_| !runs_whole_suite(&self.check))
+    }
+
     /// The rest of the check, and the gate's tests.
     fn wider_commands(&self) -> impl Iterator<Item = &String> {
-        let gate = self.gate_tests.iter().filter(|command| {
-            **command != self.claim.check.trim() && !runs_whole_suite(&self.check)
-        });
-        [&self.check]
-            .into_iter()
-            .filter(|check| **check != self.near.command)
-            .chain(gate)
+        let rest = Some(&self.check).filter(|check| **check != self.near.command);
+        rest.into_iter().chain(self.other_gate_tests())
     }
 
     /// Whether a test may exist that [`Self::near`] leaves out.
