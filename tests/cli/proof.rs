@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::cast::*;
 use crate::world::*;
 
+mod applications;
 mod false_kills;
 mod kinds;
 
@@ -40,7 +41,7 @@ struct Verdict(Value);
 
 #[track_caller]
 fn verify(world: &World, check: &str, verdict: &str) -> Verdict {
-    let code = if ["proven", "unchanged"].contains(&verdict) {
+    let code = if ["proven", "unchanged", "intact"].contains(&verdict) {
         0
     } else {
         3
@@ -95,16 +96,14 @@ fn tests_that_would_miss_a_wrong_value_prove_nothing() {
         ("shipping(10)", "do nothing"),
         ("self.assertIsNotNone(shipping(10))", "too high"),
         ("self.assertLessEqual(shipping(10), 7)", "too low"),
-        (
-            "self.assertIn('amount >= 50', open('shop.py').read())",
-            "do nothing",
-        ),
     ];
     for (test, words) in weak {
         verify(&with_shipping(test), CHECK, "unproven")
             .check("sensitive", "fail", "shipping()")
             .check("sensitive", "fail", words);
     }
+    let searches = with_shipping("self.assertIn('amount >= 50', open('shop.py').read())");
+    verify(&searches, CHECK, "unproven").check("reached", "fail", "No test runs shipping()");
 }
 
 #[test]

@@ -156,7 +156,8 @@ fn losses(steps: &str, whole: &str, earlier: &str) -> Vec<(Range<usize>, bool, S
     );
     for step in drop.find_iter(steps) {
         let before = &whole[..whole.find(step.as_str()).unwrap_or_default()];
-        let is_replaced = effect(&drop.replace_all(whole, "")) >= Effect::Adds;
+        let is_replaced = pattern!(r"(?i)\bcreate_?\s?(?:table|model)|\badd(?:\s|_?column|field)")
+            .is_match(whole);
         let loss = match copies.find_iter(before).last() {
             Some(copy) => left_behind(copy.as_str(), before, earlier).map(|what| (true, what)),
             None if is_replaced => Some((

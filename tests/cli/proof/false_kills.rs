@@ -2,13 +2,14 @@
 
 use super::*;
 
-/// Nothing tests `shipping`, and `fee` is tested before it.
+/// Nothing checks what `shipping` gives, and `fee` is tested before it.
 fn half_tested() -> World {
     let world = shop();
     world.commit(&[(".gitignore", "*.db\nnode_modules\n")]);
     world.commit(&[
         ("shop.py", &format!("{}{SHIPPING}", SHOP.replace('4', "5"))),
         ("test_total.py", &test_of("total", &OLD.replace('7', "8"))),
+        ("test_shipping.py", &test_of("shipping", "shipping(10)")),
     ]);
     world
 }

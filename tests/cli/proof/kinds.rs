@@ -16,7 +16,7 @@ fn untested_code_is_unproven_whatever_its_folder_is_called() {
         ("tests/rules.py", code),
     ] {
         world.commit(&[(path, code)]);
-        verify(&world, CHECK, "unproven").check("sensitive", "fail", path);
+        verify(&world, CHECK, "unproven").check("reached", "fail", path);
     }
 }
 

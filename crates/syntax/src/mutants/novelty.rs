@@ -210,8 +210,7 @@ impl<'a> Judge<'a> {
                 let callee = new.source.field(call, "function");
                 !callee.contains('.')
                     && !old.mentions(callee)
-                    && !pattern!(r"^(?:Boolean|bool|Number|String|str|int|len|sum|list)$")
-                        .is_match(callee)
+                    && !pattern!(r"^(?:[A-Z]\w*|bool|str|int|len|sum|list)$").is_match(callee)
                     && heirs.iter().all(|unit| unit.name != callee)
             });
         let has_bound = heirs

@@ -99,6 +99,8 @@ impl<'a> Product<'a> {
                 })
             };
             let is_named = text.contains(file_name(file))
+                || (file.ends_with(".py")
+                    && text.contains(&format!("{}.{own}.", file_name(parent(file)))))
                 || (is_template
                     && pattern!(r#"["'/]([\w-]+)["']|>\s*([\w-]+)"#)
                         .captures_iter(text)

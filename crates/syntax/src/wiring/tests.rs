@@ -1,1 +1,91 @@
+use super::*;
+use crate::FileKind;
 
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const NEXT: (&str, &str) = (
+    "package.json",
+    r#"{"scripts": {"dev": "next dev"}, "dependencies": {"next": "16"}}"#,
+);
+const NODE: (&str, &str) = ("package.json", r#"{"scripts": {"start": "node app.js"}}"#);
+const DJANGO: (&str, &str) = ("manage.py", "main()");
+const GO: (&str, &str) = ("main.go", "package main\nfunc main() {}\n");
+
+fn change(base: Files<'_>, edits: Files<'_>) -> (Vec<FileChange>, FileTexts) {
+    let own = |files: Files<'_>| {
+        FileTexts::from_iter(
+            files
+                .iter()
+                .map(|(path, text)| ((*path).into(), (*text).into())),
+        )
+    };
+    let mut texts = own(base);
+    let files = edits.iter().map(|(path, text)| FileChange {
+        path: (*path).into(),
+        kind: FileKind::of(path, text, &[]),
+        old: texts.insert((*path).into(), (*text).into()),
+        new: Some((*text).into()),
+    });
+    (files.collect(), texts)
+}
+
+fn found(base: Files<'_>, edits: Files<'_>) -> String {
+    let (files, texts) = change(base, edits);
+    let all = unwired(&files, &texts)
+        .into_iter()
+        .chain(never_awaited(&files, &texts));
+    Vec::from_iter(all.map(|it| it.meaning)).join("\n")
+}
+
+#[test]
+fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
+    #[rustfmt::skip]
+    let cases: [(Files<'_>, Files<'_>, &str); 17] = [
+        (&[NODE, ("app.js", "")], &[("app.js", "// tax\nfunction rate() { return 2 }\nfunction tax() { return rate() }\nmodule.exports = { tax }"), ("app.test.js", "tax()")], "function `tax`"),
+        (&[NODE, ("app.js", "")], &[("routes/csv.js", "router.get('/', () => 1)"), ("app.js", "const csv = require('./routes/csv');")], "file `csv.js`"),
+        (&[NODE, ("config.js", "module.exports = {}")], &[("config.js", "module.exports = { pageSize: 5 }")], "setting `pageSize`"),
+        (&[NEXT], &[("app/cart/routes.js", "export function GET() {}")], "file `routes.js`"),
+        (&[NEXT, ("app/page.jsx", "export default () => <p>a</p>")], &[("app/page.jsx", "export default () => <p><button>Pay</button></p>")], "button does nothing"),
+        (&[NEXT, ("app/page.jsx", "export default () => <Row a={1} />"), ("Row.jsx", "export function Row({ a }) { return <p>{a}</p> }")],
+            &[("Row.jsx", "export function Row({ a, onCopy }) { return <p onClick={onCopy}>{a}</p> }")], "`onCopy` of `Row` is new, and no caller"),
+        (&[NODE, ("App.vue", "<template><Row /></template>"), ("Row.vue", "<template><p>a</p></template>")], &[("Row.vue", "<template><p @click=\"$emit('pick')\">a</p></template>")], "event `pick`"),
+        (&[DJANGO, ("shop/views.py", "")], &[("shop/views.py", "@login_required\ndef refund(request): pass")], "function `refund`"),
+        (&[DJANGO], &[("shop/signals.py", "@receiver(post_save)\ndef tell(sender): pass")], "file `signals.py`"),
+        (&[DJANGO, ("settings.py", "INSTALLED_APPS = []")], &[("settings.py", "INSTALLED_APPS = []\nLOGIN_URL = '/in'\nMOST_SEATS = 4")], "setting `MOST_SEATS`"),
+        (&[DJANGO, ("v.py", "def v(r): return render(r, 'a.html', {})"), ("templates/a.html", "<p>total</p>")], &[("v.py", "def v(r): return render(r, 'a.html', {'total': 1})")], "`total` is newly given"),
+        (&[DJANGO, ("templates/a.html", "")], &[("templates/a.html", "{% for row in object_list %}{{ row }}{{ seats_left }}{% endfor %}")], "uses `seats_left`"),
+        (&[DJANGO, ("templates/a.html", "")], &[("templates/a.html", "<form><input name=\"coupon\"></form>")], "sends `coupon`"),
+        (&[DJANGO, ("cli.py", "")], &[("cli.py", "parser.add_argument('--dry-run', action='store_true')")], "flag `--dry-run`"),
+        (&[DJANGO, ("a.py", "async def save(): pass\nsave")], &[("a.py", "async def save(): pass\n@app.post('/')\nasync def add():\n    save()")], "so it never runs"),
+        (&[GO], &[("stats.go", "package main\nfunc stats() {}\n")], "function `stats`"),
+        (&[GO], &[("main.go", "package main\ntype config struct {\n\tQuiet bool\n}\nfunc main() { flag.BoolVar(&c.Quiet, \"q\", false, \"\") }\n")], "setting `Quiet`"),
+    ];
+    for (base, edits, words) in cases {
+        let found = found(base, edits);
+        assert!(
+            found.contains(words) && !found.contains('\n'),
+            "{words}: {found}"
+        );
+    }
+}
+
+#[test]
+fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
+    let tax = ("src/tax.js", "export function tax() {}");
+    #[rustfmt::skip]
+    let cases: [(Files<'_>, Files<'_>); 10] = [
+        (&[("package.json", r#"{"exports": "./src/index.js", "scripts": {"dev": "vite"}}"#)], &[tax]),
+        (&[NODE, ("app.js", "")], &[tax, ("app.js", "import { tax as vat } from './src/tax.js'\nvat()")]),
+        (&[NEXT], &[("app/a/route.js", "export const dynamic = 'auto'\nexport function GET() {}"), ("pages/b.jsx", "export default function B() { return <form><button>Go</button></form> }")]),
+        (&[NODE, ("App.vue", "")], &[("src/MenuRow.vue", "<script setup>function add() {}</script><template><button @click=\"add\">+</button></template>"), ("App.vue", "<script setup>import MenuRow from './src/MenuRow.vue'</script><template><menu-row /></template>")]),
+        (&[DJANGO, ("settings.py", "")], &[("shop/timing.py", "class Timing:\n    def __call__(self): pass"), ("settings.py", "MIDDLEWARE = ['shop.timing.Timing']\nINSTALLED_APPS = []")]),
+        (&[DJANGO], &[("shop/management/commands/purge.py", "class Command(BaseCommand):\n    def handle(self): pass"), ("shop/admin.py", "@admin.register(A)\nclass AAdmin(admin.ModelAdmin): pass")]),
+        (&[DJANGO, ("shop/models.py", ""), ("templates/a.html", "")], &[("shop/models.py", "class A(models.Model):\n    def due(self): pass"), ("templates/a.html", "{{ object.due }}")]),
+        (&[("main.py", "app = FastAPI()")], &[("main.py", "app = FastAPI()\n@app.get('/')\nasync def home(page: int = 1): return page")]),
+        (&[GO], &[("kind.go", "package main\nfunc (k kind) String() string { return \"\" }\n")]),
+        (&[("shop.py", "")], &[("shop.py", "def fee(): pass")]),
+    ];
+    for (base, edits) in cases {
+        assert_eq!(found(base, edits), "", "{edits:?}");
+    }
+}

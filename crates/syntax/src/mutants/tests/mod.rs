@@ -1,5 +1,6 @@
 //! Which targets a change gives, and what their mutants do when they are really run.
 
+mod applications;
 mod hunks;
 mod judging;
 mod running;

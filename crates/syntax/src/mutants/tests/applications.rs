@@ -1,0 +1,131 @@
+use super::super::{Need, Novelty, Quiet, Survey};
+use super::file;
+use crate::migrations::{lost_rows, rewritten};
+use crate::{FileChange, FileTexts};
+
+fn survey(path: &str, old: &str, new: &str) -> Survey {
+    Survey::of(&[file(path, old, new)], "", true)
+}
+
+#[test]
+fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
+    #[rustfmt::skip]
+    let cases = [
+        (Quiet::Looks, "a.css", "p { color: red }", "p { color: blue }"),
+        (Quiet::Looks, "a.jsx", "const A = ({ n }) => <p className='a'>{n}</p>", "const A = ({ n }) => <div className={cn('b')}><svg><path d='M0' /></svg><b>{n}</b></div>"),
+        (Quiet::Looks, "a.vue", "<template><p>Hi {{ n }}</p></template>", "<template><h2 :class=\"{ a: n }\">Hello {{ n }}</h2></template><style>p {}</style>"),
+        (Quiet::Looks, "a.html", "<p>{% if n %}{{ n }}{% endif %}</p>", "<h1>Seats</h1><p class=\"{{ tone }}\">{% if n %}<b>{{ n }}</b>{% endif %}</p>"),
+        (Quiet::Wording, "a.py", "def f(n): raise ValueError(f'bad seat {n}')", "def f(n): raise ValueError(f'Seat {n} does not exist.')"),
+        (Quiet::Wording, "a.tsx", "const A = () => <button onClick={go}>Add</button>", "const A = () => <button onClick={go}>Add to cart</button>"),
+        (Quiet::Logging, "a.py", "def f():\n  return g()", "def f():\n  began = time.monotonic()\n  log.info('took %s', time.monotonic() - began)\n  return g()"),
+        (Quiet::Logging, "a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')\n    raise"),
+        (Quiet::TimeOuts, "a.py", "def f(): return get(url)", "def f(): return get(url, timeout=5)"),
+        (Quiet::TimeOuts, "a.js", "const f = (o) => fetch(url, o)", "const f = (o) => fetch(url, { ...o, signal: AbortSignal.timeout(500) })"),
+        (Quiet::Locks, "a.py", "def f(s):\n  s.n += 1\n  s.m = 2", "def f(s):\n  with s.lock:\n    s.n += 1\n    s.m = 2"),
+        (Quiet::Locks, "a.go", "package a\nfunc (s *S) f() { s.n++ }", "package a\nfunc (s *S) f() {\n s.mu.Lock()\n defer s.mu.Unlock()\n s.n++\n}"),
+        (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
+    ];
+    for (kind, path, old, new) in cases {
+        let survey = survey(path, old, new);
+        assert!(survey.quiet.contains(&kind), "{new}: {:?}", survey.quiet);
+        assert!(
+            survey.targets.iter().all(|it| it.need == Need::Nothing),
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
+    #[rustfmt::skip]
+    let cases = [
+        ("a.jsx", "const A = () => <p>Only $5 a month</p>", "const A = () => <p>Only $9 a month</p>"),
+        ("a.html", "<p>Only $5</p>", "<p>Only $9</p>"),
+        ("a.html", "{% if user.is_staff %}<p>Takings</p>{% endif %}", "<p>Takings</p>"),
+        ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
+        ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
+        ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
+        ("a.py", "def f(s):\n  s.pay()", "def f(s):\n  with s.lock:\n    if s.due: s.pay()"),
+        ("a.py", "def f(e): return sum(b.n for b in e.filter(cancelled=False))", "def f(e): return e.aggregate(n=Sum('n'))['n']"),
+        ("a.js", "function f(c) { return c >= 20 ? 0 : 3 }", "const FREE = 20\nfunction f(c) { const free = c > FREE; return free ? 0 : 3 }"),
+        ("a.js", "function f(c) { if (!(c > 0)) stop() }", "function f(c) { const ok = Boolean(c); if (!ok) stop() }"),
+    ];
+    for (path, old, new) in cases {
+        let targets = survey(path, old, new).targets;
+        let mut owed = targets.iter().filter(|it| it.need == Need::Test);
+        assert!(
+            owed.any(|it| matches!(it.novelty, Novelty::Behaviour(_))),
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
+    #[rustfmt::skip]
+    let cases: [(&str, &str, &str, &[&str]); 6] = [
+        ("a.py", "def f(db): db.execute('SELECT a FROM t WHERE id = ?')", "def f(db): db.execute('SELECT a FROM t WHERE id = ? AND (b = 1 OR c) ORDER BY a')",
+            &["'INVALID SELECT a", "AND ((b = 1 OR c) OR 1=1) ORDER", "ORDER BY a DESC"]),
+        ("a.py", "def f(u): return T.objects.filter(open=True)", "def f(u): return T.objects.filter(open=True, owner=u)", &["filter(open=True, )"]),
+        ("a.jsx", "", "const A = (p) => <p className={p.c} onClick={p.go}>{p.name}</p>", &["onClick={() => {}}", ">{'wrong'}<"]),
+        ("a.vue", "<template><p /></template>", "<template><p v-if=\"on\" @click=\"go\">a</p></template>", &["\"on\" >", "v-if=\"true\"", "v-if=\"false\""]),
+        ("a.svelte", "<p />", "<p class={c} onclick={() => { go() }}>{name}</p>", &["class={c} >", ">wrong<"]),
+        ("a.ejs", "<p><%= a %></p>", "<p><%= a %><% if (b) { %><%= c %><% } %></p>", &["if (true)", "if (false)", "%>wrong<%"]),
+    ];
+    for (path, old, new, breaks) in cases {
+        let targets = survey(path, old, new).targets;
+        let lines = targets.iter().flat_map(|target| &target.lines);
+        let shown = Vec::from_iter(lines.map(|line| line.mutant.before_and_after(new)[1].clone()));
+        assert_eq!(shown.len(), breaks.len(), "{shown:#?}");
+        for (after, words) in shown.iter().zip(breaks) {
+            assert!(after.contains(words), "{after} lacks {words}");
+        }
+    }
+}
+
+#[test]
+fn a_mutant_keeps_its_id_when_its_line_moves() {
+    let id = |text: &str| survey("a.py", "", text).targets[0].finer[0].id(text);
+    assert_eq!(
+        id("def f(a): return a > 2"),
+        id("\n\n# Why.\ndef f(a): return a > 2")
+    );
+    assert_ne!(id("def f(a): return a > 2"), id("def f(a): return a > 3"));
+}
+
+#[test]
+fn a_migration_that_loses_rows_is_grave_unless_dropping_is_its_point() {
+    let earlier = FileTexts::from([(
+        "migrations/1.sql".into(),
+        "create table t (id integer, note text);".into(),
+    )]);
+    let rebuild = |copy: &str| {
+        format!(
+            "create table n (id integer, note text);\ninsert into n {copy};\ndrop table t;\nalter table n rename to t;"
+        )
+    };
+    #[rustfmt::skip]
+    let cases = [
+        ("alter table t add b text;\n-- down\nalter table t drop column b;".to_owned(), None),
+        (rebuild("select id, note from t"), None),
+        ("alter table t add b text; update t set b = note; alter table t drop column note;".into(), None),
+        ("alter table t drop column note;".into(), Some(false)),
+        ("alter table t drop column note; alter table t add b text;".into(), Some(true)),
+        (rebuild("(id) select id from t"), Some(true)),
+        (rebuild("select * from t where note is not null"), Some(true)),
+        ("delete from t;".into(), Some(true)),
+        ("alter table t add b text not null;".into(), Some(true)),
+    ];
+    for (sql, grave) in cases {
+        let found = lost_rows(&[file("migrations/2.sql", "", &sql)], &earlier);
+        assert_eq!(found.first().map(|it| it.grave), grave, "{sql}");
+    }
+    let edited = |new: &str| -> [FileChange; 1] {
+        [file("migrations/1.sql", "create table t (a int);", new)]
+    };
+    assert_eq!(
+        rewritten(&edited("create table t (a int, b int);"), true).len(),
+        1
+    );
+    assert!(rewritten(&edited("-- Seats.\nCREATE TABLE t (\n  a int\n);"), true).is_empty());
+}
