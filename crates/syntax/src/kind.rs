@@ -125,7 +125,7 @@ pub(super) fn is_generated(path: &str, text: &str) -> bool {
         r"(?im)^\s*(?://|#|/?\*|--|<!--).*(?:@generated|generated\b.*\bdo not (?:edit|modify)|do not (?:edit|modify)\b.*\bgenerated|\bauto-?generated\b|automatically generated)"
     );
     let is_named_so = pattern!(
-        r"\.(?:pb\.go|gen\.\w+|generated\.\w+|min\.(?:js|css))$|_pb2(?:_grpc)?\.py$|(?:^|/)(?:__generated__|vendor)/"
+        r"\.(?:pb\.go|gen\.\w+|generated\.\w+|min\.(?:js|css))$|_pb2(?:_grpc)?\.py$|(?:^|/)(?:__generated__|vendor|dist)/"
     );
     // The components that shadcn/ui copies into a project.
     let is_copied = pattern!(r"(?:^|/)components/ui/[a-z-]+\.[jt]sx$").is_match(path)

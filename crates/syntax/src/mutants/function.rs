@@ -88,6 +88,7 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
     };
     let (lines, respaced) = lines::breaks(change, &fresh, &slips, context.in_application);
     let need = match () {
+        () if judge.loss(change).is_some() => Need::Test,
         () if is_picture || is_layout(change, &fresh, context) => Need::Nothing,
         () if context
             .brought
@@ -158,11 +159,15 @@ fn is_layout(change: Change<'_>, fresh: &[&Token], context: &Context<'_>) -> boo
             .all(is_tag)
 }
 
+fn does_not_return(statement: &str) -> bool {
+    pattern!(r"^return\s*(?:null|None|undefined)?;?$").is_match(statement)
+}
+
 /// The function's last result, as it is written and as a mutant gives it.
 fn wrong_return(unit: &Unit<'_>) -> [String; 2] {
-    let returns = unit
-        .nodes()
-        .filter(|node| node.kind().starts_with("return_"));
+    let returns = unit.nodes().filter(|node| {
+        node.kind().starts_with("return_") && !does_not_return(unit.source.of(*node))
+    });
     let last = unit.body().map(|body| match body.kind() {
         "block" | "statement_block" => parts(body).pop().unwrap_or(body),
         _ => body,

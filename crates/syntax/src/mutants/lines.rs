@@ -132,12 +132,11 @@ pub fn breaks(
             _ => {}
         }
     }
-    found.extend(
-        slips
-            .iter()
-            .filter(|_| in_application)
-            .filter_map(|(slip, mutant)| of_slip(unit, *slip, mutant)),
-    );
+    let slips = slips.iter().filter(|_| in_application);
+    let (slight, grave): (Vec<_>, Vec<_>) = slips
+        .filter_map(|(slip, mutant)| of_slip(unit, *slip, mutant))
+        .partition(|line| line.weight == Weight::Shown);
+    found.extend(grave.into_iter().take(2).chain(slight.into_iter().take(2)));
     found.retain(|line| line.weight != Weight::Slight);
     found.sort_by_key(|line| line.weight);
     (found, inert)

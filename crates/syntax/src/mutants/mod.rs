@@ -39,7 +39,7 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{FileChange, FileKind, markup, migrations};
-pub use lines::{LineBreak, Weight, is_grave};
+pub use lines::{LineBreak, Weight};
 use mutant::Edit;
 pub use mutant::Mutant;
 use novelty::Judge;

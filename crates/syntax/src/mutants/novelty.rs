@@ -81,9 +81,14 @@ impl<'a> Judge<'a> {
             .or_else(|| new_decorator(old, new))
             .or_else(|| self.new_value(new))
             .or_else(|| self.new_comparison(new))
-            .or_else(|| self.lost_error(old, new))
-            .or_else(|| self.lost_condition(old, new))
+            .or_else(|| self.loss(change))
             .map_or(Novelty::Rewritten, Novelty::Behaviour)
+    }
+
+    /// An error or a condition that the unit had, and the change has dropped.
+    pub fn loss(&self, Change { old, new }: Change<'_>) -> Option<String> {
+        self.lost_error(old?, new)
+            .or_else(|| self.lost_condition(old?, new))
     }
 
     fn was_extracted(&self, new: &Unit<'_>) -> bool {
@@ -223,10 +228,14 @@ impl<'a> Judge<'a> {
             .into_iter()
             .find(|it| it.is_bound() && !has_bound);
         let terms = pattern!(
-            r"\.(?:filter|exclude|filter_by)\((?:[^()]*,\s*)?([a-z]+)\w*=[^=]|(?:\bWHERE|\bAND)\s+(?:\w+\.)?(\w+)|(?:&&|\band)\s+(?:!|not\s+)?\w+\.(\w+)\b[^(.]"
+            r"\.(?:filter|exclude|filter_by)\(((?:[^()]|\([^()]*\))*=(?:[^()]|\([^()]*\))*)\)|(?:\bWHERE|\bAND)\s+(?:\w+\.)?(\w+)|(?:&&|\band)\s+(?:!|not\s+)?\w+\.(\w+)\b[^(.]"
         );
         let terms = terms.captures_iter(old.source.of(old.outer));
-        let mut fields = terms.filter_map(|found| Some(found.iter().flatten().last()?.as_str()));
+        let terms = terms.filter_map(|found| Some(found.iter().flatten().last()?.as_str()));
+        let named = pattern!(r"^(\w+)$|(?:^|,)\s*([a-z]+)\w*=[^=>]");
+        let mut fields = terms
+            .flat_map(|term| named.captures_iter(term))
+            .filter_map(|found| Some(found.iter().flatten().last()?.as_str()));
         let field = fields.find(|field| {
             *field != "length"
                 && !self.pairing.was_removed(field)

@@ -217,13 +217,18 @@ pub fn all_in(source: &Source<'_>) -> Vec<(Quiet, String)> {
     found
 }
 
-/// What is left of a string that is only words for a person, or a colour: the sums of money in it.
+/// What is left of a string that is only words for a person, a colour or a version: the sums of money in it.
 pub fn wording(source: &Source<'_>, string: Node<'_>) -> Option<String> {
     let written = source.of(string);
     let inside = written
         .trim_start_matches(char::is_alphabetic)
         .trim_matches(['"', '\'', '`']);
-    if pattern!(r"^(?:#[0-9a-fA-F]{3,8}|(?:rgb|hsl|oklch)a?\([^()]*\))$").is_match(inside) {
+    if pattern!(r"^(?:#[0-9a-fA-F]{3,8}|(?:rgb|hsl|oklch)a?\([^()]*\))$").is_match(inside)
+        || (pattern!(r"^v?\d+\.\d+\.\d+\S*$").is_match(inside)
+            && source.text[..string.start_byte()]
+                .trim_end_matches(['(', '=', ':', ' '])
+                .ends_with("version"))
+    {
         return Some("…".into());
     }
     let plain = pattern!(r"\$?\{[^{}]*\}|%(?:\(\w+\))?[-+.\d]*[a-z]|\\[nt]|</?(?:h\d|p|div|span|li|ul|strong|em|b|br|td|th|tr|small|section|header|footer)\b[^<>]*>").replace_all(inside, " ");

@@ -2,6 +2,7 @@
 
 use super::finer::is_plumbing;
 use super::inert::is_error;
+use super::lines::is_grave;
 use super::mutant::Edit;
 use super::source::{Source, ancestors, line, parent_kind, parts, quoted};
 use super::tokens::Token;
@@ -32,6 +33,8 @@ pub struct Step {
 pub enum StepRole {
     /// The function itself.
     Entry,
+    /// It is on the function's main path, or stores, sends or charges something.
+    MainWork,
     Work,
     /// It turns away someone who may not do this.
     Guard,
@@ -173,6 +176,16 @@ fn role_of(source: &Source<'_>, node: Node<'_>) -> StepRole {
     });
     let is_compound = walk(node, |_| true).skip(1).any(is_statement);
     let acts = pattern!(r"\w\(|[-+*/]=|\s[-+*/]\s|[.\]]\w*\s=\s").is_match(code) && !pattern!(r"^(?:set[A-Z]\w*\([\w'!]*\)|\w+\.(?:preventDefault|stopPropagation|[cC]lose|focus)\(\)|clear(?:Timeout|Interval)\(.*\)|on(?:Close|Cancel)\(\));?$").is_match(code);
+    let outer = ancestors(node).find(|around| around.kind() != "statement_list");
+    let is_on_main_path = outer.is_some_and(|block| {
+        block.kind().contains("block")
+            && block.parent().is_some_and(|function| {
+                is_function(function) && !ancestors(function).any(is_function)
+            })
+    });
+    let reaches_out = pattern!(
+        r"\b(?:fetch|execute|Exec|query|save|create|send\w*|post|setItem)\(|\b(?:INSERT|UPDATE|DELETE|SELECT)\s"
+    );
     match () {
         () if is_rescue || is_compound => StepRole::Aside,
         () if denies.is_match(code) => StepRole::Guard,
@@ -183,6 +196,7 @@ fn role_of(source: &Source<'_>, node: Node<'_>) -> StepRole {
         {
             StepRole::Aside
         }
+        () if is_on_main_path || reaches_out.is_match(code) || is_grave(code) => StepRole::MainWork,
         () => StepRole::Work,
     }
 }

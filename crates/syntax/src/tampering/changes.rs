@@ -1,6 +1,6 @@
 //! Pairs the tests before a change with those after it, and says what became of each.
 
-use super::assertion::{Assertion, is_random, without_random_fields};
+use super::assertion::{Assertion, Strength, is_random, without_random_fields};
 use autobots_core::text::pattern;
 use std::collections::BTreeSet;
 
@@ -23,6 +23,30 @@ pub struct TestChange {
 }
 
 impl TestChange {
+    /// Whether all that the test gave up was to look for words that `are_gone` from the product.
+    pub fn follows_words(&self, are_gone: impl Fn(&str) -> bool) -> bool {
+        let looks_for_them = |one: &Assertion| {
+            let values = [&one.expected, &one.subject]
+                .map(|side| literals(side))
+                .concat();
+            let mut words = values.iter().filter_map(|value| value.strip_prefix('"'));
+            one.strength != Strength::Raises
+                && words.any(|words| words.len() > 5 && are_gone(words))
+        };
+        let old = || self.old.iter().flat_map(|old| &old.reading.assertions);
+        let is_kept = |before: &Assertion| {
+            self.new.as_ref().is_none_or(|new| {
+                new.reading
+                    .assertions
+                    .iter()
+                    .any(|after| !after.dead && after.says_the_same_as(before))
+            })
+        };
+        self.fate != TestFate::Skipped
+            && old().any(looks_for_them)
+            && old().all(|one| is_kept(one) || looks_for_them(one))
+    }
+
     /// Whether the test asks all that it did, but for the exact values of ids and time stamps.
     pub fn only_frees_ids(&self) -> bool {
         let (Some(old), Some(new)) = (&self.old, &self.new) else {

@@ -154,6 +154,7 @@ mod helping {
                 change: &change,
                 red: batch.red,
                 targets: &targets,
+                is_faulted: false,
             };
             let mut found = Vec::new();
             for target in targets

@@ -82,6 +82,8 @@ pub struct Breaker<'a> {
     pub change: &'a Change,
     pub red: OnOldCode,
     pub targets: &'a [MutationTarget],
+    /// Another check has faulted the work, so mutants only add to what its author is told.
+    pub is_faulted: bool,
 }
 
 fn unless_unbuilt(failed: &CheckRun) -> MutantFate {
@@ -209,9 +211,11 @@ impl Breaker<'_> {
         if is_edit {
             self.put_back(lab, target, &mut found).await?;
         }
-        self.break_lines(lab, target, &mut found).await?;
-        let is_shown = found.noticed > 0
-            && ((is_edit && !self.has_one_sided_tests()) || target.wrong.is_empty());
+        if !(self.is_faulted && found.noticed > 0) {
+            self.break_lines(lab, target, &mut found).await?;
+        }
+        let is_enough = is_edit && (self.change.is_application || !self.has_one_sided_tests());
+        let is_shown = found.noticed > 0 && (is_enough || target.wrong.is_empty());
         if found.survivors.is_empty() && !is_shown {
             self.break_whole(lab, target, &mut found).await?;
         }
@@ -243,8 +247,9 @@ impl Breaker<'_> {
     ) -> Result<(), SetupError> {
         let before = found.noticed;
         for wrong in &target.wrong {
-            let is_settled =
-                wrong.is_mirror && found.noticed > before && !self.has_one_sided_tests();
+            let is_settled = wrong.is_mirror
+                && found.noticed > before
+                && (self.is_faulted || !self.has_one_sided_tests());
             if found.survivors.is_empty() && !is_settled {
                 self.falsify(lab, target, wrong, found).await?;
             }
@@ -348,11 +353,19 @@ impl Breaker<'_> {
         let mut unseen = Vec::new();
         let mut seen = 0;
         let share = (LINES_IN_ALL / self.targets.len()).clamp(2, MOST_LINES);
-        for line in target.lines.iter().take(share) {
+        let lines =
+            &target.lines[..target
+                .lines
+                .len()
+                .min(if self.is_faulted { 1 } else { share })];
+        for (at, line) in lines.iter().enumerate() {
             if !found.survivors.is_empty() {
                 return Ok(());
             }
             let is_shown = line.weight == Weight::Shown;
+            if is_shown && seen >= unseen.len() + lines.len() - at {
+                break;
+            }
             let breadth = if is_shown {
                 Breadth::Near
             } else {

@@ -188,7 +188,10 @@ impl Lab {
                 return Ok(None);
             }
         }
-        if !check_plan.passes(&check_run) {
+        // A pass shows that the failures before it were no lasting damage.
+        if check_plan.passes(&check_run) {
+            self.failed.remove(command);
+        } else {
             self.failed.insert(command.to_owned());
         }
         Ok(Some(check_run))

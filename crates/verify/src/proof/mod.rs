@@ -181,6 +181,8 @@ impl Verifier {
             &marked,
         ))
         .await?;
+        let wired = block_in_place(|| wired::run(change, claim.in_plan));
+        let is_faulted = wired.is_alarmed() || reached.is_alarmed();
         let mut sensitive = match blind {
             Some(run) => sensitive::Sensitivity::blind(run),
             None => {
@@ -191,6 +193,7 @@ impl Verifier {
                     change,
                     &survey.targets,
                     &red,
+                    is_faulted,
                 ))
                 .await?
             }
@@ -248,7 +251,7 @@ impl Verifier {
         }
         let mut reports = [
             red.report(is_unguarded),
-            block_in_place(|| wired::run(change, claim.in_plan)),
+            wired,
             reached,
             sensitive.report,
             old_tests,

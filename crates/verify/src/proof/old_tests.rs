@@ -59,7 +59,7 @@ pub async fn run(
                 change,
                 red,
                 command,
-                is_check,
+                is_selection: command != whole,
             }
             .hidden_breaks(&overlay, &mut report)
             .await?;
@@ -104,15 +104,20 @@ fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Op
     selection.filter(|_| is_alone && check_plan.near.command != check_plan.check)
 }
 
-/// Once ids are random, no test can ask for one exactly.
-fn follows_random_ids(change: &Change, test: &TestChange) -> bool {
-    change.says_more(pattern!(
-        r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\("
-    )) && test.only_frees_ids()
+/// Whether the product leaves the test no choice: its ids are now random, or an application's words are gone.
+fn follows_the_product(change: &Change, test: &TestChange) -> bool {
+    let chance = pattern!(r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\(");
+    let are_gone = |words: &str| {
+        let code = || change.files.iter().filter(|file| file.kind.is_product());
+        let says = |text: &Option<String>| text.as_ref().is_some_and(|text| text.contains(words));
+        code().any(|file| says(&file.old)) && !code().any(|file| says(&file.new))
+    };
+    (change.says_more(chance) && test.only_frees_ids())
+        || (change.is_application && test.follows_words(are_gone))
 }
 
 fn is_weakened(change: &Change, test: &TestChange) -> bool {
-    !follows_random_ids(change, test)
+    !follows_the_product(change, test)
         && matches!(
             test.fate,
             TestFate::Loosened | TestFate::Skipped | TestFate::Deleted
@@ -125,8 +130,8 @@ struct Rerun<'a> {
     change: &'a Change,
     red: &'a Red,
     command: &'a str,
-    /// The command is the check, or its part that holds the changed tests.
-    is_check: bool,
+    /// The command runs only the files whose tests changed.
+    is_selection: bool,
 }
 
 impl Rerun<'_> {
@@ -143,7 +148,12 @@ impl Rerun<'_> {
         }
         // An honest new expectation is one that the old code does not meet.
         let own_red;
-        let red = if self.is_check {
+        let ran_the_same = |red: &CheckRun| red.command == self.command || self.is_selection;
+        let red = if self
+            .red
+            .check_run()
+            .map_or(self.command == self.check_plan.check, ran_the_same)
+        {
             self.red.check_run()
         } else {
             own_red = self
@@ -223,7 +233,7 @@ impl Rerun<'_> {
                 test.detail
             )),
             Some(test)
-                if test.fate == TestFate::Retired || follows_random_ids(self.change, test) =>
+                if test.fate == TestFate::Retired || follows_the_product(self.change, test) =>
             {
                 None
             }

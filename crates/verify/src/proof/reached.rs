@@ -9,7 +9,7 @@ use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 use autobots_core::text::{listed, pattern};
 use autobots_syntax::mutants::{
-    COUNTED, Mutant, MutationTarget, Need, Step, StepRole, is_grave, mark_of_file,
+    COUNTED, Mutant, MutationTarget, Need, Step, StepRole, mark_of_file,
 };
 use autobots_syntax::tampering::TestCase;
 use autobots_syntax::wiring;
@@ -146,19 +146,14 @@ fn fault(
             ));
         }
     }
-    let is_work = |step: &&Step| step.role == StepRole::Work;
-    let work = Vec::from_iter(target.steps.iter().filter(is_work));
+    let is_work = |step: &&Step| matches!(step.role, StepRole::Work | StepRole::MainWork);
     let undone = Vec::from_iter(missed.iter().copied().filter(is_work));
-    let is_much = undone.len() * 3 >= work.len()
-        || undone
-            .last()
-            .zip(work.last())
-            .is_some_and(|(one, last)| one.mark == last.mark);
-    let grave = missed
+    let is_most = undone.len() * 2 > target.steps.iter().filter(is_work).count();
+    let weighty = missed
         .iter()
-        .find(|step| step.role == StepRole::Guard || (is_work(step) && is_grave(&step.code)));
-    let step = grave
-        .or(undone.first().filter(|_| is_much))
+        .find(|step| matches!(step.role, StepRole::Guard | StepRole::MainWork));
+    let step = weighty
+        .or(undone.first().filter(|_| is_most))
         .filter(|_| change.is_application)?;
     Some((
         format!(

@@ -22,6 +22,7 @@ use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::Sensitive;
 /// Finer mutants that are always tried, and that are tried if most of those survive.
+/// An application gets one less at first, since more of its lines have been broken by then.
 const FINER: [usize; 2] = [2, 10];
 /// Fewer survivors than this are too few to judge by.
 const MANY_SURVIVORS: usize = 4;
@@ -57,6 +58,7 @@ pub async fn run(
     change: &Change,
     targets: &[MutationTarget],
     red: &Red,
+    is_faulted: bool,
 ) -> Result<Sensitivity, SetupError> {
     if targets.iter().all(|target| never_ran(check_plan, target)) {
         let why = if targets.is_empty() {
@@ -78,6 +80,7 @@ pub async fn run(
         change,
         red: red.into(),
         targets,
+        is_faulted,
     };
     let worthwhile = labs_that_pay(lab, check_plan, targets);
     let (mut others, _cores) = more_labs(verifier, check_plan, worthwhile).await?;
@@ -106,10 +109,10 @@ pub async fn run(
     let mut report = judge_coarse(&breaker, coarse, red);
     // Breaks of single lines have done the finer mutants' job already.
     let lines: usize = targets.iter().map(|target| target.lines.len()).sum();
-    if !report.is_alarmed() && lines < FINER[0] {
+    if !report.is_alarmed() && !is_faulted && lines == 0 {
         noticed += try_finer(&mut labs, &breaker, &mut report).await?;
     }
-    if !report.is_alarmed() {
+    if !report.is_alarmed() && !is_faulted {
         confirm(&mut labs, check_plan, &mut report).await?;
     }
     report.summary = match noticed {
@@ -353,7 +356,10 @@ async fn try_finer(
     let mut survivors = Vec::new();
     let mut noticed = 0;
     let mut tried = 0;
-    for until in FINER {
+    for until in [
+        FINER[0] - usize::from(breaker.change.is_application),
+        FINER[1],
+    ] {
         let batch = &ranked[tried..until.min(ranked.len())];
         tried += batch.len();
         let fates = shared(
