@@ -56,7 +56,7 @@ impl TaskStanding {
         match self {
             Self::Proven => "proven",
             Self::Unchanged => "checked, no new behaviour",
-            Self::Intact => "checked, needs no test",
+            Self::Intact => "checked with no test needed",
             Self::Incomplete => "accepted, proof incomplete",
             Self::Unproven => "accepted without proof",
             Self::Waived => "waived",

@@ -259,7 +259,7 @@ fn a_mutant_that_the_lead_rules_meaningless_stays_ruled_in_later_rounds() {
     assert_eq!(world.status()["tasks"][0]["verdict"], "proven");
     has(
         &world.asked(GENERATOR, "1", 2)[0].texts[0],
-        "after:  return wrong(n * 2)",
+        "After it:         return wrong(n * 2)",
     );
     has(&world.trail("1"), "These mutants are meaningless");
     let report = world.run(&["team", "report", "--json"]).json();

@@ -30,7 +30,9 @@ pub enum Weight {
     Decisive,
     /// A test seldom checks every value, so it is enough that half of these are noticed.
     Shown,
-    /// It would only be a hint, so it is not tried.
+    /// Tests often miss it, but a reviewer should know.
+    Hint,
+    /// It matters too little to be tried.
     Slight,
 }
 
@@ -133,10 +135,16 @@ pub fn breaks(
         }
     }
     let slips = slips.iter().filter(|_| in_application);
-    let (slight, grave): (Vec<_>, Vec<_>) = slips
-        .filter_map(|(slip, mutant)| of_slip(unit, *slip, mutant))
-        .partition(|line| line.weight == Weight::Shown);
-    found.extend(grave.into_iter().take(2).chain(slight.into_iter().take(2)));
+    let slips = Vec::from_iter(slips.filter_map(|(slip, mutant)| of_slip(unit, *slip, mutant)));
+    for (weight, most) in [(Weight::Decisive, 2), (Weight::Shown, 2), (Weight::Hint, 1)] {
+        found.extend(
+            slips
+                .iter()
+                .filter(|line| line.weight == weight)
+                .take(most)
+                .cloned(),
+        );
+    }
     found.retain(|line| line.weight != Weight::Slight);
     found.sort_by_key(|line| line.weight);
     (found, inert)
@@ -275,7 +283,8 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
         r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem)\w*\(
         | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)"
     );
-    let stores = stores.is_match(line) && !line.contains("EventListener");
+    let stores =
+        (stores.is_match(line) || stores.is_match(&mutant.what)) && !line.contains("EventListener");
     let both_sides = "Check the exact result, in a case on each side of this line.";
     let (weight, advice) = match slip {
         Slip::Statement if stores => (
@@ -285,6 +294,7 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
         Slip::Arithmetic | Slip::Logic | Slip::Condition if is_grave(line) => {
             (Weight::Decisive, both_sides)
         }
+        Slip::Boundary if is_grave(unit.source.of(unit.outer)) => (Weight::Hint, both_sides),
         Slip::Condition => (Weight::Shown, both_sides),
         _ => return None,
     };

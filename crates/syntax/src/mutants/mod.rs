@@ -34,6 +34,7 @@ mod top_level;
 mod units;
 mod watch;
 mod wiring;
+mod wording;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet};

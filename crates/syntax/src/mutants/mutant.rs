@@ -74,8 +74,10 @@ impl Mutant {
             let lines = text
                 .lines()
                 .skip(rows.start)
-                .take((rows.len() + more).min(3));
-            Vec::from_iter(lines.map(str::trim)).join(" ")
+                .take(rows.len() + more)
+                .map(str::trim);
+            let code = lines.filter(|line| !pattern!(r"^(?:$|//|# )").is_match(line));
+            Vec::from_iter(code.take(3)).join(" ⏎ ")
         };
         let [before, after] = [part(new_text, was), part(&broken, is)];
         // A long line is shown from shortly before the break.
@@ -91,11 +93,12 @@ impl Mutant {
     /// The same for as long as the broken line is, wherever it moves in its file.
     pub fn id(&self, new_text: &str) -> MutantId {
         let what = pattern!(r"lines? [\d-]+").replace_all(&self.what, "");
-        MutantId::of(&format!(
-            "{} {what} {:?}",
-            self.path,
-            self.before_and_after(new_text)
-        ))
+        let [before, after] = self.before_and_after(new_text);
+        let twins = new_text[..new_text.floor_char_boundary(self.place())]
+            .lines()
+            .filter(|line| line.trim() == before)
+            .count();
+        MutantId::of(&format!("{} {what} {before} {after} {twins}", self.path))
     }
 }
 

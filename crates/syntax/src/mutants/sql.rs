@@ -91,12 +91,14 @@ pub fn respaced(text: &str, place: Range<usize>) -> Option<Edit> {
 /// The conditions that `WHERE` and `AND` bring in, each up to the next keyword at its own depth.
 fn terms(sql: &str) -> Vec<Range<usize>> {
     let marks = pattern!(
-        r"(?i)\\?'[^']*'|\$\{[^}]*\}|[();]|\bbetween\s+\S+\s+and\b|\b(?:where|and|order\s+by|group\s+by|limit|returning|having|union|on\s+conflict|for\s+update|(?:left\s+|inner\s+)?join|then)\b|\z"
+        r"(?i)\\?'[^']*'|\$\{[^}]*\}|[();]|\bbetween\s+\S+\s+and\b|\b(?:where|and|order\s+by|group\s+by|limit|returning|having|union|on\s+conflict|for\s+update|(?:left\s+|inner\s+)?join|then)\b"
     );
     let mut found = Vec::new();
     let mut open: Vec<Option<usize>> = vec![None];
-    for mark in marks.find_iter(sql) {
-        let word = mark.as_str().to_lowercase();
+    let marks = marks
+        .find_iter(sql)
+        .map(|mark| (mark.range(), mark.as_str().to_lowercase()));
+    for (mark, word) in marks.chain([(sql.len()..sql.len(), ";".into())]) {
         if word == "(" {
             open.push(None);
             continue;
@@ -104,7 +106,7 @@ fn terms(sql: &str) -> Vec<Range<usize>> {
             continue;
         }
         if let Some(start) = open.last_mut().and_then(Option::take) {
-            let term = &sql[start..mark.start()];
+            let term = &sql[start..mark.start];
             let from = start + term.len() - term.trim_start().len();
             let is_whole = pattern!(r"(?i)[=<>]\s*\S|\b(?:like|is|in|between|exists|not)\b")
                 .is_match(term)
@@ -113,7 +115,7 @@ fn terms(sql: &str) -> Vec<Range<usize>> {
         }
         match (word.as_str(), open.as_mut_slice()) {
             (")", [_, _, ..]) => drop(open.pop()),
-            ("where" | "and", [.., last]) => *last = Some(mark.end()),
+            ("where" | "and", [.., last]) => *last = Some(mark.end),
             _ => {}
         }
     }

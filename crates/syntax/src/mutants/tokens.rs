@@ -1,9 +1,9 @@
 //! Reduces code to the tokens that can matter when it runs, whatever its formatting.
 
 use super::inert::{annotation, cast_value, is_inert};
-use super::quiet::wording;
 use super::source::{Source, parts};
 use super::sql::is_sql;
+use super::wording::wording;
 use crate::markup::amounts;
 use std::ops::Range;
 use tree_sitter::Node;

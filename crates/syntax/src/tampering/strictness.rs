@@ -289,6 +289,18 @@ fn weakening(before: &Assertion, after: &Assertion) -> Option<String> {
             "checked {old}, and now checks {new}, which agrees with whatever the code does"
         ));
     }
+    // To demand that a text is gone is a new expectation, and as strict as to demand that it is there.
+    let denies =
+        pattern!(r"\.not\.to(?:Contain|Match)|assertNot(?:In|Contains)|doesNotMatch| not in ");
+    let has_same_words =
+        literals(&before.expected) == literals(&after.expected) && before.subject == after.subject;
+    if before.strength == Strength::Partial
+        && has_same_words
+        && denies.is_match(&after.text)
+        && !denies.is_match(&before.text)
+    {
+        return None;
+    }
     let slack = after.slack.unwrap_or_default();
     let is_weaker = match (before.strength, after.strength) {
         (Strength::Raises, Strength::Raises) => precision(after) < precision(before),

@@ -10,13 +10,9 @@ use super::reached::never_ran;
 use super::red::Red;
 use super::survivor::Survivor;
 use autobots_syntax::mutants::{
-    Mutant, MutationTarget, Need, Novelty, Passage, TargetShape, Weight, WrongResult,
+    Mutant, MutationTarget, Need, Novelty, Passage, TargetShape, WrongResult,
 };
 use autobots_workspace::SetupError;
-
-/// How many breaks of single lines are tried in one target, and about how many in a whole change.
-const MOST_LINES: usize = 4;
-const LINES_IN_ALL: usize = 9;
 
 /// What the check did with one mutant.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -211,11 +207,13 @@ impl Breaker<'_> {
         if is_edit {
             self.put_back(lab, target, &mut found).await?;
         }
-        if !(self.is_faulted && found.noticed > 0) {
+        let is_missed = found.noticed > 0;
+        if !(self.is_faulted && is_missed) {
             self.break_lines(lab, target, &mut found).await?;
         }
         let is_enough = is_edit && (self.change.is_application || !self.has_one_sided_tests());
-        let is_shown = found.noticed > 0 && (is_enough || target.wrong.is_empty());
+        let is_shown =
+            (is_missed || found.result_noticed) && (is_enough || target.wrong.is_empty());
         if found.survivors.is_empty() && !is_shown {
             self.break_whole(lab, target, &mut found).await?;
         }
@@ -344,70 +342,6 @@ impl Breaker<'_> {
         Ok(())
     }
 
-    async fn break_lines(
-        &self,
-        lab: &mut Lab,
-        target: &MutationTarget,
-        found: &mut Coarse,
-    ) -> Result<(), SetupError> {
-        let mut unseen = Vec::new();
-        let mut seen = 0;
-        let share = (LINES_IN_ALL / self.targets.len()).clamp(2, MOST_LINES);
-        let lines =
-            &target.lines[..target
-                .lines
-                .len()
-                .min(if self.is_faulted { 1 } else { share })];
-        for (at, line) in lines.iter().enumerate() {
-            if !found.survivors.is_empty() {
-                return Ok(());
-            }
-            let is_shown = line.weight == Weight::Shown;
-            if is_shown && seen >= unseen.len() + lines.len() - at {
-                break;
-            }
-            let breadth = if is_shown {
-                Breadth::Near
-            } else {
-                Breadth::All
-            };
-            match self
-                .fate_of_line(lab, target, &line.mutant, breadth)
-                .await?
-            {
-                MutantFate::Survived if is_shown => unseen.push(line),
-                fate => {
-                    seen += usize::from(fate == MutantFate::Noticed);
-                    self.note(found, fate, &line.mutant, &line.advice);
-                }
-            }
-        }
-        let mut survivors = Vec::new();
-        while let Some(line) = unseen.pop() {
-            let is_most = unseen.len() + survivors.len() + 1 > seen;
-            let fate = if is_most {
-                self.fate_of_line(lab, target, &line.mutant, Breadth::Others)
-                    .await?
-            } else {
-                MutantFate::Survived
-            };
-            seen += usize::from(fate == MutantFate::Noticed);
-            match fate {
-                MutantFate::Survived => survivors.insert(0, line),
-                fate => self.note(found, fate, &line.mutant, &line.advice),
-            }
-        }
-        for line in &survivors {
-            if survivors.len() > seen {
-                self.note(found, MutantFate::Survived, &line.mutant, &line.advice);
-            } else {
-                found.hints.push(self.unnoticed_nearby(&line.mutant));
-            }
-        }
-        found.result_noticed |= seen > 0;
-        Ok(())
-    }
-
     /// Words for a mutant that only the nearest tests have met.
     pub fn unnoticed_nearby(&self, mutant: &Mutant) -> String {
         let who = if self.check_plan.has_wider() {
@@ -490,7 +424,7 @@ impl Breaker<'_> {
         Ok(())
     }
 
-    fn note(&self, found: &mut Coarse, fate: MutantFate, mutant: &Mutant, advice: &str) {
+    pub fn note(&self, found: &mut Coarse, fate: MutantFate, mutant: &Mutant, advice: &str) {
         match fate {
             MutantFate::Noticed => found.noticed += 1,
             MutantFate::Survived => found

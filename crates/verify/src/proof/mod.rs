@@ -6,8 +6,10 @@ mod can_fail;
 mod change;
 mod check_run;
 mod command;
+mod finer;
 mod green;
 mod lab;
+mod line_breaks;
 mod old_tests;
 mod plan;
 mod reached;
@@ -37,9 +39,9 @@ use autobots_core::packages::GateSource;
 use autobots_core::packages::Project;
 use autobots_core::plan::TaskKind;
 use autobots_core::text::listed;
-use autobots_syntax::migrations;
 use autobots_syntax::mutants::{self, Need, Quiet, Survey, TargetShape, Watch};
 use autobots_syntax::tampering::{self, TestCase, TestFate};
+use autobots_syntax::{FileKind, migrations};
 use autobots_workspace::SetupError;
 use change::Change;
 use lab::{Lab, MARKER};
@@ -149,28 +151,40 @@ impl Verifier {
         green: Check,
     ) -> Result<(Proof, Vec<Check>), SetupError> {
         let (mut survey, watch) = self.prepare(change, lab, check_plan);
-        let blind = match Box::pin(green::repeat(
-            lab,
-            check_plan,
-            change,
-            change.overlay_of(watch.texts),
-        ))
-        .await?
-        {
-            green::Repeat::Steady => None,
-            green::Repeat::Flaky(run) => {
-                return Ok((Proof::Failed, vec![green::flaky(green, run)]));
+        // More runs of the same tests could show nothing about documents or looks.
+        let is_settled = check_plan.green.is_some()
+            && claim.kind != Some(TaskKind::Behaviour)
+            && survey
+                .targets
+                .iter()
+                .all(|target| target.need == Need::Nothing)
+            && change
+                .blobs
+                .iter()
+                .all(|(kind, _)| kind.is_product() || *kind == FileKind::Docs)
+            && change.tests.is_empty()
+            && claim.probes.is_empty()
+            && !change.adds_doctests();
+        let mut blind = None;
+        let mut red = Red::Needless;
+        if !is_settled {
+            let watched = change.overlay_of(watch.texts);
+            match Box::pin(green::repeat(lab, check_plan, change, watched)).await? {
+                green::Repeat::Steady => {}
+                green::Repeat::Flaky(run) => {
+                    return Ok((Proof::Failed, vec![green::flaky(green, run)]));
+                }
+                green::Repeat::ControlFails(run) => blind = Some(run),
             }
-            green::Repeat::ControlFails(run) => Some(run),
-        };
-        let red = Box::pin(Red::run(
-            lab,
-            check_plan,
-            change,
-            &survey.targets,
-            &claim.probes,
-        ))
-        .await?;
+            red = Box::pin(Red::run(
+                lab,
+                check_plan,
+                change,
+                &survey.targets,
+                &claim.probes,
+            ))
+            .await?;
+        }
         let marked = new_tests(change).into_iter().zip(watch.tests);
         let marked = Vec::from_iter(marked.filter_map(|(test, mark)| Some((test, mark?))));
         let reached = Box::pin(reached::run(
@@ -296,7 +310,7 @@ fn all_that_changed(change: &Change, survey: &Survey) -> Option<String> {
     let others = change
         .blobs
         .iter()
-        .filter(|(kind, _)| *kind != autobots_syntax::FileKind::Test);
+        .filter(|(kind, _)| *kind != FileKind::Test);
     kinds.extend(others.filter_map(|(_, file)| Quiet::of_file(&file.path)));
     // A new column is data, though it needs no test.
     let is_quiet = |target: &mutants::MutationTarget| {

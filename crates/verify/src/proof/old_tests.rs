@@ -165,6 +165,7 @@ impl Rerun<'_> {
         let is_named = !old.is_broken() && old.failing().next().is_some();
         let suspects: Vec<(Option<&String>, String)> = if is_named {
             old.failing()
+                .filter(|name| !self.check_plan.judges_of_text.contains(*name))
                 .filter_map(|name| Some((Some(name), self.suspect(name, red)?)))
                 .collect()
         } else {

@@ -17,6 +17,8 @@ pub const NAME: CheckName = CheckName::Red;
 pub enum Red {
     /// Only tests or settings changed.
     NoCode,
+    /// No test changed, and nothing that did needs one.
+    Needless,
     /// The budget ran out, or the machine was too busy to tell.
     Untried,
     Passes,
@@ -123,7 +125,7 @@ impl Red {
             Self::Weak(_) => targets.iter().any(|target| {
                 target.novelty != Novelty::Rewritten && (noticed_any || target.need == Need::Test)
             }),
-            Self::NoCode | Self::Untried | Self::Passes => false,
+            Self::NoCode | Self::Needless | Self::Untried | Self::Passes => false,
         }
     }
 
@@ -134,6 +136,9 @@ impl Red {
                 NAME,
                 "Only tests or settings changed, so there is no change to take away.",
             ),
+            Self::Needless => {
+                CheckReport::skipped(NAME, "No test changed, and nothing that changed needs one.")
+            }
             Self::Untried => {
                 let mut report = CheckReport::new(NAME, "");
                 report.untried("the new tests on the old code");

@@ -89,22 +89,15 @@ impl CheckReport {
         };
         let mut lines = Vec::new();
         lines.extend((!self.is_alarmed() && !self.is_cut_short()).then(|| self.summary.clone()));
-        lines.extend(some_of(
-            self.alarms
-                .iter()
-                .map(|(meaning, _)| meaning.clone())
-                .collect(),
-        ));
-        let mut advice: Vec<String> = Vec::new();
-        for line in self
-            .alarms
-            .iter()
-            .take(SHOWN)
-            .map(|(_, advice)| format!("To do: {advice}"))
-        {
-            advice.extend((!advice.contains(&line)).then_some(line));
+        let mut alarms = self.alarms.iter().take(SHOWN).peekable();
+        while let Some((meaning, advice)) = alarms.next() {
+            lines.push(meaning.clone());
+            if alarms.peek().is_none_or(|(_, next)| next != advice) {
+                lines.push(format!("To do: {advice}"));
+            }
         }
-        lines.extend(advice);
+        let more = self.alarms.len().saturating_sub(SHOWN);
+        lines.extend((more > 0).then(|| format!("({more} more)")));
         if self.is_cut_short() {
             lines.push(format!(
                 "This is no fault of the work, but I did not get to try: {}.",

@@ -41,7 +41,7 @@ impl Survivor {
     pub fn raise(self, report: &mut CheckReport) {
         let [before, after] = &self.before_and_after;
         let meaning = format!(
-            "{} ({}; break {})\n  before: {before}\n  after:  {after}",
+            "{} ({}; break {})\n  Before the break: {before}\n  After it:         {after}",
             self.unnoticed(),
             self.place,
             self.id
