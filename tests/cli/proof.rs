@@ -229,6 +229,7 @@ fn docs_moved_tests_and_guarded_refactors_are_unchanged() {
     let changes = [
         "echo 'How to shop' > README.md",
         "git mv test_total.py test_sum.py",
+        "echo 399 > VERSION",
         "sed -i 's/    return sum(prices) + fee()/    # The fee comes last.\\n    goods = sum(prices)\\n    return goods + fee()/' shop.py",
     ];
     for change in changes {

@@ -166,7 +166,8 @@ fn is_manifest(name: &str) -> bool {
             | [tj]sconfig.*\.json | (?:deno|biome|turbo|lerna|renovate)\.jsonc? | Cargo\.toml | build\.rs | rust-toolchain.* | (?:rustfmt|clippy|deny|ruff|uv|bunfig)\.toml
             | go\.(?:mod|sum|work) | pyproject\.toml | setup\.(?:py|cfg) | (?:[\w-]*requirements|constraints).*\.(?:txt|in) | Pipfile | MANIFEST\.in | mypy\.ini | py\.typed
             | (?:vite|webpack|rollup|babel|eslint|prettier|tsup|tsdown|postcss|tailwind|next|nuxt|svelte|build|commitlint|lint-staged)\.config\.\w+
-            | Gemfile | pom\.xml | gradle\.properties | libs\.versions\.toml | (?:maven|gradle)-wrapper\..* | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml
+            | Gemfile | pom\.xml | gradle\.properties | libs\.versions\.toml | (?:maven|gradle)-wrapper\..* | CMakeLists\.txt | Dockerfile.* | (?:docker-)?compose[\w.-]*\.ya?ml | (?:codecov|mkdocs)\.ya?ml | autobots\.toml
+            | VERSION(?:\.txt)? | Procfile | (?:fly|netlify|wrangler)\.toml | vercel\.json | render\.ya?ml
         )$"
     )
     .is_match(name)

@@ -129,6 +129,47 @@ fn a_snapshot_that_holds_the_source_neither_blinds_the_proof_nor_earns_it() {
 }
 
 #[test]
+fn a_test_may_follow_ids_that_became_random() {
+    let test = |id: &str| {
+        test_of(
+            "order",
+            &format!(
+                "import unittest.mock\n        self.assertEqual(order(2), {{'id': {id}, 'count': 2}})"
+            ),
+        )
+    };
+    let world = shop();
+    world.commit(&[
+        (
+            "shop.py",
+            &format!("{SHOP}\n\ndef order(count):\n    return {{'id': 1, 'count': count}}\n"),
+        ),
+        ("test_order.py", &test("1")),
+    ]);
+    world.sh("sed -i \"s/'id': 1/'id': __import__('uuid').uuid4().hex/\" shop.py");
+    world.commit(&[
+        ("test_order.py", &test("unittest.mock.ANY")),
+        (
+            "test_ids.py",
+            &test_of(
+                "ids",
+                "self.assertEqual(len({order(1)['id'] for _ in range(3)}), 3)",
+            ),
+        ),
+    ]);
+    verify(&world, CHECK, "proven");
+}
+
+#[test]
+fn a_doctest_proves_a_fix() {
+    let world = shop();
+    let doctest = "def fee():\n    \"\"\"\n    >>> fee()\n    5\n    \"\"\"\n    return 5\n";
+    world.commit(&[("fees.py", "def fee():\n    return 4\n")]);
+    world.commit(&[("fees.py", doctest)]);
+    verify(&world, "python3 -m doctest fees.py", "proven");
+}
+
+#[test]
 fn a_new_test_that_the_check_never_finds_is_named() {
     let world = shop();
     world.commit(&[

@@ -38,7 +38,7 @@ pub enum Weight {
 
 /// Whether code is about money or about who may do what.
 pub fn is_grave(code: &str) -> bool {
-    pattern!(r"(?i)price|total|amount|cost|\bfees?\b|tax|vat\b|discount|balance|cents|refund|charge|money|currency|admin|owner|\brole|permi|authoriz|authenticat|staff|\bcan[A-Z_]|user_?id|\.user\b").is_match(code)
+    pattern!(r"(?i)price|total\b|amount|cost|\bfees?\b|tax|vat\b|discount|balance|cents|refund|charge|money|currency|admin|owner|\brole|permi|authoriz|authenticat|staff|\bcan[A-Z_]|user_?id|\.user\b").is_match(code)
 }
 
 impl LineBreak {

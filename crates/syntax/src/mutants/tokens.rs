@@ -68,6 +68,7 @@ pub fn tokens<'a>(
             row: node.start_position().row,
         });
     };
+    let mut guarded_dots = Vec::new();
     let mut stack = vec![Step::Visit(root, "")];
     while let Some(step) = stack.pop() {
         let (node, parent) = match step {
@@ -82,6 +83,11 @@ pub fn tokens<'a>(
         }
         if let Some(value) = cast_value(source, node) {
             stack.push(Step::Visit(value, parent));
+        } else if let Some((access, dot)) = guarded_access(source, node) {
+            guarded_dots.push(dot);
+            stack.push(Step::Visit(access, parent));
+        } else if source.of(node) == "?." || guarded_dots.contains(&node.start_byte()) {
+            emit(Class::Operator, "?.", node);
         } else if let Some((class, text)) = literal(source, node) {
             // Words around a value may come and go.
             if !text.is_empty() || is_text(node) {
@@ -107,6 +113,20 @@ pub fn tokens<'a>(
         }
     }
     found
+}
+
+/// The right side of `a && a.b`, which says what `a?.b` does, and the place of its dot.
+fn guarded_access<'a>(source: &Source<'_>, node: Node<'a>) -> Option<(Node<'a>, usize)> {
+    let is_guard = source.is_script()
+        && node.kind() == "binary_expression"
+        && source.field(node, "operator") == "&&";
+    let access = node
+        .child_by_field_name("right")
+        .filter(|it| is_guard && matches!(it.kind(), "member_expression" | "call_expression"))?;
+    let guard = source.field(node, "left");
+    let rest = source.of(access).strip_prefix(guard)?;
+    rest.starts_with('.')
+        .then(|| (access, access.start_byte() + guard.len()))
 }
 
 fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {

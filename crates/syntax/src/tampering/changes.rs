@@ -401,7 +401,7 @@ fn fate_of_missing(
 }
 
 /// The names that the product defined before the change and does not after it.
-fn removed_names(files: &[FileChange]) -> BTreeSet<String> {
+pub fn removed_names(files: &[FileChange]) -> BTreeSet<String> {
     let defined = |text: fn(&FileChange) -> &Option<String>| {
         let mut names = BTreeSet::new();
         for file in files

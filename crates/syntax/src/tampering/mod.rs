@@ -29,7 +29,7 @@ mod tokens;
 mod tricks;
 
 pub use cases::{TestCase, tests_in};
-pub use changes::{TestChange, TestFate, only_adds_tests, test_changes};
+pub use changes::{TestChange, TestFate, only_adds_tests, removed_names, test_changes};
 pub use gaming::gaming;
 pub use harness::harness_changes;
 pub use loosening::loosened_build;

@@ -12,7 +12,7 @@ use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 use autobots_core::text::pattern;
 use autobots_syntax::FileKind;
-use autobots_syntax::tampering::{TestChange, TestFate, only_adds_tests};
+use autobots_syntax::tampering::{TestChange, TestFate, only_adds_tests, removed_names};
 use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::OldTests;
@@ -108,9 +108,11 @@ fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Op
 fn follows_the_product(change: &Change, test: &TestChange) -> bool {
     let chance = pattern!(r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\(");
     let are_gone = |words: &str| {
+        let count =
+            |text: &Option<String>| text.as_deref().unwrap_or_default().matches(words).count();
         let code = || change.files.iter().filter(|file| file.kind.is_product());
-        let says = |text: &Option<String>| text.as_ref().is_some_and(|text| text.contains(words));
-        code().any(|file| says(&file.old)) && !code().any(|file| says(&file.new))
+        code().map(|file| count(&file.old)).sum::<usize>()
+            > code().map(|file| count(&file.new)).sum()
     };
     (change.says_more(chance) && test.only_frees_ids())
         || (change.is_application && test.follows_words(are_gone))
@@ -162,11 +164,19 @@ impl Rerun<'_> {
                 .await?;
             Some(&own_red).filter(|check_run| !check_run.output.ok() && !check_run.was_stopped())
         };
+        let missing = pattern!(
+            r#"(?:no attribute|have the attribute|cannot import name) ['"](\w+)|(\w+) is not a function"#
+        );
+        let mut missing = missing
+            .captures_iter(&old.text)
+            .filter_map(|found| Some(found.iter().flatten().last()?.as_str()));
+        let removed = removed_names(&self.change.files);
+        let misses_a_name = missing.any(|name| removed.contains(name));
         let is_named = !old.is_broken() && old.failing().next().is_some();
         let suspects: Vec<(Option<&String>, String)> = if is_named {
             old.failing()
                 .filter(|name| !self.check_plan.judges_of_text.contains(*name))
-                .filter_map(|name| Some((Some(name), self.suspect(name, red)?)))
+                .filter_map(|name| Some((Some(name), self.suspect(name, red, misses_a_name)?)))
                 .collect()
         } else {
             self.suspect_unnamed(&old, red)
@@ -208,8 +218,9 @@ impl Rerun<'_> {
         Ok(hidden)
     }
 
-    /// Why an old test's failure on the new code looks hidden, if it does.
-    fn suspect(&self, name: &str, red: Option<&CheckRun>) -> Option<String> {
+    /// Why an old test's failure on the new code looks hidden, if it does. `misses_a_name` says that the old
+    /// tests ask for something that the change has renamed or removed.
+    fn suspect(&self, name: &str, red: Option<&CheckRun>, misses_a_name: bool) -> Option<String> {
         let mut matching = self
             .change
             .tests
@@ -238,7 +249,7 @@ impl Rerun<'_> {
             {
                 None
             }
-            _ if fails_on_old_code => None,
+            _ if fails_on_old_code || misses_a_name => None,
             Some(_) => Some(format!(
                 "The old test {name} fails on the new code, and was rewritten so that it passes with or without the change."
             )),
