@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # What every try can call. `get`, `post`, `send` and `run` keep what the user saw, and
 # `shows`, `hides` and `status` judge it. Exit code 3 means that the user was let down.
 set -e
