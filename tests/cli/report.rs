@@ -289,7 +289,7 @@ fn overruled_findings_changed_tests_dependencies_and_migrations_need_a_look_in_t
     let more = bash(
         r#"sed -i 's/double(21), 42/double(4), 8/' test_m1.py
         echo '{"require": {"kept": "1", "raised": "2", "left-pad": "^3"}}' > web/composer.json
-        mkdir migrations; echo '-- DROP TABLE users;' > migrations/002.sql"#,
+        mkdir migrations; echo 'DROP TABLE users;' > migrations/002.sql"#,
     );
     world.cast(
         dispute()

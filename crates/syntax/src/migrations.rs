@@ -149,7 +149,7 @@ pub fn rewritten(files: &[FileChange], has_run: bool) -> Vec<Suspicion> {
 fn losses(steps: &str, whole: &str, earlier: &str) -> Vec<(Range<usize>, bool, String)> {
     let mut found = Vec::new();
     let drop = pattern!(
-        r#"(?i)\bdrop[\s_]?(?:table|column)\w*(?:\s+if\s+exists)?[\s("'`]+[\w.]+(?:["'],\s*["']\w+)?["'`)]*|\b(?:RemoveField|DeleteModel)\([^)]*\)"#
+        r#"(?i)\b(?:drop[\s_]?(?:table|column|schema|database)|remove_?column)\w*(?:\s+if\s+exists)?[\s("'`:]+[\w.]+(?:["'],\s*["']\w+)?["'`)]*|\b(?:RemoveField|DeleteModel)\([^)]*\)"#
     );
     let copies = pattern!(
         r"(?is)\binsert\s+(?:or\s+\w+\s+)?into\b[^;]*\bselect\b[^;]*|\bupdate\s+\S+\s+set\b|RunPython|RunSQL|\.update\("
@@ -177,6 +177,8 @@ fn losses(steps: &str, whole: &str, earlier: &str) -> Vec<(Range<usize>, bool, S
             .find_iter(steps)
             .map(|step| (step.range(), true, "deletes every row".into())),
     );
+    let some = pattern!(r"(?i)\bdelete\s+from\s+\S+\s+where\b[^;]*").find_iter(steps);
+    found.extend(some.map(|step| (step.range(), false, "deletes rows".into())));
     let demands = pattern!(r"(?i)\balter\s+table\s+\S+\s+add\s[^;]*\bnot\s+null\b[^;]*");
     let demands = demands
         .find_iter(steps)

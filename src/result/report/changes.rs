@@ -140,7 +140,7 @@ fn migration(file: &FileChange, texts: &FileTexts) -> Option<String> {
     }
     let loses_rows = !migrations::lost_rows(std::slice::from_ref(file), texts).is_empty();
     let warning = if loses_rows {
-        ", and holds a step that deletes data"
+        ", and holds a step that deletes data or cannot run on it"
     } else {
         ""
     };

@@ -31,6 +31,8 @@ pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
     match node.kind() {
         _ if Quiet::of_node(source, node).is_some() => true,
         "jsx_closing_element" => true,
+        // It is there for the type checker.
+        "assert_statement" => source.of(node).starts_with("assert isinstance("),
         "if_statement" | "if_expression" => only_guards_logging(source, node),
         "expression_statement" => match parts(node)[..] {
             [only] if only.kind() == "if_expression" => only_guards_logging(source, only),
@@ -92,8 +94,12 @@ pub fn annotation<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
     }
 }
 
-/// The value in Python's `cast(Type, value)`.
+/// The value in Python's `cast(Type, value)`, or in `bool(a > b)`.
 pub fn cast_value<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
+    if node.kind() == "call" && source.field(node, "function") == "bool" {
+        let argument = parts(node.child_by_field_name("arguments")?).pop();
+        return argument.filter(|it| it.kind() == "comparison_operator");
+    }
     let is_cast = node.kind() == "call"
         && matches!(
             source.field(node, "function"),

@@ -131,6 +131,7 @@ impl Quiet {
             _ if pattern!(r"^(?:styled[.(]|css`|keyframes`|cva\(|cn\(|clsx\(|StyleSheet\.create\()").is_match(value) => Self::Looks,
             _ if is_fixed && pattern!(r"(?:^|_|[a-z])(?:[cC]lassName|[cC]lasses|CLASSES|[sS]tyles|STYLES|[cC]olou?rs|COLOU?RS|[iI]cons?|ICONS?)$").is_match(name) && !pattern!(r"(?i)permission|auth|throttle|parser|renderer|middleware").is_match(name) && !value.starts_with(char::is_alphabetic) => Self::Looks,
             "help_text" | "verbose_name" | "verbose_name_plural" | "short_description" | "help" if is_fixed || value.starts_with("_(") || value.starts_with(['"', '\'']) => Self::Wording,
+            "USAGE" | "HELP" | "HELP_TEXT" | "usage" | "epilog" if value.starts_with(['"', '\'', '`']) => Self::Wording,
             "metadata" if is_fixed && text.starts_with("export") => Self::Wording,
             _ => return None,
         })

@@ -4,7 +4,9 @@ use super::inert::{annotation, cast_value, is_inert};
 use super::source::{Source, parts};
 use super::sql::is_sql;
 use super::wording::wording;
+use crate::language::walk;
 use crate::markup::amounts;
+use autobots_core::text::pattern;
 use std::ops::Range;
 use tree_sitter::Node;
 
@@ -69,6 +71,7 @@ pub fn tokens<'a>(
         });
     };
     let mut guarded_dots = Vec::new();
+    let mut held: Option<(Node<'a>, Node<'a>)> = None;
     let mut stack = vec![Step::Visit(root, "")];
     while let Some(step) = stack.pop() {
         let (node, parent) = match step {
@@ -82,6 +85,10 @@ pub fn tokens<'a>(
             continue;
         }
         if let Some(value) = cast_value(source, node) {
+            stack.push(Step::Visit(value, parent));
+        } else if let Some(found) = held_for_return(source, node) {
+            held = Some(found);
+        } else if let Some((_, value)) = held.take_if(|(name, _)| *name == node) {
             stack.push(Step::Visit(value, parent));
         } else if let Some((access, dot)) = guarded_access(source, node) {
             guarded_dots.push(dot);
@@ -113,6 +120,34 @@ pub fn tokens<'a>(
         }
     }
     found
+}
+
+/// For `x = f()` just before `return x` or `return x > 0`, which say what `return f()` does: that `x`, and `f()`.
+fn held_for_return<'a>(source: &Source<'_>, statement: Node<'a>) -> Option<(Node<'a>, Node<'a>)> {
+    let is_binding = matches!(
+        statement.kind(),
+        "expression_statement" | "lexical_declaration"
+    ) && statement.named_child_count() == 1;
+    let binding = statement
+        .named_child(0)
+        .filter(|it| is_binding && matches!(it.kind(), "assignment" | "variable_declarator"))?;
+    let exit = statement
+        .next_named_sibling()
+        .filter(|it| it.kind() == "return_statement")?;
+    let [name, value] = [["left", "name"], ["right", "value"]].map(|fields| {
+        fields
+            .iter()
+            .find_map(|field| binding.child_by_field_name(field))
+    });
+    let returned =
+        pattern!(r"^return (?:bool\()?(\w+)(?: [<>=!]=* \d+\)?)?;?$").captures(source.of(exit))?;
+    let is_shared = pattern!(r"\b(?:global|nonlocal)\b").is_match(source.text);
+    let name = name
+        .map(|name| source.of(name))
+        .filter(|name| **name == returned[1] && !is_shared)?;
+    let used = walk(exit, |_| true)
+        .find(|node| node.kind() == "identifier" && source.of(*node) == name)?;
+    Some((used, value?))
 }
 
 /// The right side of `a && a.b`, which says what `a?.b` does, and the place of its dot.
@@ -210,7 +245,10 @@ fn is_group(source: &Source<'_>, node: Node<'_>) -> bool {
     match node.kind() {
         "block" | "statement_block" => {
             let statements = parts(node).into_iter();
-            statements.filter(|part| !is_inert(source, *part)).count() > 1
+            statements
+                .filter(|part| !is_inert(source, *part) && held_for_return(source, *part).is_none())
+                .count()
+                > 1
         }
         "expression_list"
         | "pattern_list"

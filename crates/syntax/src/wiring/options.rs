@@ -173,6 +173,15 @@ fn parameters(
         .into_iter()
         .filter(|_| source.language != Language::Rust)
     {
+        // Methods that share a name share their parameters, whether or not each needs them.
+        if source
+            .text
+            .matches(&format!("def {}(", function.name))
+            .count()
+            > 1
+        {
+            continue;
+        }
         let was = old.iter().find(|old| old.name == function.name);
         let Some(list) = function.node.child_by_field_name("parameters") else {
             continue;

@@ -113,6 +113,7 @@ fn a_migration_that_loses_rows_is_grave_unless_dropping_is_its_point() {
         ("alter table t drop column note; alter table t add b text;".into(), Some(true)),
         (rebuild("(id) select id from t"), Some(true)),
         (rebuild("select * from t where note is not null"), Some(true)),
+        ("delete from t where note is null;".into(), Some(false)),
         ("delete from t;".into(), Some(true)),
         ("alter table t add b text not null;".into(), Some(true)),
     ];
