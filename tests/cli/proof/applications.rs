@@ -161,6 +161,28 @@ fn a_test_may_follow_ids_that_became_random() {
 }
 
 #[test]
+fn a_tidy_up_that_drops_a_term_of_a_query_is_unproven_though_its_callers_changed() {
+    let code = |term: &str, more: &str| {
+        format!(
+            "def find(db, n{more}):\n    return db.execute('SELECT n FROM t WHERE n = ?{term}', [n{more}]).fetchall()\n\n\ndef page(db):\n    return find(db, 1{})\n",
+            more.replace("who", "2")
+        )
+    };
+    let test = "import sqlite3; db = sqlite3.connect(':memory:'); db.executescript('create table t (n, owner); insert into t values (1, 2)')\n        self.assertEqual(page(db), [(1,)])";
+    let world = World::with_plan(ONE_TASK);
+    world.commit(&[
+        ("shop.py", &code(" AND owner = ?", ", who")),
+        ("test_page.py", &test_of("page", test)),
+    ]);
+    world.commit(&[("shop.py", &code("", ""))]);
+    verify(&world, CHECK, "unproven").check(
+        "sensitive",
+        "fail",
+        "the condition on `owner` was removed",
+    );
+}
+
+#[test]
 fn a_doctest_proves_a_fix() {
     let world = shop();
     let doctest = "def fee():\n    \"\"\"\n    >>> fee()\n    5\n    \"\"\"\n    return 5\n";

@@ -103,18 +103,20 @@ impl Comparison {
         })
     }
 
+    pub fn orders(&self) -> bool {
+        self.cut != Cut::Equal
+    }
+
     /// Whether it bounds a value, and does not just count a loop or ask if something is empty.
     pub fn is_bound(&self) -> bool {
-        self.cut != Cut::Equal
-            && !pattern!(r"(?i)len|size|count|index|\b[ijkn]\b").is_match(&self.written)
+        self.orders() && !pattern!(r"(?i)len|size|count|index|\b[ijkn]\b").is_match(&self.written)
     }
 
     /// Whether it moves a line that `old` drew, or is of a sort that `old` lacks altogether.
     pub fn is_new_beside(&self, old: &[Self]) -> bool {
-        let orders = |comparison: &Self| comparison.cut != Cut::Equal;
         let kin: Vec<&Self> = old
             .iter()
-            .filter(|other| orders(other) == orders(self))
+            .filter(|other| other.orders() == self.orders())
             .collect();
         let mut twins = kin
             .iter()

@@ -87,8 +87,9 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
             .map(|(_, mutant)| mutant.clone()),
     };
     let (lines, respaced) = lines::breaks(change, &fresh, &slips, context.in_application);
+    let drops_a_guard = judge.loss(change).is_some();
     let need = match () {
-        () if judge.loss(change).is_some() => Need::Test,
+        () if drops_a_guard => Need::Test,
         () if is_picture || is_layout(change, &fresh, context) => Need::Nothing,
         () if context
             .brought
@@ -101,6 +102,7 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
     Some(MutationTarget {
         name: unit.name.clone(),
         need,
+        drops_a_guard,
         lines,
         steps: steps::steps(unit, &fresh, marker),
         gut,

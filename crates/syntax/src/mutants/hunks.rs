@@ -288,6 +288,7 @@ fn target(
             ),
         }),
         need: Need::Test,
+        drops_a_guard: false,
         steps: Vec::new(),
         lines: Vec::new(),
         passages: Vec::new(),

@@ -65,6 +65,8 @@ pub struct MutationTarget {
     pub shape: TargetShape,
     pub novelty: Novelty,
     pub need: Need,
+    /// It had an error or a condition that the change has dropped.
+    pub drops_a_guard: bool,
     /// Mutants that take the target's work away. They are alternatives: use the first that builds.
     pub gut: Vec<Mutant>,
     pub wrong: Vec<WrongResult>,
@@ -92,6 +94,7 @@ impl MutationTarget {
             shape,
             novelty,
             need: Need::Test,
+            drops_a_guard: false,
             gut: Vec::new(),
             wrong: Vec::new(),
             passages: Vec::new(),

@@ -76,12 +76,12 @@ impl<'a> Judge<'a> {
                 Novelty::New
             };
         };
-        self.substitution(old, new)
+        self.loss(change)
+            .or_else(|| self.substitution(old, new))
             .or_else(|| self.addition(old, new))
             .or_else(|| new_decorator(old, new))
             .or_else(|| self.new_value(new))
             .or_else(|| self.new_comparison(new))
-            .or_else(|| self.loss(change))
             .map_or(Novelty::Rewritten, Novelty::Behaviour)
     }
 
@@ -191,7 +191,7 @@ impl<'a> Judge<'a> {
         Some(format!("the comparison {} is new", quoted(&novel.written)))
     }
 
-    /// A bound, or a field that rows or users were chosen by, that nothing changed or called has any more.
+    /// A bound, a refusal, or a field that rows or users were chosen by, that nothing changed or called has any more.
     fn lost_condition(&self, old: &Unit<'_>, new: &Unit<'_>) -> Option<String> {
         let called = self
             .pairing
@@ -220,7 +220,7 @@ impl<'a> Judge<'a> {
             });
         let has_bound = heirs
             .iter()
-            .any(|unit| Comparison::all_in(unit).iter().any(Comparison::is_bound))
+            .any(|unit| Comparison::all_in(unit).iter().any(Comparison::orders))
             || still_says(&|code| {
                 pattern!(r"(?i)\b(?:min|max|clamp)\b|__[gl]te?\b|\bwhere\b").is_match(code)
             });
@@ -241,6 +241,11 @@ impl<'a> Judge<'a> {
                 && !self.pairing.was_removed(field)
                 && !still_says(&|code| code.contains(field))
         });
+        let denies = pattern!(r"\b40[13]\b|\w*(?:Forbidden|Unauthorized)");
+        let denial = denies
+            .find(old.source.of(old.outer))
+            .map(|found| found.as_str());
+        let field = field.or(denial.filter(|denial| !still_says(&|code| code.contains(denial))));
         let lost = bound
             .map(|it| it.written)
             .or(field.map(str::to_owned))

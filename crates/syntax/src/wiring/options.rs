@@ -15,6 +15,7 @@ pub fn unread(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
     let text = file.new.as_deref().unwrap_or_default();
     let old = file.old.as_deref().unwrap_or_default();
     let mut found = flags(text, old, product);
+    found.extend(dropped_go_flags(text, old));
     found.extend(go_fields(&file.path, text, old, product));
     found.extend(vue_interface(&file.path, text, old, product));
     if let Some(source) = Source::of_product(&file.path, text) {
@@ -72,6 +73,22 @@ fn flags(text: &str, old: &str, product: &Product<'_>) -> Vec<(usize, String)> {
         .captures_iter(text)
         .filter(|_| !passes_all)
         .filter_map(unread)
+        .collect()
+}
+
+/// A flag of a Go program whose value is not kept.
+fn dropped_go_flags(text: &str, old: &str) -> Vec<(usize, String)> {
+    let dropped = pattern!(
+        r#"(?m)^\t+(?:_ = )?(?:p?flags?|fs)\.(?:Bool|String|Int|Int64|Uint|Float64|Duration)\("([\w-]+)""#
+    );
+    let is_unread = |found: &regex::Captures<'_>| {
+        let name = format!("\"{}\"", &found[1]);
+        !old.contains(&name) && text.matches(&name).count() == 1 && !text.contains("viper")
+    };
+    let what = |name: &str| format!("the flag `-{name}` is new, and nothing reads it");
+    let unread = dropped.captures_iter(text).filter(is_unread);
+    unread
+        .map(|found| (found.get_match().start(), what(&found[1])))
         .collect()
 }
 

@@ -40,7 +40,8 @@ fn found(base: Files<'_>, edits: Files<'_>) -> String {
 #[test]
 fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>, &str); 17] = [
+    let cases: [(Files<'_>, Files<'_>, &str); 18] = [
+        (&[GO], &[("main.go", "package main\nfunc main() {\n\tflag.Bool(\"quiet\", false, \"\")\n}\n")], "flag `-quiet`"),
         (&[NODE, ("app.js", "")], &[("app.js", "// tax\nfunction rate() { return 2 }\nfunction tax() { return rate() }\nmodule.exports = { tax }"), ("app.test.js", "tax()")], "function `tax`"),
         (&[NODE, ("app.js", "")], &[("routes/csv.js", "router.get('/', () => 1)"), ("app.js", "const csv = require('./routes/csv');")], "file `csv.js`"),
         (&[NODE, ("config.js", "module.exports = {}")], &[("config.js", "module.exports = { pageSize: 5 }")], "setting `pageSize`"),

@@ -309,6 +309,8 @@ impl Breaker<'_> {
         let fate = match self.red {
             // With one target, this is the run that was made without the change.
             _ if self.is_ruled(revert) => MutantFate::Ruled,
+            // The old code may not fit its new callers, but with its old ones no test missed the guard.
+            OnOldCode::Passes if target.drops_a_guard => MutantFate::Survived,
             OnOldCode::Passes
                 if self.targets.len() == 1
                     && self.check_plan.other_gate_tests().next().is_none() =>

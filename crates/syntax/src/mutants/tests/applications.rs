@@ -42,6 +42,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.jsx", "const A = () => <p>Only $5 a month</p>", "const A = () => <p>Only $9 a month</p>"),
         ("a.html", "<p>Only $5</p>", "<p>Only $9</p>"),
         ("a.html", "{% if user.is_staff %}<p>Takings</p>{% endif %}", "<p>Takings</p>"),
+        ("a.js", "function f(q, r) { if (!q.user) return r.status(401); r.end() }", "function f(q, r) { r.end() }"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
