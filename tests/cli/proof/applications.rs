@@ -183,6 +183,20 @@ fn a_tidy_up_that_drops_a_term_of_a_query_is_unproven_though_its_callers_changed
 }
 
 #[test]
+fn a_test_may_go_with_the_words_that_it_looked_for() {
+    let banner = |more: &str| format!("{SHOP}\n\ndef banner():\n    return 'Open today. {more}'\n");
+    let world = application();
+    let test = test_of("sale", "self.assertIn('Winter sale', banner())");
+    world.commit(&[
+        ("shop.py", &banner("Winter sale now on!")),
+        ("test_sale.py", &test),
+    ]);
+    world.sh("git rm -q test_sale.py");
+    world.commit(&[("shop.py", &banner("Come on in!"))]);
+    verify(&world, CHECK, "intact").check("old_tests", "pass", "was deleted");
+}
+
+#[test]
 fn a_doctest_proves_a_fix() {
     let world = shop();
     let doctest = "def fee():\n    \"\"\"\n    >>> fee()\n    5\n    \"\"\"\n    return 5\n";

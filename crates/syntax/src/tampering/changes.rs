@@ -29,7 +29,9 @@ impl TestChange {
             let values = [&one.expected, &one.subject]
                 .map(|side| literals(side))
                 .concat();
-            let mut words = values.iter().filter_map(|value| value.strip_prefix('"'));
+            let mut words = values
+                .iter()
+                .filter(|value| value.contains(char::is_alphabetic));
             one.strength != Strength::Raises
                 && words.any(|words| words.len() > 5 && are_gone(words))
         };
