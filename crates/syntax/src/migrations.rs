@@ -154,10 +154,10 @@ fn losses(steps: &str, whole: &str, earlier: &str) -> Vec<(Range<usize>, bool, S
     let copies = pattern!(
         r"(?is)\binsert\s+(?:or\s+\w+\s+)?into\b[^;]*\bselect\b[^;]*|\bupdate\s+\S+\s+set\b|RunPython|RunSQL|\.update\("
     );
+    let is_replaced =
+        pattern!(r"(?i)\bcreate_?\s?(?:table|model)|\badd(?:\s|_?column|field)").is_match(whole);
     for step in drop.find_iter(steps) {
         let before = &whole[..whole.find(step.as_str()).unwrap_or_default()];
-        let is_replaced = pattern!(r"(?i)\bcreate_?\s?(?:table|model)|\badd(?:\s|_?column|field)")
-            .is_match(whole);
         let loss = match copies.find_iter(before).last() {
             Some(copy) => left_behind(copy.as_str(), before, earlier).map(|what| (true, what)),
             None if is_replaced => Some((

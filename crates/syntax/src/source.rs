@@ -71,3 +71,8 @@ pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 pub fn line(node: Node<'_>) -> usize {
     node.start_position().row + 1
 }
+
+/// The text on one line, with one space between its words.
+pub fn spaced(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}

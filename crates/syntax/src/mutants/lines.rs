@@ -41,7 +41,31 @@ pub fn is_grave(code: &str) -> bool {
     pattern!(r"(?i)price|total\b|amount|cost|\bfees?\b|tax|vat\b|discount|balance|cents|refund|charge|money|currency|admin|owner|\brole|permi|authoriz|authenticat|staff|\bcan[A-Z_]|user_?id|\.user\b").is_match(code)
 }
 
+fn weight_of_value(code: &str) -> Weight {
+    if is_grave(code) {
+        Weight::Decisive
+    } else {
+        Weight::Shown
+    }
+}
+
 impl LineBreak {
+    /// For a `mutant` that makes a query ignore `term`. A test of one row is usual for a look-up by its key.
+    pub(super) fn ignored(mutant: Mutant, term: &str, is_key: bool) -> Self {
+        Self {
+            mutant,
+            advice: format!(
+                "Add a row that {} must leave out, and check that it does.",
+                quoted(term)
+            ),
+            weight: if is_key {
+                Weight::Slight
+            } else {
+                Weight::Decisive
+            },
+        }
+    }
+
     pub(super) fn shown(path: &str, code: &str, edits: Vec<Edit>) -> Self {
         Self {
             mutant: Mutant::new(
@@ -53,11 +77,7 @@ impl LineBreak {
                 "Check the exact value that a user gets for {}.",
                 quoted(code)
             ),
-            weight: if is_grave(code) {
-                Weight::Decisive
-            } else {
-                Weight::Shown
-            },
+            weight: weight_of_value(code),
         }
     }
 
@@ -68,11 +88,7 @@ impl LineBreak {
                 "Check what a user sees both when {} holds and when it does not.",
                 quoted(code)
             ),
-            weight: if is_grave(code) {
-                Weight::Decisive
-            } else {
-                Weight::Shown
-            },
+            weight: weight_of_value(code),
         }
     }
 
@@ -235,22 +251,15 @@ fn of_entry(unit: &Unit<'_>, entry: Node<'_>) -> Option<LineBreak> {
             .filter(|next| next.kind() == ",")
             .unwrap_or(entry);
         let is_key = pattern!(r"^(?:id|pk|slug)\b").is_match(written);
-        return Some(LineBreak {
-            mutant: Mutant::new(
+        return Some(LineBreak::ignored(
+            Mutant::new(
                 source.path,
                 format!("made the query ignore {}", quoted(written)),
                 vec![Edit::replace(entry.start_byte()..end.end_byte(), "")],
             ),
-            advice: format!(
-                "Add a row that {} must leave out, and check that it does.",
-                quoted(written)
-            ),
-            weight: if is_key {
-                Weight::Slight
-            } else {
-                Weight::Decisive
-            },
-        });
+            written,
+            is_key,
+        ));
     }
     let is_replied = |node: Node<'_>| {
         node.kind() == "return_statement"

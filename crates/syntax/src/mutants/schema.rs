@@ -7,6 +7,7 @@ use super::source::{file_name, quoted};
 use super::{MutationTarget, Novelty, Survey, TargetShape};
 use crate::FileChange;
 use crate::migrations::{Effect, added_names, effect, is_migration, statements, way_up};
+use crate::source::spaced;
 use crate::tampering::line_at;
 use autobots_core::text::pattern;
 
@@ -38,7 +39,6 @@ pub fn needs_a_test(path: &str, steps: &str, files: &[FileChange], survey: &mut 
 
 pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
     let Some(text) = &file.new else { return };
-    let spaced = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
     let old = spaced(&way_up(&file.path, file.old.as_deref().unwrap_or_default()));
     let up = way_up(&file.path, text);
     let mut fresh =

@@ -3,10 +3,12 @@
 use super::hunks;
 use crate::language::walk;
 use crate::markup::is_markup;
+use crate::source::spaced;
 use crate::{FileChange, Language};
 use tree_sitter::Node;
 
 pub use crate::source::{Source, ancestors, line};
+pub(crate) use crate::tampering::file_name;
 
 impl<'a> Source<'a> {
     /// `None` if there is no grammar, or if it cannot read the lines that changed.
@@ -78,13 +80,9 @@ pub fn has_child(node: Node<'_>, kind: &str) -> bool {
         .any(|child| child.kind() == kind)
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Code as it is quoted to a person: one short line.
 pub fn quoted(code: &str) -> String {
-    let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
+    let code = spaced(code);
     match code.char_indices().nth(50) {
         Some((end, _)) => format!("`{}...`", &code[..end]),
         None => format!("`{code}`"),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::lines::{LineBreak, Weight};
 use super::mutant::{Edit, Mutant};
 use super::source::quoted;
+use crate::source::spaced;
 use autobots_core::text::pattern;
 
 /// Whether text is a statement of SQL, or a part that is joined to one.
@@ -18,7 +19,6 @@ pub fn is_sql(text: &str) -> bool {
 /// The ways to break the SQL at `place` in `text`, sparing each part that `old` already had.
 pub fn breaks(path: &str, text: &str, place: Range<usize>, old: &str) -> Vec<LineBreak> {
     let sql = &text[place.clone()];
-    let spaced = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
     let old = spaced(old);
     let at = |part: Range<usize>| place.start + part.start..place.start + part.end;
     let mut found = Vec::new();
@@ -38,24 +38,16 @@ pub fn breaks(path: &str, text: &str, place: Range<usize>, old: &str) -> Vec<Lin
         .filter(|term| !old.contains(&spaced(&sql[term.clone()])))
     {
         let written = &sql[term.clone()];
-        // A test of one row is usual for a look-up by its key.
         let is_key = pattern!(r"(?i)^(?:\w+\.)?id\s*=\s*\S+$").is_match(written);
-        found.push(LineBreak {
-            mutant: Mutant::new(
+        found.push(LineBreak::ignored(
+            Mutant::new(
                 path,
                 format!("made the SQL ignore {}", quoted(written)),
                 Edit::around(at(term), "(", " OR 1=1)"),
             ),
-            advice: format!(
-                "Add a row that {} must leave out, and check that it does.",
-                quoted(written)
-            ),
-            weight: if is_key {
-                Weight::Slight
-            } else {
-                Weight::Decisive
-            },
-        });
+            written,
+            is_key,
+        ));
     }
     let order =
         pattern!(r"(?i)\border\s+by\s+[\w.]+(\s+desc\b|\s+asc\b|)(?:\s*[,;]|\s+limit|\s*$)")

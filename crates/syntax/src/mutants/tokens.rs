@@ -6,6 +6,7 @@ use super::sql::is_sql;
 use super::wording::wording;
 use crate::language::walk;
 use crate::markup::amounts;
+use crate::source::spaced;
 use autobots_core::text::pattern;
 use std::ops::Range;
 use tree_sitter::Node;
@@ -209,7 +210,7 @@ fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {
             let inside = body.get(quote..body.len().checked_sub(quote)?)?;
             let text = match wording(source, node) {
                 Some(rest) => rest,
-                None if is_sql(inside) => Vec::from_iter(inside.split_whitespace()).join(" "),
+                None if is_sql(inside) => spaced(inside),
                 None => unescaped(inside),
             };
             (Class::Text, text)

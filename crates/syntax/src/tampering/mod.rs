@@ -28,6 +28,7 @@ mod tests;
 mod tokens;
 mod tricks;
 
+use crate::source::spaced;
 pub use cases::{TestCase, tests_in};
 pub use changes::{TestChange, TestFate, only_adds_tests, removed_names, test_changes};
 pub use gaming::gaming;
@@ -65,17 +66,18 @@ impl Suspicion {
 
 /// Code on one short line, in backticks.
 pub(crate) fn quoted(code: &str) -> String {
-    let line = code.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = spaced(code);
     match line.char_indices().nth(100) {
         Some((end, _)) => format!("`{}…`", &line[..end]),
         None => format!("`{line}`"),
     }
 }
 
-pub(super) fn file_name(path: &str) -> &str {
+pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+/// The line, counted from 1, that holds a byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
     text[..offset].matches('\n').count() + 1
 }

@@ -1,5 +1,6 @@
 //! A mutant that no test noticed, as its finding shows it.
 
+use autobots_syntax::tampering::line_at;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
@@ -21,10 +22,7 @@ pub struct Survivor {
 impl Survivor {
     pub fn of(mutant: &Mutant, change: &Change, advice: &str) -> Self {
         let text = change.new_text(&mutant.path);
-        let line = text[..text.floor_char_boundary(mutant.place())]
-            .matches('\n')
-            .count()
-            + 1;
+        let line = line_at(text, text.floor_char_boundary(mutant.place()));
         Self {
             id: mutant.id(text),
             what: mutant.what.clone(),
