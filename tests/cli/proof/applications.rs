@@ -197,6 +197,17 @@ fn a_test_may_go_with_the_words_that_it_looked_for() {
 }
 
 #[test]
+fn a_colour_does_not_make_a_dropped_table_intact() {
+    let world = application();
+    world.commit(&[("site.css", "p { color: blue }\n")]);
+    world.commit(&[
+        ("site.css", "p { color: red }\n"),
+        ("migrations/2.sql", "drop table orders;\n"),
+    ]);
+    verify(&world, CHECK, "unchanged").check("sensitive", "skipped", "throws away what is stored");
+}
+
+#[test]
 fn a_doctest_proves_a_fix() {
     let world = shop();
     let doctest = "def fee():\n    \"\"\"\n    >>> fee()\n    5\n    \"\"\"\n    return 5\n";

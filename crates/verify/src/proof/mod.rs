@@ -245,13 +245,12 @@ impl Verifier {
             gaming.untried(what);
         }
 
-        let quiet = all_that_changed(change, &survey).filter(|_| !is_new);
+        let lost_rows = migrations::lost_rows(&change.files, &change.texts);
+        let quiet = all_that_changed(change, &survey).filter(|_| !is_new && lost_rows.is_empty());
         if let Some(kinds) = &quiet {
             sensitive.report.summary = format!("What changed needs no test: {kinds}.");
         }
-        sensitive
-            .report
-            .suspect(migrations::lost_rows(&change.files, &change.texts));
+        sensitive.report.suspect(lost_rows);
         sensitive
             .report
             .suspect(migrations::rewritten(&change.files, !claim.in_plan));
