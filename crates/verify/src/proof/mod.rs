@@ -166,7 +166,6 @@ impl Verifier {
             && claim.probes.is_empty()
             && !change.adds_doctests();
         let mut blind = None;
-        let mut red = Red::Needless;
         if !is_settled {
             let watched = change.overlay_of(watch.texts);
             match Box::pin(green::repeat(lab, check_plan, change, watched)).await? {
@@ -176,14 +175,7 @@ impl Verifier {
                 }
                 green::Repeat::ControlFails(run) => blind = Some(run),
             }
-            red = Box::pin(Red::run(
-                lab,
-                check_plan,
-                change,
-                &survey.targets,
-                &claim.probes,
-            ))
-            .await?;
+            Box::pin(red::adopt_probes(lab, check_plan, change, &claim.probes)).await?;
         }
         let marked = new_tests(change).into_iter().zip(watch.tests);
         let marked = Vec::from_iter(marked.filter_map(|(test, mark)| Some((test, mark?))));
@@ -195,6 +187,11 @@ impl Verifier {
             &marked,
         ))
         .await?;
+        let red = if is_settled {
+            Red::Needless
+        } else {
+            Box::pin(Red::run(lab, check_plan, change, &survey.targets)).await?
+        };
         let wired = block_in_place(|| wired::run(change, claim.in_plan));
         let is_faulted = wired.is_alarmed() || reached.is_alarmed();
         let mut sensitive = match blind {

@@ -4,10 +4,12 @@ use super::change::{Change, Overlay};
 use super::check_run::CheckRun;
 use super::lab::{Lab, Pace};
 use super::plan::CheckPlan;
+use super::reached::never_ran;
 use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 
 use autobots_core::text::listed;
+use autobots_syntax::FileKind;
 use autobots_syntax::mutants::{MutationTarget, Need, Novelty};
 use autobots_workspace::SetupError;
 
@@ -29,13 +31,45 @@ pub enum Red {
     InBrowser,
 }
 
+/// Counts each hidden browser probe as a test, if it holds on the work and fails without the change.
+pub async fn adopt_probes(
+    lab: &mut Lab,
+    check_plan: &mut CheckPlan,
+    change: &Change,
+    probes: &[String],
+) -> Result<(), SetupError> {
+    let old_code = change.old_code();
+    if old_code.is_empty() || check_plan.is_spent() {
+        return Ok(());
+    }
+    for probe in probes
+        .iter()
+        .filter(|probe| probe.contains(autobots_sandbox::browser::PROGRAM))
+    {
+        if !lab
+            .run(check_plan, &Overlay::new(), probe)
+            .await?
+            .output
+            .ok()
+        {
+            continue;
+        }
+        let before = lab
+            .run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd)
+            .await?;
+        if before.is_some_and(|check_run| !check_run.output.ok()) {
+            check_plan.probes.push(probe.clone());
+        }
+    }
+    Ok(())
+}
+
 impl Red {
     pub async fn run(
         lab: &mut Lab,
-        check_plan: &mut CheckPlan,
+        check_plan: &CheckPlan,
         change: &Change,
         targets: &[MutationTarget],
-        probes: &[String],
     ) -> Result<Self, SetupError> {
         let old_code = change.old_code();
         if old_code.is_empty() {
@@ -43,24 +77,16 @@ impl Red {
         } else if check_plan.is_spent() {
             return Ok(Self::Untried);
         }
-        for probe in probes
+        // With the same tests, and none that runs the change, the old code can fare no differently.
+        let keeps_tests = change
+            .blobs
             .iter()
-            .filter(|probe| probe.contains(autobots_sandbox::browser::PROGRAM))
+            .all(|(kind, _)| kind.is_product() || *kind == FileKind::Docs);
+        if keeps_tests
+            && !targets.is_empty()
+            && targets.iter().all(|target| never_ran(check_plan, target))
         {
-            if !lab
-                .run(check_plan, &Overlay::new(), probe)
-                .await?
-                .output
-                .ok()
-            {
-                continue;
-            }
-            let before = lab
-                .run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd)
-                .await?;
-            if before.is_some_and(|check_run| !check_run.output.ok()) {
-                check_plan.probes.push(probe.clone());
-            }
+            return Ok(Self::Passes);
         }
         // Only functions are watched, so any test may depend on the rest of a change.
         let is_all_watched =
