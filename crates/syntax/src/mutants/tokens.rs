@@ -82,7 +82,7 @@ pub fn tokens<'a>(
                 continue;
             }
         };
-        if skip(node) || is_inert(source, node) {
+        if skip(node) || is_inert(source, node) || names_a_default(source, node) {
             continue;
         }
         if let Some(value) = cast_value(source, node) {
@@ -142,13 +142,19 @@ fn held_for_return<'a>(source: &Source<'_>, statement: Node<'a>) -> Option<(Node
     });
     let returned =
         pattern!(r"^return (?:bool\()?(\w+)(?: [<>=!]=* \d+\)?)?;?$").captures(source.of(exit))?;
-    let is_shared = pattern!(r"\b(?:global|nonlocal)\b").is_match(source.text);
+    let mut shared = pattern!(r"\b(?:global|nonlocal) ([\w, ]+)").captures_iter(source.text);
+    let is_shared = shared.any(|names| names[1].split([',', ' ']).any(|name| *name == returned[1]));
     let name = name
         .map(|name| source.of(name))
         .filter(|name| **name == returned[1] && !is_shared)?;
     let used = walk(exit, |_| true)
         .find(|node| node.kind() == "identifier" && source.of(*node) == name)?;
     Some((used, value?))
+}
+
+/// Whether it is the label in `Field(default=1)`, which says what `Field(1)` does.
+fn names_a_default(source: &Source<'_>, node: Node<'_>) -> bool {
+    source.of(node) == "default" && source.text[..node.start_byte()].ends_with("Field(")
 }
 
 /// The right side of `a && a.b`, which says what `a?.b` does, and the place of its dot.

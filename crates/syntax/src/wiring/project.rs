@@ -83,7 +83,10 @@ fn is_entry_point(path: &str, text: &str) -> bool {
         }
         name => {
             pattern!(r"^(?:server|app|index|main|cli)\.[cm]?[jt]s$").is_match(name)
-                && pattern!(r"\.listen\(|process\.argv\.slice|\A#!").is_match(text)
+                && pattern!(
+                    r"\.listen\(|process\.argv(?:\.slice|\[)|require\.main|import\.meta\.main|\A#!"
+                )
+                .is_match(text)
         }
     };
     starts && !is_tooling(path) && FileKind::of(path, text, &[]).is_product()

@@ -13,6 +13,8 @@ fn what_cannot_change_a_result_is_left_alone() {
         ("a.ts", "function f(a) { if (a) return 'x' }", "import b from 'b';\ntype T = 1;\nexport function f(a?: T): string {\n  console.error(a);\n  if (a as boolean) { return \"x\"; }\n}\nexport { f as g };"),
         ("a.js", "const f = x => x.a && x.a.b(1)", "const f = x => x.a?.b(1)"),
         ("a.py", "def f(a): return g(a) > 0", "def f(a):\n  n = cast(int, g(a))\n  return bool(n > 0)"),
+        ("a.py", "def g():\n  global pool\n  pool = 1\ndef f(a): return h(a)", "def g():\n  global pool\n  pool = 1\ndef f(a):\n  n: int = h(a)\n  return n"),
+        ("a.py", "class A(M):\n  n: int = Field(None, ge=1)", "class A(M):\n  n: int = Field(default=None, ge=1)"),
         ("a.js", "const f = x => x", "const fs = require('fs');\nconst f = (x) => x;\nmodule.exports = { f };"),
         ("a.rs", "fn f() -> u8 { 1 }", "pub fn f() -> u8 { eprintln!(\"f\"); 1 }\n#[cfg(windows)] fn w() -> u8 { 2 }\nimpl fmt::Debug for A { fn fmt(&self) -> R { g() } }\n#[cfg(test)] mod tests { const A: u8 = 2; fn h() -> u8 { 3 } }"),
         ("a.go", "package a\nfunc f(a int) int { return a }", "package a\nimport \"log\"\nfunc f(n int) int {\n log.Println(n)\n return n\n}\n"),
