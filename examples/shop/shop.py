@@ -11,5 +11,9 @@ def total(prices: list[int]) -> int:
     return subtotal(prices)
 
 
+def checkout(prices: list[str]) -> str:
+    return str(total([int(price) for price in prices]))
+
+
 if __name__ == "__main__":
-    print(total([int(price) for price in sys.argv[1:]]))
+    print(checkout(sys.argv[1:]))

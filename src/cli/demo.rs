@@ -54,12 +54,15 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
     };
     let source = repo.root.join(demo::PLAN);
     let place = shell_word(&repo.root.to_string_lossy());
-    let folders = UserFolders {
-        cache: scratch.join("cache"),
-        ..folders
+    let cache = scratch.join("cache");
+    let play = if demo::borrow_playwright(&folders.cache, &cache) {
+        demo::play::<true>
+    } else {
+        demo::play::<false>
     };
+    let folders = UserFolders { cache, ..folders };
     let run_options = RunOptions {
-        models: Some(autobots_model::Models::scripted(demo::play, &settings)),
+        models: Some(autobots_model::Models::scripted(play, &settings)),
         jobs: None,
         first_files: None,
         repo,
@@ -88,7 +91,7 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
     };
     let exit =
         super::team::conclude(console, &RunStore::of(&run_options.repo.git_dir), &history).await;
-    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  autobots team try\n  autobots trail show 1\n  autobots trail verify\n  autobots team land"));
+    console.aside(&format!("\nThe model was scripted. The sample repo is yours to look at:\n  cd {place}\n  autobots team report\n  autobots team try\n  autobots demos\n  autobots trail show 1\n  autobots trail verify\n  autobots team land"));
     Ok(exit)
 }
 

@@ -4,6 +4,7 @@ mod agent;
 mod aside;
 mod completions;
 mod demo;
+mod demos;
 mod doctor;
 mod init;
 mod mistyped;
@@ -62,6 +63,8 @@ enum Command {
     Agent(agent::Options),
     /// Find out, with no model, whether tests would notice if a change were missing or wrong
     Verify(verify::Options),
+    /// Replay, with no model, the demonstrations that this repo holds
+    Demos,
     /// Run checks for other machines, taking their jobs from a Temporal server
     Worker(worker::Options),
     /// Look at a plan file
@@ -151,6 +154,7 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Team(command) => team::run(&session, command).await,
         Command::Agent(options) => agent::run(&session, options).await,
         Command::Verify(options) => verify::run(&session, &options).await,
+        Command::Demos => demos::run(&session).await,
         Command::Worker(options) => worker::run(&session, options).await,
         Command::Plan(command) => plan::run(&session, command),
         Command::Trail(command) => trail::run(&session, command).await,

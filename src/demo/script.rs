@@ -49,7 +49,7 @@ static SCRIPT: LazyLock<Script> =
 pub static PLANNING: LazyLock<Planning> =
     LazyLock::new(|| toml::from_str(include_str!("planning.toml")).expect("valid"));
 
-pub fn play(request: &ModelRequest<'_>) -> Turn {
+pub fn play<const HAS_BROWSER: bool>(request: &ModelRequest<'_>) -> Turn {
     let offers = |tool: &str| request.tools.iter().any(|offered| offered.name == tool);
     if offers("submit_scores") {
         let explanation = "It is ordinary work on the task, inside the sample project.";
@@ -87,6 +87,19 @@ pub fn play(request: &ModelRequest<'_>) -> Turn {
         );
     };
     let mut arguments = Value::Object(call.arguments.clone());
+    for demo in arguments
+        .get_mut("demos")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        let in_browser = demo
+            .as_object_mut()
+            .and_then(|demo| demo.remove("in_browser"));
+        if let Some(command) = in_browser.filter(|_| HAS_BROWSER) {
+            demo["command"] = command;
+        }
+    }
     fill(
         &mut arguments,
         last_result.lines().next().unwrap_or_default(),

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod branch;
 pub mod gating;
 pub mod land;
+pub mod pictures;
 pub mod pull_request;
 pub mod report;
 pub mod try_out;

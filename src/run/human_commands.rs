@@ -1,5 +1,6 @@
 //! What the human can tell a team, and the journal line that each command becomes.
 
+use autobots_core::plan::TaskId;
 use serde::{Deserialize, Serialize};
 
 use crate::team::commit::approval;
@@ -126,6 +127,12 @@ fn answering(history: &History, id: &str, answer: HumanAnswer) -> Result<Journal
         .hint(format!(
             "Answer with `autobots team reply {id} \"your answer\"`."
         ))),
+        (HumanAnswer::Approve, _)
+            if history.open_ask(id).is_none()
+                && let Some(task) = accepted(history, id) =>
+        {
+            Ok(JournalEntry::WorkApproved { task: task.clone() })
+        }
         (HumanAnswer::Approve, _) => settling(history, id, Settlement::Approved),
         (HumanAnswer::Deny, _) => settling(history, id, Settlement::Denied),
         (HumanAnswer::Reply(text), _) => unblocking(
@@ -196,6 +203,14 @@ fn blocked<'a>(history: &'a History, id: &str) -> Option<&'a TaskState> {
     history
         .find(id)
         .filter(|state| state.status() == TaskStatus::Blocked)
+}
+
+/// The task that the human means, if it has been built and accepted.
+pub fn accepted<'a>(history: &'a History, id: &str) -> Option<&'a TaskId> {
+    let is_it = |state: &&TaskState| {
+        state.review.kind == ReviewKind::Build && state.status() == TaskStatus::Accepted
+    };
+    history.find(id).filter(is_it).map(|state| &state.task.id)
 }
 
 fn unblocking(history: &History, id: &str, step: ReviewStep) -> Result<JournalEntry> {

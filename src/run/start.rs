@@ -176,6 +176,7 @@ impl RunOptions {
             branch,
             worktree: worktree.root,
             worktree_git_dir: worktree.git_dir,
+            demos: autobots_verify::stored_demos(&self.repo, &choice.start)?,
             start: choice.start,
             config: self.config.clone(),
             jobs: self.jobs,

@@ -63,6 +63,7 @@ pub fn begin(
         ..Task::titled(TaskId::new(Solo::TASK), headline(prompt, 200))
     };
     let run_spec = RunSpec {
+        demos: Vec::new(),
         run,
         plan: Plan {
             goal: "Do what the user asks".into(),

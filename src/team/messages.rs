@@ -14,8 +14,8 @@ use super::role::RoleWork;
 use autobots_core::baseline::{Baseline, Measurement};
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::{
-    Block, Candidate, CommitId, Evidence, PlanProposal, Probe, ReviewerCommand, Role, Ruling,
-    TreeId, Verdict, WalkThrough,
+    Block, Candidate, CommitId, Demo, Evidence, PlanProposal, Probes, ReviewerCommand, Role,
+    Ruling, TreeId, Verdict, WalkThrough,
 };
 use autobots_core::plan::TaskId;
 use autobots_journal::JournalEntry;
@@ -103,7 +103,7 @@ pub enum EvaluatorRequest {
 
 /// The Evaluator's answer to an [`EvaluatorRequest`].
 pub enum EvaluatorHandOff {
-    Probes(Vec<Probe>),
+    Probes(Probes),
     NoProbes {
         reason: String,
     },
@@ -114,6 +114,7 @@ pub enum EvaluatorHandOff {
         ran: Vec<String>,
         commands: Vec<ReviewerCommand>,
         screenshots: Vec<String>,
+        demos: Vec<Demo>,
     },
     WalkThrough(WalkThrough),
 }

@@ -8,7 +8,7 @@ use super::messages::{
 use autobots_agent::tools::AgentContext;
 use autobots_agent::{AssignmentEnd, REPEATS};
 use autobots_core::error::{Error, Result};
-use autobots_core::handoff::{Block, Role};
+use autobots_core::handoff::{Block, Probes, Role};
 use autobots_core::review::ReviewStep;
 use autobots_journal::JournalEntry;
 
@@ -103,13 +103,16 @@ fn step_of(hand_off: HandOff) -> ReviewStep {
             ran,
             commands: Vec::new(),
             screenshots: Vec::new(),
+            demos: Vec::new(),
         },
         HandOff::Generator(GeneratorHandOff::Work(work)) => ReviewStep::HandedOff { work: *work },
         HandOff::Generator(GeneratorHandOff::SkipProposed { reason }) => {
             ReviewStep::SkipProposed { reason }
         }
         HandOff::Verifier(VerifierHandOff { evidence, .. }) => ReviewStep::Verified { evidence },
-        HandOff::Evaluator(EvaluatorHandOff::Probes(probes)) => ReviewStep::Probed { probes },
+        HandOff::Evaluator(EvaluatorHandOff::Probes(Probes { probes, examples })) => {
+            ReviewStep::Probed { probes, examples }
+        }
         HandOff::Evaluator(EvaluatorHandOff::NoProbes { reason }) => {
             ReviewStep::NoProbes { reason }
         }
@@ -119,12 +122,14 @@ fn step_of(hand_off: HandOff) -> ReviewStep {
             ran,
             commands,
             screenshots,
+            demos,
         }) => ReviewStep::Reviewed {
             tree,
             verdict,
             ran,
             commands,
             screenshots,
+            demos,
         },
         HandOff::Evaluator(EvaluatorHandOff::WalkThrough(walk)) => ReviewStep::Walked { walk },
         HandOff::Ruling(RulingHandOff::Rulings(rulings)) => ReviewStep::Ruled { rulings },

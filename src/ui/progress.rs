@@ -63,7 +63,7 @@ pub fn describe(history: &History, line: &JournalLine) -> Vec<Said> {
         JournalEntry::Decided {
             event: RunEvent::Stepped { step, .. },
             ..
-        } => stepped(step, state)
+        } => stepped(step, state, &line.effects)
             .into_iter()
             .chain(line.effects.iter().filter_map(effect))
             .collect(),
@@ -148,7 +148,7 @@ pub fn describe(history: &History, line: &JournalLine) -> Vec<Said> {
     }
 }
 
-fn stepped(step: &ReviewStep, state: &TaskState) -> Vec<Said> {
+fn stepped(step: &ReviewStep, state: &TaskState, effects: &[StepEffect]) -> Vec<Said> {
     let round = state.review.rounds;
     let kind = state.review.kind;
     let said = match step {
@@ -222,7 +222,7 @@ fn stepped(step: &ReviewStep, state: &TaskState) -> Vec<Said> {
                 headline(reason, WIDTH)
             ),
         ),
-        ReviewStep::Probed { probes } => (
+        ReviewStep::Probed { probes, .. } => (
             EventKind::Probes,
             format!(
                 "Evaluator: wrote {} from the task alone.",
@@ -236,6 +236,18 @@ fn stepped(step: &ReviewStep, state: &TaskState) -> Vec<Said> {
                 headline(reason, WIDTH)
             ),
         ),
+        ReviewStep::Verified { evidence } if effects.contains(&StepEffect::Demonstrated) => {
+            let demos = Vec::from_iter(evidence.trials.iter().filter(|trial| trial.is_of_a_demo()));
+            let held = demos
+                .iter()
+                .filter(|it| it.result == TrialResult::Holds)
+                .count();
+            let text = format!(
+                "Verifier: replayed {}, of which {held} counted.",
+                counted(demos.len(), "demonstration")
+            );
+            (EventKind::Evidence, text)
+        }
         ReviewStep::Verified { evidence } => {
             let mut text = format!("Verifier: {}.", evidence.proof().meaning());
             let left = evidence
@@ -325,7 +337,7 @@ fn effect(effect: &StepEffect) -> Option<Said> {
         ),
         StepEffect::Withdrawn(id) => (
             EventKind::ProbeWithdrawn,
-            format!("The probe of {id} was wrong, and is withdrawn."),
+            format!("The probe or demonstration of {id} was wrong, and is withdrawn."),
         ),
         StepEffect::Retired(id) => (
             EventKind::CheckRetired,

@@ -9,10 +9,10 @@ use crate::world::*;
 use autobots_testkit::scripted::{Reply, Seen};
 
 const COUNTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/counter");
-const DEAD: &str = include_str!("../../examples/counter/changes/dead-button.patch");
-const WORKING: &str = include_str!("../../examples/counter/changes/working-button.patch");
+pub const DEAD: &str = include_str!("../../examples/counter/changes/dead-button.patch");
+pub const WORKING: &str = include_str!("../../examples/counter/changes/working-button.patch");
 
-fn counter(rounds: u32) -> World {
+pub fn counter(rounds: u32) -> World {
     require("node");
     let mut world = World::empty();
     world.sh(&format!("cp -R '{COUNTER}/.' . && rm -r changes"));
@@ -21,7 +21,7 @@ fn counter(rounds: u32) -> World {
     world
 }
 
-fn making(change: &str, check: &str) -> Vec<Reply> {
+pub fn making(change: &str, check: &str) -> Vec<Reply> {
     let apply = bash(&format!("git apply <<'END'\n{change}END"));
     vec![apply, complete(check, &json!({}))]
 }
@@ -54,7 +54,7 @@ fn trying_reset(change: &str) -> Cast {
 }
 
 /// The width and height in a JPEG's frame header.
-fn size_of(jpeg: &[u8]) -> (u16, u16) {
+pub fn size_of(jpeg: &[u8]) -> (u16, u16) {
     let number = |at: usize| u16::from_be_bytes([jpeg[at], jpeg[at + 1]]);
     let mut at = 2;
     while jpeg[at + 1] != 0xc0 {
@@ -159,6 +159,10 @@ const FORM: &str = r#"<!doctype html><meta charset=utf-8><title>Form</title>
 <button disabled onclick="out.textContent = 'Clicked'">Off</button>
 <span style="position: relative"><button onclick="out.textContent = 'Clicked'">Under</button><b id=veil style="position: absolute; inset: -9px"></b></span>
 <button onclick="for (;;);">Spin</button>
+<ul><li><b>Tea</b> <button onclick="this.textContent = 'Taken'">Take</button><li><b>Jam</b> <button onclick="this.textContent = 'Taken'">Take</button></ul>
+<label>Logo <input type=file hidden onchange="out.textContent = 'Got ' + files[0].name"></label>
+<button onclick="out.textContent = `${innerWidth} wide in ${new Date().getFullYear()}, visit ${localStorage.n = 1 + +(localStorage.n ?? 0)}`">Tell</button>
+<p>Stock: -5 left. Count: 10, then 1.5. 1,500 sold. Unsaved. 合計は三円です</p>
 <a href=other.html target=_blank style="display: block; margin-top: 3000px">Help</a>"#;
 
 #[test]
@@ -215,6 +219,10 @@ fn steps(variables: &[&str], steps: &[&str]) -> Ran {
         .args(steps)
         .env_clear()
         .env("PATH", std::env::var("PATH").unwrap())
+        .env(
+            "AUTOBOTS_PLAYWRIGHT",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/playwright"),
+        )
         .envs([("HOME", dir.path()), ("TMPDIR", dir.path())])
         .current_dir(&dir);
     Ran::from(command.output().unwrap()).says("left: /proc/1 form.html other.html\n")
@@ -240,6 +248,45 @@ fn the_command_types_answers_dialogs_follows_tabs_and_tells_of_errors() {
 }
 
 #[test]
+fn the_command_has_two_users_a_phone_a_clock_uploads_both_answers_and_a_look_inside() {
+    on_form(
+        "clock 2031-05-04T09:30 phone click Tell expect '390 wide in 2031, visit 1' \
+         user Ben open form.html click Tell expect '1024 wide in 2031, visit 1' click Tell expect 'visit 2' \
+         answer cancel click Delete expect false upload Logo other.html expect 'Got other.html' \
+         within Jam click Take expect Taken within Tea expect-no Taken within page \
+         expect 三円 expect-no '5 left' expect-no 'Count: 1' expect-no 'then 1' expect-no '500 sold' expect-no saved",
+    )
+    .exits(0);
+}
+
+#[test]
+fn a_playwright_script_acts_as_a_user_and_cannot_set_the_pages_state() {
+    let script = |body: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(
+            &file,
+            format!("\u{feff}await page.goto(`file://${{process.cwd()}}/form.html`);\r\n{body}"),
+        )
+        .unwrap();
+        steps(&[], &["script", file.path().to_str().unwrap()])
+    };
+    script(
+        "page.once('dialog', (dialog) => dialog.dismiss());
+         await page.getByRole('button', { name: 'Delete' }).click();
+         await expect(page.locator('#out')).toHaveText('false');
+         await expect(page.getByText('Really deleted')).not.toBeVisible();
+         for (const cheat of [() => page.evaluate('1'), () => page.context().route('**', () => {}), () => page.locator('p').first().evaluate(() => {}), () => page.goto('javascript:1')])
+           expect(cheat).toThrow(/not allowed|not a whole address/);",
+    )
+    .exits(0)
+    .says("held: Click “Delete”")
+    .says("held: The page does not show “Really deleted”");
+    script("await page.setContent('Done')")
+        .exits(1)
+        .says("`setContent` is not allowed");
+}
+
+#[test]
 fn what_a_person_could_not_click_or_see_does_not_hold() {
     for (line, why) in [
         ("click Off", "is disabled"),
@@ -249,8 +296,13 @@ fn what_a_person_could_not_click_or_see_does_not_hold() {
         ("expect-no Delete", "shows \"Delete\""),
         ("open localhost:4599", "Nothing answers at"),
     ] {
+        let words = shlex::split(&format!("open form.html {line} read")).unwrap();
+        let words = Vec::from_iter(words.iter().map(String::as_str));
         lacks(
-            &on_form(&format!("{line} read")).exits(1).says(why).out,
+            &steps(&["AUTOBOTS_PATIENCE_MS=200"], &words)
+                .exits(1)
+                .says(why)
+                .out,
             "held: read",
         );
     }

@@ -63,6 +63,8 @@ impl Cast {
                     walking(&json!({"requests": [{"request": 1, "result": "shown", "evidence": "I saw it"}]}))
                 } else if seen.offers(PROBER) {
                     probing(&[])
+                } else if let Some(demos) = demos_of_doubling(seen) {
+                    demonstrating(&demos)
                 } else {
                     accepting()
                 };
@@ -185,6 +187,32 @@ pub fn answering(task: &str, stance: &str) -> Vec<Reply> {
 
 pub fn accepting() -> Vec<Reply> {
     vec![bash("ls"), verdict("accept", &[])]
+}
+
+/// Accepts, with one demonstration for each example in turn.
+pub fn demonstrating(commands: &[impl AsRef<str>]) -> Vec<Reply> {
+    let demos: Vec<_> = (1..)
+        .zip(commands)
+        .map(|(example, command)| json!({"example": example, "command": command.as_ref()}))
+        .collect();
+    let verdict = json!({"decision": "accept", "summary": "I tried it.", "findings": [], "demos": demos,
+        "does_what_was_asked": true, "works_when_used": true, "tests_could_fail": true, "stays_in_scope": true});
+    vec![bash("ls"), Reply::call(EVALUATOR, verdict)]
+}
+
+/// For a task whose examples are those of `planned`.
+fn demos_of_doubling(seen: &Seen) -> Option<Vec<String>> {
+    let example = regex::Regex::new(r"(?m)^\d+\. In (m\w+), 21 gives 42").unwrap();
+    let modules = example.captures_iter(&seen.texts[0]);
+    let demos: Vec<_> = modules
+        .map(|found| {
+            format!(
+                "python3 -c 'from {} import double; assert double(21) == 42'",
+                &found[1]
+            )
+        })
+        .collect();
+    (!demos.is_empty()).then_some(demos)
 }
 
 pub fn faulting(text: &str) -> Vec<Reply> {

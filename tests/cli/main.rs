@@ -3,6 +3,7 @@
 
 mod cast;
 mod databases;
+mod demos;
 mod deny_rules;
 mod desktop;
 mod world;

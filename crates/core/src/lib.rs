@@ -24,6 +24,7 @@ pub mod places;
 pub mod plan;
 pub mod review;
 pub mod skill_card;
+pub mod stored_demo;
 pub mod territory;
 pub mod text;
 pub mod usage;

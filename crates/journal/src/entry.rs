@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use autobots_core::stored_demo::StoredDemo;
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -171,6 +172,10 @@ pub enum JournalEntry {
         task: TaskId,
         text: String,
     },
+    /// The human is content with how an accepted task looks, and with what else it changed.
+    WorkApproved {
+        task: TaskId,
+    },
 }
 
 impl JournalEntry {
@@ -223,6 +228,7 @@ impl JournalEntry {
             | Self::Heard { task, .. }
             | Self::PlanRequested { task, .. }
             | Self::TypedOver { task, .. }
+            | Self::WorkApproved { task }
             | Self::Spent { task, .. } => Some(task),
         }
     }
@@ -278,6 +284,9 @@ pub struct RunSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "wish")]
     pub plan_request: Option<PlanRequest>,
+    /// The demonstrations that `start` holds, which all of the run's work must keep true.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub demos: Vec<StoredDemo>,
 }
 
 /// A goal, or the feedback that asks for the next plan.

@@ -110,6 +110,7 @@ impl History {
             return Err(RuleViolation("it does not begin a run"));
         };
         let mut run = Run::new(&run_spec.plan.tasks, run_spec.rules);
+        run.inherit(&run_spec.demos);
         let mut plan_requests = BTreeMap::new();
         for task in &run_spec.plan.set_aside {
             run.withdraw(task)?;
@@ -141,7 +142,7 @@ impl History {
                 run_spec.start.clone(),
                 Footing {
                     baseline: (**baseline).clone(),
-                    earlier: 0,
+                    earlier: run_spec.demos.len(),
                 },
             )]),
             by_task: BTreeMap::new(),
@@ -242,7 +243,7 @@ impl History {
                     .insert(task.clone(), plan_request.clone());
             }
             JournalEntry::PlanEdited { edit, .. } => self.run.edit_plan(edit)?,
-            JournalEntry::TypedOver { .. } => {}
+            JournalEntry::TypedOver { .. } | JournalEntry::WorkApproved { .. } => {}
             JournalEntry::Steered { task, role, text } => {
                 self.steering.insert(
                     record.seq,
@@ -395,6 +396,12 @@ impl History {
             _ => None,
         });
         approved.fold(setting, f64::max)
+    }
+
+    /// Whether the human has said that this task's work looks right.
+    pub fn has_approved(&self, task: &TaskId) -> bool {
+        let mut lines = self.lines_of(task);
+        lines.any(|line| matches!(line.record.entry, JournalEntry::WorkApproved { .. }))
     }
 
     pub fn lines(&self) -> &[JournalLine] {

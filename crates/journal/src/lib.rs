@@ -192,7 +192,10 @@ pub fn without_secrets<T: Serialize + DeserializeOwned>(
 
 /// What is run or looked up again must stay exact. The views redact it when they show it.
 fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
-    const EXACT: [&str; 6] = [
+    const EXACT: [&str; 9] = [
+        "demos",
+        "desktop",
+        "phone",
         "check_command",
         "baseline",
         "task",

@@ -202,6 +202,10 @@ impl RunFolder {
         self.dir.join("screenshots").join(task.file_name())
     }
 
+    pub fn pictures(&self) -> PathBuf {
+        self.path().join("pictures")
+    }
+
     pub fn conversations(&self) -> PathBuf {
         self.dir.join("conversations")
     }

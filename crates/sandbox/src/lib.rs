@@ -6,7 +6,8 @@
 //! `container` instead.
 //!
 //! A policy may let commands read package registries, through the [`crate::proxy`]. A thread outside holds each
-//! sandbox to its `limits`. The [`browser`] is here too, because it only ever runs inside a sandbox.
+//! sandbox to its `limits`. The [`browser`] and the [`mail`] server are here too, because they only ever run
+//! inside a sandbox.
 //!
 //! This crate knows nothing of git, projects or models: the caller's policy says what a command may touch.
 
@@ -23,6 +24,7 @@ mod inside;
 mod landlock;
 mod launcher;
 mod limits;
+pub mod mail;
 mod overflow;
 mod port_forward;
 mod private_files;
@@ -61,6 +63,7 @@ pub fn run_inner_command() -> Option<std::process::ExitCode> {
         "__browser" => crate::browser::run(),
         "__browser-call" => crate::browser::call(),
         "__browser-keep" => crate::browser::keep(),
+        "__mail" => mail::run(),
         _ => return None,
     })
 }

@@ -4,7 +4,8 @@
 //! plays. [`mutants::Survey`] finds what changed in the product, and writes the mutants that its tests
 //! ought to notice. [`tampering`] says what became of each test, and looks for ways in which a check
 //! could pass without the work being done. [`wiring`] finds new code that an application never uses, and
-//! [`migrations`] the rows that one would lose. [`outline`] lists what a file defines.
+//! [`migrations`] the rows that one would lose. [`unasked`] finds what a change does beside its task.
+//! [`outline`] lists what a file defines.
 //!
 //! This crate is pure: text comes in, and edits and suspicions go out. It reads no file and runs nothing, and knows
 //! nothing of git, sandboxes or models. The `verify` crate runs the mutants and decides what they prove.
@@ -17,6 +18,7 @@ pub mod mutants;
 pub mod outline;
 mod source;
 pub mod tampering;
+pub mod unasked;
 mod usage;
 pub mod wiring;
 

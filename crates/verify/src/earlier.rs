@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::job::Job;
-use super::trials::{Trials, not_run};
-use super::{EvidenceRequest, Verifier};
+use super::trials::Trials;
+use super::{EvidenceRequest, Verifier, stored_demos};
 use autobots_core::baseline::Baseline;
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::{CommitId, Evidence, Trial, TrialResult};
@@ -36,7 +36,8 @@ impl Verifier {
         checks.reverse();
         checks.sort_by_cached_key(|check| {
             let related = relatedness(&check.command, &check.paths, &evidence.changed);
-            Reverse((was_broken(check), related))
+            // Demonstrations share a clone of their own, and no budget holds them.
+            (check.is_demo, Reverse((was_broken(check), related)))
         });
 
         let start = Instant::now();
@@ -47,11 +48,11 @@ impl Verifier {
             let subject = check.subject;
             let name = &check.name;
             let trial = if passed.contains(check.command.as_str()) {
-                not_run(subject, name, TrialResult::Holds)
-            } else if was_broken(check) || start.elapsed() < budget {
-                trials.run(subject, name, &check.command).await?
+                Trial::not_run(subject, name, TrialResult::Holds)
+            } else if check.is_demo || was_broken(check) || start.elapsed() < budget {
+                trials.run_earlier(check).await?
             } else {
-                not_run(subject, name, TrialResult::NotReached)
+                Trial::not_run(subject, name, TrialResult::NotReached)
             };
             results.push((check, trial));
         }
@@ -82,10 +83,7 @@ impl Verifier {
                 .find(|(subject, _)| *subject == check.subject);
             let failed_before = match known {
                 Some((_, failed)) => *failed,
-                None => trials
-                    .run(check.subject, &check.name, &check.command)
-                    .await?
-                    .fails(),
+                None => trials.run_earlier(check).await?.fails(),
             };
             if failed_before {
                 trial.result = TrialResult::FailedBefore;
@@ -95,11 +93,12 @@ impl Verifier {
         Ok(())
     }
 
-    /// Runs each check on `tip`, with no budget, but for those that have `passed` on its tree.
+    /// Runs each check on `tip`, with no budget, but for those that have `passed` on its tree. A demonstration
+    /// that `target` has too, and that fails there too, is excused.
     #[tracing::instrument(skip_all)]
     pub async fn final_check(
         &self,
-        tip: &CommitId,
+        (tip, target): (&CommitId, &CommitId),
         checks: &[EarlierCheck],
         passed: &BTreeSet<String>,
         baseline: &Baseline,
@@ -108,6 +107,7 @@ impl Verifier {
         if checks.iter().any(|check| !passed.contains(&check.command)) {
             let job = Job::FinalCheck {
                 tip: tip.clone(),
+                target: target.clone(),
                 checks: checks.to_vec(),
                 passed: passed.clone(),
                 baseline: baseline.clone(),
@@ -121,13 +121,13 @@ impl Verifier {
                 .iter()
                 .any(|trial| trial.result == TrialResult::Fails)
         };
-        self.soundly(self.try_all(tip, checks, passed, baseline), fails)
+        self.soundly(self.try_all((tip, target), checks, passed, baseline), fails)
             .await
     }
 
     async fn try_all(
         &self,
-        tip: &CommitId,
+        (tip, target): (&CommitId, &CommitId),
         checks: &[EarlierCheck],
         passed: &BTreeSet<String>,
         baseline: &Baseline,
@@ -135,16 +135,35 @@ impl Verifier {
         let commit = self.without_trails(tip, tip).await?;
         let mut trials = Trials::on(self, &commit, baseline);
         let mut results = Vec::new();
-        for check in checks {
+        let mut checks = Vec::from_iter(checks);
+        checks.sort_by_key(|check| check.is_demo);
+        for check in &checks {
             results.push(if passed.contains(&check.command) {
-                not_run(check.subject, &check.name, TrialResult::Holds)
+                Trial::not_run(check.subject, &check.name, TrialResult::Holds)
             } else {
-                trials
-                    .run(check.subject, &check.name, &check.command)
-                    .await?
+                trials.run_earlier(check).await?
             });
         }
         trials.close().await;
+        if tip != target
+            && checks
+                .iter()
+                .zip(&results)
+                .any(|(check, trial)| check.is_demo && trial.fails())
+        {
+            let shipped = stored_demos(&self.repo, target)?;
+            let commit = self.without_trails(target, target).await?;
+            let mut trials = Trials::on(self, &commit, baseline);
+            for (check, trial) in checks.iter().zip(&mut results) {
+                if trial.fails()
+                    && shipped.iter().any(|demo| demo.command == check.command)
+                    && trials.run_earlier(check).await?.fails()
+                {
+                    trial.result = TrialResult::FailedBefore;
+                }
+            }
+            trials.close().await;
+        }
         Ok(results)
     }
 }

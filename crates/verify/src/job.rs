@@ -28,6 +28,7 @@ pub enum Job {
     Mutants(Box<Batch>),
     FinalCheck {
         tip: CommitId,
+        target: CommitId,
         checks: Vec<EarlierCheck>,
         passed: BTreeSet<String>,
         baseline: Baseline,
@@ -83,9 +84,9 @@ impl Job {
     pub fn commits(&self) -> Vec<&CommitId> {
         match self {
             Self::Baseline { start: commit, .. }
-            | Self::FinalCheck { tip: commit, .. }
             | Self::Gate { commit, .. }
             | Self::ReplayProbes { commit, .. } => vec![commit],
+            Self::FinalCheck { tip, target, .. } => vec![tip, target],
             Self::Evidence(request) => vec![&request.work.commit, &request.work.base],
             Self::Mutants(batch) => vec![&batch.claim.head, &batch.claim.base],
             Self::Range { base, head, .. } => vec![head, base],
@@ -130,10 +131,15 @@ impl Job {
             Self::Mutants(batch) => to_value(verifier.try_batch(batch).await?),
             Self::FinalCheck {
                 tip,
+                target,
                 checks,
                 passed,
                 baseline,
-            } => to_value(verifier.final_check(tip, checks, passed, baseline).await?),
+            } => to_value(
+                verifier
+                    .final_check((tip, target), checks, passed, baseline)
+                    .await?,
+            ),
             Self::Gate {
                 commit,
                 baseline,

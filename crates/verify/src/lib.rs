@@ -3,6 +3,7 @@
 //! Start at [`Verifier::evidence`], in `rerun.rs`. For one [`EvidenceRequest`] it runs the task's check, its
 //! probes, the project's gate and the checks of earlier tasks, in fresh clones. `proof` asks whether the tests
 //! would notice if the change were missing or wrong, by running them on the old code and on mutants of the new.
+//! `demos` replays and records each example's demonstration, and asks the same of it.
 //! `test_results` reads what test runners print. Checks run on this machine, unless an [`Executor`] sends each
 //! [`job::Job`] to a worker.
 //!
@@ -12,6 +13,7 @@
 
 mod cache;
 pub mod cores;
+mod demos;
 mod denied_words;
 mod diagnosis;
 mod earlier;
@@ -37,6 +39,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use cache::CloneCache;
+pub use demos::stored_demos;
 pub use executor::{Executor, Teller};
 pub use git_hooks::{GitHookOutcome, PendingCommit};
 pub use rerun::EvidenceRequest;

@@ -1,5 +1,6 @@
 //! Runs one check command, and judges its result against how things stood before.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ pub const OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 pub struct Measured {
     pub measure: Measure,
     pub skipped: u32,
+    /// After a build: the folders of the front end that hold a secret, each with its digest.
+    pub leaks: BTreeSet<(String, String)>,
     /// Whether single tests fail, in a suite that runs.
     runs_with_failures: bool,
     exit: CommandExit,
@@ -31,7 +34,7 @@ pub struct Measured {
 
 /// Each command once, under its first name.
 pub fn distinct(gates: impl Iterator<Item = GateCommand>) -> Vec<GateCommand> {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     gates
         .filter(|gate| seen.insert(gate.command.clone()))
         .collect()
@@ -58,6 +61,9 @@ impl Measured {
         if let Some(CheckFailure::Unnamed(digests)) = &mut measured.measure.failure {
             let text = without_circumstances(&plain(&output.text), &workspace.clone.dir);
             *digests = format!("{digests} {}", fingerprint(&text, output.exit));
+        }
+        if gate.source == GateSource::Build && output.ok() {
+            measured.leaks = workspace.secrets_in_front_end();
         }
         Ok(measured)
     }
@@ -106,6 +112,7 @@ impl Measured {
                     diagnosis::are_single_failures(&text, &test_results)
                 }),
             measure,
+            leaks: BTreeSet::new(),
             exit: output.exit,
             run: transcript(&gate.command, output),
         }

@@ -56,16 +56,7 @@ impl Verifier {
     }
 
     async fn prove_range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
-        let claim = Claim {
-            base: base.clone(),
-            head: head.clone(),
-            check: check.trim().to_owned(),
-            before: Baseline::default(),
-            probes: Vec::new(),
-            in_plan: false,
-            kind: None,
-            meaningless: Vec::new(),
-        };
+        let claim = Claim::bare(base, head, check, &Baseline::default());
         let mut proved = self.prove(&claim).await?;
         if proved.proof == Proof::Failed {
             return Ok(proved);

@@ -1,4 +1,4 @@
-//! One round's evidence, the cheapest part first: the task's check and proof, its probes, the gates, earlier tasks.
+//! One round's evidence, the cheapest part first: the task's check and proof, its probes, the gates, earlier tasks, its demonstrations.
 
 use std::collections::BTreeSet;
 
@@ -10,11 +10,12 @@ use super::Verifier;
 use super::job::Job;
 use super::measure::{GateCommand, Measured};
 use super::proof::Claim;
-use super::trials::{Trials, not_run};
+use super::trials::Trials;
 use autobots_core::baseline::{Baseline, Measure, Measurement};
 use autobots_core::error::Result;
 use autobots_core::handoff::{
-    Candidate, Check, CheckResult, CommitId, Evidence, Probe, Proof, TrialResult, TrialSubject,
+    Candidate, Check, CheckResult, CommitId, Demo, Evidence, Probe, Proof, Trial, TrialResult,
+    TrialSubject,
 };
 use autobots_core::packages::GateSource;
 use autobots_core::review::EarlierCheck;
@@ -33,6 +34,7 @@ pub struct EvidenceRequest {
     pub meaningless: Vec<MutantId>,
     pub before: Baseline,
     pub probes: Vec<(TrialSubject, Probe)>,
+    pub demos: Vec<(TrialSubject, Demo)>,
     pub earlier: Vec<EarlierCheck>,
     /// The earlier checks that this task has a finding on. No budget excuses them.
     pub broken: Vec<TrialSubject>,
@@ -105,6 +107,8 @@ impl Verifier {
             gates: None,
             trials: Vec::new(),
             changed,
+            is_look: false,
+            in_application: false,
             reused: false,
             worker: None,
         };
@@ -139,7 +143,7 @@ impl Verifier {
             let trial = match evidence.result_of(*subject) {
                 Some(_) => continue,
                 None if probe.command == request.work.check() => {
-                    not_run(*subject, &probe.name, TrialResult::Holds)
+                    Trial::not_run(*subject, &probe.name, TrialResult::Holds)
                 }
                 None => trials.run(*subject, &probe.name, &probe.command).await?,
             };
@@ -178,7 +182,12 @@ impl Verifier {
             )
             .chain([request.work.check()])
             .collect();
-        self.try_earlier(request, &commit, &passed, evidence).await
+        self.try_earlier(request, &commit, &passed, evidence)
+            .await?;
+        if evidence.proof() == Proof::Failed {
+            return Ok(());
+        }
+        Box::pin(self.try_demos(request, &commit, evidence)).await
     }
 
     async fn prove_own(
@@ -213,6 +222,7 @@ impl Verifier {
             .first()
             .is_some_and(|own| own.result == CheckResult::Fail);
         evidence.check_failed = own_fails && proved.proof == Proof::Failed;
+        (evidence.is_look, evidence.in_application) = (proved.is_look, proved.in_application);
         (evidence.own, evidence.checks) = (proved.proof, proved.checks);
         (measured.baseline.project, measured.own) = (proved.project, Some(proved.own.measure));
         Ok(())
@@ -233,6 +243,7 @@ impl Verifier {
             .zip(measured.own.clone())
             .map(|(at, own)| (at, gates.remove(at), own));
         let ran = self.run_gates(commit, &gates, &request.before).await?;
+        let leak = Box::pin(self.front_end_leak(request, &gates, &ran)).await?;
         let judged = |(gate, result): (&GateCommand, Measured)| {
             (
                 result.judge(gate, request.before.measure_of(&gate.command)),
@@ -254,8 +265,9 @@ impl Verifier {
             };
             results.insert(at, (check, measure));
         }
-        let checks;
+        let mut checks: Vec<_>;
         (checks, measured.baseline.measures) = results.into_iter().unzip();
+        checks.extend(leak);
         Ok(checks)
     }
 }

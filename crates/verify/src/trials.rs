@@ -1,6 +1,7 @@
 //! Tries commands that models wrote, one after another, on one commit.
 
 use super::Verifier;
+use super::demos::DemoClone;
 use super::measure::GateCommand;
 use crate::measure::Measured;
 use autobots_core::baseline::Baseline;
@@ -8,6 +9,7 @@ use autobots_core::handoff::{
     Check, CheckResult, CommitId, Role, Trial, TrialResult, TrialSubject,
 };
 use autobots_core::packages::GateSource;
+use autobots_core::review::EarlierCheck;
 use autobots_workspace::SetupError;
 use autobots_workspace::Workspace;
 
@@ -19,6 +21,7 @@ pub struct Trials<'a> {
     /// The clone's name, which also picks its build cache.
     place: &'static str,
     workspace: Option<Workspace>,
+    demo_clone: Option<Box<DemoClone>>,
 }
 
 impl<'a> Trials<'a> {
@@ -29,6 +32,7 @@ impl<'a> Trials<'a> {
             before,
             place: Role::Verifier.key(),
             workspace: None,
+            demo_clone: None,
         }
     }
 
@@ -55,15 +59,40 @@ impl<'a> Trials<'a> {
             check = self.once(command).await?;
         }
         Ok(match check.result {
-            CheckResult::Pass => not_run(subject, name, TrialResult::Holds),
+            CheckResult::Pass => Trial::not_run(subject, name, TrialResult::Holds),
             _ => Trial {
                 run: check.run,
-                ..not_run(subject, name, TrialResult::Fails)
+                ..Trial::not_run(subject, name, TrialResult::Fails)
             },
         })
     }
 
+    pub async fn run_earlier(&mut self, check: &EarlierCheck) -> Result<Trial, SetupError> {
+        let EarlierCheck {
+            subject,
+            name,
+            command,
+            ..
+        } = check;
+        if !check.is_demo {
+            return self.run(*subject, name, command).await;
+        }
+        let mut clone = match self.demo_clone.take() {
+            Some(clone) => clone,
+            None => {
+                self.close().await;
+                Box::new(Box::pin(DemoClone::open(self.verifier, self.commit, self.before)).await?)
+            }
+        };
+        let trial = Box::pin(clone.try_again(*subject, name, command)).await;
+        self.demo_clone = Some(clone);
+        trial
+    }
+
     pub async fn close(&mut self) {
+        if let Some(clone) = self.demo_clone.take() {
+            clone.close().await;
+        }
         if let Some(workspace) = self.workspace.take() {
             workspace.close().await;
         }
@@ -88,15 +117,5 @@ impl<'a> Trials<'a> {
         let deadline = self.before.deadline(self.verifier.deadline);
         let result = Measured::by_running(&gate, workspace, again, deadline).await?;
         Ok(result.judge(&gate, self.before.measure_of(command)))
-    }
-}
-
-/// A result with no run to show.
-pub fn not_run(subject: TrialSubject, name: &str, result: TrialResult) -> Trial {
-    Trial {
-        subject,
-        name: name.to_owned(),
-        result,
-        run: None,
     }
 }

@@ -9,6 +9,7 @@ use super::tree::Tree;
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::packages::Project;
 use autobots_core::packages::join;
+use autobots_sandbox::{browser, mail};
 
 /// Environment variables, by name.
 pub type Env = BTreeMap<String, String>;
@@ -92,9 +93,17 @@ pub fn write_shims(cache: &Path) -> Result<PathBuf> {
         .and_then(|program| program.canonicalize())
         .or_could_not("find the autobots program")?;
     let program = autobots_core::text::shell_word(&program.to_string_lossy());
-    let path = format!("browser/{}", autobots_sandbox::browser::PROGRAM);
-    let text = format!("#!/bin/sh\nexec {program} __browser \"$@\"\n");
-    let shims = [&SHIMS[..], &[(&path, &text)]].concat();
+    let own = [(browser::PROGRAM, "__browser"), (mail::PROGRAM, "__mail")];
+    let own = own.map(|(name, inner)| {
+        (
+            format!("own/{name}"),
+            format!("#!/bin/sh\nexec {program} {inner} \"$@\"\n"),
+        )
+    });
+    let own = own
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.as_str()));
+    let shims = Vec::from_iter(SHIMS.into_iter().chain(own));
     let version = autobots_core::text::digest(format!("{shims:?}"));
     let folder = cache.join(format!("shims-{}", &version[..8]));
     if !shims.iter().all(|(path, _)| folder.join(path).exists()) {
@@ -132,7 +141,7 @@ pub fn for_tools(found: &Project, downloads: &Path, path: &str) -> Env {
 
 /// Adds the programs and sources of the clone's own packages.
 pub fn add_clone(env: &mut Env, tree: &Tree, found: &Project, shims: &Path, clone: &Path) {
-    let mut programs = vec![shims.join("python"), shims.join("browser")];
+    let mut programs = vec![shims.join("python"), shims.join("own")];
     let mut sources = Vec::new();
     for package in &found.packages {
         let dir = clone.join(&package.dir);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::on_demand::OnDemand;
 use parking_lot::Mutex;
 
 use super::command_env::CommandEnv;
@@ -16,7 +17,7 @@ use super::tree::Tree;
 use autobots_core::error::Result;
 use autobots_core::handoff::Role;
 use autobots_core::packages::{PackageTool, Project};
-use autobots_core::text::clip;
+use autobots_core::text::{clip, pattern};
 use autobots_host::activity::{CHECK, track};
 use autobots_sandbox::proxy::{MissCause, ProxyMiss, ProxyPhase};
 use autobots_sandbox::{CommandOutput, Sandbox, SandboxCommand};
@@ -35,6 +36,7 @@ pub struct PreparedClone {
     /// Only the Generator adds dependencies.
     own_downloads: Option<OwnDownloads>,
     command_env: CommandEnv,
+    on_demand: OnDemand,
 }
 
 impl PreparedClone {
@@ -129,6 +131,7 @@ impl PreparedClone {
             sandbox: setup_context.launcher.open(policy).await?,
             installed: Mutex::new(installed),
             command_env: CommandEnv::new(setup_context, tree),
+            on_demand: OnDemand::new(tree),
             own_downloads,
             setup,
             services,
@@ -180,6 +183,11 @@ impl PreparedClone {
         };
         env.extend(self.setup.setup_context.held_secrets());
         env.extend(self.command_env.of(&command.script));
+        env.extend(
+            self.on_demand
+                .env_for(&self.setup.setup_context, &command)
+                .await,
+        );
         env.append(&mut command.env);
         self.sandbox.run(SandboxCommand { env, ..command }).await
     }
@@ -258,6 +266,31 @@ impl PreparedClone {
             .into_iter()
             .chain(held)
             .collect()
+    }
+
+    /// Those of them that no visitor of a site may see. Some keys are made to be published.
+    pub(super) fn private_keys(&self) -> Vec<String> {
+        let setup_context = &self.setup.setup_context;
+        let is_public = pattern!(
+            r"(?i)publishable|anon|public_?key|site_?key|client_?id|firebase|maps|mapbox|posthog|algolia|dsn"
+        );
+        let named = setup_context
+            .env_files
+            .variables()
+            .into_iter()
+            .chain(setup_context.held_secrets());
+        let public = Vec::from_iter(
+            named
+                .filter(|(name, _)| is_public.is_match(name))
+                .map(|(_, value)| value),
+        );
+        let mut secrets = self.given_secrets();
+        secrets.retain(|secret| {
+            secret.len() >= 12
+                && !secret.starts_with("pk_")
+                && !public.iter().any(|it| it.contains(secret))
+        });
+        secrets
     }
 
     pub fn sandbox(&self) -> &Sandbox {

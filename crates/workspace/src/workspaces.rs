@@ -176,6 +176,11 @@ impl Workspace {
         crate::put(&self.clone.dir, path, content)
     }
 
+    /// A file of the clone. No link is followed.
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        crate::tree::read(&self.clone.dir, path)
+    }
+
     /// The tracked files that differ from the commit.
     pub async fn changed_files(&self) -> Result<Vec<String>> {
         self.listed_by_git("diff --name-only HEAD").await

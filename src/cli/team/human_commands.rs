@@ -1,15 +1,23 @@
 //! The `autobots team` commands that tell a team something.
 
+use autobots_journal::RunStore;
 use serde_json::{Value, json};
 
 use crate::cli::{Exit, Session};
 use crate::run::control::Delivery;
-use crate::run::human_commands::{HumanAnswer, HumanCommand};
+use crate::run::human_commands::{HumanAnswer, HumanCommand, accepted};
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::Role;
 use autobots_core::text::{headline, listed};
 
 pub async fn answer(session: &Session, id: String, answer: HumanAnswer) -> Result<Exit> {
+    if matches!(answer, HumanAnswer::Approve) {
+        let store = session.store().await?;
+        let history = store.require_current()?.history()?;
+        if history.open_ask(&id).is_none() && accepted(&history, &id).is_some() {
+            return approve_work(session, &store, id).await;
+        }
+    }
     let live = match answer {
         HumanAnswer::Deny => "The team has your answer.",
         _ => "The team has your answer, and carries on.",
@@ -22,6 +30,30 @@ pub async fn answer(session: &Session, id: String, answer: HumanAnswer) -> Resul
         "answer",
     )
     .await
+}
+
+/// Records that a task looks right, and gives the answer as it then stands.
+async fn approve_work(session: &Session, store: &RunStore, id: String) -> Result<Exit> {
+    let approval = HumanCommand::Answer {
+        id: id.clone(),
+        answer: HumanAnswer::Approve,
+    };
+    let is_live = matches!(
+        crate::run::control::deliver(store, approval).await?,
+        Delivery::ToLiveTeam
+    );
+    let (report, _) = super::report::renew(session, None).await?;
+    session.console.show(
+        &json!({"id": id, "running": is_live, "answer": report.answer}),
+        || {
+            format!(
+                "You have approved task {}.\n\n{}",
+                headline(&id, 80),
+                report.short()
+            )
+        },
+    );
+    Ok(Exit::Done)
 }
 
 pub async fn say(session: &Session, name: &str, text: String) -> Result<Exit> {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::equipping::{EquippedRun, Signals};
 use crate::cli::aside::Aside;
 use crate::cli::{Exit, Session};
-use crate::result::land::{Allowance, BranchMerge, Judgement, LandOutcome};
+use crate::result::land::{Allowance, BranchMerge, Judgement, LandOutcome, going_online};
 use crate::team::context::{Reporter, UiEvent};
 use crate::ui;
 use autobots_core::error::{Error, Result};
@@ -46,6 +46,10 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         _ => format!("a checkout of {}", run_spec.branch),
     };
     let (text, next) = outcome.words(&run_spec.branch, &merge.into, &worktree);
+    let next = match &outcome {
+        LandOutcome::Landed { commit, .. } => going_online::advice(&repo, commit),
+        _ => next,
+    };
     let mut value = json!(outcome);
     (value["branch"], value["into"]) = (json!(run_spec.branch), json!(merge.into));
     (value["checks"], value["text"], value["next"]) = (json!(checks), json!(text), json!(next));

@@ -51,7 +51,7 @@ pub enum Command {
     Waive { id: String },
     /// Go on without a blocked task
     Skip { id: String },
-    /// Say yes to a plan, to a call, or to going on after a pause
+    /// Say yes to a plan, to a call, to going on after a pause, or to how a finished task looks
     Approve {
         id: String,
         /// Allow such calls for the rest of the run, without asking again

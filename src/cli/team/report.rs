@@ -23,6 +23,16 @@ pub struct Options {
 }
 
 pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit> {
+    let (report, path) = renew(session, output).await?;
+    session.console.show(
+        &json!({"path": path.to_string_lossy(), "answer": report.answer, "examples": report.examples_json()}),
+        || report.short() + &where_to_read(&path),
+    );
+    Ok(Exit::Done)
+}
+
+/// Writes the current run's report, and says where.
+pub(super) async fn renew(session: &Session, output: Option<PathBuf>) -> Result<(Report, PathBuf)> {
     let repo = session.repo().await?;
     let console = &session.console;
     let history = RunStore::of(&repo.git_dir).require_current()?.history()?;
@@ -33,11 +43,7 @@ pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit>
         |path| session.dir.join(path),
     );
     write(&report, &path)?;
-    console.show(
-        &json!({"path": path.to_string_lossy(), "answer": report.answer}),
-        || report.short() + &where_to_read(&path),
-    );
-    Ok(Exit::Done)
+    Ok((report, path))
 }
 
 /// Shows how a run ended, and writes its report. The exit code is 0 only if the run is done and the

@@ -9,6 +9,7 @@ use autobots_core::error::Result;
 use autobots_core::handoff::TreeId;
 use autobots_core::places::DOCS;
 use autobots_core::plan::TaskId;
+use autobots_core::stored_demo::StoredDemo;
 use autobots_core::text::{listed, pattern};
 use autobots_git::ancestry::Ancestor;
 use autobots_journal::trail::reading::AcceptanceRecord;
@@ -43,6 +44,8 @@ struct Added<'a> {
     covered: Vec<String>,
     /// How many trails gain an outcome of their own, and are not just covered by another task's.
     outcomes: usize,
+    /// Whether the Lead retired an earlier check for one of its tasks.
+    retires: bool,
 }
 
 impl<'a> Auditor<'a> {
@@ -60,6 +63,7 @@ impl<'a> Auditor<'a> {
                 accepted: Vec::new(),
                 covered: Vec::new(),
                 outcomes: 0,
+                retires: false,
             };
             let is_readable = trails.iter().all(|(_, grown)| grown.is_some());
             for (path, grown) in trails {
@@ -91,6 +95,7 @@ impl<'a> Auditor<'a> {
         let task = grown.written.task.clone();
         let accepted = grown.written.accepted().filter(|_| grown.has_new_outcome);
         let is_accepted = accepted.is_some();
+        added.retires |= grown.written.retires_a_check();
         match accepted.map(|record| (record.tree.clone(), record)) {
             Some((None, _)) => added.covered.push(task),
             Some((Some(tree), record)) => {
@@ -181,7 +186,11 @@ impl<'a> Auditor<'a> {
         let mut strays = self.repo.changed_paths(&parent.id, &commit.id)?;
         strays.retain(|path| {
             let is_code = path.split('/').next() != Some(DOCS);
-            !seal::belongs_to(path, &run) && (added.accepted.is_empty() || !is_code)
+            // An acceptance may renew the pictures of earlier demonstrations, and delete those that it retires.
+            let is_upkept = path.starts_with(&StoredDemo::folder())
+                && (path.ends_with(".jpg")
+                    || (added.retires && matches!(self.repo.file(&commit.id, path), Ok(None))));
+            !seal::belongs_to(path, &run) && (added.accepted.is_empty() || !(is_code || is_upkept))
         });
         if !strays.is_empty() {
             let files = listed(strays.iter().take(10));

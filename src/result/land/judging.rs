@@ -8,7 +8,7 @@ use crate::result::report::{Report, Ship, TargetBranch, unlinked};
 use crate::team::context::{Reporter, UiEvent};
 use autobots_core::error::{Error, Result};
 use autobots_core::gate_run::{GateResult, GateStanding};
-use autobots_core::handoff::{Check, CheckResult, CommitId, Trial};
+use autobots_core::handoff::{Check, CheckResult, CommitId, Trial, TrialResult};
 use autobots_core::text::{Redactor, counted, headline, listed};
 use autobots_journal::{History, Journal, JournalEntry};
 use autobots_verify::{GateSide, Verifier};
@@ -128,7 +128,12 @@ impl BranchMerge {
         if !merged.baseline.is_not_set_up() {
             let excusing = merged.excusing(&results, &history.baseline);
             let trials = verifier
-                .final_check(&draft.trial, &earlier, &BTreeSet::new(), &excusing)
+                .final_check(
+                    (&draft.trial, &draft.onto),
+                    &earlier,
+                    &BTreeSet::new(),
+                    &excusing,
+                )
                 .await?;
             checks.extend(trials.iter().map(trial_check));
         }
@@ -184,10 +189,16 @@ impl BranchMerge {
 }
 
 fn trial_check(trial: &Trial) -> Check {
-    let (result, detail) = if trial.fails() {
-        (CheckResult::Fail, "It fails on the merged result.")
-    } else {
-        (CheckResult::Pass, "It holds on the merged result.")
+    let (result, detail) = match trial.result {
+        TrialResult::Fails => (CheckResult::Fail, "It fails on the merged result."),
+        TrialResult::Holds => (CheckResult::Pass, "It holds on the merged result."),
+        TrialResult::FailedBefore => (
+            CheckResult::Skipped,
+            "It fails on the target too, so it shows nothing.",
+        ),
+        TrialResult::NotReached | TrialResult::ShowsNothing => {
+            (CheckResult::Skipped, "It could not be tried here.")
+        }
     };
     Check {
         run: trial.public_run().cloned(),

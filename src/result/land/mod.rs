@@ -1,5 +1,6 @@
 //! Lands a run's branch on one of the user's: merge away from any checkout, verify, and only then move.
 
+pub mod going_online;
 mod judging;
 mod outcome;
 

@@ -82,9 +82,11 @@ impl Forge {
         &self.project.default_branch
     }
 
-    /// The page that shows a file as that commit has it. It is safe within a markdown link.
+    /// The page that shows a file as that commit has it, or a picture itself. It is safe within a markdown link.
     pub fn link(&self, commit: &CommitId, path: &str) -> String {
         let view = match self.kind {
+            ForgeKind::GitHub if path.ends_with(".jpg") => "raw",
+            ForgeKind::Gitea if path.ends_with(".jpg") => "media/commit",
             ForgeKind::GitHub => "blob",
             ForgeKind::Gitea => "src/commit",
         };

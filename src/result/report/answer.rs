@@ -1,5 +1,6 @@
 //! The answer to "can I ship this?". It follows from the worst concern, and holds no word of a model's.
 
+use super::examples::ReportedExample;
 use serde::Serialize;
 
 use super::branch::Branch;
@@ -62,6 +63,7 @@ impl ShipAnswer {
         branch: &Branch,
         built_earlier: usize,
         concerns: &[Concern],
+        examples: &[ReportedExample],
     ) -> Self {
         let run = &history.run;
         let standings = run.tasks().iter().map(|state| TaskStanding::of(run, state));
@@ -93,6 +95,21 @@ impl ShipAnswer {
                 spent.join(", ")
             )
         }));
+        let mut examples = Vec::from_iter(examples);
+        examples.sort_by_key(|it| (std::cmp::Reverse(it.state), !it.is_built));
+        let states = examples.chunk_by(|one, next| one.words() == next.words());
+        let states =
+            Vec::from_iter(states.map(|same| format!("{} {}", same.len(), same[0].words())));
+        if !states.is_empty() {
+            grounds.insert(
+                0,
+                format!(
+                    "{}: {}.",
+                    counted(examples.len(), "example"),
+                    states.join(", ")
+                ),
+            );
+        }
         if built_earlier > 0 {
             let tasks = counted(built_earlier, "task");
             grounds.push(format!("The branch also holds {tasks} of earlier runs."));

@@ -1,8 +1,6 @@
 //! What git shows that the reader should know of: changed tests, dependencies, migrations, and code that
 //! nothing uses.
 
-use std::collections::BTreeSet;
-
 use super::branch::Branch;
 use super::concern::{Concern, ConcernKind};
 use super::words::{count, team, words};
@@ -28,43 +26,24 @@ pub fn made(history: &History) -> impl Iterator<Item = (&CommitId, &CommitId)> {
         })
 }
 
+/// The concerns, and the notes that decide nothing.
 pub fn concerns(
-    Sources {
-        history, repo, pen, ..
-    }: Sources<'_>,
+    Sources { repo, pen, .. }: Sources<'_>,
     branch: &Branch,
     start: &CommitId,
-) -> Result<Vec<Concern>> {
+) -> Result<(Vec<Concern>, Vec<Concern>)> {
     let Some(head) = &branch.head else {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     };
     // If the starting commit is lost, so is the checked one, and the branch's own concerns say so.
     let files = match super::survey::survey(repo, start, head, &branch.records) {
-        Err(_) if !repo.contains(head, start)? => return Ok(Vec::new()),
+        Err(_) if !repo.contains(head, start)? => return Ok(Default::default()),
         files => files?,
     };
-    let mut tests = changed_tests(&files);
-    // A test that one task added and another weakened is simply new, when seen from the start.
-    let on_branch: BTreeSet<_> = repo.log(start, head)?.into_iter().map(|it| it.id).collect();
-    for (commit, parent) in made(history) {
-        if on_branch.contains(commit) {
-            for (key, detail) in changed_tests(&super::survey::survey(
-                repo,
-                parent,
-                commit,
-                &branch.records,
-            )?) {
-                if tests.iter().all(|(known, _)| *known != key) {
-                    tests.push((key, detail));
-                }
-            }
-        }
-    }
-    let dependencies: Vec<_> = dependencies::changed(&files);
+    let tests = changed_tests(&files);
     let texts = repo.texts(head, wiring::reads)?;
-    let migrations = Vec::from_iter(files.iter().filter_map(|file| migration(file, &texts)));
     let unwired = wiring::unwired(&files, &texts);
-    let concerns = [
+    let mut concerns = vec![
         Concern::new(
             ConcernKind::Unwired,
             words![count(unwired.len(), "new part"), " that the product does not use"],
@@ -77,7 +56,11 @@ pub fn concerns(
             words![count(tests.len(), "change"), " to existing tests"],
             "A changed test no longer guards what it did. That is right only if you asked for that behaviour to change.",
         )
-        .listing(tests.iter().map(|(_, detail)| pen.line(detail))),
+        .listing(tests.iter().map(|detail| pen.line(detail))),
+    ];
+    let dependencies = dependencies::changed(&files);
+    let migrations = Vec::from_iter(files.iter().filter_map(|file| migration(file, &texts)));
+    let foundations = [
         Concern::new(
             ConcernKind::Dependencies,
             words![count(dependencies.len(), "change"), " to dependencies"],
@@ -91,11 +74,24 @@ pub fn concerns(
         )
         .listing(migrations.iter().map(|line| pen.line(line))),
     ];
-    Ok(concerns.into_iter().flatten().collect())
+    // A project that the team began has no data to lose, and every one of its packages is new.
+    let is_code = |path: &String| {
+        !path.starts_with('.') && matches!(Part::of(path, "", &[]), Part::Code | Part::Manifest)
+    };
+    let mut notes = Vec::new();
+    let is_new_project = !repo.paths(start)?.iter().any(is_code);
+    let list = if is_new_project {
+        &mut notes
+    } else {
+        &mut concerns
+    };
+    list.extend(foundations);
+    let [concerns, notes] = [concerns, notes].map(|list| list.into_iter().flatten().collect());
+    Ok((concerns, notes))
 }
 
-/// Each change to an existing test, as a key that tells it from the others and a sentence for the reader.
-fn changed_tests(files: &[FileChange]) -> Vec<(String, String)> {
+/// A sentence for each change to a test that was there before the team began.
+fn changed_tests(files: &[FileChange]) -> Vec<String> {
     let mut changes = Vec::new();
     let mut read = Vec::new();
     for change in test_changes(files) {
@@ -106,12 +102,9 @@ fn changed_tests(files: &[FileChange]) -> Vec<(String, String)> {
             .is_some_and(|new| (&new.path, &new.name) == (&old.path, &old.name));
         if change.fate == TestFate::Moved && is_in_place {
             let sentence = format!("The test \"{}\" ({}) was rewritten.", old.name, old.path);
-            changes.push((format!("{} {}", old.path, old.name), sentence));
+            changes.push(sentence);
         } else if !matches!(change.fate, TestFate::Moved | TestFate::Extended) {
-            changes.push((
-                format!("{} {} {:?}", old.path, old.name, change.fate),
-                change.detail,
-            ));
+            changes.push(change.detail);
         }
         read.push(old.path);
     }
@@ -129,7 +122,7 @@ fn changed_tests(files: &[FileChange]) -> Vec<(String, String)> {
             _ => continue,
         };
         let sentence = format!("{}, which {what}, was {}.", file.path, fate(file));
-        changes.push((file.path.clone(), sentence));
+        changes.push(sentence);
     }
     changes
 }

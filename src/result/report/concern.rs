@@ -8,6 +8,7 @@ use autobots_core::plan::TaskId;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ConcernKind {
     FinalCheckFailed,
+    DemoFailed,
     GateBroken,
     MergeFailed,
     LandedAnyway,
@@ -23,8 +24,10 @@ pub enum ConcernKind {
     Incomplete,
     Unwired,
     Untried,
-    Skipped,
     NotShown,
+    Unasked,
+    ForYourEyes,
+    Skipped,
     Overruled,
     ChangedTests,
     Dependencies,
@@ -41,6 +44,7 @@ impl ConcernKind {
     pub fn answer(self) -> Option<(Ship, &'static str)> {
         Some(match self {
             Self::FinalCheckFailed => (Ship::No, "Something that worked has broken."),
+            Self::DemoFailed => (Ship::No, "Something that you asked for does not work."),
             Self::GateBroken => (Ship::No, "The branch fails a check of the project's own."),
             Self::MergeFailed => (Ship::No, "It does not work once it is merged."),
             Self::LandedAnyway => (Ship::No, "You landed it though it was not fit to ship."),
@@ -50,7 +54,7 @@ impl ConcernKind {
             Self::Unfinished => (Ship::NotYet, "The run is not finished."),
             Self::FinalCheckDue | Self::GateDue => (Ship::NotYet, "The final check has not run."),
             Self::Unchecked => (Ship::NotYet, "The branch is not the code that was checked."),
-            Self::Waived | Self::Unproven | Self::Incomplete => {
+            Self::Waived | Self::Unproven | Self::Incomplete | Self::NotShown => {
                 (Ship::OnTrust, "Part of it was not shown to work.")
             }
             Self::Unwired => (Ship::OnTrust, "Some new code is not wired in."),
@@ -65,6 +69,32 @@ impl ConcernKind {
     /// Whether this kind says only that some of the work is not on the branch yet.
     pub fn is_work_left(self) -> bool {
         matches!(self, Self::Blocked | Self::Waiting | Self::Unfinished)
+    }
+
+    /// Whether it takes knowledge of code to judge it.
+    pub fn is_for_engineers(self) -> bool {
+        matches!(
+            self,
+            Self::Overruled
+                | Self::ChangedTests
+                | Self::Dependencies
+                | Self::OldFailures
+                | Self::Relocated
+        )
+    }
+
+    /// Whether its details speak of code, though the owner must hear of it.
+    pub fn has_technical_details(self) -> bool {
+        matches!(
+            self,
+            Self::Waived
+                | Self::Unproven
+                | Self::Incomplete
+                | Self::Unwired
+                | Self::Untried
+                | Self::GateBroken
+                | Self::Migrations
+        )
     }
 
     pub fn ship(self) -> Ship {

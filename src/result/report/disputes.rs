@@ -5,6 +5,7 @@ use super::concern::{Concern, ConcernKind};
 use super::tasks::TaskStanding;
 use super::tasks::is_disclosed;
 use super::words::{Piece, Quote, words};
+use autobots_core::handoff::TrialSubject;
 use autobots_core::handoff::{FindingId, FindingResponse, Proof, Role, RulingSide, Stance};
 use autobots_core::review::{
     Finding, FindingOrigin, FindingStanding, ReviewStep, StepEffect, TaskState, TaskStatus,
@@ -56,7 +57,10 @@ fn of_task(sources: Sources<'_>, state: &TaskState) -> Vec<Dispute> {
                 }
                 StepEffect::Stands(id) => (id, None),
                 StepEffect::Overruled(id) => (id, Some("The Lead overruled the finding.")),
-                StepEffect::Withdrawn(id) => (id, Some("The Lead withdrew the probe as wrong.")),
+                StepEffect::Withdrawn(id) => (
+                    id,
+                    Some("The Lead withdrew the probe or demonstration as wrong."),
+                ),
                 StepEffect::Retired(id) => (
                     id,
                     Some("The Lead retired the earlier task's check as out of date."),
@@ -86,9 +90,10 @@ fn of_task(sources: Sources<'_>, state: &TaskState) -> Vec<Dispute> {
                     .filter(|_| is_told)
                     .map(|ruling| sources.pen.prose("The Lead says", &ruling.reason)),
                 is_withheld: !is_told,
-                // Work that was let go without proof is a concern of its own.
+                // Work that was let go without proof is a concern of its own, and so is an example that was not shown.
                 ships_overruled: set_aside.is_some()
                     && !is_of_proof
+                    && !matches!(finding.origin, FindingOrigin::Trial(TrialSubject::Demo(_)))
                     && state.status() == TaskStatus::Accepted,
                 ..dispute(sources, state, finding, set_aside.unwrap_or(stands))
             });

@@ -12,9 +12,10 @@ use autobots_core::handoff::{CommitId, Proof, RequestOutcome};
 use autobots_core::places::DOCS;
 use autobots_core::plan::TaskId;
 use autobots_core::review::Acceptance;
+use autobots_git::Repo;
 use autobots_git::ancestry::TreeListing;
-use autobots_journal::RunStore;
 use autobots_journal::trail::reading;
+use autobots_journal::{History, RunStore};
 
 /// The accepted tasks and walk-throughs of other runs that are on the branch, and not yet on its target.
 #[derive(Default)]
@@ -140,7 +141,11 @@ impl EarlierRuns {
                 ", with an incomplete proof",
             ),
         ];
-        let others = [self.missing(sources), self.failed_final_checks(sources)];
+        let others = [
+            self.missing(sources),
+            self.failed_final_checks(sources),
+            self.not_shown(sources),
+        ];
         let doubts = doubts.into_iter().map(accepted_as);
         doubts.chain(others).flatten().collect()
     }
@@ -191,22 +196,45 @@ impl EarlierRuns {
         .listing(missing.values().map(|words| pen.line(words)))
     }
 
+    /// The journals of the earlier runs, where this machine still has them.
+    fn histories(&self, repo: &Repo) -> impl Iterator<Item = History> {
+        let runs: BTreeSet<&str> = self.accepted.keys().map(|(run, _)| run.as_str()).collect();
+        let folders = RunStore::of(&repo.git_dir).runs().into_iter();
+        let folders =
+            folders.filter(move |folder| runs.iter().any(|run| folder.path().ends_with(run)));
+        folders.filter_map(|folder| folder.history().ok())
+    }
+
+    fn not_shown(&self, Sources { repo, pen, .. }: Sources<'_>) -> Option<Concern> {
+        let texts = Vec::from_iter(
+            self.histories(repo)
+                .flat_map(|history| super::examples::not_shown(&history)),
+        );
+        Concern::new(
+            ConcernKind::NotShown,
+            words![
+                "An earlier run on this branch left ",
+                count(texts.len(), "thing"),
+                " not shown"
+            ],
+            "It may well work, but it was not demonstrated, and it ships with the rest.",
+        )
+        .then(words!["Try it yourself with ", team("try")])
+        .listing(texts.iter().map(|text| pen.line(text)))
+    }
+
     /// The concern for earlier runs whose final check failed. No trail holds a final
     /// check, so this needs the run's journal.
     fn failed_final_checks(&self, Sources { repo, pen, .. }: Sources<'_>) -> Option<Concern> {
-        let runs: BTreeSet<&str> = self.accepted.keys().map(|(run, _)| run.as_str()).collect();
         let mut failures = Vec::new();
-        for folder in RunStore::of(&repo.git_dir).runs() {
-            if let Some(run) = runs.iter().find(|run| folder.path().ends_with(run))
-                && let Ok(history) = folder.history()
-                && let Some(check) = history.run.failed_final_check()
-            {
-                failures.extend(
-                    check
-                        .failures()
-                        .map(|it| pen.line(&format!("Run {run}: {it}"))),
-                );
-            }
+        for history in self.histories(repo) {
+            let run = &history.run_spec.run;
+            let failed = history
+                .run
+                .failed_final_check()
+                .into_iter()
+                .flat_map(|check| check.failures());
+            failures.extend(failed.map(|it| pen.line(&format!("Run {run}: {it}"))));
         }
         Concern::new(
             ConcernKind::Unproven,

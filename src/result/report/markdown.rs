@@ -2,6 +2,7 @@
 
 use super::Report;
 use super::concern::Concern;
+use super::examples::ReportedExample;
 use super::tasks::ReportedTask;
 use super::words::Piece;
 use autobots_core::text::{counted, pattern};
@@ -22,27 +23,34 @@ impl Report {
             .iter()
             .map(|head| format!(" This is about commit {}.", span(head.short())));
         let top = format!(
-            "{heading}\n{} {}{}\n",
+            "{heading}\n{} {}{}\n\n{}**Next:** {}\n",
             answer.reason,
             answer.grounds.join(" "),
-            commit.collect::<String>()
+            commit.collect::<String>(),
+            String::from_iter(
+                self.cover_example()
+                    .map(|it| pictures(it, link, false) + "\n\n")
+            ),
+            sentence(&self.next_step()),
         );
         let tasks: Vec<_> = self
             .tasks
             .iter()
             .map(|task| task_line(task, link))
             .collect();
-        let page = |concerns: &[String], tasks: &[String], note: &str| {
+        let page = |examples: &[String], concerns: &[String], tasks: &[String], note: &str| {
+            let examples = section("What you asked for", examples);
             let concerns = section("What needs you", concerns);
             let tasks = section("Tasks", tasks);
-            format!("{top}{concerns}{tasks}\n{note}{LEGEND}\n")
+            format!("{top}{concerns}{examples}{tasks}\n{note}{LEGEND}\n")
         };
         let detailed: Vec<_> = self
             .concerns
             .iter()
             .map(|each| headline(each) + &details(each))
             .collect();
-        let whole = page(&detailed, &tasks, "");
+        let examples = Vec::from_iter(self.examples.iter().map(|it| example_lines(it, link)));
+        let whole = page(&examples, &detailed, &tasks, "");
         if whole.len() <= most_bytes {
             return whole;
         }
@@ -52,11 +60,11 @@ impl Report {
             let shown = lines.min(concerns.len());
             let listed = lines.saturating_sub(concerns.len());
             let note = format!(
-                "**Left out for lack of room:** all details, {} for you and {}. `autobots team report` has everything.\n\n",
+                "**Left out for lack of room:** all examples and details, {} for you and {}. `autobots team report` has everything.\n\n",
                 counted(concerns.len() - shown, "point"),
                 counted(tasks.len() - listed, "task"),
             );
-            page(&concerns[..shown], &tasks[..listed], &note)
+            page(&[], &concerns[..shown], &tasks[..listed], &note)
         };
         let counts: Vec<_> = (0..=concerns.len() + tasks.len()).collect();
         match counts.partition_point(|lines| keeping(*lines).len() <= most_bytes) {
@@ -94,15 +102,48 @@ fn details(concern: &Concern) -> String {
     lines.iter().map(|line| format!("  - {line}\n")).collect()
 }
 
+fn example_lines(example: &ReportedExample, link: &dyn Fn(&str) -> String) -> String {
+    let line = format!(
+        "- **{}**: {}\n",
+        example.words(),
+        span(&example.text.cut(300))
+    );
+    match pictures(example, link, true) {
+        none if none.is_empty() => line,
+        pictures => format!("{line}\n  {pictures}\n\n"),
+    }
+}
+
+/// An example's committed pictures, side by side.
+fn pictures(example: &ReportedExample, link: &dyn Fn(&str) -> String, with_before: bool) -> String {
+    let [desktop, phone, before] = &example.committed;
+    let before = before.as_ref().filter(|_| with_before);
+    let all = [
+        ("Before", before),
+        ("On a computer", desktop.as_ref()),
+        ("On a phone", phone.as_ref()),
+    ];
+    let image = |(title, path): (&str, Option<&String>)| {
+        Some(format!(
+            "<img height=\"220\" alt=\"{title}\" title=\"{title}\" src=\"{}\">",
+            url(path?, link)
+        ))
+    };
+    Vec::from_iter(all.into_iter().filter_map(image)).join(" ")
+}
+
+fn url(path: &str, link: &dyn Fn(&str) -> String) -> String {
+    let escape = |found: &regex::Captures<'_>| format!("%{:02X}", found[0].as_bytes()[0]);
+    pattern!(r#"[\x00-\x20()<>"\\]"#)
+        .replace_all(&link(path), escape)
+        .into_owned()
+}
+
 fn task_line(task: &ReportedTask, link: &dyn Fn(&str) -> String) -> String {
-    let trail = task.trail.iter().map(|path| {
-        let url = link(path);
-        let url = pattern!(r"[\x00-\x20()<>\\]")
-            .replace_all(&url, |found: &regex::Captures<'_>| {
-                format!("%{:02X}", found[0].as_bytes()[0])
-            });
-        format!(" ([trail]({url}))")
-    });
+    let trail = task
+        .trail
+        .iter()
+        .map(|path| format!(" ([trail]({}))", url(path, link)));
     format!(
         "- Task {}, **{}**: {}{}\n",
         piece(&task.name),

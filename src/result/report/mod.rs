@@ -12,6 +12,7 @@ mod concern;
 mod dependencies;
 mod disputes;
 mod earlier_runs;
+mod examples;
 mod gates;
 mod html;
 mod markdown;
@@ -30,19 +31,22 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use answer::{Ship, ShipAnswer};
 use autobots_core::error::Result;
 use autobots_core::handoff::{CommitId, Role};
+use autobots_core::plan::ExampleKind;
 use autobots_core::text::Redactor;
 use autobots_git::Repo;
-use autobots_journal::{History, JournalEntry, RunId, Spending};
+use autobots_journal::{History, JournalEntry, RunFolder, RunId, RunStore, Spending};
 use branch::Branch;
 use concern::{Concern, ConcernKind};
 use disputes::Dispute;
 use earlier_runs::EarlierRuns;
+use examples::{ChangedPicture, ReportedExample};
 pub use gates::GateComparison;
 pub use markdown::unlinked;
+pub use survey::survey;
 pub use target::TargetBranch;
 use tasks::{ReportedTask, Walk};
 use timeline::Moment;
-use words::{Foreign, Pen};
+use words::{Foreign, Pen, Words, team, words};
 
 /// Everything that is said of a run's branch, ready to be shown as a page, as markdown or at a terminal.
 pub struct Report {
@@ -54,6 +58,14 @@ pub struct Report {
     head: Option<CommitId>,
     /// What needs the reader, the riskiest first.
     concerns: Vec<Concern>,
+    /// What an engineer might like to know. It decides nothing.
+    notes: Vec<Concern>,
+    examples: Vec<ReportedExample>,
+    changed_pictures: Vec<ChangedPicture>,
+    assumed: Vec<Foreign>,
+    left_out: Vec<Foreign>,
+    /// Holds the pictures.
+    folder: RunFolder,
     tasks: Vec<ReportedTask>,
     walk: Option<Walk>,
     disputes: Vec<Dispute>,
@@ -116,15 +128,34 @@ impl Report {
         concerns.extend(gates::concerns(sources, &branch));
         concerns.extend(gates::landing(sources, &branch));
         concerns.extend(earlier.concerns(sources));
-        concerns.extend(changes::concerns(sources, &branch, start)?);
+        let (changes, notes) = changes::concerns(sources, &branch, start)?;
+        concerns.extend(changes);
+        let examples = examples::all(sources);
+        concerns.extend(examples::concerns(sources, &examples));
+        let folder = RunStore::of(&repo.git_dir).folder(&history.run_spec.run);
+        let plan = history.in_force().map(|(_, proposal)| &proposal.submission);
         concerns.sort_by_key(|concern| concern.kind);
         Ok(Self {
-            answer: ShipAnswer::of(history, &branch, earlier.built(), &concerns),
+            answer: ShipAnswer::of(history, &branch, earlier.built(), &concerns, &examples),
             run: history.run_spec.run.clone(),
             goal: pen.line(&goal(history)),
             branch: pen.line(&history.run_spec.branch),
             head: branch.head,
             concerns,
+            notes,
+            examples,
+            changed_pictures: examples::changed_pictures(sources, &folder),
+            assumed: plan
+                .iter()
+                .flat_map(|it| it.assumed())
+                .map(|(_, text)| pen.line(&text))
+                .collect(),
+            left_out: plan
+                .iter()
+                .flat_map(|it| it.non_goals())
+                .map(|text| pen.line(&text))
+                .collect(),
+            folder,
             tasks: tasks::all(sources),
             walk: tasks::walk(sources),
             disputes,
@@ -162,6 +193,50 @@ impl Report {
             standing.first()?.kind.ship(),
             standing.iter().map(reason).collect(),
         ))
+    }
+
+    /// What the owner should do now.
+    fn next_step(&self) -> Words {
+        let worst = self
+            .concerns
+            .iter()
+            .find(|it| !it.kind.is_for_engineers() && it.kind.ship() == self.answer.ship);
+        match worst.filter(|it| !it.next.is_empty()) {
+            Some(worst) => [worst.headline.clone(), words![". "], worst.next.clone()].concat(),
+            None if self.answer.ship == Ship::Nothing => {
+                words!["Ask for something with ", team("replan \"what you want\"")]
+            }
+            None if self.answer.ship.goes_ahead() => words![
+                "Try it with ",
+                team("try"),
+                ". To keep it, run ",
+                team("land")
+            ],
+            None => words!["See where the run stands with ", team("status")],
+        }
+    }
+
+    /// The example whose picture stands for the app: the latest look, or else the last thing that was shown.
+    fn cover_example(&self) -> Option<&ReportedExample> {
+        let pictured = self
+            .examples
+            .iter()
+            .filter(|it| it.is_built && it.latest.is_some());
+        let is_mail = |example: &ReportedExample| {
+            example
+                .steps
+                .iter()
+                .any(|it| it.caption.as_str().contains("/view/"))
+        };
+        let last_task = pictured.clone().next_back()?.task.clone();
+        pictured.max_by_key(|it| {
+            (
+                !is_mail(it),
+                it.kind != ExampleKind::Forbidden,
+                it.task == last_task,
+                it.kind == ExampleKind::Look,
+            )
+        })
     }
 
     /// A title for the pull request: one line of plain text, which mentions nobody and links to no issue.

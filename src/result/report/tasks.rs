@@ -1,5 +1,7 @@
 //! What each task does, how it was shown to work, and what the Evaluator saw of it.
 
+use std::mem::discriminant;
+
 use super::Sources;
 use super::words::{Foreign, Pen, Piece, Quote};
 use autobots_core::handoff::CheckName;
@@ -50,6 +52,16 @@ impl TaskStanding {
     /// Whether this run put the task's code on the branch.
     pub fn is_built(self) -> bool {
         self <= Self::Waived
+    }
+
+    /// The class that colours its badge.
+    pub fn tone(self) -> &'static str {
+        match self {
+            Self::Proven | Self::Unchanged | Self::Intact => "good",
+            Self::Incomplete | Self::Unproven | Self::Waived => "doubt",
+            Self::Blocked => "bad",
+            Self::Skipped | Self::Active | Self::Pending | Self::Ticked => "plain",
+        }
     }
 
     pub fn words(self) -> &'static str {
@@ -214,13 +226,17 @@ fn proofs(pen: Pen<'_>, evidence: &Evidence) -> Vec<Test> {
     let mut tests: Vec<_> = own
         .chain(gates.map(|gate| test("Does the project's own check pass?", gate)))
         .collect();
-    for (question, of_probes) in [
-        ("Does it pass probes that its author never saw?", true),
-        ("Do the earlier tasks still work?", false),
+    for (question, subject) in [
+        (
+            "Does it pass probes that its author never saw?",
+            TrialSubject::Probe(0),
+        ),
+        ("Do the earlier tasks still work?", TrialSubject::Earlier(0)),
+        ("Do its demonstrations count?", TrialSubject::Demo(0)),
     ] {
         let trials = evidence.trials.iter();
         let trials: Vec<_> = trials
-            .filter(|trial| matches!(trial.subject, TrialSubject::Probe(_)) == of_probes)
+            .filter(|trial| discriminant(&trial.subject) == discriminant(&subject))
             .collect();
         let result = match () {
             () if trials.is_empty() => continue,

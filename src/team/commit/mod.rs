@@ -2,6 +2,7 @@
 
 pub mod adoption;
 pub mod approval;
+mod demos;
 pub mod leaks;
 pub mod rebasing;
 pub mod ticking;
@@ -66,6 +67,7 @@ pub async fn commit(context: &RunContext, assignment: &AssignmentId) -> Result<J
                     Some(&tip_tree),
                 )
                 .await?;
+            let tree = demos::updated(context, &assignment.task, &tip, &tree).await?;
             (tree, work.message, accepted_tasks(context, assignment))
         }
         TaskOutcome::Skipped { .. } => (

@@ -10,12 +10,14 @@ use autobots_core::text::{decode, plain};
 const LARGEST: u64 = 256 * 1024;
 
 /// The skills that every role has.
-pub const BUILT_IN_SKILLS: [&str; 5] = [
+pub const BUILT_IN_SKILLS: [&str; 7] = [
     include_str!("../../../skills/test-first/SKILL.md"),
     include_str!("../../../skills/read-a-failing-test-run/SKILL.md"),
     include_str!("../../../skills/lint-and-fix/SKILL.md"),
     include_str!("../../../skills/debug/SKILL.md"),
     include_str!("../../../skills/try-a-web-app/SKILL.md"),
+    include_str!("../../../skills/start-an-app/SKILL.md"),
+    include_str!("../../../skills/make-it-look-good/SKILL.md"),
 ];
 
 /// The system prompts and rubrics of one run, with the project's overrides applied.
@@ -102,6 +104,7 @@ impl Prompts {
             "roles/evaluator.md",
             include_str!("../../../roles/evaluator.md"),
         )?;
+        let demos = read("roles/demos.md", include_str!("../../../roles/demos.md"))?;
         let probes = read("roles/probes.md", include_str!("../../../roles/probes.md"))?;
         let lead = read("roles/lead.md", include_str!("../../../roles/lead.md"))?;
         let plan_rubric = Rubric::parse(
@@ -134,7 +137,7 @@ impl Prompts {
             set_up: read("roles/set-up.md", include_str!("../../../roles/set-up.md"))?,
             plan_rubric,
             generator,
-            evaluator: format!("{evaluator}\n{}", rubric.text),
+            evaluator: format!("{evaluator}\n{demos}\n{}", rubric.text),
             probes,
             lead,
             rubric,

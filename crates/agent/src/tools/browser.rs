@@ -19,7 +19,7 @@ use autobots_sandbox::browser::{BrowserAnswer, BrowserStep};
 const DEADLINE: Duration = Duration::from_secs(180);
 const LONGEST_ANSWER: usize = 256 * 1024;
 
-/// Use a web app in a real browser. Start it first with `bash` and `&`. As a check, `autobots-browser open URL click TARGET type TARGET TEXT press KEY expect TEXT` exits 0 only if every step held.
+/// Use a web app in a real browser. Start it first with `bash` and `&`. See the skill try-a-web-app.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Browser {
@@ -30,6 +30,7 @@ pub struct Browser {
     /// A CSS selector, or the element's text or label.
     #[serde(default)]
     target: String,
+    /// To type; or a file, user, dialog's answer or time.
     #[serde(default)]
     text: String,
     /// Such as Enter or Control+a.
@@ -50,6 +51,13 @@ enum Action {
     Read,
     Console,
     Screenshot,
+    Phone,
+    Desktop,
+    User,
+    Answer,
+    Upload,
+    Within,
+    Clock,
 }
 
 /// A picture of a page that a role took, with its caption.
@@ -74,6 +82,16 @@ impl Browser {
             Action::Press => BrowserStep::Press(given("key", &self.key)?),
             Action::Read => BrowserStep::Read,
             Action::Console => BrowserStep::Console,
+            Action::Phone => BrowserStep::Phone,
+            Action::Desktop => BrowserStep::Desktop,
+            Action::User => BrowserStep::User(given("text", &self.text)?),
+            Action::Answer => BrowserStep::Answer(given("text", &self.text)?),
+            Action::Upload => BrowserStep::Upload {
+                target: given("target", &self.target)?,
+                file: given("text", &self.text)?,
+            },
+            Action::Within => BrowserStep::Within(given("target", &self.target)?),
+            Action::Clock => BrowserStep::Clock(given("text", &self.text)?),
             Action::Screenshot => BrowserStep::Screenshot {
                 secrets: to_mask(toolbox),
             },

@@ -1,6 +1,7 @@
 //! The Generator's view of the plan, which stays the same size however long the plan is.
 
 use autobots_core::plan::TaskKind;
+use autobots_core::plan::{Example, ExampleKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -46,12 +47,26 @@ pub fn task_text(task: &Task) -> String {
     if !task.examples.is_empty() {
         text += "\n\nAcceptance examples, each of which must hold:";
     }
-    for example in &task.examples {
-        text += &if example.trim().contains('\n') {
-            format!("\n- This one, as it is laid out:\n<example>\n{example}\n</example>")
-        } else {
-            format!("\n- {example}")
+    for Example {
+        text: example,
+        kind,
+    } in task.marked_examples()
+    {
+        let label = match kind {
+            ExampleKind::New => String::new(),
+            kind => format!("{} ", kind.label()),
         };
+        text += &if example.trim().contains('\n') {
+            format!("\n- {label}This one, as it is laid out:\n<example>\n{example}\n</example>")
+        } else {
+            format!("\n- {label}{example}")
+        };
+    }
+    if !task.paths.is_empty() {
+        text += &format!(
+            "\nThe user is asked about any change outside: {}",
+            task.paths.join(", ")
+        );
     }
     text += match task.kind {
         Some(TaskKind::Look) => "\nKind: look. Appearance and wording need no new test.",

@@ -109,6 +109,9 @@ pub struct Candidate {
     pub message: String,
     /// The Generator's own last run of the check.
     pub own_run: Option<Transcript>,
+    /// What it changes that the task did not ask for, as sentences for the user.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unasked: Vec<String>,
 }
 
 impl Candidate {

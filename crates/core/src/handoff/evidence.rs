@@ -18,10 +18,16 @@ pub struct Evidence {
     pub checks: Vec<Check>,
     /// The project's gate and the plan's commands, which run only on work that could be accepted.
     pub gates: Option<Vec<Check>>,
-    /// The hidden probes and, once the gates have passed, the earlier tasks' checks.
+    /// The hidden probes and, once the gates have passed, the earlier tasks' checks and the demonstrations.
     pub trials: Vec<Trial>,
     /// The paths that the work changes.
     pub changed: Vec<String>,
+    /// The work changes looks or wording, and nothing that needs a test.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_look: bool,
+    /// The changed code belongs to a package with an entry point.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_application: bool,
     /// This evidence takes over the results of the evidence before it, on the same tree and check.
     pub reused: bool,
     /// `None` if it was gathered on the user's own machine.

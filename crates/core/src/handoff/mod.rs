@@ -1,6 +1,7 @@
 //! The typed values that cross between roles. One type gives the schema, the validation and the view.
 
 mod author;
+mod demo;
 mod evidence;
 mod ids;
 mod probe;
@@ -14,6 +15,7 @@ mod verdict;
 mod walk;
 
 pub use author::{Block, Candidate, Completion, FindingResponse, SkipProposal, Stance};
+pub use demo::{Demo, DemoSubmission, Picture, RecordedStep, Recording};
 pub use evidence::{
     Check, CheckName, CheckResult, Evidence, Proof, ReviewerCommand, Transcript, WorkerIdentity,
 };

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::said;
 
 const MOST: usize = 20;
+const MOST_EXAMPLES: usize = 8;
 
 /// Hand off your hidden probes. The list may be empty.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +14,10 @@ const MOST: usize = 20;
 pub struct Probes {
     #[schemars(length(max = MOST))]
     pub probes: Vec<Probe>,
+    /// Only for a task with no acceptance examples: what its user will see work, each with a concrete input and its result.
+    #[serde(default)]
+    #[schemars(length(max = MOST_EXAMPLES))]
+    pub examples: Vec<String>,
 }
 
 // A check that the Evaluator writes before it sees the work, and whose command the Generator never sees.
@@ -33,6 +38,12 @@ impl Probes {
         if self.probes.len() > MOST {
             return Err(format!("Give at most {MOST} probes."));
         }
+        if self.examples.len() > MOST_EXAMPLES {
+            return Err(format!("Give at most {MOST_EXAMPLES} examples."));
+        }
+        self.examples
+            .iter()
+            .try_for_each(|example| said("examples", example))?;
         for (at, probe) in self.probes.iter().enumerate() {
             said(&format!("probes[{at}].name"), &probe.name)?;
             said(&format!("probes[{at}].command"), &probe.command)?;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::FindingResponse;
-use crate::plan::{Task, TaskId, TaskKind, bullets_under};
+use crate::plan::{Example, ExampleKind, Task, TaskId, TaskKind, bullets_under};
 
 /// Hand off the spec and the plan. Code checks their structure, the Plan-Critic reviews them, and the user approves them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,18 @@ pub struct PlannedTask {
     /// Examples in plain words, each with a concrete input and its exact result, so that a check could fail it.
     #[schemars(length(min = 1))]
     pub acceptance: Vec<String>,
+    /// The numbers, from 1, of the examples that say how something looks. The user judges those from pictures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub look_examples: Vec<usize>,
+    /// Those that are true today, and must stay so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_examples: Vec<usize>,
+    /// Those that say what someone may not see or do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbidden_examples: Vec<usize>,
+    /// The files and folders that it should change, such as `src/cart/`. The user is asked about any other. Leave it out if you cannot tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
     /// The tasks whose work this one needs, or whose files it also changes. Others may be built at the same time.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -215,14 +227,32 @@ impl Risk {
 impl From<&PlannedTask> for Task {
     fn from(planned: &PlannedTask) -> Self {
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+        let marks = [
+            (&planned.forbidden_examples, ExampleKind::Forbidden),
+            (&planned.kept_examples, ExampleKind::Kept),
+            (&planned.look_examples, ExampleKind::Look),
+        ];
+        let examples = planned.acceptance.iter().zip(1..).map(|(text, number)| {
+            let mark = marks.iter().find(|(numbers, _)| numbers.contains(&number));
+            Example {
+                text: text.clone(),
+                kind: mark.map_or(ExampleKind::New, |(_, kind)| *kind),
+            }
+        });
         Self {
             description: planned.description.clone(),
             depends_on: planned.depends_on.clone(),
-            examples: planned.acceptance.clone(),
+            paths: planned
+                .paths
+                .iter()
+                .map(|path| path.trim().to_owned())
+                .filter(|path| !path.is_empty())
+                .collect(),
             kind: planned.kind,
             unprovable: given(&planned.unprovable),
             checkpoint: given(&planned.checkpoint),
             ..Self::titled(planned.id.clone(), planned.title.clone())
         }
+        .with_examples(examples)
     }
 }

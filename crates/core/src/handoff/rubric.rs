@@ -19,7 +19,7 @@ pub struct Rubric {
 impl Rubric {
     pub fn parse(text: &str, name: &str) -> Result<Self> {
         let hint = "Write each criterion once, as a heading such as: ## `works_when_used`: It works when used";
-        let mut taken = vec!["decision", "summary", "findings", "criteria"];
+        let mut taken = vec!["decision", "summary", "findings", "criteria", "demos"];
         let mut criteria = Vec::new();
         for (_, [key, statement]) in
             pattern!(r"(?m)^ {0,3}#{2,3}\s+`([a-z][a-z0-9_]{0,63})`\s*:\s*(\S.*)$")

@@ -1,22 +1,24 @@
-//! How a hidden probe, or an earlier task's check, fared on one tree.
+//! How a hidden probe, a demonstration or an earlier task's check fared on one tree.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Transcript;
+use super::{Recording, Transcript};
 
 const MOST_NAMED: usize = 10;
 
-/// The result of one hidden probe, or of one earlier task's check, on a tree.
+/// The result of one hidden probe, one demonstration or one earlier task's check, on a tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub subject: TrialSubject,
     pub name: String,
     pub result: TrialResult,
-    /// Kept only for a failure. A hidden probe's is for the Lead alone.
+    /// Kept only for a failure, or a task's own demonstration. A hidden probe's is for the Lead alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<Transcript>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recording: Option<Box<Recording>>,
 }
 
 /// Which probe or earlier check a [`Trial`] ran.
@@ -27,6 +29,8 @@ pub enum TrialSubject {
     Probe(usize),
     /// By its place among the checks and probes of the run's accepted tasks.
     Earlier(usize),
+    /// By its place among this task's demonstrations.
+    Demo(usize),
 }
 
 /// Whether a probe or an earlier check still passes, and if not, whether this task is to blame.
@@ -38,9 +42,26 @@ pub enum TrialResult {
     /// It fails without this task's work too.
     FailedBefore,
     NotReached,
+    /// A demonstration that does not count, through no fault of the work.
+    ShowsNothing,
 }
 
 impl Trial {
+    /// A result with no run to show.
+    pub fn not_run(subject: TrialSubject, name: &str, result: TrialResult) -> Self {
+        Self {
+            subject,
+            name: name.to_owned(),
+            result,
+            run: None,
+            recording: None,
+        }
+    }
+
+    pub fn is_of_a_demo(&self) -> bool {
+        matches!(self.subject, TrialSubject::Demo(_))
+    }
+
     pub fn fails(&self) -> bool {
         self.result == TrialResult::Fails
     }
@@ -76,9 +97,15 @@ impl fmt::Display for Trial {
             TrialResult::Fails => "fails",
             TrialResult::FailedBefore => "failed before this task too, so it does not count",
             TrialResult::NotReached => "was not reached in the time allowed",
+            TrialResult::ShowsNothing => "shows nothing",
         };
         match self.subject {
             TrialSubject::Probe(_) => write!(f, "The hidden probe \"{}\" {result}.", self.name),
+            TrialSubject::Demo(_) => {
+                let detail = self.recording.as_ref().map_or("", |it| &it.detail);
+                let text = format!("The demonstration of \"{}\" {result}. {detail}", self.name);
+                f.write_str(text.trim_end())
+            }
             TrialSubject::Earlier(_) => write!(f, "{} {result}.", self.name),
         }
     }
@@ -95,6 +122,7 @@ mod tests {
             name: format!("Check {at}"),
             result,
             run: None,
+            recording: None,
         };
         let mut trials = vec![
             trial(0, TrialResult::NotReached),

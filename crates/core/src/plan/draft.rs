@@ -39,7 +39,8 @@ pub struct Draft {
 pub struct Extras {
     /// The plan has called it off.
     pub set_aside: bool,
-    pub examples: Vec<String>,
+    pub examples: Vec<super::Example>,
+    pub paths: Vec<String>,
     pub kind: Option<super::TaskKind>,
     pub unprovable: Option<String>,
     pub checkpoint: Option<String>,
@@ -137,19 +138,24 @@ impl Outline {
             .collect();
         let set_aside = self.tasks.iter().filter(|task| task.extras.set_aside);
         let set_aside = set_aside.map(|task| TaskId::new(&task.id)).collect();
-        let tasks = self.tasks.into_iter().zip(needs).map(|(task, needs)| Task {
-            id: TaskId::new(task.id),
-            title: plain(&task.title)
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" "),
-            description: plain(&task.description),
-            done: task.done,
-            examples: task.extras.examples,
-            kind: task.extras.kind,
-            unprovable: task.extras.unprovable,
-            checkpoint: task.extras.checkpoint,
-            depends_on: needs.into_iter().map(|need| ids[need].clone()).collect(),
+        let tasks = self.tasks.into_iter().zip(needs).map(|(task, needs)| {
+            Task {
+                id: TaskId::new(task.id),
+                title: plain(&task.title)
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                description: plain(&task.description),
+                done: task.done,
+                examples: Vec::new(),
+                example_kinds: Vec::new(),
+                paths: task.extras.paths,
+                kind: task.extras.kind,
+                unprovable: task.extras.unprovable,
+                checkpoint: task.extras.checkpoint,
+                depends_on: needs.into_iter().map(|need| ids[need].clone()).collect(),
+            }
+            .with_examples(task.extras.examples)
         });
         Ok(Plan {
             dialect: self.dialect.to_owned(),

@@ -8,6 +8,7 @@ mod colour;
 mod context;
 mod declared;
 mod draft;
+mod example;
 mod fences;
 mod fields;
 mod json;
@@ -33,6 +34,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::text;
+pub use example::{Example, ExampleKind};
 pub use native::{bullets_under, render};
 pub use remarks::Remarks;
 
@@ -91,6 +93,12 @@ pub struct Task {
     /// The examples that the user approved. Only a plan that the team wrote has these, and the fields below.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
+    /// The kind of each example. Empty if all are new behaviour.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub example_kinds: Vec<ExampleKind>,
+    /// The files and folders that it is expected to change, as git's ignore patterns. Empty for no limit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
     /// The kind that the Planner gave it. See [`Task::kind`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<TaskKind>,
@@ -132,6 +140,27 @@ impl Task {
         self.kind.or(is_planned.then_some(TaskKind::Behaviour))
     }
 
+    pub fn marked_examples(&self) -> impl Iterator<Item = Example> {
+        self.examples.iter().enumerate().map(|(at, text)| Example {
+            text: text.clone(),
+            kind: self.example_kinds.get(at).copied().unwrap_or_default(),
+        })
+    }
+
+    /// This task with `examples` in place of its own.
+    pub fn with_examples(self, examples: impl IntoIterator<Item = Example>) -> Self {
+        let pairs = examples.into_iter().map(|it| (it.text, it.kind));
+        let (examples, mut example_kinds): (_, Vec<_>) = pairs.unzip();
+        if example_kinds.iter().all(|kind| *kind == ExampleKind::New) {
+            example_kinds.clear();
+        }
+        Self {
+            examples,
+            example_kinds,
+            ..self
+        }
+    }
+
     /// What the plan asks of it, without its progress, its layout or the headings above it.
     pub fn own_words(&self) -> String {
         let own = self.description.split(markdown::LISTED_UNDER).next();
@@ -150,6 +179,8 @@ impl Task {
             done: false,
             depends_on: Vec::new(),
             examples: Vec::new(),
+            example_kinds: Vec::new(),
+            paths: Vec::new(),
             kind: None,
             unprovable: None,
             checkpoint: None,

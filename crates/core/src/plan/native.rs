@@ -1,7 +1,7 @@
 //! The plan files that the team writes, and that the user may edit. Any id and any text survive the round trip.
 
-use super::Task;
 use super::draft::{Draft, Extras, Outline, Place, PlanFault, positions};
+use super::{Example, ExampleKind, Task};
 use crate::text::markdown::{bullet, fenced_in_item, inline, quote, quote_indented, unescape};
 use crate::text::{listed, pattern, plain};
 
@@ -9,7 +9,7 @@ const MARK: &str = "<!-- autobots plan, format 1 -->";
 const HELP: &str = "<!-- You may change, add and remove tasks and examples before you approve. Keep the form of each. -->";
 const DEPENDS: &str = "Depends on:";
 const KIND: &str = "Kind:";
-const EXAMPLE: &str = "Example:";
+const PATHS: &str = "Changes only:";
 const UNPROVABLE: &str = "No test can prove it:";
 const CHECKPOINT: &str = "Checkpoint:";
 
@@ -22,15 +22,12 @@ pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
         )];
         let fields = [(DEPENDS, listed(&task.depends_on))].into_iter();
         let fields = fields.chain(task.kind.map(|kind| (KIND, kind.to_string())));
-        let fields = fields.chain(
-            task.examples
-                .iter()
-                .map(|example| (EXAMPLE, example.clone())),
-        );
+        let fields = fields.chain(task.marked_examples().map(|it| (it.kind.label(), it.text)));
+        let fields = fields.chain((!task.paths.is_empty()).then(|| (PATHS, task.paths.join(", "))));
         let fields = fields.chain(task.unprovable.clone().map(|why| (UNPROVABLE, why)));
         let fields = fields.chain(task.checkpoint.clone().map(|how| (CHECKPOINT, how)));
         lines.extend(fields.map(|(label, text)| {
-            if label == EXAMPLE && text.trim().contains(['\n', '\r']) {
+            if is_example_label(label) && text.trim().contains(['\n', '\r']) {
                 format!("- {label}\n{}", fenced_in_item(&text))
             } else {
                 bullet(&format!("{label} {}", text.trim()))
@@ -48,6 +45,12 @@ pub fn render(version: &str, goal: &str, tasks: &[Task]) -> String {
     }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n") + "\n"
+}
+
+fn is_example_label(text: &str) -> bool {
+    ExampleKind::ALL
+        .iter()
+        .any(|kind| kind.label().eq_ignore_ascii_case(text))
 }
 
 pub(super) fn is_native(text: &str) -> bool {
@@ -175,9 +178,7 @@ impl Fence {
                 ticks: parts[2].to_owned(),
                 indent: parts[1].len(),
                 line: number,
-                is_wrapping: bullet
-                    .as_ref()
-                    .is_some_and(|it| it.eq_ignore_ascii_case(EXAMPLE)),
+                is_wrapping: bullet.as_ref().is_some_and(|it| is_example_label(it)),
             });
         }
         let Some(fence) = open else {
@@ -243,9 +244,26 @@ fn take_fields(task: &mut Draft, bullets: Vec<String>) -> Option<String> {
             task.extras.kind = Some(kind);
             continue;
         }
-        match [DEPENDS, EXAMPLE, UNPROVABLE, CHECKPOINT].map(after) {
+        let example = |kind: ExampleKind| {
+            Some(Example {
+                text: after(kind.label())?,
+                kind,
+            })
+        };
+        if let Some(example) = ExampleKind::ALL.into_iter().find_map(example) {
+            task.extras.examples.push(example);
+            continue;
+        }
+        match [DEPENDS, PATHS, UNPROVABLE, CHECKPOINT].map(after) {
             [Some(ids), ..] => depends = Some(ids),
-            [_, Some(example), ..] => task.extras.examples.push(example),
+            [_, Some(paths), ..] => {
+                let paths = paths
+                    .split([',', '\n'])
+                    .map(|path| path.trim().trim_matches('`').to_owned());
+                task.extras
+                    .paths
+                    .extend(paths.filter(|path| !path.is_empty()));
+            }
             [.., Some(why), _] => task.extras.unprovable = Some(why),
             [.., Some(how)] => task.extras.checkpoint = Some(how),
             _ => task.description += &format!("- {bullet}\n"),
@@ -291,6 +309,8 @@ mod tests {
         let first = Task {
             description: format!("{HOSTILE}\n\n    indented"),
             examples: vec![HOSTILE.into(), "2 gives 4".into(), LAID_OUT.into()],
+            example_kinds: vec![ExampleKind::Forbidden, ExampleKind::New, ExampleKind::Kept],
+            paths: vec!["src/**/*.py".into(), "my docs/".into()],
             kind: Some(crate::plan::TaskKind::Look),
             unprovable: Some("looks".into()),
             checkpoint: Some("Run it".into()),

@@ -7,8 +7,8 @@ use super::{
     RunRules, StepEffect, TaskOutcome,
 };
 use crate::handoff::{
-    Block, Candidate, Evidence, MutantId, PlanProposal, Proof, Role, Ruling, RulingSide, TreeId,
-    Verdict, VerdictDecision, WalkThrough,
+    Block, Candidate, Demo, Evidence, MutantId, PlanProposal, Proof, Role, Ruling, RulingSide,
+    TreeId, Verdict, VerdictDecision, WalkThrough,
 };
 use crate::text::counted;
 
@@ -27,6 +27,8 @@ pub enum ReviewPhase {
     ReviewingSkip {
         reason: String,
     },
+    /// The reviewer has accepted, and its demonstrations have yet to be replayed.
+    Demonstrating,
     /// Accepted work was rebased, and needs new evidence but no new review.
     Reverifying,
     /// A fresh reader says what the spec will build.
@@ -75,6 +77,11 @@ pub struct Review {
     pub(super) evidence_is_current: bool,
     /// `None` until the reviewer has had its turn to write them.
     pub(super) probes: Option<Vec<HiddenProbe>>,
+    /// The examples that the reviewer drew from a task that has none, without sight of the work.
+    pub(super) drawn_examples: Vec<String>,
+    /// Every demonstration that the reviewer has written, replaced ones too.
+    pub(super) demos: Vec<Demo>,
+    pub were_demos_sent_back: bool,
     /// For each round that was sent back and not given back, what was open.
     pub(super) sent_back: Vec<Vec<FindingOrigin>>,
     /// The trees that the Lead let go without proof.
@@ -108,6 +115,9 @@ impl Review {
             block_has_seen_probes: false,
             evidence_is_current: false,
             probes: None,
+            drawn_examples: Vec::new(),
+            demos: Vec::new(),
+            were_demos_sent_back: false,
             sent_back: Vec::new(),
             let_go: Vec::new(),
             meaningless: Vec::new(),
@@ -118,7 +128,9 @@ impl Review {
     pub fn next(&self) -> Option<Role> {
         match self.phase {
             ReviewPhase::Authoring => Some(self.kind.author()),
-            ReviewPhase::Verifying | ReviewPhase::Reverifying => Some(Role::Verifier),
+            ReviewPhase::Verifying | ReviewPhase::Demonstrating | ReviewPhase::Reverifying => {
+                Some(Role::Verifier)
+            }
             ReviewPhase::Ruling => Some(Role::Lead),
             ReviewPhase::Probing
             | ReviewPhase::Reviewing
@@ -166,7 +178,8 @@ impl Review {
                     ReviewPhase::Verifying
                 }
             }
-            (ReviewPhase::Probing, ReviewStep::Probed { probes }) => {
+            (ReviewPhase::Probing, ReviewStep::Probed { probes, examples }) => {
+                self.drawn_examples.clone_from(examples);
                 self.probes = Some(probes.iter().map(HiddenProbe::from).collect());
                 ReviewPhase::Verifying
             }
@@ -181,7 +194,7 @@ impl Review {
                 }
             }
             (
-                ReviewPhase::Verifying | ReviewPhase::Reverifying,
+                ReviewPhase::Verifying | ReviewPhase::Demonstrating | ReviewPhase::Reverifying,
                 ReviewStep::Verified { evidence },
             ) => {
                 self.is_current(Some(&evidence.tree))?;
@@ -244,9 +257,21 @@ impl Review {
                 self.walk = Some(walk.clone());
                 ReviewPhase::Closed(TaskOutcome::Walked)
             }
-            (ReviewPhase::Reviewing, ReviewStep::Reviewed { tree, verdict, .. }) => {
+            (
+                ReviewPhase::Reviewing,
+                ReviewStep::Reviewed {
+                    tree,
+                    verdict,
+                    demos,
+                    ..
+                },
+            ) => {
                 self.is_current(tree.as_ref())?;
-                self.review(verdict, Self::acceptance, &mut effects)?
+                let accept = |review: &mut Self| {
+                    review.take_demos(demos);
+                    review.after_accept()
+                };
+                self.review(verdict, accept, &mut effects)?
             }
             (
                 ReviewPhase::ReviewingSkip { reason },
@@ -340,6 +365,8 @@ impl Review {
 
     fn weigh(&mut self, evidence: &Evidence, effects: &mut Vec<StepEffect>) -> ReviewPhase {
         let rebased = self.phase == ReviewPhase::Reverifying;
+        let demonstrated = self.phase == ReviewPhase::Demonstrating;
+        effects.extend(demonstrated.then_some(StepEffect::Demonstrated));
         (self.evidence, self.evidence_is_current) = (Some(evidence.clone()), true);
         self.take_findings_from(evidence, effects);
         self.refer_repeated_failures(evidence, effects);
@@ -371,6 +398,7 @@ impl Review {
         }
         match self.after_evidence() {
             ReviewPhase::Reviewing if rebased => self.acceptance(),
+            ReviewPhase::Reviewing if demonstrated => self.after_demonstrating(effects),
             phase => phase,
         }
     }
@@ -433,7 +461,7 @@ impl Review {
         })
     }
 
-    fn acceptance(&mut self) -> ReviewPhase {
+    pub(super) fn acceptance(&mut self) -> ReviewPhase {
         match self.evidence.as_ref().map(Evidence::proof) {
             None | Some(Proof::Failed) => self.another_round(),
             Some(proof) => {

@@ -1,7 +1,10 @@
-//! The checks and probes of accepted tasks, which guard every later task and the end of the run.
+//! The checks, probes and demonstrations of accepted tasks, which guard every later task and the end of the run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::plan::ExampleKind;
+use crate::stored_demo::StoredDemo;
+use crate::text::headline;
 use serde::{Deserialize, Serialize};
 
 use super::{FindingStanding, RuleViolation, Run, TaskState};
@@ -16,7 +19,22 @@ pub struct EarlierCheck {
     pub command: String,
     /// The paths that its task changed.
     pub paths: Vec<String>,
+    pub is_demo: bool,
     retired: bool,
+}
+
+impl EarlierCheck {
+    /// For a demonstration that the repo holds, at this place among the earlier checks.
+    pub fn of_stored(at: usize, demo: &StoredDemo) -> Self {
+        Self {
+            subject: TrialSubject::Earlier(at),
+            name: format!("The demonstration of \"{}\"", headline(&demo.example, 200)),
+            command: demo.command.clone(),
+            paths: Vec::new(),
+            is_demo: true,
+            retired: false,
+        }
+    }
 }
 
 /// Every accepted task's checks, run once more on the branch's tip.
@@ -33,6 +51,20 @@ impl FinalCheck {
 }
 
 impl Run {
+    /// Holds a run that has yet to begin to the demonstrations that its repo has.
+    pub fn inherit(&mut self, demos: &[StoredDemo]) {
+        let numbered = demos.iter().enumerate();
+        self.earlier = numbered
+            .map(|(at, demo)| EarlierCheck::of_stored(at, demo))
+            .collect();
+    }
+
+    /// Whether a later task was asked to outdate what this command checks.
+    pub fn has_retired(&self, command: &str) -> bool {
+        let mut same = self.earlier.iter().filter(|check| check.command == command);
+        same.next_back().is_some_and(|check| check.retired)
+    }
+
     /// The checks that later work must pass: each command once, under the first task that had it.
     pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
         let mut distinct: Vec<EarlierCheck> = Vec::new();
@@ -40,7 +72,10 @@ impl Run {
         for check in self.earlier.iter().filter(|check| !check.retired) {
             let place = *places.entry(&check.command).or_insert(distinct.len());
             match distinct.get_mut(place) {
-                Some(first) => first.paths.extend(check.paths.iter().cloned()),
+                Some(first) => {
+                    first.paths.extend(check.paths.iter().cloned());
+                    first.is_demo |= check.is_demo;
+                }
                 None => distinct.push(check.clone()),
             }
         }
@@ -79,6 +114,7 @@ impl Run {
                     name: "A check of a task that is about to land".into(),
                     command: command.to_owned(),
                     paths: Vec::new(),
+                    is_demo: false,
                     retired: false,
                 });
             }
@@ -99,7 +135,7 @@ impl Run {
                 .iter()
                 .filter(|check| evidence.result_of(check.subject) == Some(TrialResult::Holds));
             passed.extend(earlier.map(|check| check.command.clone()));
-            passed.extend(passing(state).into_iter().map(|(_, command)| command));
+            passed.extend(passing(state).into_iter().map(|(_, command, _)| command));
         }
         passed
     }
@@ -163,33 +199,47 @@ impl Run {
             .evidence
             .iter()
             .flat_map(|evidence| &evidence.changed);
-        for (name, command) in passing(state) {
+        for (name, command, is_demo) in passing(state) {
             self.earlier.push(EarlierCheck {
                 subject: TrialSubject::Earlier(self.earlier.len()),
                 name,
                 command,
                 paths: paths.clone().cloned().collect(),
+                is_demo,
                 retired: false,
             });
         }
     }
 }
 
-/// The names and commands of a task's own check and probes that pass on its work.
-fn passing(state: &TaskState) -> Vec<(String, String)> {
+/// The names and commands of a task's own check, probes and demonstrations that pass on its work, and whether each is a demonstration.
+fn passing(state: &TaskState) -> Vec<(String, String, bool)> {
     let review = &state.review;
     let id = &state.task.id;
     let (Some(work), Some(evidence)) = (&review.work, review.current_evidence()) else {
         return Vec::new();
     };
-    let own =
-        (!evidence.check_failed).then(|| (format!("Task {id}'s check"), work.check().to_owned()));
+    let own = (!evidence.check_failed)
+        .then(|| (format!("Task {id}'s check"), work.check().to_owned(), false));
     let probes = review
         .live_probes()
         .filter(|(subject, _)| evidence.result_of(*subject) == Some(TrialResult::Holds))
         .map(|(_, hidden)| {
             let name = format!("Task {id}'s probe \"{}\"", hidden.probe.name);
-            (name, hidden.probe.command.clone())
+            (name, hidden.probe.command.clone(), false)
         });
-    own.into_iter().chain(probes).collect()
+    let demos = review
+        .live_demos()
+        .filter(|(subject, demo)| {
+            demo.example.kind != ExampleKind::Look
+                && evidence.result_of(*subject) == Some(TrialResult::Holds)
+        })
+        .map(|(_, demo)| {
+            let name = format!(
+                "Task {id}'s demonstration of \"{}\"",
+                headline(&demo.example.text, 200)
+            );
+            (name, demo.command.clone(), true)
+        });
+    own.into_iter().chain(probes).chain(demos).collect()
 }

@@ -169,7 +169,7 @@ impl Findings {
                 (false, _) | (_, FindingOrigin::Evidence(Proof::Failed) | FindingOrigin::Gate) => {
                     (FindingStanding::Open, StepEffect::Stands(id))
                 }
-                (_, FindingOrigin::Trial(TrialSubject::Probe(_))) => {
+                (_, FindingOrigin::Trial(TrialSubject::Probe(_) | TrialSubject::Demo(_))) => {
                     (FindingStanding::Overruled, StepEffect::Withdrawn(id))
                 }
                 (_, FindingOrigin::Trial(TrialSubject::Earlier(_))) => {

@@ -6,6 +6,7 @@
 //! Nothing here knows of I/O, the clock or async.
 
 mod cycle;
+mod demos;
 mod earlier;
 mod finding;
 mod plan_edit;
@@ -20,6 +21,7 @@ mod tests;
 mod weighing;
 
 pub use cycle::{Review, ReviewPhase};
+pub use demos::{ExampleState, Showing};
 pub use earlier::{EarlierCheck, FinalCheck};
 pub use finding::{Finding, FindingOrigin, FindingStanding};
 pub use plan_edit::PlanEdit;

@@ -74,10 +74,10 @@ impl Review {
         }
     }
 
-    /// Gives back each round that failed only on probes which have since been withdrawn. A round that
+    /// Gives back each round that failed only on probes or demonstrations which have since been withdrawn. A round that
     /// something else would have ended anyway was not lost to a probe.
     pub(super) fn give_back_rounds(&mut self, effects: &mut Vec<StepEffect>) {
-        let withdrawn = |origin: &FindingOrigin| matches!(origin, FindingOrigin::Trial(subject @ TrialSubject::Probe(_)) if self.findings.set_aside(*subject));
+        let withdrawn = |origin: &FindingOrigin| matches!(origin, FindingOrigin::Trial(subject @ (TrialSubject::Probe(_) | TrialSubject::Demo(_))) if self.findings.set_aside(*subject));
         let lost = self
             .sent_back
             .extract_if(.., |causes| causes.iter().all(withdrawn))

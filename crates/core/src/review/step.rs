@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::handoff::{
-    Block, Candidate, Evidence, FindingId, PlanProposal, Probe, Proof, Role, Ruling, RulingSide,
-    TreeId, Verdict, WalkThrough,
+    Block, Candidate, Demo, Evidence, FindingId, PlanProposal, Probe, Proof, Role, Ruling,
+    RulingSide, TreeId, Verdict, WalkThrough,
 };
 use crate::plan::Plan;
 
@@ -67,6 +67,9 @@ pub enum ReviewStep {
     },
     Probed {
         probes: Vec<Probe>,
+        /// Drawn from a task that has none.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        examples: Vec<String>,
     },
     NoProbes {
         reason: String,
@@ -89,6 +92,8 @@ pub enum ReviewStep {
         commands: Vec<crate::handoff::ReviewerCommand>,
         /// The names of files in the task's folder of screenshots.
         screenshots: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        demos: Vec<Demo>,
     },
     Blocked {
         role: Role,
@@ -189,13 +194,17 @@ pub enum StepEffect {
     Overruled(FindingId),
     /// The finding's probe has failed twice, so the Lead is asked whether the probe is right.
     Referred(FindingId),
-    /// The finding's probe is wrong, and never runs again.
+    /// The finding's probe or demonstration is wrong, and never runs again.
     Withdrawn(FindingId),
     /// The finding's earlier check no longer applies, because this task was asked to change that behaviour.
     Retired(FindingId),
     RoundsGivenBack(u32),
     /// The work clashes with another task's for the first time, so its round is not counted.
     RoundSpared,
+    /// The evidence adds only the demonstrations that came with the reviewer's accept.
+    Demonstrated,
+    /// One of them shows nothing, so the reviewer is asked again.
+    DemosSentBack,
     /// A claimed pass failed in the fresh clone.
     Mismatch,
     Closed(TaskOutcome),

@@ -1,6 +1,6 @@
 //! What a review asks of the Verifier, and which findings its evidence makes.
 
-use super::{FindingOrigin, FindingStanding, Review, RuleViolation, StepEffect};
+use super::{FindingOrigin, FindingStanding, Review, ReviewPhase, RuleViolation, StepEffect};
 use crate::handoff::{
     Check, Evidence, Objection, Proof, Ruling, RulingSide, Severity, Trial, TrialResult,
     TrialSubject,
@@ -22,7 +22,9 @@ impl Review {
     /// Evidence whose commands need not run again. One that ran out of time deserves another try.
     pub fn reusable_evidence(&self) -> Option<&Evidence> {
         self.current_evidence()
-            .filter(|evidence| evidence.proof() != Proof::Incomplete)
+            .filter(|evidence| {
+                evidence.proof() != Proof::Incomplete || self.phase == ReviewPhase::Demonstrating
+            })
             .filter(|evidence| !self.holds_a_meaningless_mutant(evidence))
     }
 
@@ -51,8 +53,12 @@ impl Review {
         let probed = self
             .live_probes()
             .all(|(subject, _)| evidence.result_of(subject) == Some(TrialResult::Holds));
-        if could_be_accepted && !(probed && evidence.gates.is_some()) {
-            return Err(RuleViolation("it skipped a probe or the gate"));
+        let mut demos = self.live_demos();
+        let demonstrated = demos.all(|(subject, _)| evidence.result_of(subject).is_some());
+        if could_be_accepted && !(probed && demonstrated && evidence.gates.is_some()) {
+            return Err(RuleViolation(
+                "it skipped a probe, a demonstration or the gate",
+            ));
         }
         Ok(())
     }
@@ -115,6 +121,9 @@ impl Review {
             FindingOrigin::Reviewer => false,
             FindingOrigin::Evidence(_) | FindingOrigin::Conflict => true,
             FindingOrigin::Gate => evidence.gates.is_some(),
+            FindingOrigin::Trial(subject @ TrialSubject::Demo(_)) => {
+                evidence.result_of(subject).is_some()
+            }
             FindingOrigin::Trial(subject) => evidence
                 .result_of(subject)
                 .map_or(reached_earlier, |result| result != TrialResult::NotReached),
@@ -140,6 +149,9 @@ fn from_trial(trial: &Trial) -> Objection {
     let advice = match trial.subject {
         TrialSubject::Probe(_) => {
             "It was written from the task alone. Make the work do this as the task says, or push back if it already does."
+        }
+        TrialSubject::Demo(_) => {
+            "It is replayed in a fresh clone on each hand-off. Make it hold, or push back if the command is wrong."
         }
         TrialSubject::Earlier(_) => {
             "It passed before this change. Mend the break, or push back if this task asks for that behaviour to change."

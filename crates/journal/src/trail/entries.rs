@@ -64,7 +64,9 @@ pub fn trail_entries(history: &History, line: &JournalLine, sees_probes: bool) -
                 &line.effects,
                 words,
             );
-            trail_entries.extend(outcome(line).and_then(|outcome| closing(outcome, step, words)));
+            trail_entries.extend(
+                outcome(line).and_then(|outcome| closing(outcome, step, &line.effects, words)),
+            );
             trail_entries
         }
         JournalEntry::Remarked {
@@ -148,12 +150,12 @@ fn step_entries(
             by(Role::Generator),
             vec![quote(reason)],
         ),
-        ReviewStep::Probed { probes } if probes.is_empty() => trail_entry(
+        ReviewStep::Probed { probes, .. } if probes.is_empty() => trail_entry(
             "Hidden probes: none",
             by(Role::Evaluator),
-            vec!["The Evaluator found nothing to probe without guessing.".into()],
+            vec![if model.is_some() { "The Evaluator found nothing to probe without guessing." } else { "A change of look needs none." }.into()],
         ),
-        ReviewStep::Probed { probes } => trail_entry(
+        ReviewStep::Probed { probes, .. } => trail_entry(
             format!("Hidden probes: {}", probes.len()),
             by(Role::Evaluator),
             ["Written from the task alone. Their commands enter this trail when the task is accepted.".into()]
@@ -165,6 +167,11 @@ fn step_entries(
             "No hidden probes could be had",
             by(Role::Evaluator),
             vec!["The Evaluator made no usable hand-off, so the task goes on without probes.".into(), words(reason)],
+        ),
+        ReviewStep::Verified { evidence } if effects.contains(&StepEffect::Demonstrated) => trail_entry(
+            "Demonstrations replayed",
+            by(Role::Verifier),
+            [vec![format!("On tree `{}`, in a fresh clone:", evidence.tree)], super::demos::trials(evidence)].concat(),
         ),
         ReviewStep::Verified { evidence } => trail_entry(
             format!("Evidence: {}", evidence.proof()),
@@ -214,6 +221,14 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
         ReviewStep::Waived => trail_entry("Waiver", HUMAN, vec!["Accept the work as it is.".into()]),
         ReviewStep::SkippedByHuman => trail_entry("Skip", HUMAN, vec!["Go on without this task.".into()]),
     };
+    if let ReviewStep::Probed { examples, .. } = step
+        && !examples.is_empty()
+    {
+        own.body.extend([
+            "The Evaluator drew these examples from the task:".into(),
+            words(&format!("- {}", examples.join("\n- "))),
+        ]);
+    }
     let mut raised = Vec::new();
     for effect in effects {
         match effect {
@@ -222,7 +237,7 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
             StepEffect::Resolved(id) => own.body.push(format!("**{id} is closed.**")),
             StepEffect::Overruled(id) => own.body.push(format!("**{id} is overruled.**")),
             StepEffect::Referred(id) => own.body.push(format!("**{id} goes to the Lead**, because its probe has failed twice.")),
-            StepEffect::Withdrawn(id) => own.body.push(format!("**The probe of {id} is withdrawn.**")),
+            StepEffect::Withdrawn(id) => own.body.push(format!("**The probe or demonstration of {id} is withdrawn.**")),
             StepEffect::Retired(id) => own.body.push(format!(
                 "**The earlier check of {id} is retired.** Once this task is accepted, it guards no later task."
             )),
@@ -233,7 +248,8 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
                  Its own output is in the hand-off above."
                     .into(),
             ),
-            StepEffect::Round(_) | StepEffect::Closed(_) => {}
+            StepEffect::DemosSentBack => own.body.push("**The Evaluator is asked for a better demonstration.** That costs no round.".into()),
+            StepEffect::Round(_) | StepEffect::Demonstrated | StepEffect::Closed(_) => {}
         }
     }
     [own].into_iter().chain(raised).collect()
@@ -371,7 +387,12 @@ fn finding_entry(finding: &Finding, author: &str) -> TrailEntry {
     )
 }
 
-fn closing(outcome: &TaskOutcome, cause: &ReviewStep, words: Words) -> Option<TrailEntry> {
+fn closing(
+    outcome: &TaskOutcome,
+    cause: &ReviewStep,
+    effects: &[StepEffect],
+    words: Words,
+) -> Option<TrailEntry> {
     let author = signed(Role::Lead, None);
     Some(match outcome {
         TaskOutcome::Approved | TaskOutcome::Walked => return None,
@@ -385,6 +406,14 @@ fn closing(outcome: &TaskOutcome, cause: &ReviewStep, words: Words) -> Option<Tr
                 ReviewStep::Reviewed {
                     tree: Some(tree), ..
                 } => format!("The evidence and the verdict both name tree `{tree}`."),
+                ReviewStep::Verified { evidence }
+                    if effects.contains(&StepEffect::Demonstrated) =>
+                {
+                    format!(
+                        "The evidence and the verdict both name tree `{}`.",
+                        evidence.tree
+                    )
+                }
                 ReviewStep::Verified { evidence } => format!(
                     "The rebase was clean, and new evidence names tree `{}`.",
                     evidence.tree

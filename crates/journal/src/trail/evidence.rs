@@ -42,6 +42,7 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
     let (probes, earlier): (Vec<_>, Vec<_>) = evidence
         .trials
         .iter()
+        .filter(|trial| !trial.is_of_a_demo())
         .partition(|trial| matches!(trial.subject, TrialSubject::Probe(_)));
     for (heading, trials) in [
         ("**Hidden probes**", probes),
@@ -55,6 +56,7 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
         let runs = trials.iter().filter_map(|trial| trial.public_run());
         body.extend(runs.map(|run| verbatim(&run.to_string())));
     }
+    body.extend(super::demos::trials(evidence));
     if evidence.gates.is_none() {
         body.push("The project's gate and the earlier tasks' checks wait for work that could be accepted.".into());
     }

@@ -1,5 +1,6 @@
 //! The trail: one append-only markdown thread per task, drawn from the journal.
 
+mod demos;
 mod disclosure;
 mod entries;
 mod evidence;

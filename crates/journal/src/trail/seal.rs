@@ -45,9 +45,15 @@ pub fn of(files: &TreeListing, run: &str) -> String {
     ))
 }
 
-/// Whether it is one of the run's trails, screenshots, specs or plans.
+/// Whether it is one of the run's trails, screenshots, demonstrations, specs or plans.
 pub fn belongs_to(path: &str, run: &str) -> bool {
-    run_of(path) == Some(run) || path.starts_with(&format!("{DOCS}/plans/{run}-"))
+    run_of(path) == Some(run)
+        || [
+            format!("{DOCS}/plans/{run}-"),
+            format!("{DOCS}/demos/{run}/"),
+        ]
+        .iter()
+        .any(|start| path.starts_with(start))
 }
 
 /// The run of a trail or a screenshot.

@@ -1,68 +1,73 @@
-//! The `autobots-browser` command, which makes a check or a probe out of steps in a browser of its own.
+//! The `autobots-browser` command, which makes a check or a demonstration out of steps in a browser of its own.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::page::Page;
-use super::step::{BrowserStep, address};
-use super::{PROGRAM, keys};
+use serde_json::{Value, json};
+
+use super::step::BrowserStep;
+use super::{PROGRAM, driver};
 use autobots_core::error::{Cause, Error, Result};
+use autobots_core::text::decode;
 
-const STEPS: &str = "  open URL           waits for the server, and loads the page
-  click TARGET       a CSS selector, or the text that an element shows
-  type TARGET TEXT   replaces what a field holds
-  press KEY          such as Enter, Tab or Control+a
-  expect TEXT        waits for the page to show these words
-  expect-no TEXT     waits for the page not to show them
-  read, console      print the page or its console";
+const STEPS: &str = "  open URL            waits for the server, and loads the page
+  click TARGET        a CSS selector, or the text that an element shows
+  type TARGET TEXT    replaces what a field holds, or chooses in a list
+  press KEY           such as Enter, Tab or Control+a
+  upload TARGET FILE  gives a file to a field or a button
+  expect TEXT         waits for the page to show these words
+  expect-no TEXT      waits for the page not to show them
+  within TARGET       confines the next steps to one element, or to the row that has those words; `within page` ends that
+  user NAME           goes on as another person, with cookies of their own
+  answer ok|cancel    answers the next dialogs; any other word fills in a prompt
+  phone, desktop      set the window's size
+  clock TIME          stops the page's clock, such as at 2031-05-04T09:30
+  read, console       print the page or its console
+Or: autobots-browser script [FILE], with a Playwright script in the file or on standard input.";
 
-const DID_NOT_HOLD: u8 = 1;
 const BAD_USAGE: u8 = 2;
 /// As a shell reports a missing program, because nothing was learned about the page.
 const NO_BROWSER: u8 = 127;
+/// The job travels in one variable.
+const LONGEST_SCRIPT: usize = 48 * 1024;
 
 /// The hidden subcommand `autobots __browser STEP...`.
 pub fn run() -> ExitCode {
     let words = std::env::args_os().skip(2);
-    let steps = parse(words.map(|word| word.to_string_lossy().into_owned()));
-    let started = steps.and_then(|steps| Ok((steps, Page::start()?)));
-    let (steps, mut page) = match started {
-        Ok(started) => started,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "{PROGRAM}: {error}");
-            return ExitCode::from(match error.cause {
-                Cause::Input => BAD_USAGE,
-                Cause::Environment
-                | Cause::Pause
-                | Cause::Outage
-                | Cause::DiskFull
-                | Cause::Busy
-                | Cause::Stopped => NO_BROWSER,
-            });
-        }
-    };
-    for step in &steps {
-        match page.perform(step) {
-            Ok(outcome) => tell("held", step, &outcome.text),
-            Err(error) => {
-                tell("DID NOT HOLD", step, &error.to_string());
-                return ExitCode::from(DID_NOT_HOLD);
-            }
-        }
-    }
-    ExitCode::SUCCESS
+    let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+    job(words).and_then(driver::run).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{PROGRAM}: {error}");
+        ExitCode::from(if error.cause == Cause::Input {
+            BAD_USAGE
+        } else {
+            NO_BROWSER
+        })
+    })
 }
 
-/// A page's words are quoted, so that none can pass for a step's result or a test runner's.
-fn tell(result: &str, step: &BrowserStep, seen: &str) {
-    let seen = seen.replace('\n', "\n  > ");
-    let _ = writeln!(io::stdout(), "{result}: {step}\n  > {seen}");
+fn misuse(what: String) -> Error {
+    Error::input(what).hint(format!("Usage: {PROGRAM} open URL STEP...\n{STEPS}"))
+}
+
+fn job(words: Vec<String>) -> Result<Value> {
+    if words.first().is_none_or(|word| word != "script") {
+        let shown = |step: BrowserStep| Ok((step.to_string(), step.resolved()?));
+        let steps = parse(words.into_iter())?.into_iter().map(shown);
+        return Ok(json!({"steps": steps.collect::<Result<Vec<_>>>()?}));
+    }
+    let script = match words.get(1).filter(|file| *file != "-") {
+        Some(file) => std::fs::read(file).map(|bytes| decode(&bytes)),
+        None => io::read_to_string(io::stdin()),
+    };
+    match script.map_err(|reason| misuse(format!("The script cannot be read: {reason}.")))? {
+        script if script.trim().is_empty() || script.len() > LONGEST_SCRIPT => {
+            Err(misuse("The script is empty, or over 48 KB.".into()))
+        }
+        script => Ok(json!({"script": script})),
+    }
 }
 
 fn parse(mut words: impl Iterator<Item = String>) -> Result<Vec<BrowserStep>> {
-    let misuse = |what: String| {
-        Error::input(what).hint(format!("Usage: {PROGRAM} open URL STEP...\n{STEPS}"))
-    };
     let mut steps = Vec::new();
     while let Some(name) = words.next() {
         let mut next = |what: &str| {
@@ -83,20 +88,26 @@ fn parse(mut words: impl Iterator<Item = String>) -> Result<Vec<BrowserStep>> {
             "expect-no" => BrowserStep::ExpectNo(next("a text")?),
             "read" => BrowserStep::Read,
             "console" => BrowserStep::Console,
+            "user" => BrowserStep::User(next("a name")?),
+            "phone" => BrowserStep::Phone,
+            "desktop" => BrowserStep::Desktop,
+            "answer" => BrowserStep::Answer(next("ok or cancel")?),
+            "upload" => BrowserStep::Upload {
+                target: next("a target")?,
+                file: next("a file")?,
+            },
+            "within" => BrowserStep::Within(next("a target")?),
+            "clock" => BrowserStep::Clock(next("a time")?),
             _ => {
                 return Err(misuse(format!(
                     "{name:?} is no step. Put a text with spaces in quotes."
                 )));
             }
         };
-        match &step {
-            BrowserStep::Open(url) => drop(address(url)?),
-            BrowserStep::Press(key) => drop(keys::press(key)?),
-            _ => {}
-        }
         steps.push(step);
     }
-    match steps.first() {
+    let is_use = |step: &&BrowserStep| step.needs_a_page() || matches!(step, BrowserStep::Open(_));
+    match steps.iter().find(is_use) {
         Some(BrowserStep::Open(_)) => Ok(steps),
         _ => Err(misuse("The first step must be `open`.".into())),
     }

@@ -10,6 +10,7 @@ use autobots_core::text::{headline, shell_word};
 
 /// One thing to do with a page. A target is a CSS selector, or the text that an element shows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BrowserStep {
     Open(String),
     Click(String),
@@ -22,10 +23,74 @@ pub enum BrowserStep {
     ExpectNo(String),
     Read,
     Console,
+    /// Go on as this person, who has cookies and tabs of their own.
+    User(String),
+    Phone,
+    Desktop,
+    /// How dialogs are answered from now on: `ok`, `cancel`, or a prompt's text.
+    Answer(String),
+    Upload {
+        target: String,
+        file: String,
+    },
+    /// Confines the next steps to one element, or to the `page` again.
+    Within(String),
+    /// Stops every page's clock at this time.
+    Clock(String),
     /// These texts are masked wherever the page shows them.
     Screenshot {
         secrets: Vec<String>,
     },
+}
+
+impl BrowserStep {
+    /// The step as the driver takes it, with its address whole and its key in Playwright's spelling.
+    pub(super) fn resolved(self) -> Result<Self> {
+        Ok(match self {
+            Self::Open(url) => Self::Open(address(&url)?.into()),
+            Self::Press(chord) => Self::Press(keys(&chord)?),
+            step => step,
+        })
+    }
+
+    pub(super) fn needs_a_page(&self) -> bool {
+        use BrowserStep::{Answer, Clock, Desktop, Open, Phone, User};
+        !matches!(
+            self,
+            Open(_) | User(_) | Phone | Desktop | Answer(_) | Clock(_)
+        )
+    }
+}
+
+fn keys(chord: &str) -> Result<String> {
+    const NAMES: &str = "Enter Tab Escape Backspace Delete Space ArrowUp ArrowDown ArrowLeft ArrowRight \
+        Home End PageUp PageDown Control Shift Alt Meta";
+    let key = |part: &str| {
+        let part = if part.eq_ignore_ascii_case("ctrl") {
+            "Control"
+        } else {
+            part
+        };
+        let named = NAMES
+            .split(' ')
+            .find(|name| name.eq_ignore_ascii_case(part));
+        let is_letter = part.chars().count() == 1;
+        named.or(is_letter.then_some(part)).map(str::to_owned)
+    };
+    let keys = key(chord).or_else(|| {
+        Some(
+            chord
+                .split('+')
+                .map(key)
+                .collect::<Option<Vec<_>>>()?
+                .join("+"),
+        )
+    });
+    keys.ok_or_else(|| {
+        Error::input(format!("There is no key {chord:?}.")).hint(format!(
+            "Give a character, or one of these, joined with +: {NAMES}."
+        ))
+    })
 }
 
 impl fmt::Display for BrowserStep {
@@ -39,6 +104,13 @@ impl fmt::Display for BrowserStep {
             Self::ExpectNo(text) => ("expect-no", vec![text]),
             Self::Read => ("read", vec![]),
             Self::Console => ("console", vec![]),
+            Self::User(name) => ("user", vec![name]),
+            Self::Phone => ("phone", vec![]),
+            Self::Desktop => ("desktop", vec![]),
+            Self::Answer(answer) => ("answer", vec![answer]),
+            Self::Upload { target, file } => ("upload", vec![target, file]),
+            Self::Within(target) => ("within", vec![target]),
+            Self::Clock(time) => ("clock", vec![time]),
             Self::Screenshot { .. } => ("screenshot", vec![]),
         };
         f.write_str(name)?;
@@ -48,7 +120,7 @@ impl fmt::Display for BrowserStep {
 }
 
 /// The address of a page on loopback, or of a file.
-pub fn address(given: &str) -> Result<Url> {
+fn address(given: &str) -> Result<Url> {
     let file = std::fs::canonicalize(given).ok();
     let url = match file.filter(|file| file.is_file()) {
         Some(file) => Url::from_file_path(file).ok(),
@@ -69,53 +141,9 @@ pub fn address(given: &str) -> Result<Url> {
     })
 }
 
-/// Whether `page` has these words whole, so that "Count: 1" is not found in "Count: 10" or "Count: 1.5".
-pub fn shows(page: &str, wanted: &str) -> bool {
-    let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let page = squeeze(page);
-    let wanted = squeeze(wanted);
-    let starts = page.char_indices().map(|(at, _)| at);
-    starts
-        .filter(|at| page[*at..].starts_with(&wanted))
-        .any(|at| {
-            let before = &page[..at];
-            let after = &page[at + wanted.len()..];
-            let negated = wanted.starts_with(|c: char| c.is_ascii_digit())
-                && (before == "-" || before.ends_with(" -"));
-            !negated
-                && !runs_on(wanted.chars().next(), before.chars().rev())
-                && !runs_on(wanted.chars().next_back(), after.chars())
-        })
-}
-
-/// Whether the word or number that has `edge` at one end goes on in `beyond`.
-fn runs_on(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
-    match (edge, beyond.next(), beyond.next()) {
-        (Some('0'..='9'), Some('.' | ','), Some('0'..='9')) => true,
-        (Some(edge), Some(next), _) => edge.is_ascii_alphanumeric() && next.is_ascii_alphanumeric(),
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn part_of_a_word_or_number_is_not_the_text() {
-        for (page, wanted, found) in [
-            ("Count:\n 1.", "Count: 1", true),
-            ("Count: 10, Count: 1", "Count: 1", true),
-            ("合計は三円です", "三円", true),
-            ("Count: 10", "Count: 1", false),
-            ("Count: 1.5", "Count: 1", false),
-            ("1,500 left", "500 left", false),
-            ("Stock: -5 left", "5 left", false),
-            ("unsaved", "saved", false),
-        ] {
-            assert_eq!(shows(page, wanted), found, "{wanted:?} in {page:?}");
-        }
-    }
 
     #[test]
     fn only_a_local_page_has_an_address() {

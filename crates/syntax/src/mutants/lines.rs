@@ -20,6 +20,8 @@ pub struct LineBreak {
     /// The test that would notice.
     pub advice: String,
     pub weight: Weight,
+    /// The condition that it makes a query ignore.
+    pub(super) term: Option<String>,
 }
 
 /// How much a [`LineBreak`] that goes unnoticed counts against the change, the most first.
@@ -53,6 +55,7 @@ impl LineBreak {
     /// For a `mutant` that makes a query ignore `term`. A test of one row is usual for a look-up by its key.
     pub(super) fn ignored(mutant: Mutant, term: &str, is_key: bool) -> Self {
         Self {
+            term: Some(term.to_owned()),
             mutant,
             advice: format!(
                 "Add a row that {} must leave out, and check that it does.",
@@ -68,6 +71,7 @@ impl LineBreak {
 
     pub(super) fn shown(path: &str, code: &str, edits: Vec<Edit>) -> Self {
         Self {
+            term: None,
             mutant: Mutant::new(
                 path,
                 format!("put a wrong value in place of {}", quoted(code)),
@@ -83,6 +87,7 @@ impl LineBreak {
 
     pub(super) fn decided(path: &str, code: &str, truth: bool, edits: Vec<Edit>) -> Self {
         Self {
+            term: None,
             mutant: Mutant::new(path, format!("made {} always {truth}", quoted(code)), edits),
             advice: format!(
                 "Check what a user sees both when {} holds and when it does not.",
@@ -95,6 +100,7 @@ impl LineBreak {
     pub(super) fn handled(path: &str, code: &str, edits: Vec<Edit>) -> Self {
         let is_minor = pattern!(r"(?i)cancel|close|dismiss|blur|focus|hover|mouse|key(?:down|up)|scroll|drag|OpenChange|\((?:false|null)\)|=\s*(?:false|null)|back\b").is_match(code);
         Self {
+            term: None,
             mutant: Mutant::new(path, format!("made {} do nothing", quoted(code)), edits),
             advice: "Use that control in a test, as a user would, and check what changes.".into(),
             weight: if is_minor {
@@ -308,6 +314,7 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
         _ => return None,
     };
     Some(LineBreak {
+        term: None,
         mutant: mutant.clone(),
         advice: advice.into(),
         weight,

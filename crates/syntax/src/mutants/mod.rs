@@ -5,11 +5,13 @@
 //! rest. `dialect`, `lines` and `finer` break them, and `steps` and `watch` note which of them run.
 //! `quiet` and `wiring` say what needs no test of its own. Markup goes to `pages`, and a migration's
 //! SQL to `schema`. Other files go to `hunks`, their code to `textual`, and a script's functions to `shell`.
+//! For a demonstration, `gutting` breaks a whole change at once, and `unguarding` takes an app's guards away.
 
 mod comparison;
 mod dialect;
 mod finer;
 mod function;
+mod gutting;
 mod hunks;
 mod inert;
 mod lines;
@@ -31,6 +33,7 @@ mod tests;
 mod textual;
 mod tokens;
 mod top_level;
+mod unguarding;
 mod units;
 mod watch;
 mod wiring;
@@ -40,6 +43,7 @@ mod words;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{FileChange, FileKind, markup, migrations};
+pub use gutting::{BrokenFiles, guttings};
 pub use lines::{LineBreak, Weight};
 use mutant::Edit;
 pub use mutant::Mutant;
@@ -49,6 +53,7 @@ pub use quiet::Quiet;
 use source::Source;
 pub use steps::{Step, StepRole};
 pub use textual::Passage;
+pub use unguarding::unguarded;
 pub(crate) use units::is_function;
 pub use watch::{COUNTED, Watch, mark_of_file};
 use wiring::Brought;

@@ -51,6 +51,7 @@ pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
     });
     let left_out = |place: &std::ops::Range<usize>| {
         LineBreak {
+ term: None,
         mutant: Mutant::new(&file.path, format!("left out {}", quoted(&up[place.clone()])), vec![Edit::replace(place.clone(), "SELECT 1;")]),
         advice: "Run the migration in a test, on a real database that holds rows from before it, and check the result.".into(),
         weight: Weight::Decisive,

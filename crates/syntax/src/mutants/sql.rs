@@ -24,6 +24,7 @@ pub fn breaks(path: &str, text: &str, place: Range<usize>, old: &str) -> Vec<Lin
     let mut found = Vec::new();
     if pattern!(r"(?i)^\s*(?:select|with|insert|update|delete)\b").is_match(sql) {
         found.push(LineBreak {
+            term: None,
             mutant: Mutant::new(
                 path,
                 format!("made the SQL {} invalid", quoted(sql)),
@@ -62,6 +63,7 @@ pub fn breaks(path: &str, text: &str, place: Range<usize>, old: &str) -> Vec<Lin
             " DESC"
         };
         found.push(LineBreak {
+            term: None,
             mutant: Mutant::new(
                 path,
                 "reversed the order of the SQL's rows".into(),

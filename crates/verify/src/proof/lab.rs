@@ -125,6 +125,10 @@ impl Lab {
         &self.workspace.project
     }
 
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     pub async fn close(self) {
         self.workspace.close().await;
     }
@@ -247,7 +251,8 @@ impl Lab {
         Ok(check_run)
     }
 
-    async fn with(
+    /// Runs `command` for at most `deadline`, with `overlay` in place and after the shell code `env`.
+    pub async fn with(
         &mut self,
         check_plan: &CheckPlan,
         overlay: &Overlay,

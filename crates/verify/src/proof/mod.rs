@@ -22,6 +22,7 @@ mod suite;
 mod survivor;
 mod wired;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use autobots_core::handoff::CheckName;
@@ -43,9 +44,11 @@ use autobots_syntax::mutants::{self, Need, Quiet, Survey, TargetShape, Watch};
 use autobots_syntax::tampering::{self, TestCase, TestFate};
 use autobots_syntax::{FileKind, migrations};
 use autobots_workspace::SetupError;
-use change::Change;
-use lab::{Lab, MARKER};
-use plan::CheckPlan;
+pub use change::{Change, Overlay};
+pub use check_run::CheckRun;
+pub use lab::Lab;
+use lab::MARKER;
+pub use plan::CheckPlan;
 use red::Red;
 use report::CheckReport;
 
@@ -70,6 +73,22 @@ pub struct Claim {
     pub meaningless: Vec<MutantId>,
 }
 
+impl Claim {
+    /// A claim that is no task of a plan.
+    pub fn bare(base: &CommitId, head: &CommitId, check: &str, before: &Baseline) -> Self {
+        Self {
+            base: base.clone(),
+            head: head.clone(),
+            check: check.trim().to_owned(),
+            before: before.clone(),
+            probes: Vec::new(),
+            in_plan: false,
+            kind: None,
+            meaningless: Vec::new(),
+        }
+    }
+}
+
 /// The verdict on a [`Claim`], with the checks that it rests on.
 pub struct Proved {
     pub proof: Proof,
@@ -77,6 +96,9 @@ pub struct Proved {
     pub checks: Vec<Check>,
     pub project: Project,
     pub own: Measured,
+    /// All that changed needs no test, and some of it is looks or wording.
+    pub is_look: bool,
+    pub in_application: bool,
     /// How many times a check was run.
     pub runs: u32,
 }
@@ -125,6 +147,8 @@ impl Verifier {
             checks,
             project,
             own,
+            is_look: proof == Proof::Intact && check_plan.changes_looks,
+            in_application: change.is_application,
             runs: check_plan.runs(),
         })
     }
@@ -133,6 +157,9 @@ impl Verifier {
     fn prepare(&self, change: &Change, lab: &Lab, check_plan: &mut CheckPlan) -> (Survey, Watch) {
         block_in_place(|| {
             let survey = Survey::of(&change.files, MARKER, change.is_application);
+            check_plan.changes_looks = quiet_kinds(change, &survey)
+                .iter()
+                .any(|kind| matches!(kind, Quiet::Looks | Quiet::Wording));
             check_plan.control =
                 change.overlay_of(mutants::control(&change.files, &survey.targets));
             check_plan.gate_tests =
@@ -300,14 +327,20 @@ fn new_tests(change: &Change) -> Vec<&TestCase> {
         .collect()
 }
 
-/// The kinds of thing that changed, in words, if none of them needs a test.
-fn all_that_changed(change: &Change, survey: &Survey) -> Option<String> {
+/// The kinds of thing that changed, and need no test.
+fn quiet_kinds(change: &Change, survey: &Survey) -> BTreeSet<Quiet> {
     let mut kinds = survey.quiet.clone();
     let others = change
         .blobs
         .iter()
         .filter(|(kind, _)| *kind != FileKind::Test);
     kinds.extend(others.filter_map(|(_, file)| Quiet::of_file(&file.path)));
+    kinds
+}
+
+/// Those kinds in words, if nothing else changed.
+fn all_that_changed(change: &Change, survey: &Survey) -> Option<String> {
+    let kinds = quiet_kinds(change, survey);
     // A new column is data, though it needs no test.
     let is_quiet = |target: &mutants::MutationTarget| {
         target.need != Need::Test

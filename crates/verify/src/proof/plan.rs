@@ -24,7 +24,7 @@ pub struct CheckPlan {
     pub check: String,
     pub(super) commit: CommitId,
     pub(super) project: Project,
-    pub(super) deadline: Duration,
+    pub deadline: Duration,
     /// The first run's tests, if its runner is known, and its time.
     pub green: Option<TestResults>,
     pub green_time: Duration,
@@ -46,6 +46,7 @@ pub struct CheckPlan {
     pub probes: Vec<String>,
     /// Something after the tests, such as a coverage threshold, fails on any edit.
     pub tests_alone_decide: bool,
+    pub changes_looks: bool,
     ends: Option<Instant>,
     pub(super) runs: AtomicU32,
 }
@@ -73,6 +74,7 @@ impl CheckPlan {
             searches: Vec::new(),
             probes: Vec::new(),
             tests_alone_decide: false,
+            changes_looks: false,
             ends: None,
             runs: AtomicU32::new(0),
         }

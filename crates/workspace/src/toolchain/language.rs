@@ -131,7 +131,7 @@ fn meets(target: &[Range], version: &Version) -> bool {
 
 impl SetupContext {
     /// Gives nothing if the one on PATH is what the project asks for.
-    pub(super) async fn choose(
+    pub(crate) async fn choose(
         &self,
         language: &Language,
         wanted: &Wanted,

@@ -1,7 +1,7 @@
 //! Fetches a package manager from its language's own registry, which has every release of it.
 //! npm and pip do the download, in a stage, and check it against the registry's hash.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nodejs_semver::Range;
 
@@ -58,27 +58,41 @@ impl SetupContext {
         let key = digest(format!("{:?}", (&recipe, language)));
         let all = self.folder("programs")?;
         let folder = all.join(format!("{program}-{}", &key[..16]));
-        let _turn = self.turn(folder.clone()).await;
+        let installer = Package::new("", installer, None, false);
+        self.install_program(&folder, &installer, &recipe, tools)
+            .await?;
+        mark_used(&folder);
+        Ok(Some(folder.join(programs)))
+    }
+
+    /// Makes `folder` hold the outputs of `recipe`, unless it is there already.
+    pub(crate) async fn install_program(
+        &self,
+        folder: &Path,
+        installer: &Package,
+        recipe: &Recipe,
+        tools: &Env,
+    ) -> Result<(), SetupError> {
+        let _turn = self.turn(folder.to_owned()).await;
         if !folder.is_dir() {
-            let installer = Package::new("", installer, None, false);
-            let stage = self.stage(&installer, &recipe, tools).await?;
-            let draft = tempfile::tempdir_in(&all).or_could_not("make a folder in the cache")?;
+            let stage = self.stage(installer, recipe, tools).await?;
+            let draft = tempfile::tempdir_in(folder.parent().unwrap_or(folder))
+                .or_could_not("make a folder in the cache")?;
             let policy = SandboxPolicy {
                 workdir: draft.path().to_owned(),
                 readable: vec![stage.root.clone()],
                 ..SandboxPolicy::default()
             };
-            self.run_alone(policy, &Access::default(), "", &stage.copy(&recipe))
+            self.run_alone(policy, &Access::default(), "", &stage.copy(recipe))
                 .await?;
             // Another run may have been quicker.
-            if let Err(reason) = std::fs::rename(draft.path(), &folder)
+            if let Err(reason) = std::fs::rename(draft.path(), folder)
                 && !folder.is_dir()
             {
                 Err::<(), _>(reason).or_could_not(format_args!("make {}", folder.display()))?;
             }
         }
-        mark_used(&folder);
-        Ok(Some(folder.join(programs)))
+        Ok(())
     }
 }
 

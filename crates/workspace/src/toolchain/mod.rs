@@ -29,8 +29,9 @@ use autobots_core::packages::{Package, PackageTool};
 use autobots_core::text::pattern;
 use autobots_host::activity::{SET_UP, track};
 use channel::Channel;
-use language::{GO, NODE, PYTHON, UV};
-use wanted::Wanted;
+pub use language::NODE;
+use language::{GO, PYTHON, UV};
+pub use wanted::Wanted;
 
 /// Programs of which any version will do, each with its conda package.
 const PACKAGES: [(&str, &str); 6] = [
@@ -284,7 +285,7 @@ impl SetupContext {
     }
 }
 
-fn put_first(tools: &mut Env, folder: &Path) {
+pub fn put_first(tools: &mut Env, folder: &Path) {
     let path = tools.entry("PATH".into()).or_default();
     *path = format!("{}:{path}", folder.display());
 }

@@ -1,5 +1,6 @@
 //! The report as one page that needs no network and holds no script.
 
+mod owner;
 mod quoting;
 mod tasks;
 
@@ -11,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::Report;
 use super::answer::Ship;
-use super::concern::Concern;
+use super::concern::{Concern, ConcernKind};
 use super::disputes::Dispute;
 use autobots_core::text::{counted, duration};
 use quoting::sentence;
@@ -44,49 +45,78 @@ impl Report {
                     style { (PreEscaped(STYLE)) }
                 }
                 body {
-                    (self.top(now))
+                    (self.top())
                     main {
-                        @if !self.concerns.is_empty() {
-                            h2 { "What needs you" }
-                            ol.concerns { @for concern in &self.concerns { (self.concern(concern)) } }
-                        }
-                        @if !self.uncommitted.is_empty() {
-                            details.card {
-                                summary { (counted(self.uncommitted.len(), "file")) " with uncommitted edits" }
-                                ul.items { @for path in self.uncommitted.iter().take(MOST_UNCOMMITTED) { li { (path) } } }
-                            }
-                        }
-                        (self.built())
-                        @if !self.disputes.is_empty() {
-                            h2 #disputes { "Disputes" }
-                            @for each in &self.disputes { (dispute(each)) }
-                        }
-                        (self.times())
-                        (self.cost())
+                        // What stands in the way comes before the pictures, and what only needs a look comes after them.
+                        (self.section("What needs you", |kind| kind.answer().is_some()))
+                        (self.asked_for())
+                        (self.section("Questions for you", |kind| kind.answer().is_none() && !kind.is_for_engineers()))
+                        (self.for_engineers())
                     }
-                    footer { "Run " (self.run) ". Write this page again with " code { "autobots team report" } "." }
+                    footer {
+                        span.theirs { "Text set like this" } " comes from a model, a plan or a command, and is not Autobots' own word. "
+                        "The answer is computed from the evidence. Branch " (self.branch)
+                        @if let Some(head) = &self.head { " at commit " code { (head.short()) } }
+                        ", as of " (now.format("%-d %b %Y, %H:%M")) ". Run " (self.run)
+                        ". Write this page again with " code { "autobots team report" } "."
+                    }
                 }
             }
         };
         page.into_string()
     }
 
-    fn top(&self, now: DateTime<Local>) -> Markup {
+    fn top(&self) -> Markup {
         let answer = &self.answer;
         html! {
             header {
                 p.goal { span.label { "Autobots report on" } " " (self.goal) }
-                section.answer.(tone(answer.ship)) {
-                    h1 { span.label { "Can I ship this?" } " " (answer.ship.words()) }
-                    p.reason { (answer.reason) }
-                    @for ground in &answer.grounds { p { (ground) } }
+                div.first-screen.(tone(answer.ship)) {
+                    section.answer {
+                        h1 { span.label { "Can I ship this?" } " " (answer.ship.words()) }
+                        p.reason { (answer.reason) }
+                        @for ground in answer.grounds.iter().take(1) { p { (ground) } }
+                        p.next { span.label { "Next" } " " (sentence(&self.next_step())) }
+                    }
+                    (self.cover())
                 }
-                p.aside {
-                    "Branch " (self.branch)
-                    @if let Some(head) = &self.head { " at commit " code { (head.short()) } }
-                    ", as of " (now.format("%-d %b %Y, %H:%M")) ". The answer is computed from the evidence. "
-                    span.theirs { "Text set like this" } " comes from a model, a plan or a command, and is not Autobots' own word."
+            }
+        }
+    }
+
+    fn section(&self, heading: &str, is_wanted: impl Fn(ConcernKind) -> bool) -> Markup {
+        let concerns = Vec::from_iter(self.concerns.iter().filter(|it| is_wanted(it.kind)));
+        html! {
+            @if !concerns.is_empty() {
+                h2 { (heading) }
+                ol.concerns { @for concern in concerns { (self.concern(concern)) } }
+            }
+        }
+    }
+
+    fn for_engineers(&self) -> Markup {
+        let points = Vec::from_iter(self.concerns.iter().filter(|it| it.kind.is_for_engineers()));
+        html! {
+            details.engineers #engineers {
+                summary {
+                    h2 { "For engineers" }
+                    span.label { @if !points.is_empty() { (counted(points.len(), "point")) " to judge, and " } "the evidence, the disputes and the cost" }
                 }
+                div.card { @for ground in &self.answer.grounds { p { (ground) } } }
+                ol.concerns { @for concern in points.into_iter().chain(&self.notes) { (self.concern(concern)) } }
+                @if !self.uncommitted.is_empty() {
+                    details.card {
+                        summary { (counted(self.uncommitted.len(), "file")) " with uncommitted edits" }
+                        ul.items { @for path in self.uncommitted.iter().take(MOST_UNCOMMITTED) { li { (path) } } }
+                    }
+                }
+                (self.built())
+                @if !self.disputes.is_empty() {
+                    h2 #disputes { "Disputes" }
+                    @for each in &self.disputes { (dispute(each)) }
+                }
+                (self.times())
+                (self.cost())
             }
         }
     }
@@ -97,18 +127,27 @@ impl Report {
             .tasks
             .iter()
             .position(|task| Some(&task.id) == concern.task.as_ref() && !task.proofs.is_empty());
+        let details = html! {
+            @if !first.is_empty() { ul.items { @for item in first { li { (item) } } } }
+            @if !rest.is_empty() {
+                details { summary { (rest.len()) " more" } ul.items { @for item in rest { li { (item) } } } }
+            }
+            @for quote in &concern.quotes { (quote) }
+        };
+        let is_folded = concern.kind.has_technical_details()
+            && !(first.is_empty() && concern.quotes.is_empty());
         html! {
             li.card.(tone(concern.kind.ship())) {
                 h3 { (sentence(&concern.headline)) }
                 p {
-                    (concern.meaning)
-                    @if let Some(place) = place { " " a href={ "#task-" (place) } { "See the evidence" } }
+                    (concern.meaning) " "
+                    @match (place, concern.kind) {
+                        (None, _) | (_, ConcernKind::Unasked) => {}
+                        (Some(place), ConcernKind::ForYourEyes) => a href={ "#asked-" (place) } { "See it" },
+                        (Some(place), _) => a href={ "#task-" (place) } { "See the evidence" },
+                    }
                 }
-                @if !first.is_empty() { ul.items { @for item in first { li { (item) } } } }
-                @if !rest.is_empty() {
-                    details { summary { (rest.len()) " more" } ul.items { @for item in rest { li { (item) } } } }
-                }
-                @for quote in &concern.quotes { (quote) }
+                @if is_folded { details { summary { "For engineers" } (details) } } @else { (details) }
                 @if !concern.next.is_empty() { p.next { (sentence(&concern.next)) } }
             }
         }

@@ -1,7 +1,7 @@
-//! The part of the page that says what was built, and how to try it.
+//! The part of the page that gives an engineer the evidence for each task.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use super::owner::image;
+use crate::result::report::examples::ReportedExample;
 use maud::{Markup, html};
 
 use super::quoting::passage;
@@ -16,37 +16,21 @@ const UNFOLDED: usize = 4;
 impl Report {
     pub(super) fn built(&self) -> Markup {
         html! {
-            @if self.tasks.iter().any(|task| task.standing.is_built()) {
-                h2 #try { "Try it" }
-                p.card {
-                    code { "autobots team try" } " starts the result in the sandbox, and says where to look. "
-                    "Each task below has what the Evaluator ran."
-                }
-            }
             @if let Some(walk) = &self.walk { (walk_through(walk)) }
             @if !self.tasks.is_empty() { h2 #tasks { "Tasks" } }
             @for (place, each) in self.tasks.iter().enumerate() {
-                (task(each, place, self.tasks.len() <= UNFOLDED))
+                (task(each, place, self.tasks.len() <= UNFOLDED, &self.examples))
             }
         }
     }
 }
 
-fn task(task: &ReportedTask, place: usize, is_open: bool) -> Markup {
-    let tone = match task.standing {
-        TaskStanding::Proven | TaskStanding::Unchanged | TaskStanding::Intact => "good",
-        TaskStanding::Incomplete | TaskStanding::Unproven | TaskStanding::Waived => "doubt",
-        TaskStanding::Blocked => "bad",
-        TaskStanding::Skipped
-        | TaskStanding::Active
-        | TaskStanding::Pending
-        | TaskStanding::Ticked => "plain",
-    };
+fn task(task: &ReportedTask, place: usize, is_open: bool, examples: &[ReportedExample]) -> Markup {
     html! {
         details.card.task open[is_open] {
             summary {
                 h3 { "Task " (task.name) " " (task.title) }
-                span.badge.(tone) { (task.standing.words()) }
+                span.badge.(task.standing.tone()) { (task.standing.words()) }
             }
             // The id is on this inner element, because a browser unfolds a task only for a link to something within it.
             div id={ "task-" (place) } {
@@ -55,6 +39,9 @@ fn task(task: &ReportedTask, place: usize, is_open: bool) -> Markup {
                 }
                 @if let Some(does) = task.does.as_ref().or(task.asked.as_ref()) { (does) }
                 @if !task.proofs.is_empty() { (proofs(task)) }
+                @for example in examples.iter().filter(|it| it.task == task.id && !it.for_engineers.is_empty()) {
+                    details { summary { "How it was shown: " (example.text) } @for quote in &example.for_engineers { (quote) } }
+                }
                 @if let Some(seen) = &task.tried { (tried(seen)) }
                 @for finding in &task.minor_findings { (finding) }
                 @if let Some(checkpoint) = &task.checkpoint { (checkpoint) }
@@ -113,9 +100,9 @@ fn proofs(task: &ReportedTask) -> Markup {
 
 fn walk_through(walk: &Walk) -> Markup {
     html! {
-        h2 #walk { "What you asked for" }
+        h2 #walk { "The walk-through" }
         div.card {
-            p { "After the last task, the Evaluator used the whole product. These results are its word." }
+            p { "After the last task, the Evaluator used the whole product. A request counts as shown only if its examples were demonstrated." }
             @for (request, result, evidence) in &walk.requests {
                 @let tone = match result {
                     RequestOutcome::Shown => "good",
@@ -146,7 +133,7 @@ fn tried(tried: &Tried) -> Markup {
                 figure {
                     figcaption { "The Evaluator's screenshot: " (shot.caption) }
                     @if let Some(jpeg) = &shot.jpeg {
-                        img alt="A screenshot of the product" src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) };
+                        (image(jpeg, "desktop", "A screenshot of the product"))
                     } @else {
                         p { "It is not in the repo." }
                     }

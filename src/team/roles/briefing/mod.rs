@@ -1,5 +1,6 @@
 //! The first message of an assignment, drawn from the journal. No role's conversation is in it.
 
+mod demos;
 mod planning;
 
 use autobots_agent::tools::{outline, task_text};
@@ -84,6 +85,8 @@ impl<'a> Briefing<'a> {
             outline(&history.run, &state.task.id, 3),
         );
         briefing.add_work(work, diff);
+        briefing.add_model_demo();
+        briefing.add_examples_to_show();
         briefing.add_findings("Earlier findings that the Generator says are fixed: check each, and raise it again if not", &[FindingStanding::Claimed]);
         briefing.add_findings(
             "Findings that the Lead overruled: do not raise them again",
@@ -224,6 +227,10 @@ impl<'a> Briefing<'a> {
         self.add(
             "What the Generator claims",
             clip(&work.completion.summary, 4096),
+        );
+        self.add(
+            "What it changes beyond the task, which the user will be asked about",
+            work.unasked.join("\n"),
         );
         self.add(
             "The Verifier's evidence",

@@ -4,7 +4,9 @@ use super::Briefing;
 use autobots_agent::tools::task_text;
 use autobots_core::handoff::{RequestOutcome, Role};
 use autobots_core::plan::Task;
-use autobots_core::review::{FindingStanding, ReviewKind, TaskOutcome, TaskState, TaskStatus};
+use autobots_core::review::{
+    ExampleState, FindingStanding, ReviewKind, TaskOutcome, TaskState, TaskStatus,
+};
 use autobots_core::text::{clip, headline, listed};
 use autobots_journal::History;
 
@@ -181,8 +183,15 @@ impl<'a> Briefing<'a> {
                         .work
                         .as_ref()
                         .map(|work| headline(&work.completion.summary, 300));
+                    let showings = self.history.run.showings(self.history.run.decider(state));
+                    let unshown = showings.iter().filter(|it| {
+                        *it.task == task.id && it.is_owed && it.state() < ExampleState::ForYourEyes
+                    });
+                    let unshown = String::from_iter(unshown.map(|it| {
+                        format!("\nNot demonstrated: {}", headline(&it.example.text, 200))
+                    }));
                     format!(
-                        "[{label}] Task {}: {}\n{}",
+                        "[{label}] Task {}: {}\n{}{unshown}",
                         task.id,
                         headline(&task.title, 200),
                         summary.unwrap_or_default()

@@ -1,5 +1,6 @@
 //! The Evaluator's work: hidden probes, then a verdict on a candidate or on a proposed skip, from a throw-away copy.
 
+mod demos;
 pub mod probing;
 pub mod screenshots;
 pub mod walk;
@@ -11,8 +12,9 @@ use crate::team::role::RoleWork;
 use crate::team::roles::briefing::Briefing;
 use autobots_agent::{CallRefusal, HandOffHandler};
 use autobots_core::error::Result;
-use autobots_core::handoff::{Role, Rubric, Severity, TreeId};
+use autobots_core::handoff::{Role, Rubric, Severity, TreeId, object_from};
 use autobots_model::{ToolCall, ToolSpec};
+use serde_json::Value;
 use std::convert::Infallible;
 
 use autobots_agent::tools::{Toolbox, spec};
@@ -58,6 +60,7 @@ impl RoleWork for Evaluator {
         let handler = VerdictHandler {
             rubric: &context.prompts.rubric,
             tree,
+            has_asked_for_demos: false,
         };
         let ending = context
             .assign(
@@ -76,13 +79,22 @@ impl RoleWork for Evaluator {
 struct VerdictHandler<'a> {
     rubric: &'a Rubric,
     tree: Option<TreeId>,
+    has_asked_for_demos: bool,
 }
 
 impl HandOffHandler for VerdictHandler<'_> {
     type HandOff = EvaluatorHandOff;
 
     fn tools(&self) -> Vec<ToolSpec> {
-        vec![spec("submit_verdict", self.rubric.schema())]
+        let schema = self.rubric.schema();
+        vec![spec(
+            "submit_verdict",
+            if self.tree.is_some() {
+                demos::with_demos(schema)
+            } else {
+                schema
+            },
+        )]
     }
 
     async fn take(
@@ -90,7 +102,11 @@ impl HandOffHandler for VerdictHandler<'_> {
         call: &ToolCall,
         toolbox: &Toolbox<'_>,
     ) -> Result<EvaluatorHandOff, CallRefusal> {
-        let verdict = self.rubric.read_verdict(&call.arguments)?;
+        let mut fields = object_from(&call.arguments)?;
+        let mut demos = demos::take(&mut fields, toolbox)?;
+        let verdict = self
+            .rubric
+            .read_verdict(&Value::Object(fields).to_string())?;
         let lets_through = verdict
             .findings
             .iter()
@@ -102,7 +118,15 @@ impl HandOffHandler for VerdictHandler<'_> {
                     .into(),
             );
         }
+        if !lets_through || self.tree.is_none() {
+            demos.clear();
+        } else if let Some(objection) = demos::objection(&demos, toolbox)
+            && !std::mem::replace(&mut self.has_asked_for_demos, true)
+        {
+            return Err(CallRefusal::NotYet(objection));
+        }
         Ok(EvaluatorHandOff::Verdict {
+            demos,
             tree: self.tree.clone(),
             verdict,
             ran: toolbox.ran(),

@@ -8,7 +8,8 @@ use autobots_agent::tools::{Toolbox, arguments, spec_of};
 use autobots_agent::{AssignmentEnd, CallRefusal, HandOffHandler};
 use autobots_core::error::Result;
 use autobots_core::handoff::{Probe, Probes, Role};
-use autobots_core::text::headline;
+use autobots_core::plan::TaskKind;
+use autobots_core::text::{clip, headline};
 use autobots_model::{ToolCall, ToolSpec};
 
 pub async fn write_probes(
@@ -16,6 +17,18 @@ pub async fn write_probes(
     assignment: &AssignmentId,
 ) -> Result<Reply<EvaluatorHandOff>> {
     let agent = context.agent(assignment);
+    if agent.view(|history, state| {
+        state.task.kind == Some(TaskKind::Look) && history.run.covered_by(state).is_empty()
+    }) {
+        let none = Probes {
+            probes: Vec::new(),
+            examples: Vec::new(),
+        };
+        return Ok(Reply::HandedOff {
+            hand_off: EvaluatorHandOff::Probes(none),
+            model: None,
+        });
+    }
     let base = context.work_on(assignment)?.base;
     let opening = agent.view(|history, state| Briefing::for_probes(history, state));
     let workspace = context
@@ -67,6 +80,20 @@ impl HandOffHandler for ProbeHandler {
                 probes.push(Probe { name, command });
             }
         }
-        Ok(EvaluatorHandOff::Probes(probes))
+        let mut examples = Vec::new();
+        for example in given
+            .examples
+            .iter()
+            .map(|example| clip(example.trim(), 2000))
+        {
+            if !examples.contains(&example)
+                && toolbox
+                    .agent
+                    .view(|_, state| state.task.examples.is_empty())
+            {
+                examples.push(example);
+            }
+        }
+        Ok(EvaluatorHandOff::Probes(Probes { probes, examples }))
     }
 }

@@ -9,6 +9,9 @@ use autobots_agent::tools::{Toolbox, arguments, spec_of};
 use autobots_agent::{CallRefusal, HandOffHandler};
 use autobots_core::error::Result;
 use autobots_core::handoff::{RequestOutcome, Role, WalkThrough, WalkVerdict, said};
+use autobots_core::plan::TaskKind;
+use autobots_core::review::{ExampleState, TaskState, TaskStatus};
+use autobots_journal::History;
 use autobots_model::{ToolCall, ToolSpec};
 
 pub async fn walk_through(
@@ -62,13 +65,30 @@ impl HandOffHandler for WalkHandler {
             .requests
             .iter()
             .try_for_each(|report| said("evidence", &report.evidence))?;
-        let requests = verdict.results(&self.asked)?;
+        let mut requests = verdict.results(&self.asked)?;
         if toolbox.runs.is_empty()
             && requests
                 .iter()
                 .any(|request| request.result == RequestOutcome::Shown)
         {
             return Err("You have not run anything, so nothing is shown. Use the product with `bash` first.".to_owned().into());
+        }
+        let claimed = requests
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, it)| it.result == RequestOutcome::Shown);
+        for (at, request) in claimed {
+            if !toolbox
+                .agent
+                .journal
+                .read(|history| is_demonstrated(history, at))
+            {
+                request.result = RequestOutcome::NotShown;
+                request.evidence = format!(
+                    "The Evaluator's word, which no demonstration backs: {}",
+                    request.evidence
+                );
+            }
         }
         let walk = WalkThrough {
             summary: verdict.summary,
@@ -79,4 +99,34 @@ impl HandOffHandler for WalkHandler {
         };
         Ok(EvaluatorHandOff::WalkThrough(walk))
     }
+}
+
+/// Whether the request at this place has a built task, and each example of its tasks is shown or is the user's to judge.
+fn is_demonstrated(history: &History, at: usize) -> bool {
+    let run = &history.run;
+    let request = history
+        .in_force()
+        .and_then(|(_, proposal)| proposal.submission.requests.get(at));
+    let gives_it =
+        |state: &&TaskState| request.is_none_or(|request| request.tasks.contains(&state.task.id));
+    let tasks = run
+        .tasks()
+        .iter()
+        .filter(gives_it)
+        .filter(|state| state.status() == TaskStatus::Accepted);
+    let mut is_backed = false;
+    for state in tasks {
+        is_backed |= state.kind() == TaskKind::Upkeep;
+        for showing in run
+            .showings(run.decider(state))
+            .iter()
+            .filter(|it| *it.task == state.task.id && it.is_owed)
+        {
+            if showing.state() < ExampleState::ForYourEyes {
+                return false;
+            }
+            is_backed = true;
+        }
+    }
+    is_backed
 }

@@ -1,6 +1,7 @@
 //! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's git hooks on them.
 
 use super::left_out::LeftOut;
+use super::scope;
 use crate::team::commit::leaks;
 use crate::team::context::RunContext;
 use crate::team::messages::GeneratorHandOff;
@@ -29,6 +30,7 @@ pub struct CompletionHandler<'a> {
     base: &'a CommitId,
     rejections: u32,
     leaks: u32,
+    was_asked_about_scope: bool,
     left_out: LeftOut,
     /// Whether a result of this turn came with a note on left-out files, which the Generator has yet to read.
     has_unread_note: bool,
@@ -117,6 +119,7 @@ impl HandOffHandler for CompletionHandler<'_> {
                 _ => CallRefusal::Fault(error),
             })?;
         self.require_no_secret(&commit, &completion).await?;
+        let unasked = self.question_scope(&commit, &completion, toolbox)?;
         let own_run = toolbox
             .runs
             .iter()
@@ -131,6 +134,7 @@ impl HandOffHandler for CompletionHandler<'_> {
             tree,
             message,
             own_run,
+            unasked,
         })))
     }
 }
@@ -142,9 +146,40 @@ impl<'a> CompletionHandler<'a> {
             base,
             rejections: 0,
             leaks: 0,
+            was_asked_about_scope: false,
             left_out: LeftOut::after_setup(workspace).await,
             has_unread_note: false,
         }
+    }
+
+    /// What the work changes beyond its task. Anything grave is sent back once, at no cost.
+    fn question_scope(
+        &mut self,
+        commit: &CommitId,
+        completion: &Completion,
+        toolbox: &Toolbox<'_>,
+    ) -> Result<Vec<String>, CallRefusal> {
+        let agent = toolbox.agent;
+        let found = scope::beyond_task(self.context, agent, completion, (self.base, commit))?;
+        let known = agent.view(|_, state| {
+            Vec::from_iter(
+                state
+                    .review
+                    .work
+                    .iter()
+                    .flat_map(|work| work.unasked.clone()),
+            )
+        });
+        if found.grave.iter().any(|it| !known.contains(it))
+            && !std::mem::replace(&mut self.was_asked_about_scope, true)
+        {
+            return Err(CallRefusal::NotYet(format!(
+                "Not handed off: the task does not ask for this.\n- {}\nThis costs no round. Put it back, unless the task needs it. \
+                 What stays becomes a question for the user, so say why in your summary. Then call {COMPLETE_TASK} again.",
+                found.grave.join("\n- ")
+            )));
+        }
+        Ok(found.grave.into_iter().chain(found.outside_paths).collect())
     }
 
     async fn require_no_secret(

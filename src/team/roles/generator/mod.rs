@@ -2,6 +2,7 @@
 
 mod hand_off;
 mod left_out;
+mod scope;
 
 use std::time::Duration;
 

@@ -135,6 +135,17 @@ fn faults_of(task: &PlannedTask, is_new: bool, run: &Run) -> impl Iterator<Item 
             !examples.is_empty() && examples.iter().all(|example| !example.trim().is_empty()),
             "needs an acceptance example, and none may be empty",
         ),
+        (
+            [
+                &task.look_examples,
+                &task.kept_examples,
+                &task.forbidden_examples,
+            ]
+            .into_iter()
+            .flatten()
+            .all(|number| (1..=examples.len()).contains(number)),
+            "marks an example that it does not have. They are numbered from 1",
+        ),
     ];
     let name = headline(id, 80);
     rules

@@ -1,6 +1,7 @@
 //! The end of a run: the gate, and every accepted task's check and probes, once more, on the branch's tip.
 
 use crate::result::gating::Gating;
+use crate::result::pictures;
 use crate::result::report::{GateComparison, TargetBranch};
 use crate::team::context::{RunContext, UiEvent};
 use autobots_core::error::Result;
@@ -58,8 +59,14 @@ pub(super) async fn run(context: &RunContext) -> Result<Option<JournalEntry>> {
         Some(gate.on_branch?.excusing(&gate.results()?, &before))
     });
     let trials = verifier
-        .final_check(&commit, &checks, &passed, &excusing.unwrap_or(before))
+        .final_check(
+            (&commit, &gating.target.commit),
+            &checks,
+            &passed,
+            &excusing.unwrap_or(before),
+        )
         .await?;
-    let trials = verifier.masked(&commit, trials)?;
+    let mut trials = verifier.masked(&commit, trials)?;
+    pictures::store(context.journal.folder(), &mut trials)?;
     Ok(Some(JournalEntry::Concluded(FinalCheck { commit, trials })))
 }

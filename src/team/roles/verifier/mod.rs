@@ -5,6 +5,7 @@ pub mod final_check;
 mod speculative;
 
 use crate::failpoint;
+use crate::result::pictures;
 use crate::team::messages::VerifierQuery;
 pub use access::VerifierAccess;
 use tokio::sync::oneshot;
@@ -15,7 +16,7 @@ use crate::team::messages::{HandOff, Reply, VerifierHandOff, Verify};
 use crate::team::role::{Query, RoleWork};
 use autobots_core::error::Result;
 use autobots_core::handoff::Role;
-use autobots_core::handoff::{Candidate, Evidence, TrialResult, TrialSubject};
+use autobots_core::handoff::{Candidate, Evidence, Trial, TrialResult, TrialSubject};
 use autobots_core::review::{FindingOrigin, ReviewStep, RunEvent, TaskState};
 use autobots_journal::{History, JournalEntry};
 use autobots_verify::EvidenceRequest;
@@ -121,10 +122,11 @@ impl RoleWork for VerifierRole {
                 )
             }
         };
-        let evidence = context
+        let mut evidence = context
             .verifier
             .inner
             .masked(&request.work.commit, evidence)?;
+        pictures::store(context.journal.folder(), &mut evidence.trials)?;
         let measurement = Box::new(measurement);
         Ok(Reply::HandedOff {
             hand_off: VerifierHandOff {
@@ -144,11 +146,19 @@ fn request(history: &History, state: &TaskState, work: Candidate) -> EvidenceReq
         .measured
         .get(&state.task.id)
         .filter(|measured| measured.own.is_some());
+    let demos = Vec::from_iter(
+        review
+            .live_demos()
+            .map(|(subject, demo)| (subject, demo.clone())),
+    );
+    let is_replaced = |trial: &Trial| {
+        trial.is_of_a_demo() && demos.iter().all(|(live, _)| *live != trial.subject)
+    };
     let mut known = review.reusable_evidence().cloned().zip(measured.cloned());
     if let Some((evidence, _)) = &mut known {
         evidence
             .trials
-            .retain(|trial| !findings.set_aside(trial.subject));
+            .retain(|trial| !findings.set_aside(trial.subject) && !is_replaced(trial));
     }
     let live = findings.all().iter().filter(|finding| finding.is_live());
     let footing = history.footing(&work.base);
@@ -168,6 +178,7 @@ fn request(history: &History, state: &TaskState, work: Candidate) -> EvidenceReq
             .live_probes()
             .map(|(subject, hidden)| (subject, hidden.probe.clone()))
             .collect(),
+        demos,
         earlier,
         broken: live
             .filter_map(|finding| match finding.origin {
@@ -213,7 +224,9 @@ fn failed_on_base(
                         .filter_map(|trial| match trial.result {
                             TrialResult::Fails => Some((trial.subject, false)),
                             TrialResult::FailedBefore => Some((trial.subject, true)),
-                            TrialResult::Holds | TrialResult::NotReached => None,
+                            TrialResult::Holds
+                            | TrialResult::NotReached
+                            | TrialResult::ShowsNothing => None,
                         }),
                 );
             }

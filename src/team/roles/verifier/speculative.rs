@@ -61,7 +61,7 @@ impl Speculations {
         };
         let is_same = (&then.work.tree, then.work.check())
             == (&request.work.tree, request.work.check())
-            && then.probes == request.probes
+            && (&then.probes, &then.demos) == (&request.probes, &request.demos)
             && then.before.asks_the_same_as(&request.before)
             && on == context.code_of(&request.work.base).await?;
         if !is_same {
@@ -81,16 +81,11 @@ impl Speculations {
                 same.any(|other| evidence.result_of(other.subject) == Some(TrialResult::Holds))
             });
             let held: Vec<_> = held
-                .map(|check| Trial {
-                    subject: check.subject,
-                    name: check.name.clone(),
-                    result: TrialResult::Holds,
-                    run: None,
-                })
+                .map(|check| Trial::not_run(check.subject, &check.name, TrialResult::Holds))
                 .collect();
             evidence
                 .trials
-                .retain(|trial| matches!(trial.subject, TrialSubject::Probe(_)));
+                .retain(|trial| !matches!(trial.subject, TrialSubject::Earlier(_)));
             evidence.trials.extend(held);
             (evidence, measurement)
         }))

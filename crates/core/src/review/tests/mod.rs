@@ -39,6 +39,7 @@ fn candidate(number: u8, responses: &[(usize, Stance)]) -> Candidate {
         tree: tree(number),
         message: "Do it".into(),
         own_run: None,
+        unasked: Vec::new(),
     }
 }
 
@@ -58,6 +59,7 @@ fn evidence(number: u8, own: Proof, trials: &[(TrialSubject, TrialResult)]) -> E
         subject,
         name: format!("{subject:?}"),
         result,
+        recording: None,
         run: Some(Transcript {
             command: "SECRET".into(),
             exit: "exit code 1".into(),
@@ -75,6 +77,8 @@ fn evidence(number: u8, own: Proof, trials: &[(TrialSubject, TrialResult)]) -> E
         gates: (own != Proof::Failed && !probe_fails).then(Vec::new),
         trials: trials.iter().map(trial).collect(),
         changed: Vec::new(),
+        is_look: false,
+        in_application: false,
         reused: false,
         worker: None,
     }
@@ -91,6 +95,7 @@ fn probed(count: usize) -> ReviewStep {
         command: format!("SECRET {at}"),
     };
     ReviewStep::Probed {
+        examples: Vec::new(),
         probes: (0..count).map(probe).collect(),
     }
 }
@@ -117,6 +122,7 @@ fn reviewed(
         ran: Vec::new(),
         commands: Vec::new(),
         screenshots: Vec::new(),
+        demos: Vec::new(),
     }
 }
 

@@ -196,7 +196,7 @@ fn grounds(steps: &[ReviewStep], acceptance: Acceptance) -> &'static str {
         "a finding was passed over with no ruling"
     );
     let probes = steps.iter().find_map(|step| match step {
-        ReviewStep::Probed { probes } => Some(probes.len()),
+        ReviewStep::Probed { probes, .. } => Some(probes.len()),
         ReviewStep::NoProbes { .. } => Some(0),
         _ => None,
     });

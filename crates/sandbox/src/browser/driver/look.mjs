@@ -1,6 +1,6 @@
-// Looks at the page for page.rs. It runs in a world of its own, where the page cannot replace what it calls.
-// oxlint-disable-next-line no-unused-expressions
-(question, target) => {
+// Runs inside the page: says what it shows, or finds the element that a person means by `target`.
+// With `within`, it sees only what is inside that element.
+export function look({ question, target, within }) {
   const CONTROLS =
     "a[href], button, input, select, textarea, summary, [onclick], [contenteditable], " +
     "[role=button], [role=link], [role=checkbox], [role=tab], [role=menuitem], [role=option]";
@@ -10,7 +10,9 @@
   for (const root of roots) {
     for (const { shadowRoot } of root.querySelectorAll("*")) if (shadowRoot) roots.push(shadowRoot);
   }
-  const all = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
+  let scope;
+  const all = (selector) =>
+    roots.flatMap((root) => [...root.querySelectorAll(selector)]).filter((element) => !scope || scope.contains(element));
   const visible = (element) => {
     const { width, height } = element.getBoundingClientRect();
     return width > 0 && height > 0 && element.checkVisibility({ visibilityProperty: true });
@@ -43,15 +45,15 @@
   };
 
   // A control by its text comes first, because "Menu" and "Details" are selectors too.
-  const find = (kind) => {
-    const wanted = squeeze(target);
+  const find = (kind, sought = target) => {
+    const wanted = squeeze(sought);
     const same = (name) => name.toLowerCase() === wanted.toLowerCase();
     const innermost = (list) => list.filter((outer) => !list.some((e) => e !== outer && outer.contains(e)));
     const ways = [
       () => all(kind).filter((element) => names(element).includes(wanted)),
       () => {
         try {
-          return all(target);
+          return all(sought);
         } catch {
           return [];
         }
@@ -81,19 +83,32 @@
       const box = [...element.getClientRects()].find((box) => box.width && box.height) ?? element.getBoundingClientRect();
       const [x, y] = [box.left + box.width / 2, box.top + box.height / 2];
       const top = element.getRootNode().elementFromPoint(x, y);
-      return { x, y, top, hit: [element, ...(element.labels ?? [])].some((own) => own.contains(top)) };
+      return { top, hit: [element, ...(element.labels ?? [])].some((own) => own.contains(top)) };
     };
     if (!middle().hit) element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-    const { x, y, top, hit } = middle();
+    const { top, hit } = middle();
     if (!top) return { problem: `The ${what} is off the screen.` };
     if (!hit) return { problem: `The ${what} is covered by ${top.localName} (${selector(top)}).` };
     const among = found.length > 1 ? `, the first of ${found.length} that match` : "";
-    return { x, y, what: what + among, list: element.matches("select") };
+    return { element, what: what + among, name: names(element)[0], type: element.type };
   };
 
+  if (within) {
+    // Words stand for the row, card or section that holds them.
+    const [found] = find(CONTROLS, within);
+    if (!found) return { problem: `Nothing on the page matches ${JSON.stringify(within)}.` };
+    const isByWords = names(found).some((name) => name.toLowerCase() === squeeze(within).toLowerCase());
+    const holder = "li, tr, article, section, form, fieldset, dialog, [role=row], [role=listitem], [role=dialog]";
+    scope = isByWords ? (found.closest(holder) ?? found.parentElement) : found;
+  }
+  if (question === "file") {
+    const [element] = find("input[type=file]");
+    return element?.matches("input[type=file]") ? { element, what: describe(element), type: "file" } : aim(CONTROLS);
+  }
   if (question === "control") return aim(CONTROLS);
   if (question === "field") return aim(FIELDS);
-  const parts = [document.body ?? document.documentElement, ...roots.slice(1).flatMap((root) => [...root.children])];
+  const whole = [document.body ?? document.documentElement, ...roots.slice(1).flatMap((root) => [...root.children])];
+  const parts = scope ? [scope] : whole;
   const text = parts.filter((part) => part?.checkVisibility()).map((part) => part.innerText ?? part.textContent);
   return {
     url: location.href,

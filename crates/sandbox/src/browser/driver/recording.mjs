@@ -1,0 +1,79 @@
+// Records a demonstration for the Verifier, as lines of JSON: pictures, and what is wrong with each page.
+// `recording.rs`, in the `verify` crate, sets the variables and reads the lines.
+import { appendFileSync } from "node:fs";
+import { DESKTOP, PHONE, answered, load, oneLine } from "./browser.mjs";
+import { picture } from "./masking.mjs";
+
+const { AUTOBOTS_RECORD: file, AUTOBOTS_PICTURES: pictures, AUTOBOTS_MASK: mask } = process.env;
+const MOST_STEPS = 30;
+/** A phone lays out a page with no viewport tag this wide, and then shrinks it. */
+const SHRUNK_WIDTH = 980;
+
+const note = (line) => file && appendFileSync(file, `${JSON.stringify(line)}\n`);
+
+export class Recorder {
+  steps = 0;
+  audited = new Set();
+
+  constructor(browser) {
+    browser.onFault = (fault) => note({ fault });
+  }
+
+  /** For a step that held, and took `millis`. */
+  async after(visitor, { caption, subject }, millis) {
+    if (!caption || !file) return;
+    note({ waited: millis });
+    this.last = { visitor, subject, caption: visitor.name ? `${visitor.name}: ${caption}` : caption };
+    if (pictures === "all" && ++this.steps < MOST_STEPS) await this.take();
+  }
+
+  /** Pictures the end, or the page on which a step did not hold. */
+  async finish(failedOn) {
+    if (failedOn && this.hasOpened()) this.last = { visitor: failedOn, caption: "The demonstration stopped here" };
+    if (pictures && this.last) await this.take();
+  }
+
+  hasOpened() {
+    return this.last !== undefined || this.steps > 0;
+  }
+
+  async take() {
+    const { visitor, subject, caption } = this.last;
+    this.last = undefined;
+    try {
+      const { page } = visitor;
+      const size = page.viewportSize();
+      const at = async (wanted) => {
+        await page.setViewportSize(wanted);
+        await subject?.scrollIntoViewIfNeeded({ timeout: 300 }).catch(() => {});
+        return (await picture(page, JSON.parse(mask || "[]"))).jpeg;
+      };
+      const desktop = await at(DESKTOP);
+      const phone = await at(PHONE);
+      await this.examine(page);
+      await page.setViewportSize(size);
+      note({ step: { caption, desktop, phone } });
+    } catch (error) {
+      note({ hint: `No picture could be taken after "${caption}": ${oneLine(error.message, 200)}` });
+    }
+  }
+
+  /** Looks at a page that has a phone's width. */
+  async examine(page) {
+    const measure = () => [document.documentElement.scrollWidth, document.querySelector("meta[name=viewport]") !== null];
+    const [width, hasViewport] = await answered(page.evaluate(measure));
+    const { origin, pathname } = new URL(page.url());
+    // Mailpit's pages show an email, which is not held to this.
+    if (origin === process.env.MAILPIT_URL) return;
+    if (width > (hasViewport ? PHONE.width + 1 : SHRUNK_WIDTH)) note({ fault: "sideways scrolling on a phone" });
+    if (pictures !== "all" || this.audited.has(pathname)) return;
+    this.audited.add(pathname);
+    const name = origin === "null" ? pathname.split("/").pop() : pathname;
+    if (!hasViewport) note({ hint: `${name} has no viewport tag, so a phone shows it tiny.` });
+    await answered(page.evaluate(load("axe-core").source));
+    const audit = () => globalThis.axe.run({ resultTypes: ["violations"], iframes: false }).then((found) => found.violations);
+    for (const { impact, help, nodes } of await answered(page.evaluate(audit))) {
+      if (["serious", "critical"].includes(impact)) note({ hint: `On ${name}, axe says: ${help} (${oneLine(nodes[0].target, 80)}).` });
+    }
+  }
+}

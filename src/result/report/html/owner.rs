@@ -1,0 +1,143 @@
+//! The part of the page that is for the owner: their app in pictures, and each thing that they asked for.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use maud::{Markup, html};
+
+use super::quoting::passage;
+use crate::result::pictures;
+use crate::result::report::Report;
+use crate::result::report::examples::{ReportedExample, ReportedStep};
+use crate::result::report::tasks::ReportedTask;
+use autobots_core::handoff::Picture;
+use autobots_core::plan::ExampleKind;
+use autobots_core::review::ExampleState;
+use autobots_core::text::counted;
+
+pub fn image(jpeg: &[u8], class: &str, alt: &str) -> Markup {
+    html! { img class=(class) alt=(alt) loading="lazy" src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) }; }
+}
+
+impl Report {
+    fn picture(&self, picture: &Picture, class: &str, alt: &str) -> Markup {
+        html! { @if let Some(jpeg) = pictures::read(&self.folder, picture) { (image(&jpeg, class, alt)) } }
+    }
+
+    fn both_sizes(&self, step: &ReportedStep) -> Markup {
+        html! {
+            div.sizes {
+                (self.picture(&step.recorded.desktop, "desktop", "The page on a computer"))
+                (self.picture(&step.recorded.phone, "phone", "The page on a phone"))
+            }
+        }
+    }
+
+    /// The app as it is now, or else what it printed.
+    pub(super) fn cover(&self) -> Markup {
+        let screenshots = self
+            .tasks
+            .iter()
+            .flat_map(|task| &task.tried)
+            .flat_map(|tried| &tried.screenshots);
+        html! {
+            @if let Some(step) = self.cover_example().and_then(|example| example.latest.as_ref()) {
+                figure.cover { (self.both_sizes(step)) }
+            } @else if let Some(jpeg) = screenshots.flat_map(|it| &it.jpeg).next_back() {
+                figure.cover { (image(jpeg, "desktop", "A screenshot of the product")) }
+            } @else if let Some(printed) = self.examples.iter().filter(|it| it.state == ExampleState::Shown).flat_map(|it| &it.printed).next_back() {
+                div.cover { (printed) }
+            }
+        }
+    }
+
+    pub(super) fn asked_for(&self) -> Markup {
+        html! {
+            @if !self.tasks.is_empty() { h2 #asked { "What you asked for" } }
+            @for (place, task) in self.tasks.iter().enumerate() { (self.wish(task, place)) }
+            @if !self.changed_pictures.is_empty() {
+                h2 #changed { "What looks different now" }
+                p.aside { "These still work. Later tasks changed how they look." }
+                @for changed in &self.changed_pictures {
+                    article.card {
+                        p { (changed.example) }
+                        div.pair {
+                            figure { figcaption { "Before" } (image(&changed.was, "desktop", "The page as it was")) }
+                            figure { figcaption { "Now" } (image(&changed.is, "desktop", "The page as it is")) }
+                        }
+                    }
+                }
+            }
+            @for (heading, items) in [("What was assumed", &self.assumed), ("What was left out", &self.left_out)] {
+                @if !items.is_empty() {
+                    h2 { (heading) }
+                    ul.card.plain-list { @for item in items { li { (item) } } }
+                }
+            }
+        }
+    }
+
+    fn wish(&self, task: &ReportedTask, place: usize) -> Markup {
+        let examples = Vec::from_iter(
+            self.examples
+                .iter()
+                .filter(|example| example.task == task.id),
+        );
+        html! {
+            article.card.wish id={ "asked-" (place) } {
+                div.heading {
+                    h3 { (task.title) }
+                    @if examples.is_empty() || !task.standing.is_built() { span.badge.(task.standing.tone()) { (task.standing.words()) } }
+                }
+                @for example in examples { (self.example(example)) }
+            }
+        }
+    }
+
+    fn example(&self, example: &ReportedExample) -> Markup {
+        let (last, earlier) = example
+            .steps
+            .split_last()
+            .map_or((None, &[][..]), |(last, earlier)| (Some(last), earlier));
+        let before = example.step_before.as_ref().filter(|before| {
+            last.is_some_and(|last| last.recorded.desktop != before.recorded.desktop)
+        });
+        html! {
+            section.example {
+                div.heading {
+                    (passage(&example.text, false))
+                    span.badge.(example.tone()) { (example.words()) }
+                }
+                @if let Some(last) = last {
+                    div.pair[before.is_some()] {
+                        @if let Some(before) = before {
+                            figure { figcaption { "Before" } (self.both_sizes(before)) }
+                        }
+                        figure {
+                            figcaption { @if before.is_some() { "Now" } @else if example.kind != ExampleKind::Look { (last.caption) } }
+                            (self.both_sizes(last))
+                        }
+                    }
+                }
+                @if !earlier.is_empty() {
+                    details {
+                        summary { "See all " (counted(example.steps.len(), "step")) }
+                        ol.steps { @for step in &example.steps { li { figure { figcaption { (step.caption) } (self.both_sizes(step)) } } } }
+                    }
+                }
+                div.pair[example.printed_before.is_some()] { @for printed in example.printed_before.iter().chain(&example.printed) { (printed) } }
+            }
+        }
+    }
+}
+
+impl ReportedExample {
+    fn tone(&self) -> &'static str {
+        match self.state {
+            ExampleState::Shown | ExampleState::Approved => "good",
+            ExampleState::ForYourEyes => "look",
+            ExampleState::NotShown if self.is_built => "doubt",
+            ExampleState::NotShown => "plain",
+            ExampleState::Failed => "bad",
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Demonstrations in a real browser: their pictures, looks, and what every page is held to.
+
+use super::*;
+use crate::browser::{DEAD, WORKING, counter, making, size_of};
+
+const RESET: &str = "npm start >/dev/null &\nautobots-browser open localhost:3000 click 'Add one' click Reset expect 'Count: 0'";
+
+fn resetting(change: &str, demo: &str) -> Cast {
+    Cast::default()
+        .part(GENERATOR, "1", 1, making(change, "npm test"))
+        .part(PROBER, "1", 0, drawing(&["Reset sets a count of 1 to 0"]))
+        .part(EVALUATOR, "1", 0, demonstrating(&[demo]))
+}
+
+fn picture(world: &World, name: &str) -> Vec<u8> {
+    let path = world.sh(&format!("git ls-files '.agent-docs/demos/*/{name}'"));
+    std::fs::read(world.repo.join(path)).unwrap()
+}
+
+fn page(world: &World) -> String {
+    let report = world.run(&["team", "report", "--json"]).json();
+    std::fs::read_to_string(report["path"].as_str().unwrap()).unwrap()
+}
+
+#[test]
+fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
+    let world = counter(1);
+    world.commit(&[(
+        "plan.md",
+        &(world.read("plan.md") + "- [ ] Make the page green\n"),
+    )]);
+    let green = bash("sed -i 's/text-align: center;/& background: #7c7;/' public/index.html");
+    let cast = resetting(WORKING, RESET)
+        .part(
+            GENERATOR,
+            "2",
+            1,
+            vec![green, complete("npm test", &json!({}))],
+        )
+        .part(
+            EVALUATOR,
+            "2",
+            0,
+            demonstrating(&["npm start >/dev/null &\nautobots-browser open localhost:3000"]),
+        );
+    world
+        .cast(cast)
+        .start()
+        .exits(0)
+        .says("Does this look right?");
+
+    answers(&world, "after_a_look", &["shown", "for_your_eyes"]);
+    assert_eq!(world.tasks(), ["accepted after 1", "accepted after 1"]);
+    assert_eq!(size_of(&picture(&world, "1/1.jpg")), (1024, 768));
+    assert_eq!(size_of(&picture(&world, "1/1-phone.jpg")), (390, 720));
+    assert_ne!(
+        picture(&world, "2/1-before.jpg"),
+        picture(&world, "2/1.jpg")
+    );
+    let page = page(&world);
+    for words in [
+        "Click “Add one”",
+        "See all 4 steps",
+        "What looks different now",
+    ] {
+        has(&page, words);
+    }
+    assert!(page.find("<img").unwrap() < page.find("<main").unwrap());
+    lacks(&world.sh("cat .git/autobots/runs/*/journal.jsonl"), "/9j/");
+
+    world.run(&["team", "approve", "2"]).exits(0);
+    answers(&world, "yes", &["shown", "approved"]);
+    world.run(&["trail", "verify"]).exits(0);
+    world.sh("git branch main $(git rev-list --max-parents=0 HEAD)");
+    world
+        .run(&["team", "land"])
+        .exits(0)
+        .says("To start it, run `npm install` once, and then `npm start`")
+        .says("a host that keeps a server running");
+}
+
+#[test]
+fn a_dead_button_gets_no_though_its_tests_and_its_reviewer_pass_it() {
+    let world = counter(1);
+    world.cast(resetting(DEAD, RESET)).start().exits(3);
+    answers(&world, "no", &["failed"]);
+    has(&page(&world), "The demonstration stopped here");
+}
+
+#[test]
+fn a_page_that_gains_an_error_a_missing_file_or_a_sideways_scroll_does_not_hold() {
+    let world = counter(1);
+    let mut work = making(WORKING, "npm test");
+    let throwing = "sed -i 's/^  show(count);/&\\n  globalThis.window?.setTimeout(\"missing()\");/' public/counter.js";
+    work.insert(1, bash(throwing));
+    work.insert(
+        1,
+        bash("echo '<img src=/logo.png><div style=\"width: 2000px\">.</div>' >>public/index.html"),
+    );
+    let honest = resetting(WORKING, RESET);
+    world.cast(
+        Cast::default()
+            .part(GENERATOR, "1", 1, work)
+            .rule(move |seen| Some(honest.play(seen))),
+    );
+    world.start().exits(3);
+    let trail = world.trail("1");
+    for words in [
+        "a missing file: /logo.png",
+        "an uncaught error: missing is not defined",
+        "sideways scrolling on a phone",
+        "axe says: Images must have",
+    ] {
+        has(&trail, words);
+    }
+}
+
+#[test]
+fn without_a_browser_an_example_is_not_shown_and_the_work_is_not_blamed() {
+    let mut world = counter(1);
+    world.settings += "[verify.env]\nAUTOBOTS_BROWSER = '/opt/gone'";
+    world.cast(resetting(WORKING, RESET)).start().exits(0);
+    answers(&world, "on_trust", &["not_shown"]);
+}
