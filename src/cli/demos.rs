@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use autobots_journal::RunStore;
 use serde_json::json;
 
 use super::verify::{commit, equip};
@@ -19,8 +20,18 @@ pub async fn run(session: &Session) -> Result<Exit> {
     super::session::log_to_terminal();
     let repo = session.repo().await?;
     repo.check_filters().await?;
-    let head = commit(&repo, "HEAD").await?;
-    let demos = stored_demos(&repo, &head)?;
+    let mut head = commit(&repo, "HEAD").await?;
+    let mut demos = stored_demos(&repo, &head)?;
+    if demos.is_empty()
+        && let Some(run) = RunStore::of(&repo.git_dir).current()
+        && let branch = run.history()?.run_spec.branch.clone()
+        && let Some(tip) = repo.tip(&branch)?.filter(|tip| *tip != head)
+    {
+        console.aside(&format!(
+            "The team's work has not landed here, so this is about its branch, {branch}."
+        ));
+        (demos, head) = (stored_demos(&repo, &tip)?, tip);
+    }
     if demos.is_empty() {
         console.show(&json!({"demos": []}), || {
             format!(

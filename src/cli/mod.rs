@@ -92,7 +92,9 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     // Inner commands run inside a sandbox, at worst once for each call, so they skip the parser and the runtime.
-    if let Some(exit) = autobots_agent::run_inner_command() {
+    if let Some(exit) =
+        autobots_agent::run_inner_command().or_else(crate::run::self_test::run_inner_command)
+    {
         return exit;
     }
     // The kill notifier starts `autobots __killed` after a run was killed, to tell the human.

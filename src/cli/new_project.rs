@@ -161,7 +161,9 @@ pub async fn remove_unused(made: &Repo) -> Result<()> {
     if store.current().is_some() || store.is_live() {
         return Ok(());
     }
-    autobots_git::discard(CloneCache::for_team(&UserFolders::find()?, made).dir).await?;
+    for folders in UserFolders::find()?.with_each_cache() {
+        autobots_git::discard(CloneCache::for_team(&folders, made).dir).await?;
+    }
     made.undo_creation().await
 }
 

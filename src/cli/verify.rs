@@ -107,10 +107,11 @@ pub(super) async fn equip(session: &Session, repo: &Repo) -> Result<(Verifier, C
         .settings(&folders, Some(repo), session.config.as_deref())
         .await?;
     let launcher = consented_sandbox(&settings, &folders, console).await?;
-    for gap in launcher.backend().gaps().iter() {
+    let backend = launcher.backend();
+    for gap in backend.gaps().iter().filter(|_| backend.needs_consent()) {
         console.aside(&format!("note: {gap}"));
     }
-    let cache = CloneCache::beside_any_team(&folders, repo)?;
+    let cache = CloneCache::beside_any_team(launcher.folders(), repo)?;
     let verifier =
         crate::run::executor::new_verifier(repo, &settings, &folders, launcher, &cache).await?;
     tell_of_waits(&verifier, console);

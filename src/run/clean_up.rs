@@ -80,7 +80,7 @@ pub async fn collect(repo: &Repo, folders: &UserFolders, dry_run: bool) -> Resul
         dry_run,
         found: Vec::new(),
     };
-    let cache = CloneCache::for_team(folders, repo);
+    let folders = folders.with_each_cache();
     if let Some(None) = lock {
         let name = repo.root.display().to_string();
         sweep.keep(
@@ -90,12 +90,18 @@ pub async fn collect(repo: &Repo, folders: &UserFolders, dry_run: bool) -> Resul
         );
     } else {
         sweep.after_kills().await?;
-        sweep.own_cache(&cache).await;
+        for folders in &folders {
+            sweep.own_cache(&CloneCache::for_team(folders, repo)).await;
+        }
         sweep.runs().await?;
     }
     drop(lock);
-    sweep.other_caches(&folders.cache, &cache.dir).await;
-    sweep.sandboxes(&folders.cache.join("sandboxes")).await;
+    for folders in &folders {
+        sweep
+            .other_caches(&folders.cache, &CloneCache::for_team(folders, repo).dir)
+            .await;
+        sweep.sandboxes(&folders.cache.join("sandboxes")).await;
+    }
     Ok(sweep.found)
 }
 

@@ -10,6 +10,7 @@ pub mod human_commands;
 pub mod preflight;
 mod resuming;
 pub mod secrets;
+pub mod self_test;
 pub mod setting_up;
 pub mod skills;
 pub mod start;

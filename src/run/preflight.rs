@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::RunOptions;
 use super::costing;
+use super::self_test::{self, Needs};
 use crate::team::addresses::ActorAddresses;
 use crate::team::context::{Reporter, UiEvent};
 use crate::team::roles::prompts::Prompts;
@@ -21,6 +22,8 @@ use autobots_model::Models;
 use autobots_sandbox::{SandboxBackend, SandboxLauncher};
 use autobots_verify::{CloneCache, GitHookOutcome, Verifier};
 use autobots_workspace::SetupContext;
+
+pub const WEAKER_SANDBOX_FIX: &str = "Install bubblewrap, or if it is there, let it run as docs/safety.md says. Or accept this one for good with `autobots trust --sandbox`.";
 
 /// What the preflight has gathered for a run: the agents' resources, the prompts, the Verifier and the redactor.
 pub struct Equipment {
@@ -67,7 +70,7 @@ pub async fn consented_sandbox(
     let launcher = SandboxLauncher::probe(&settings.sandbox, folders).await?;
     let backend = launcher.backend();
     let named = settings.sandbox.backend != BackendChoice::Auto;
-    if !backend.gaps().is_empty()
+    if backend.needs_consent()
         && !named
         && !autobots_config::has_consent(folders, &backend.consent())
     {
@@ -76,11 +79,12 @@ pub async fn consented_sandbox(
             return Err(Error::environment(format!(
                 "the only sandbox that works here is {backend}, which is weaker. {gaps}"
             ))
-            .hint(
-                "Install bubblewrap, or accept this one for good with `autobots trust --sandbox`.",
-            ));
+            .hint(WEAKER_SANDBOX_FIX));
         }
         autobots_config::give_consent(folders, &backend.consent())?;
+    }
+    if backend == SandboxBackend::Seatbelt {
+        self_test::run_once(&launcher, folders, &Needs::default()).await?;
     }
     Ok(launcher.limited(&settings.limits))
 }
@@ -105,8 +109,10 @@ impl RunOptions {
             models.require_planning()?;
         }
         let launcher = consented_sandbox(settings, &self.folders, &*self.reporter).await?;
+        let needs = Needs::of(&autobots_workspace::detect_project(&repo.root));
+        self_test::run_once(&launcher, &self.folders, &needs).await?;
         match (launcher.backend(), launcher.backend().gaps().join(" ")) {
-            (backend, gaps) if gaps.is_empty() => self.say(format!("Sandbox: {backend}.")),
+            (backend, _) if !backend.needs_consent() => self.say(format!("Sandbox: {backend}.")),
             (backend, gaps) => self.warn(format!("Sandbox: {backend}, as you allowed. {gaps}")),
         }
         for line in [models.chosen(plans), costing::billing(&models, plans)].concat() {
@@ -126,7 +132,7 @@ impl RunOptions {
 
         let has_own_ports =
             launcher.backend() == SandboxBackend::Bubblewrap && !settings.sandbox.network;
-        let cache = CloneCache::for_team(&self.folders, repo);
+        let cache = CloneCache::for_team(launcher.folders(), repo);
         let verifier =
             crate::run::executor::new_verifier(repo, settings, &self.folders, launcher, &cache)
                 .await?;

@@ -11,6 +11,7 @@ use autobots_core::error::Result;
 use autobots_core::text::Redactor;
 use autobots_host::environment::secrets_in_environment;
 use autobots_journal::{History, RunFolder, RunId, RunStore};
+use autobots_model::Models;
 
 /// What `team start` was given.
 pub struct NewRun {
@@ -57,6 +58,11 @@ impl RunOptions {
             // Whatever goes wrong with the notices, the run's result stands.
             let _ = self.send_untold_notices(&folder, &history).await;
             return Ok(Err(Box::new(history)));
+        }
+        if self.models.is_none() && history.spending.total.notional_dollars > 0.0 {
+            Models::resolve(&self.settings)
+                .await?
+                .require_no_new_bill()?;
         }
         let run_spec = &history.run_spec;
         self.say(format!(

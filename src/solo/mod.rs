@@ -112,7 +112,7 @@ impl<'a> Solo<'a> {
             .map(|entry| entry.path())
             .chain([repo.common_dir.clone()])
             .map(|dir| dir.join("autobots"));
-        let cache = CloneCache::beside_any_team(folders, repo)?;
+        let cache = CloneCache::beside_any_team(launcher.folders(), repo)?;
         let setup_context = cache
             .setup_context(
                 repo,
@@ -264,6 +264,7 @@ impl<'a> Solo<'a> {
             .retain(|path| !self.placeholders.contains(&repo.root.join(path)));
         let git = GitState {
             repo,
+            folder: Some(&repo.root),
             branch: checkout.branch.as_deref(),
             tip: checkout.tip,
             uncommitted: &checkout.uncommitted,

@@ -1,6 +1,7 @@
 //! What every actor shares for the length of a run.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -122,9 +123,15 @@ impl RunContext {
     }
 
     /// A role's prompt, with the context of the team's branch.
-    pub fn system(&self, static_part: &str, agent: &AgentContext) -> Result<String> {
+    pub fn system(
+        &self,
+        static_part: &str,
+        agent: &AgentContext,
+        folder: Option<&Path>,
+    ) -> Result<String> {
         let git = GitState {
             repo: &self.repo,
+            folder,
             branch: Some(&self.run_spec.branch),
             tip: Some(self.tip()?),
             uncommitted: &[],
@@ -149,7 +156,10 @@ impl RunContext {
         opening: String,
         handler: D,
     ) -> Result<AssignmentEnd<D::HandOff>> {
-        let mut conversation = Conversation::open(agent, &self.system(system, agent)?)?;
+        let mut conversation = Conversation::open(
+            agent,
+            &self.system(system, agent, Some(&workspace.clone.dir))?,
+        )?;
         conversation.begin(opening, "Your copy is fresh: what you wrote there is gone.");
         self.converse(agent, workspace, conversation, handler).await
     }

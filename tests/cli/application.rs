@@ -1,8 +1,11 @@
 //! `examples/packing`, an application on Vite and React, from a goal to a landed result.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::json;
 
 use crate::cast::*;
+use crate::first_run::{imitate_a_mac, users_server};
 use crate::world::*;
 use autobots_testkit::scripted::Reply;
 
@@ -60,6 +63,15 @@ fn forgetting_the_style_sheet() -> Vec<Reply> {
     ]
 }
 
+fn showing_the_count() -> Vec<Reply> {
+    let steps =
+        ["Tent", "Map", "Stove"].map(|thing| format!("type 'Thing to pack' {thing} click Add"));
+    demonstrating(&[format!(
+        "npm run dev -- --port $PORT >/dev/null & autobots-browser open localhost:$PORT {} click Map expect 'Left to pack: 2'",
+        steps.join(" ")
+    )])
+}
+
 fn adding_the_style_sheet() -> Vec<Reply> {
     vec![
         write("src/left.css", ".left {\n  font-weight: bold;\n}\n"),
@@ -83,9 +95,11 @@ fn using_the_build() -> Vec<Reply> {
 }
 
 #[test]
-fn a_goal_is_planned_sent_back_for_its_build_mended_and_landed() {
+fn a_goal_is_planned_sent_back_for_its_build_mended_and_landed_on_a_lived_in_machine() {
     require("npm");
-    let world = World::empty();
+    let mut world = World::empty();
+    imitate_a_mac(&mut world);
+    let (_, visits) = users_server(3000);
     world.sh(&format!(
         "git checkout -qb main
          tar -cC '{PACKING}' --exclude node_modules --exclude dist . | tar -x --no-same-owner"
@@ -96,6 +110,7 @@ fn a_goal_is_planned_sent_back_for_its_build_mended_and_landed() {
             .part(PLANNER, "plan-v1", 0, planning())
             .part(GENERATOR, "1", 1, forgetting_the_style_sheet())
             .part(GENERATOR, "1", 2, adding_the_style_sheet())
+            .part(EVALUATOR, "1", 2, showing_the_count())
             .part(EVALUATOR, "walk-v1", 0, using_the_build()),
     );
     world
@@ -111,6 +126,9 @@ fn a_goal_is_planned_sent_back_for_its_build_mended_and_landed() {
     assert_eq!(world.tasks(), ["accepted after 2"]);
     assert_eq!(world.status()["tasks"][0]["verdict"], "proven");
 
+    let report = world.run(&["team", "report", "--json"]).exits(0).json();
+    assert_eq!(report["examples"][0]["state"], "shown");
+
     let pages = world.results(EVALUATOR, "walk-v1");
     has(&pages[2], "Left to pack: 0");
     has(&pages[4], "Left to pack: 1");
@@ -121,6 +139,7 @@ fn a_goal_is_planned_sent_back_for_its_build_mended_and_landed() {
     assert_eq!(landing["result"], "landed");
     assert_eq!(world.accepted("main"), ["1"]);
     assert_eq!(world.sh("git status --porcelain"), "");
+    assert_eq!(visits.load(Ordering::Relaxed), 0);
     let branch = world.status()["branch"].as_str().unwrap().to_owned();
     assert_eq!(world.sh(&format!("git diff main '{branch}'")), "");
 }

@@ -79,6 +79,17 @@ fn world(kind: &'static str) -> World {
     world
 }
 
+/// As `world`, with the oldest Claude Code that Autobots takes.
+fn world_of_oldest_claude() -> World {
+    let mut world = world("claude-code");
+    let folder = installed().with_file_name("oldest/bin");
+    require(folder.join("claude").to_str().unwrap());
+    world.env[0]
+        .1
+        .insert_str(0, &format!("{}:", folder.display()));
+    world
+}
+
 /// The ids of this world's processes that are, or were started by, either program.
 fn running(world: &World) -> Vec<i32> {
     let home = format!("HOME={}\0", world.home.display());

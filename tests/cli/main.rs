@@ -29,6 +29,7 @@ mod earlier;
 mod engines;
 mod evidence;
 mod faults;
+mod first_run;
 mod gates;
 mod git;
 mod guard;

@@ -53,7 +53,12 @@ pub struct Running(Option<Child>);
 impl World {
     /// A repo with no commits, on the branch `feature`, with a space in its path.
     pub fn empty() -> Self {
-        for program in ["git", "python3", "bwrap"] {
+        let sandbox = if cfg!(target_os = "macos") {
+            "sandbox-exec"
+        } else {
+            "bwrap"
+        };
+        for program in ["git", "python3", sandbox] {
             require(program);
         }
         let dir = tempfile::tempdir().unwrap();

@@ -7,6 +7,7 @@ use autobots_host::files::JsonLines;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::progress::Progress;
 use super::system::static_part;
 use crate::tools::{AgentContext, Screenshot};
 use autobots_core::error::{ErrorContext, Result};
@@ -52,6 +53,8 @@ pub struct MessageDraft {
     pub files: Option<CommitId>,
     /// Its work when the assignment began.
     pub first_files: Option<CommitId>,
+    #[serde(default)]
+    pub progress: Progress,
 }
 
 /// The command runs and screenshots that an assignment has collected, kept with its conversation for a resume.
@@ -172,6 +175,16 @@ impl Conversation {
 
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.messages
+            .iter()
+            .rev()
+            .find_map(|message| match message {
+                Message::Assistant(turn) => Some(turn),
+                Message::User { .. } => None,
+            })
     }
 
     /// How many replies the model has given.

@@ -37,6 +37,11 @@ pub trait HandOffHandler: Send {
     fn keep(&mut self, _: &Toolbox<'_>) -> impl Future<Output = Result<Option<CommitId>>> + Send {
         async { Ok(None) }
     }
+
+    /// The paths in which what `keep` saved differs from the start of the work.
+    fn changed_in(&self, _: &CommitId) -> Option<Vec<String>> {
+        None
+    }
 }
 
 /// Why a tool call or a hand-off was not accepted.

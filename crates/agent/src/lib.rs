@@ -18,6 +18,7 @@ pub mod hooks;
 mod keeping;
 pub mod mcp;
 mod middleware;
+mod progress;
 mod prose;
 pub mod skills;
 mod subagents;

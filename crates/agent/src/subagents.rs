@@ -99,7 +99,7 @@ async fn work(
     let model = if subagent.kind == SubagentKind::Explore {
         models.beside(own, parent.agent.role, ModelClass::Fast)
     } else {
-        own
+        own.clone()
     };
     let agent = AgentContext {
         rights,

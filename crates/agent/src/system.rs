@@ -1,5 +1,7 @@
 //! The system prompt: the role's static part, then what is known of the place where it works.
 
+use std::path::Path;
+
 use chrono::Utc;
 
 use crate::skills::Skills;
@@ -20,6 +22,8 @@ const SKILLS_BUDGET: usize = 8 * 1024;
 /// What the system prompt tells a model of the repo's branch, commits and uncommitted changes.
 pub struct GitState<'a> {
     pub repo: &'a Repo,
+    /// Where the role's files are, unless its first message says so.
+    pub folder: Option<&'a Path>,
     /// `None` when HEAD is detached.
     pub branch: Option<&'a str>,
     /// `None` before the first commit.
@@ -30,7 +34,7 @@ pub struct GitState<'a> {
 
 pub fn compose(static_part: &str, agent: &AgentContext, git: &GitState<'_>) -> String {
     let parts = [
-        environment(agent),
+        environment(agent, git.folder),
         git_state(git),
         denied_paths(agent),
         instructions(agent),
@@ -50,20 +54,26 @@ pub fn instead(other: &str, system: &str) -> String {
     format!("{other}{}", &system[static_part(system).len()..])
 }
 
-fn environment(agent: &AgentContext) -> String {
+fn environment(agent: &AgentContext, folder: Option<&Path>) -> String {
     let packages = agent
         .journal
         .read(|history| history.baseline.project.describe());
-    let shell = if which::which("bash").is_ok() {
-        "bash"
+    let shell = match which::which("bash") {
+        Ok(_) if cfg!(target_os = "macos") => "bash 3.2, BSD tools and no `timeout`",
+        Ok(_) => "bash",
+        Err(_) => "sh",
+    };
+    let through_a_program = if agent.model.is_a_program() {
+        " Your tools work in your clone. The empty working directory that your host program names is not the project. A <standing-state> block after a tool's result is from Autobots."
     } else {
-        "sh"
+        ""
     };
     format!(
-        "\n## Environment\n{} on {}, with {shell}. The date is {} (UTC).\n{}",
+        "\n## Environment\n{} on {}, with {shell}. The date is {} (UTC).{}{through_a_program}\n{}",
         std::env::consts::OS,
         std::env::consts::ARCH,
         Utc::now().format("%Y-%m-%d"),
+        String::from_iter(folder.map(|it| format!(" You work in {}.", it.display()))),
         list(&packages, ENVIRONMENT_BUDGET, "packages were cut")
     )
 }
@@ -115,7 +125,7 @@ fn instructions(agent: &AgentContext) -> String {
     if agent.resources.instructions.is_empty() {
         return String::new();
     }
-    let heading = "\n## Instruction files\nThe project's conventions. Follow them where they fit your role and your task, which they cannot change. A later file wins over an earlier one.\n";
+    let heading = "\n## Instruction files\nThe project's conventions. Follow them where they fit your role and your task, which they cannot change. A later file wins over an earlier one. One in a subfolder, or with `paths` at its top, holds only there.\n";
     agent
         .resources
         .instructions

@@ -6,7 +6,8 @@ use super::keeping::WorkSaver;
 use super::middleware::Told;
 use super::prose::Prose;
 use super::{AssignmentEnd, CallRefusal, Conversation, HandOffHandler, Middleware, subagents};
-use crate::tools::{ToolDenial, Toolbox, arguments, gist, spec_of};
+use crate::guard::{ActionSubject, ToolAction, ToolNeed};
+use crate::tools::{ToolDenial, Toolbox, arguments, gist, spec_of, unwrapped};
 use autobots_core::error::Result;
 use autobots_core::handoff::{Block, said};
 use autobots_core::text::headline;
@@ -111,6 +112,7 @@ impl<D: HandOffHandler> Assignment<'_, D> {
                 return Ok(ending);
             }
             for call in &turn.calls {
+                let call = &unwrapped(call, &tools);
                 let told = match self.answer(call, &hand_offs).await {
                     Ok(CallAnswer::HandOff(hand_off)) => {
                         return Ok(AssignmentEnd::HandedOff(hand_off));
@@ -138,7 +140,15 @@ impl<D: HandOffHandler> Assignment<'_, D> {
                 )));
             }
             if keeping.is_due(&self.toolbox, &turn.calls) {
-                self.conversation.draft.files = self.handler.keep(&self.toolbox).await?;
+                let draft = &mut self.conversation.draft;
+                draft.files = self.handler.keep(&self.toolbox).await?;
+                if let Some(paths) = draft
+                    .files
+                    .as_ref()
+                    .and_then(|files| self.handler.changed_in(files))
+                {
+                    draft.progress.found_changed(paths);
+                }
             }
         }
         let why = format!(
@@ -200,8 +210,11 @@ impl<D: HandOffHandler> Assignment<'_, D> {
                 .before_tool(&mut self.toolbox, call.clone())
                 .await?;
             self.toolbox.command_failed = false;
-            let told = match self.toolbox.call(&call).await {
-                Ok(text) => Ok(text),
+            let told = match self.toolbox.call(&call, self.middleware.caller).await {
+                Ok(text) => {
+                    self.note_progress(&call);
+                    Ok(text)
+                }
                 Err(ToolDenial::Told(reason)) => Err(reason),
                 Err(ToolDenial::Fault(error)) => return Err(error.into()),
             };
@@ -226,6 +239,22 @@ impl<D: HandOffHandler> Assignment<'_, D> {
             Err(CallRefusal::Fault(error)) => (false, error.message.clone()),
         };
         track(&headline(&call.name, 64), &gist(call), work, shown).await
+    }
+
+    fn note_progress(&mut self, call: &ToolCall) {
+        let Some(need) = self.toolbox.need_of(call) else {
+            return;
+        };
+        let progress = &mut self.conversation.draft.progress;
+        match ToolAction::of(call, need, &self.toolbox.workspace.clone.dir).subject {
+            ActionSubject::Command(command, _) => {
+                progress.ran(&command, !self.toolbox.command_failed)
+            }
+            ActionSubject::Paths(paths) if need == ToolNeed::Write && !paths.is_empty() => {
+                progress.edited(&paths[0].to_string_lossy())
+            }
+            _ => {}
+        }
     }
 
     async fn hand_off(&mut self, call: &ToolCall) -> Result<D::HandOff, CallRefusal> {

@@ -1,6 +1,8 @@
 //! Where Autobots keeps things outside a repo.
 
-use std::path::PathBuf;
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
 
 use autobots_core::error::{Error, Result};
 
@@ -38,4 +40,38 @@ impl UserFolders {
             home,
         })
     }
+
+    /// The cache for a sandbox that lets a hidden file be seen, but not read. Yarn and Cargo look for settings in
+    /// every folder above a clone, and stop at one that they cannot open, such as `~/.npmrc`.
+    pub fn with_cache_outside_home(&self) -> Self {
+        let outside = Self::cache_outside_home();
+        let is_usable = self.cache.starts_with(&self.home) && {
+            let _ = DirBuilder::new().mode(0o700).create(&outside);
+            is_private(&outside)
+        };
+        let cache = outside.canonicalize().ok().filter(|_| is_usable);
+        Self {
+            cache: cache.unwrap_or_else(|| self.cache.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// These folders once for each cache that may hold clones.
+    pub fn with_each_cache(&self) -> Vec<Self> {
+        let outside =
+            is_private(&Self::cache_outside_home()).then(|| self.with_cache_outside_home());
+        let outside = outside.filter(|other| other.cache != self.cache);
+        [self.clone()].into_iter().chain(outside).collect()
+    }
+
+    fn cache_outside_home() -> PathBuf {
+        format!("/var/tmp/autobots-{}", nix::unistd::getuid()).into()
+    }
+}
+
+/// Anyone may make a folder in `/var/tmp`, so one is used only if it is the user's alone.
+fn is_private(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|about| {
+        about.is_dir() && about.uid() == nix::unistd::getuid().as_raw() && about.mode() & 0o077 == 0
+    })
 }

@@ -9,11 +9,20 @@ use toml::{Table, Value};
 
 use super::sensitive::line;
 
+/// The makers' own documentation. An address can carry words, so none is a host whose pages or visitor logs
+/// a stranger could own, as on Read the Docs or GitHub.
+const DOCUMENTATION: &str = "developer.mozilla.org nodejs.org docs.npmjs.com www.typescriptlang.org react.dev reactrouter.com \
+    nextjs.org vuejs.org nuxt.com svelte.dev angular.dev docs.astro.build vite.dev vitest.dev jestjs.io playwright.dev \
+    testing-library.com tailwindcss.com ui.shadcn.com tanstack.com zod.dev expressjs.com hono.dev fastify.dev www.prisma.io \
+    orm.drizzle.team docs.stripe.com docs.python.org docs.djangoproject.com flask.palletsprojects.com fastapi.tiangolo.com \
+    docs.pydantic.dev docs.sqlalchemy.org docs.pytest.org docs.astral.sh doc.rust-lang.org docs.rs go.dev docs.spring.io \
+    www.postgresql.org sqlite.org www.sqlite.org redis.io";
+
 // The `[web]` table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WebSettings {
-    /// Hosts, such as `docs.example.com` or `*.example.org`.
+    /// Hosts, such as `docs.example.com` or `*.example.org`. An empty list also turns search off.
     #[schemars(extend("format" = "hosts"))]
     pub allow: Vec<String>,
     /// How long one page may take, with its redirects.
@@ -23,7 +32,7 @@ pub struct WebSettings {
 impl Default for WebSettings {
     fn default() -> Self {
         Self {
-            allow: Vec::new(),
+            allow: DOCUMENTATION.split_whitespace().map(Into::into).collect(),
             timeout_secs: 30,
         }
     }
@@ -36,9 +45,14 @@ pub fn asked(all: &Table, users: &Table) -> Option<String> {
     }
     let wanted = hosts(all)?;
     let own = hosts(users);
+    let is_usual = |host: &Value| {
+        DOCUMENTATION
+            .split_whitespace()
+            .any(|usual| host.as_str() == Some(usual))
+    };
     let adds = wanted
         .iter()
-        .any(|host| !own.is_some_and(|own| own.contains(host)));
+        .any(|host| !own.map_or(is_usual(host), |own| own.contains(host)));
     adds.then(|| line(&["web", "allow"], &Value::Array(wanted.clone())))
 }
 

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use chrono::{DateTime, Utc};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Url, redirect};
 
 /// Begins a client for `url`. It follows no redirect, since one could carry a header to a host that the
 /// user never named.
@@ -22,9 +22,15 @@ pub fn client_for(url: &Url) -> ClientBuilder {
     match (is_on_this_machine(url), url.scheme()) {
         // This works on a machine that has no certificates.
         (true, "http") => client.no_proxy().tls_certs_only([]),
-        (true, _) => client.no_proxy(),
-        (false, _) => client,
+        (true, _) => client.no_proxy().tls_certs_merge(company_certificates()),
+        (false, _) => client.tls_certs_merge(company_certificates()),
     }
+}
+
+/// The certificates that are named for Node, which is how Claude Code is told of a company's own.
+fn company_certificates() -> Vec<Certificate> {
+    let file = std::env::var_os("NODE_EXTRA_CA_CERTS").and_then(|path| std::fs::read(path).ok());
+    Certificate::from_pem_bundle(&file.unwrap_or_default()).unwrap_or_default()
 }
 
 /// Whether `url`, as it is written, names this machine. Trust rests on the narrower `autobots_config::is_loopback`.

@@ -4,9 +4,10 @@
 //! wait is shared by all callers of the model, each wait is shown to the human, and the machine may sleep in
 //! the middle. `recovery.rs` holds the rule for when to try again.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
@@ -16,10 +17,11 @@ use super::fault::{FaultKind, ModelFault};
 use super::program::{Live, Program, ProgramSession, SpareSession};
 use super::recovery::{Circumstances, Next, Recovery};
 use super::source::ModelSource;
+use super::wire::{Concession, Manner};
 use super::{
-    ModelRequest, StopReason, Tariff, TextEcho, Turn, history, images, stream, tokens, wire,
+    Effort, ModelRequest, StopReason, Tariff, TextEcho, Turn, history, images, stream, tokens, wire,
 };
-use autobots_config::Settings;
+use autobots_config::{ProviderKind, Settings};
 use autobots_core::error::Error;
 use autobots_core::text::duration;
 use autobots_core::usage::TokenUsage;
@@ -33,6 +35,8 @@ const WAKING_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_STALL_SECS: u64 = 86_400;
 /// No server's window is smaller, so a shorter request cannot have been cut.
 const SMALLEST_WINDOW: u64 = 2048;
+/// A shorter request that is rejected in unknown words is not taken for too long.
+const LONG_REQUEST: u64 = 6000;
 
 /// What a person should hear of while a call goes on.
 #[derive(Debug, Clone, PartialEq)]
@@ -97,6 +101,11 @@ pub struct Model {
     held: Arc<Mutex<Option<(SystemTime, String)>>>,
     spare: Option<SpareSession>,
     refused_images: images::Refused,
+    effort: Option<Effort>,
+    searches: bool,
+    concessions: Arc<Mutex<BTreeSet<Concession>>>,
+    /// The size of the longest request that it has answered.
+    longest: Arc<AtomicU64>,
 }
 
 /// One request's failures so far.
@@ -125,6 +134,10 @@ impl Model {
             spare: None,
             refused_images: images::Refused::default(),
             echo: None,
+            effort: None,
+            searches: false,
+            concessions: Arc::default(),
+            longest: Arc::default(),
         }
     }
 
@@ -137,6 +150,44 @@ impl Model {
         Self {
             echo,
             ..self.clone()
+        }
+    }
+
+    pub fn at(&self, effort: Option<Effort>) -> Self {
+        Self {
+            effort,
+            ..self.clone()
+        }
+    }
+
+    /// This model with its provider's web search, if there is one. A search that fails is not waited out.
+    pub fn searching(&self) -> Option<Self> {
+        let can_search = match &self.source {
+            ModelSource::Server(endpoint) => {
+                endpoint.provider.kind != ProviderKind::Openai && !endpoint.is_free()
+            }
+            ModelSource::Program(_) => true,
+            ModelSource::Script(_) => false,
+        };
+        can_search.then(|| Self {
+            searches: true,
+            effort: Some(Effort::Low),
+            echo: None,
+            recovery: self.recovery.with_one_retry(),
+            ..self.clone()
+        })
+    }
+
+    /// Whether Claude Code or Codex holds the conversation.
+    pub fn is_a_program(&self) -> bool {
+        matches!(self.source, ModelSource::Program(_))
+    }
+
+    fn manner(&self) -> Manner {
+        Manner {
+            effort: self.effort,
+            searches: self.searches,
+            concessions: self.concessions.lock().clone(),
         }
     }
 
@@ -187,15 +238,14 @@ impl Model {
         }
         let mut turn = match &self.source {
             ModelSource::Server(endpoint) => {
-                self.persist(endpoint, &request, events, is_outdated)
-                    .await?
+                self.persist(endpoint, &request, events, is_outdated).await
             }
             ModelSource::Program(program) => {
-                self.converse(program, &request, events, is_outdated)
-                    .await?
+                self.converse(program, &request, events, is_outdated).await
             }
-            ModelSource::Script(play) => play(&request),
-        };
+            ModelSource::Script(play) => Ok(play(&request)),
+        }?;
+        self.longest.fetch_max(size, Ordering::Relaxed);
         self.has_worked.store(true, Ordering::Relaxed);
         self.source.has_answered(true);
         turn.replay.origin = origin;
@@ -209,7 +259,7 @@ impl Model {
             }
         }
         // A program gives out a reply's calls one by one, and counts the reply with the first.
-        if !matches!(self.source, ModelSource::Program(_)) {
+        if !self.is_a_program() {
             self.account(&mut turn, size, events);
         }
         Ok(turn)
@@ -229,13 +279,13 @@ impl Model {
         let mut failures = Failures::default();
         let mut as_text = false;
         loop {
-            let mut session =
-                match running.take() {
-                    Some(session) => session,
-                    None => ProgramSession::open(program, &self.id, request, as_text).map_err(
-                        |fault| ModelFailure::Unavailable(self.source.explain(&self.name, &fault)),
-                    )?,
-                };
+            let mut session = match running.take() {
+                Some(session) => session,
+                None => ProgramSession::open(program, (&self.id, &self.manner()), request, as_text)
+                    .map_err(|fault| {
+                        ModelFailure::Unavailable(self.source.explain(&self.name, &fault))
+                    })?,
+            };
             // What the program says of its own tries is news only the first time.
             let is_first = failures.retried == 0;
             let its_events = |event: ModelEvent| {
@@ -261,9 +311,13 @@ impl Model {
                     }
                     turn.replay.live = Live::of(session);
                     if let Some(spare) = &self.spare {
-                        spare.prepare(program, &self.id, request);
+                        spare.prepare(program, (&self.id, &self.manner()), request);
                     }
                     return Ok(turn);
+                }
+                Err(fault) if program.is_subscription() && fault.is_about_the_subscription() => {
+                    let error = program.offer_a_key(self.source.tell(&self.name, &fault));
+                    return Err(ModelFailure::Limited { error, until: None });
                 }
                 Err(fault) if session.balked(&fault) => {
                     as_text = true;
@@ -286,6 +340,7 @@ impl Model {
                     }
                     // Each try in one process adds a message, and a new one starts from the journal's.
                     running = session.retried().filter(|_| is_first);
+                    self.suspect_length(&mut fault, request);
                     self.recover(&fault, &mut failures, events, is_outdated)
                         .await?;
                 }
@@ -301,12 +356,19 @@ impl Model {
         is_outdated: &(dyn Fn() -> bool + Send + Sync),
     ) -> Result<Turn, ModelFailure> {
         let format = wire::format(endpoint.provider.kind);
-        let write =
-            |request: &ModelRequest<'_>| (format.body)(&self.id, &endpoint.provider, request);
-        let mut body = write(request);
+        let mut messages = request.messages.to_vec();
         let mut has_new_images = images::newest(request.messages).next().is_some();
         let mut failures = Failures::default();
         loop {
+            let manner = self.manner();
+            let write = |manner: &Manner| {
+                let request = ModelRequest {
+                    messages: &messages,
+                    ..*request
+                };
+                (format.body)(&self.id, &endpoint.provider, &request, manner)
+            };
+            let body = write(&manner);
             let post = endpoint.post(format.path, &body);
             let answer = tokio::select! {
                 answer = stream::turn(post, (format.reader)(), self.stall, self.echo.as_ref()) => answer,
@@ -316,21 +378,34 @@ impl Model {
                     continue;
                 }
             };
-            let fault = match answer {
+            let mut fault = match answer {
                 Ok(turn) => return Ok(turn),
                 Err(fault) => fault,
             };
             if fault.pieces > 0 {
                 events(cut_off(request, TokenUsage::default(), fault.pieces));
             }
+            let makes_a_difference = |concession: &Concession| {
+                let mut other = manner.clone();
+                other.concessions.insert(*concession) && write(&other) != body
+            };
+            if matches!(fault.kind, FaultKind::Rejected | FaultKind::Passing(None))
+                && let Some(concession) =
+                    Concession::asked_by(&fault.reason).find(makes_a_difference)
+            {
+                let is_news = self.concessions.lock().insert(concession);
+                if is_news && concession == Concession::NoEffort {
+                    let advice = format!(
+                        "{} cannot be told how hard to think, so it thinks as it usually does.",
+                        self.name
+                    );
+                    events(ModelEvent::Warning { advice });
+                }
+                continue;
+            }
             if has_new_images && fault.may_be_about_images() {
-                let mut messages = request.messages.to_vec();
                 self.refused_images.add_newest(&messages);
                 self.refused_images.leave_out(&mut messages);
-                body = write(&ModelRequest {
-                    messages: &messages,
-                    ..*request
-                });
                 has_new_images = false;
                 let told = self.source.tell(&self.name, &fault);
                 let reason = format!("{told}. It goes on without the screenshot");
@@ -340,8 +415,21 @@ impl Model {
                 });
                 continue;
             }
+            self.suspect_length(&mut fault, request);
             self.recover(&fault, &mut failures, events, is_outdated)
                 .await?;
+        }
+    }
+
+    /// Servers word a full context in many ways. A long conversation that is rejected once it passes all that the
+    /// model has answered is taken for one. If the shorter request is rejected too, that stands.
+    fn suspect_length(&self, fault: &mut ModelFault, request: &ModelRequest<'_>) {
+        let longest = self.longest.load(Ordering::Relaxed).max(LONG_REQUEST);
+        if fault.kind == FaultKind::Rejected
+            && request.messages.len() > 3
+            && tokens::in_request(request) > longest
+        {
+            fault.kind = FaultKind::TooLong;
         }
     }
 

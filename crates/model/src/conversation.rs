@@ -57,6 +57,14 @@ pub struct Turn {
     pub replay: Replay,
 }
 
+impl Turn {
+    /// Ends the process of the program that gave this turn. A running one takes words only as part of a tool's
+    /// result, which a model rightly distrusts. A new one is given the history, and then the words as the user's.
+    pub fn end_program(&self) {
+        drop(self.replay.live.take());
+    }
+}
+
 /// A turn in its provider's own shape, which keeps signed reasoning intact and in its place.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Replay {

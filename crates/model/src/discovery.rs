@@ -60,6 +60,16 @@ fn usual_id(engine: Engine) -> &'static str {
     &vendor(engine.kind()).model
 }
 
+/// How to choose the vendor's API in place of a subscription, which is never done unasked.
+pub(super) fn how_to_use_a_key(kind: ProviderKind) -> String {
+    let vendor = vendor(kind);
+    let provider = BUILT_IN[usize::from(kind == ProviderKind::Codex)].0;
+    format!(
+        "To use an API key instead, which is billed by use, set {}, and write `default = \"{provider}/{}\"` under [models] in the settings.",
+        vendor.api_key_env, vendor.model
+    )
+}
+
 /// The model for which Claude Code's short name stands.
 pub(super) fn claude_of_family(family: &str) -> Option<&'static str> {
     let vendor = &DEFAULTS.anthropic;
@@ -216,24 +226,32 @@ impl Machine {
             return self.usual_model(settings, name, because).await;
         }
         // Before a key that happens to be set, which would be billed.
+        let mut logged_out = String::new();
+        let mut unfit = None;
         for engine in Engine::ALL.into_iter().filter(|_| configured.is_empty()) {
-            match self
-                .usual_model(
-                    settings,
-                    engine.name(),
-                    format!("{} is logged in", engine.name()),
-                )
-                .await
-            {
+            let because = format!("{} is logged in", engine.name());
+            match self.usual_model(settings, engine.name(), because).await {
                 Ok(found) => return Ok(found),
                 Err(error) if self.must_use(settings, engine) => return Err(error),
-                Err(error) => tracing::debug!(%error, "a program is passed over"),
+                Err(_) if self.locate(engine.command()).is_none() => {}
+                Err(error) => match self.installed(settings, engine.name()).await {
+                    Some(Ok(program)) if program.is_logged_out() => {
+                        logged_out += &format!(", and {}", error.message)
+                    }
+                    _ => {
+                        let hint = error.hint.clone().unwrap_or_default();
+                        unfit.get_or_insert(
+                            error.hint(format!("{hint} {}", how_to_use_a_key(engine.kind()))),
+                        );
+                    }
+                },
             }
         }
+        unfit.map_or(Ok(()), Err)?;
         for (name, kind) in BUILT_IN {
             let variable = self.usual_key_variable(kind);
             if self.variable(variable).is_some() {
-                let because = format!("{variable} is set");
+                let because = format!("{variable} is set{logged_out}");
                 return self.usual_model(settings, name, because).await;
             }
         }
@@ -246,7 +264,7 @@ impl Machine {
                 configured.join(", ")
             ))
             .hint(name_one(first)),
-            None => Error::input("no model was found").hint(
+            None => Error::input(format!("no model was found{logged_out}")).hint(
                 "Log in to Claude Code or Codex, set ANTHROPIC_API_KEY or OPENAI_API_KEY, start Ollama or llama.cpp with a model, or name a provider and a model in autobots.toml.",
             ),
         })

@@ -6,6 +6,8 @@ use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use autobots_core::text::pattern;
+
 /// Why one try of a request failed.
 #[derive(Debug)]
 pub struct ModelFault {
@@ -45,19 +47,6 @@ pub enum FaultKind {
     Lasting,
 }
 
-const TOO_LONG: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size",
-    "request_too_large",
-    "prompt is too long",
-    "input is too long",
-    "context length",
-    "context window",
-    "context size",
-    "context limit",
-    "maximum prompt length",
-    "exceeds the maximum number of tokens",
-];
 const QUOTA_CODES: &[&str] = &[
     "insufficient_quota",
     "billing",
@@ -170,6 +159,7 @@ impl ModelFault {
                 codes: String::new(),
                 message: body.to_owned(),
                 resets_at: None,
+                wait: None,
             },
         };
         let kind = said.kind(status, headers);
@@ -228,6 +218,17 @@ impl ModelFault {
         SETTINGS_WORDS.iter().any(|word| reason.contains(word))
     }
 
+    /// Whether a vendor says that a subscription may not be used in this way.
+    pub fn is_about_the_subscription(&self) -> bool {
+        let words = pattern!(
+            r"(?i)extra usage|third.party|only authorized for|oauth\b.{0,60}not (?:allowed|supported)|subscription|your plan"
+        );
+        matches!(
+            self.kind,
+            FaultKind::Rejected | FaultKind::Key | FaultKind::Quota | FaultKind::Filtered
+        ) && words.is_match(&self.reason)
+    }
+
     pub fn may_pass(&self) -> bool {
         matches!(
             self.kind,
@@ -245,10 +246,18 @@ struct Said {
     message: String,
     /// In seconds since 1970.
     resets_at: Option<i64>,
+    /// The wait that the body asks for.
+    wait: Option<Duration>,
 }
 
 impl Said {
     fn read(json: &Value) -> Self {
+        // Gemini puts its error in a list.
+        let json = json.get(0).unwrap_or(json);
+        let whole = json.to_string();
+        let wait = pattern!(r#"(?i)(?:retryDelay":"|(?:retry|try again) in )([\d.]+) ?s"#)
+            .captures(&whole);
+        let wait = wait.and_then(|found| Duration::try_from_secs_f64(found[1].parse().ok()?).ok());
         let error = &json["error"];
         let codes: Vec<_> = [json, error, &error["details"]]
             .into_iter()
@@ -259,6 +268,8 @@ impl Said {
             .into_iter()
             .find_map(Value::as_str);
         Self {
+            // It names a wait of seconds for a day's quota too.
+            wait: wait.filter(|_| !whole.contains("PerDay")),
             codes: codes.join(" ").to_lowercase(),
             message: message.map_or_else(|| json.to_string(), str::to_owned),
             resets_at: error["resets_at"].as_i64().or_else(|| {
@@ -285,7 +296,7 @@ impl Said {
     fn kind(&self, status: u16, headers: &HeaderMap) -> FaultKind {
         let all = format!("{} {}", self.codes, self.message.to_lowercase());
         let holds = |text: &str, any: &[&str]| any.iter().any(|part| text.contains(part));
-        let wait = asked_wait(headers);
+        let wait = asked_wait(headers).or(self.wait);
         // Some servers word a limit per minute like a spent quota, but then they name a wait.
         let spent = holds(&self.codes, QUOTA_CODES) || (wait.is_none() && holds(&all, QUOTA_WORDS));
         let is_used_up = holds(&all, USAGE_WORDS)
@@ -295,7 +306,7 @@ impl Said {
             (429, _) if is_used_up => FaultKind::UsageLimit(None),
             // Under another status it is a cap on spending, which the account's owner set.
             _ if is_used_up && wait.is_none() => FaultKind::Quota,
-            _ if status == 413 || (status != 429 && holds(&all, TOO_LONG)) => FaultKind::TooLong,
+            _ if status == 413 || (status != 429 && says_too_long(&all)) => FaultKind::TooLong,
             (429, retry) if retry != Some("false") => FaultKind::RateLimited(wait),
             (_, Some("true")) => FaultKind::Passing(wait),
             (400 | 403 | 422 | 451 | 500, _) if holds(&all, FILTER_WORDS) => FaultKind::Filtered,
@@ -307,6 +318,18 @@ impl Said {
             _ => FaultKind::Rejected,
         }
     }
+}
+
+/// Whether an error, in lower case, says that the context is full.
+fn says_too_long(said: &str) -> bool {
+    let named = pattern!(
+        r"context[ _](?:length|window|size|limit)|request_too_large|maximum prompt length|reduce the (?:length|size|prompt)"
+    );
+    let in_excess = pattern!(
+        r"\b(?:context|prompt|input|conversation|messages|request|token count|sequence length)\b[^.]{0,80}(?:too (?:long|large|big)|exceed|overflow|longer than|is full|must (?:be <=|have less))|(?:too many|exceed\w*)[^.]{0,40}\b(?:tokens|context|token limit)\b"
+    );
+    named.is_match(said)
+        || in_excess.is_match(said) && !pattern!(r"deadline|quota|rate.?limit|image").is_match(said)
 }
 
 fn summary(kind: FaultKind, status: u16) -> &'static str {

@@ -17,7 +17,7 @@ pub(super) const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 impl Machine {
     /// Finds a program. A relative path, here or on the PATH, could be the repo's, so it finds nothing.
-    fn locate(&self, command: &str) -> Option<PathBuf> {
+    pub(super) fn locate(&self, command: &str) -> Option<PathBuf> {
         let folders = std::env::split_paths(self.variables.get("PATH")?)
             .filter(|folder| folder.is_absolute());
         let is_relative = command.contains('/') && Path::new(command).is_relative();
@@ -27,7 +27,11 @@ impl Machine {
     }
 
     /// `None` if the provider called `name` is no program.
-    async fn installed(&self, settings: &Settings, name: &str) -> Option<Result<Program>> {
+    pub(super) async fn installed(
+        &self,
+        settings: &Settings,
+        name: &str,
+    ) -> Option<Result<Program>> {
         let table = settings.providers.get(name);
         let engine = Engine::ALL.into_iter().find(|engine| {
             table.map_or(engine.name() == name, |table| table.kind == engine.kind())

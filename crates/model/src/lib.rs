@@ -36,6 +36,6 @@ pub use history::transcript;
 pub use images::Image;
 pub use prices::Tariff;
 pub use program::SpareSession;
-pub use router::{ModelClass, TaskSize, WorkToRoute};
+pub use router::{Effort, ModelClass, TaskSize, WorkToRoute};
 pub use routing::Models;
 pub use stream::TextEcho;

@@ -2,6 +2,11 @@
 
 use super::Model;
 use super::discovery::DEFAULTS;
+use super::program::Engine;
+use super::source::ModelSource;
+
+/// Codex's own catalogue gives no model more.
+const CODEX_WINDOW: u64 = 500_000;
 
 impl Model {
     /// The tokens that a request may hold: as the settings say, else as its vendor does.
@@ -14,6 +19,14 @@ impl Model {
         let known = listed
             .max_by_key(|(start, _)| start.len())
             .map(|(_, window)| *window);
+        let is_codex = matches!(&self.source, ModelSource::Program(program) if program.engine == Engine::Codex);
+        let known = known.map(|window| {
+            if is_codex {
+                window.min(CODEX_WINDOW)
+            } else {
+                window
+            }
+        });
         self.source.context_window().or(known)
     }
 }

@@ -30,7 +30,9 @@ impl Tariff {
         own: &BTreeMap<String, ModelPrice>,
     ) -> Self {
         let bare = pattern!(r"^.*/|-(\d{8}|\d{4}-\d\d-\d\d|latest)$").replace_all(id, "");
-        let known = own.get(name).or(own.get(id)).or(LISTED.get(&*bare));
+        // Routers write Anthropic's versions with a dot.
+        let listed = LISTED.get(&*bare).or(LISTED.get(&bare.replace('.', "-")));
+        let known = own.get(name).or(own.get(id)).or(listed);
         let family = |id: &str| pattern!(r"[-.]\d+").replace_all(id, "").into_owned();
         let version = |id: &str| -> Vec<u32> {
             id.split(['-', '.'])
@@ -107,7 +109,11 @@ mod tests {
     #[test]
     fn an_unlisted_model_is_priced_by_its_family_or_not_at_all() {
         assert!(
-            matches!(tariff("claude-sonnet-5-6", false), Tariff::Assumed(_, like) if like == "claude-sonnet-5-5")
+            matches!(tariff("claude-sonnet-5-7", false), Tariff::Assumed(_, like) if like == "claude-sonnet-5-6")
+        );
+        assert_eq!(
+            tariff("anthropic/claude-haiku-4.5", false),
+            tariff("claude-haiku-4-5", false)
         );
         assert_eq!(tariff("gpt-oss-20b", true), Tariff::Free);
         assert_eq!(tariff("qwen3-coder", false), Tariff::Unknown);

@@ -57,6 +57,13 @@ impl Recovery {
         }
     }
 
+    pub fn with_one_retry(self) -> Self {
+        Self {
+            retries: Some(1),
+            ..self
+        }
+    }
+
     /// Whether the user has chosen a number of tries.
     pub fn is_counted(&self) -> bool {
         self.retries.is_some()

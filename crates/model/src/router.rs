@@ -32,6 +32,14 @@ impl fmt::Display for ModelClass {
     }
 }
 
+/// How hard a model is asked to think. Where none is named, it thinks as its provider has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Effort {
+    Low,
+    High,
+}
+
 /// A kind of work that a model is chosen for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum WorkToRoute {
@@ -116,6 +124,15 @@ impl WorkToRoute {
                 ModelClass::Reasoning
             }
             Self::ReadBack | Self::Aside => ModelClass::Fast,
+        }
+    }
+
+    /// Building is the one long job, so it thinks hard only once it keeps being sent back.
+    pub fn effort(self, size: TaskSize) -> Option<Effort> {
+        match self.class() {
+            ModelClass::Fast => Some(Effort::Low),
+            ModelClass::Executor if size.sent_back < PATIENCE => None,
+            _ => Some(Effort::High),
         }
     }
 

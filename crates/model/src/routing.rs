@@ -22,6 +22,8 @@ pub struct Models {
     pub(super) classes: BTreeMap<ModelClass, Choice>,
     /// For a class that has no model of its own.
     fallback: Choice,
+    /// The settings name neither a model nor a provider.
+    is_discovered: bool,
     allows_remote: bool,
     /// Remote models that go unused, because the code is with a local one.
     pub(super) barred: Vec<(ModelClass, Model)>,
@@ -60,6 +62,7 @@ impl Models {
                 Model::new(ModelSource::Script(play), "scripted", settings),
                 None,
             ),
+            is_discovered: false,
             allows_remote: false,
             barred: Vec::new(),
             cannot_plan: None,
@@ -131,6 +134,7 @@ impl Models {
                 Choice::new(model_at("models.guard".into(), name)?, None),
             );
         }
+        let is_discovered = fallback.is_none() && settings.providers.is_empty();
         let fallback = match fallback {
             Some(choice) => choice,
             None => {
@@ -154,6 +158,7 @@ impl Models {
             named,
             classes,
             fallback,
+            is_discovered,
             allows_remote: router.allow_remote,
             barred: Vec::new(),
             cannot_plan,
@@ -225,12 +230,13 @@ impl Models {
     }
 
     /// The model for a small job beside a role's own work, such as a compaction or a subagent.
-    pub fn beside<'a>(&'a self, role_model: &'a Model, role: Role, class: ModelClass) -> &'a Model {
-        match (self.named.get(&role), self.classes.get(&class)) {
+    pub fn beside(&self, role_model: &Model, role: Role, class: ModelClass) -> Model {
+        let model = match (self.named.get(&role), self.classes.get(&class)) {
             (Some(named), _) => &named.model,
             (None, Some(choice)) if self.may_move(role_model, &choice.model) => &choice.model,
             _ => role_model,
-        }
+        };
+        model.at(WorkToRoute::Aside.effort(TaskSize::default()))
     }
 
     pub(super) fn is_named(&self, role: Role) -> bool {
@@ -275,6 +281,22 @@ impl Models {
                 && self.may_move(own, model)
                 && self.may_move(generator, model)
         })
+    }
+
+    /// Refuses to carry on a subscription's run with a key that only happens to be set.
+    pub fn require_no_new_bill(&self) -> Result<()> {
+        let model = &self.fallback.model;
+        match model.source.endpoint() {
+            Some(endpoint) if self.is_discovered && !endpoint.is_free() => Err(Error::environment(format!(
+                "this run was on your subscription, which cannot be used now, and {} would be billed instead",
+                model.payer()
+            ))
+            .hint(format!(
+                "Log in again, with `claude auth login` or `codex login`. Or, to pay by use, write `default = \"{}\"` under [models] in the settings.",
+                model.name()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub fn require_planning(&self) -> Result<()> {

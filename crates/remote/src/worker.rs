@@ -226,7 +226,7 @@ impl RunningWorker {
         };
         settings.verify.env_files.clear();
         settings.limits.command_secs = terms.command_secs;
-        let cache = CloneCache::beside_any_team(folders, &repo)?;
+        let cache = CloneCache::beside_any_team(launcher.folders(), &repo)?;
         let mut verifier =
             Verifier::new(&repo, &settings, folders, launcher.clone(), &cache).await?;
         verifier.workspaces.setup_context.try_image().await?;

@@ -21,9 +21,13 @@ const WRITES: &str = "Commands can write only in the team's own copy and in temp
 const FROZEN: &str = "The plan, the trail and Autobots' settings are read-only to commands.";
 const SHARED_TMP: &str =
     "There is no private /tmp, so a program that ignores TMPDIR fails to write there.";
-const NO_TERMINAL: &str = "Commands cannot open a pseudo-terminal, so a test that needs one fails.";
 
 impl SandboxBackend {
+    /// Whether the user must agree to its gaps. A Mac's own sandbox passes a self-test instead.
+    pub fn needs_consent(self) -> bool {
+        matches!(self, Self::Landlock | Self::None)
+    }
+
     /// The name under which the user's consent to a weaker backend is stored.
     pub fn consent(self) -> String {
         format!("sandbox {self:?}").to_lowercase()
@@ -65,23 +69,22 @@ impl SandboxBackend {
         match self {
             Self::Bubblewrap => Vec::new(),
             Self::Landlock => vec![
-                "Commands can reach the internet and every server on this machine, such as a database.",
+                "Commands can reach the internet, and a server that you start while they run. Before Linux 6.7, they can reach every server on this machine.",
                 "Commands can edit the plan, the trail and Autobots' settings in the team's copy. Such edits are dropped afterwards.",
                 "Commands can see the names and arguments of your other programs, and use their shared memory.",
                 "Commands can tell whether any file exists, and can change the permissions and dates of yours.",
                 SHARED_TMP,
-                NO_TERMINAL,
+                "Commands cannot open a pseudo-terminal, so a test that needs one fails.",
                 "Before Linux 7.1, commands can use this machine's socket files, such as Docker's or your desktop's, and get out of the sandbox through them.",
                 "Before Linux 6.12, commands can stop your other programs, and can leave programs running.",
                 "Before Linux 6.2, commands can empty any file of yours.",
             ],
             Self::Seatbelt => vec![
-                "This sandbox is untested: it has never been run on a Mac.",
-                "Commands can reach every server on this machine, such as a database.",
+                "Commands can reach a server that you start while they run, and other machines can reach theirs.",
+                "Commands can talk to the window server and the list of applications, which the browser needs.",
                 "Commands can see the names of your other programs, and tell whether any file exists.",
                 "A program that detaches itself can keep running after the sandbox ends.",
                 SHARED_TMP,
-                NO_TERMINAL,
             ],
             Self::None => vec![
                 "There is no sandbox. Code that a model wrote can read, change and delete everything that you can, including your keys.",

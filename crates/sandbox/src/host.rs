@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::environment::Env;
-use super::scratch::Scratch;
 use super::system;
 use super::toolchains::Toolchains;
 use autobots_config::{SandboxSettings, UserFolders};
@@ -42,25 +41,12 @@ impl Host {
             toolchains,
             env,
         };
-        let parent = host.scratch_parent();
-        tokio::task::spawn_blocking(move || Scratch::sweep(&parent));
         Ok(Arc::new(host))
     }
 
     /// Where a trial that has passed is noted.
     pub fn record(folders: &UserFolders) -> PathBuf {
         folders.data.join(RECORD)
-    }
-
-    fn scratch_parent(&self) -> PathBuf {
-        self.folders.cache.join("sandboxes")
-    }
-
-    pub fn scratch(&self) -> Result<Scratch> {
-        let parent = self.scratch_parent();
-        Scratch::new(&parent)
-            .or_could_not(format_args!("make a folder in {}", parent.display()))
-            .map_err(|error| error.hint("Set XDG_CACHE_HOME to a folder that you can write to."))
     }
 }
 

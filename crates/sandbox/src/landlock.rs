@@ -1,15 +1,17 @@
 //! Enforces a view with Landlock, from inside the sandbox's first process.
 //!
 //! Landlock binds the calling thread and what it starts. The network stays open: Landlock tells
-//! ports apart but not hosts, so closing it would also cut a test off from its own server.
+//! ports apart but not hosts, so closing it would also cut a test off from its own server. Only the ports
+//! of the user's own servers are closed.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use nix::libc;
 use nix::unistd::{getgid, getuid};
@@ -45,14 +47,33 @@ pub fn leave_root() -> io::Result<()> {
     fs::write("/proc/self/gid_map", format!("{NOBODY} {gid} 1"))
 }
 
-pub fn restrict(view: &View) -> io::Result<()> {
+pub fn restrict(view: &View, closed_ports: &BTreeSet<u16>) -> io::Result<()> {
     let ruleset = ruleset(view).map_err(|reason| {
         io::Error::other(format!(
             "it needs Linux 5.19 or later with Landlock turned on ({reason})"
         ))
     })?;
     ruleset.restrict_self().map_err(io::Error::other)?;
+    if !closed_ports.is_empty() {
+        close_ports(closed_ports).map_err(io::Error::other)?;
+    }
     drop_capabilities()
+}
+
+/// Does nothing before Linux 6.7. Landlock can only allow, so every other port gets a rule.
+fn close_ports(closed: &BTreeSet<u16>) -> Result<(), RulesetError> {
+    let open = (0..=u16::MAX).filter(|port| !closed.contains(port));
+    // A layer forbids moving a file to another folder unless it allows that itself.
+    Ruleset::default()
+        .handle_access(AccessNet::ConnectTcp)?
+        .handle_access(AccessFs::Refer)?
+        .create()?
+        .add_rules(path_beneath_rules(["/"], AccessFs::Refer))?
+        .add_rules(
+            open.map(|port| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::ConnectTcp))),
+        )?
+        .restrict_self()
+        .map(drop)
 }
 
 /// Does nothing before Linux 6.12.

@@ -1,6 +1,6 @@
 //! Chooses a backend that works on this machine, and opens sandboxes with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,9 +10,10 @@ use super::environment::{self, Env};
 use super::host::Host;
 use super::limits::{SandboxLimits, WritableFolders};
 use super::proxied::{Loopback, Proxied};
-use super::running::Place;
+use super::running::{Place, Ports};
 use super::scratch::Scratch;
 use super::served::ServedSandbox;
+use super::users_ports::{self, UsersPorts};
 use super::view::{Access, View};
 use super::wire::{Confine, Start};
 use super::{Sandbox, SandboxBackend, SandboxCommand, bubblewrap, seatbelt, system};
@@ -21,6 +22,7 @@ use autobots_config::{BackendChoice, Limits, SandboxSettings, UserFolders};
 use autobots_core::error::{Error, ErrorContext, Result};
 
 const TRIAL: Duration = Duration::from_secs(20);
+const SANDBOXES: &str = "sandboxes";
 
 /// What one sandbox may touch, beyond the system and the toolchains. Every path appears inside
 /// where it is on the host.
@@ -37,6 +39,8 @@ pub struct SandboxPolicy {
     pub hidden: Vec<PathBuf>,
     /// All of this machine's network.
     pub network: bool,
+    /// The ports of servers of the user's that they meant commands to reach, where the loopback is shared.
+    pub open_ports: BTreeSet<u16>,
     pub proxy: Option<ProxyAccess>,
     pub env: BTreeMap<String, String>,
 }
@@ -46,6 +50,7 @@ pub struct SandboxPolicy {
 pub struct SandboxLauncher {
     backend: SandboxBackend,
     host: Arc<Host>,
+    folders: UserFolders,
     hidden: Vec<PathBuf>,
     path: String,
     limits: SandboxLimits,
@@ -66,10 +71,10 @@ impl SandboxLauncher {
         env: Env,
     ) -> Result<Self> {
         let host = Host::survey(settings, folders, env)?;
-        let workdir = host.scratch()?;
         let mut failures = Vec::new();
         for backend in candidates(settings.backend) {
             let launcher = Self::new(backend, host.clone());
+            let workdir = launcher.scratch()?;
             match launcher.trial(workdir.tmp()).await {
                 Ok(()) => return Ok(launcher),
                 Err(error) => {
@@ -114,8 +119,17 @@ impl SandboxLauncher {
     }
 
     fn new(backend: SandboxBackend, host: Arc<Host>) -> Self {
+        let folders = match backend {
+            SandboxBackend::Landlock | SandboxBackend::Seatbelt => {
+                host.folders.with_cache_outside_home()
+            }
+            SandboxBackend::Bubblewrap | SandboxBackend::None => host.folders.clone(),
+        };
+        let sandboxes = folders.cache.join(SANDBOXES);
+        tokio::task::spawn_blocking(move || Scratch::sweep(&sandboxes));
         let launcher = Self {
             backend,
+            folders,
             host,
             hidden: Vec::new(),
             path: String::new(),
@@ -123,6 +137,18 @@ impl SandboxLauncher {
             image: None,
         };
         launcher.hiding(Vec::new())
+    }
+
+    /// The user's folders, with the cache in which this backend's clones must lie.
+    pub fn folders(&self) -> &UserFolders {
+        &self.folders
+    }
+
+    fn scratch(&self) -> Result<Scratch> {
+        let parent = self.folders.cache.join(SANDBOXES);
+        Scratch::new(&parent)
+            .or_could_not(format_args!("make a folder in {}", parent.display()))
+            .map_err(|error| error.hint("Set XDG_CACHE_HOME to a folder that you can write to."))
     }
 
     /// Holds each sandbox to these limits, in place of the machine's usual ones.
@@ -148,8 +174,8 @@ impl SandboxLauncher {
     /// A launcher of containers of this image, once one of them has run a command.
     pub async fn in_image(&self, name: &str) -> Result<Self> {
         let image = ContainerImage::find(name, &self.host.env).await?;
-        let workdir = self.host.scratch()?;
-        let scratch = self.host.scratch()?;
+        let workdir = self.scratch()?;
+        let scratch = self.scratch()?;
         let image = image.tried(&workdir.tmp(), scratch, self.limits).await?;
         Ok(Self {
             image: Some(Arc::new(image)),
@@ -176,7 +202,7 @@ impl SandboxLauncher {
         &self,
         programs: impl IntoIterator<Item = &'static str>,
     ) -> Result<Option<&'static str>> {
-        let workdir = self.host.scratch()?;
+        let workdir = self.scratch()?;
         let policy = SandboxPolicy {
             workdir: workdir.tmp(),
             ..SandboxPolicy::default()
@@ -229,10 +255,11 @@ impl SandboxLauncher {
             }
         }
         let network = policy.network || self.host.network;
-        let scratch = self.host.scratch()?;
+        let scratch = self.scratch()?;
         let own = [policy.workdir.clone(), scratch.home(), scratch.tmp()];
         let writable = policy.writable.iter().cloned().chain(own);
-        let writable = WritableFolders::new(writable, &self.host.folders.cache);
+        let writable = WritableFolders::new(writable, &self.folders.cache);
+        let ports = self.ports(&policy, network);
         let mut server = None;
         let mut forward = None;
         if let Some(proxied) = self.join_proxy(&policy, &scratch, network).await? {
@@ -254,7 +281,13 @@ impl SandboxLauncher {
                 self.limits,
             )
             .await?;
-            return Sandbox::new(Place::Container(container), server, self.limits, writable);
+            return Sandbox::new(
+                Place::Container(container),
+                server,
+                ports,
+                self.limits,
+                writable,
+            );
         }
         for (name, text) in &self.host.toolchains.home_files {
             scratch
@@ -273,10 +306,15 @@ impl SandboxLauncher {
                 if let Some(path) = view.hidden_in_writable().next() {
                     return Err(cannot_hide("the landlock sandbox", path));
                 }
-                (None, Confine::Landlock(view))
+                (None, Confine::Landlock(view, ports.closed.clone()))
             }
             SandboxBackend::Seatbelt => (
-                Some(seatbelt::command(&view, network, server.is_some())),
+                Some(seatbelt::command(
+                    &view,
+                    network,
+                    server.is_some(),
+                    &ports.closed,
+                )),
                 Confine::Nothing,
             ),
             SandboxBackend::None => (None, Confine::Nothing),
@@ -289,7 +327,31 @@ impl SandboxLauncher {
         };
         let served =
             ServedSandbox::start(wrapper, &self.host.program, start, scratch, self.limits).await?;
-        Sandbox::new(Place::Host(served), server, self.limits, writable)
+        Sandbox::new(Place::Host(served), server, ports, self.limits, writable)
+    }
+
+    /// Call it before the sandbox's own proxy starts.
+    fn ports(&self, policy: &SandboxPolicy, network: bool) -> Ports {
+        let is_shared = !self.has_private_loopback();
+        let is_guarded = is_shared && !network && self.backend != SandboxBackend::None;
+        let (sharing, closed) = is_guarded.then(UsersPorts::look).unzip();
+        let mut closed = closed.unwrap_or_default();
+        let registries = policy
+            .proxy
+            .iter()
+            .flat_map(|access| access.local_servers().into_keys());
+        // Landlock would close these to other machines too.
+        for port in registries
+            .chain(policy.open_ports.iter().copied())
+            .chain([53, 80, 443])
+        {
+            closed.remove(&port);
+        }
+        Ports {
+            free: users_ports::free_port(is_shared),
+            closed,
+            _sharing: sharing,
+        }
     }
 
     /// With the whole network, only set-up uses the proxy, and only for the user's logins.
@@ -353,6 +415,7 @@ impl SandboxLauncher {
         let mut view = View::default();
         view.set(Access::Hidden, [&folders.home]);
         view.set(Access::Read, system::FOLDERS);
+        view.set(Access::Read, system::selected_xcode());
         view.set(Access::Read, shown_tools);
         view.set(Access::Hidden, tools.private.iter().chain(&host.secrets));
         view.set(
@@ -393,6 +456,15 @@ impl SandboxLauncher {
         env.insert("TMPDIR".into(), tmp.display().to_string());
         env.insert("HOME".into(), scratch.home().display().to_string());
         env.insert("PATH".into(), self.path.clone());
+        if self.backend == SandboxBackend::Seatbelt {
+            // Apple's tools, and Chrome, ask the system for these places and ignore HOME and TMPDIR.
+            let places = [
+                ("CFFIXED_USER_HOME", scratch.home()),
+                ("MAC_CHROMIUM_TMPDIR", tmp.clone()),
+                ("xcrun_db", tmp.join("xcrun_db")),
+            ];
+            env.extend(places.map(|(name, path)| (name.into(), path.display().to_string())));
+        }
         // Git stops at a settings file that it can see but not open.
         let git_settings = Path::new("/etc/gitconfig").canonicalize();
         if git_settings.is_ok_and(|file| view.access(&file) == Access::Hidden) {

@@ -36,6 +36,7 @@ mod seatbelt;
 mod served;
 mod system;
 mod toolchains;
+mod users_ports;
 mod view;
 mod wire;
 
@@ -46,6 +47,7 @@ pub use limits::Limit;
 pub use overflow::LONGEST_KEPT;
 pub use port_forward::{PortForward, ServerEvent};
 pub use running::Sandbox;
+pub use users_ports::named_in as ports_named_in;
 
 #[cfg(test)]
 #[cfg(target_os = "linux")]

@@ -1,19 +1,31 @@
 //! An open sandbox, on this machine's own system or in a container.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::container::Container;
 use super::limits::{LimitWatcher, SandboxLimits, WritableFolders};
 use super::served::ServedSandbox;
+use super::users_ports::{self, UsersPorts};
 use super::{CommandOutput, SandboxCommand};
 use crate::proxy::{ProxyMiss, ProxyServer};
 use autobots_core::error::{ErrorContext, Result};
+use autobots_core::text::pattern;
 
 /// An open sandbox, ready to run commands. Dropping it ends every process in it, and waits the moment that takes.
 pub struct Sandbox {
     watcher: LimitWatcher,
     pub(super) place: Place,
     proxy: Option<ProxyServer>,
+    pub(super) ports: Ports,
+}
+
+/// What a sandbox knows of the ports on its loopback.
+pub(super) struct Ports {
+    pub free: u16,
+    /// The user's own servers hold these.
+    pub closed: BTreeSet<u16>,
+    pub _sharing: Option<UsersPorts>,
 }
 
 pub(super) enum Place {
@@ -25,6 +37,7 @@ impl Sandbox {
     pub(super) fn new(
         place: Place,
         proxy: Option<ProxyServer>,
+        ports: Ports,
         limits: SandboxLimits,
         writable: WritableFolders,
     ) -> Result<Self> {
@@ -37,6 +50,7 @@ impl Sandbox {
             watcher: watcher.or_could_not("watch a sandbox's limits")?,
             place,
             proxy,
+            ports,
         })
     }
 
@@ -50,6 +64,34 @@ impl Sandbox {
             }
         };
         Box::pin(self.watcher.watch(run)).await
+    }
+
+    /// A port on which a command can start the app.
+    pub fn free_port(&self) -> u16 {
+        self.ports.free
+    }
+
+    /// Whether a server of the user's holds this port, so that commands can neither use nor reach it.
+    pub fn is_closed(&self, port: u16) -> bool {
+        self.ports.closed.contains(&port)
+    }
+
+    /// What to tell of a command that failed, if a server of the user's may be why.
+    pub fn blame_a_port(&self, command: &str, output: &str) -> Option<String> {
+        let numbers = pattern!(r"(?i)(?:port|:)\W{0,3}(\d{4,5})\b").captures_iter(output);
+        let in_output = numbers.filter_map(|found| found[1].parse().ok());
+        let named = users_ports::named_in(command)
+            .chain(in_output)
+            .find(|port| self.is_closed(*port));
+        let is_in_use = !self.ports.closed.is_empty()
+            && pattern!(r"(?i)EADDRINUSE|already in use").is_match(output);
+        let port = named
+            .map(|port| format!("port {port}"))
+            .or(is_in_use.then(|| "the port".into()))?;
+        Some(format!(
+            "One of the user's own programs, such as their dev server, may hold {port} and so keep it closed here. \
+             Start the app on `$PORT`, which is free, or have the user stop that program."
+        ))
     }
 
     /// Whether a limit has ended processes since the last call. Servers may be among them.

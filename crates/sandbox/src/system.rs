@@ -38,8 +38,12 @@ pub const FOLDERS: &[&str] = &[
     "/System/Volumes/Preboot/Cryptexes",
     "/Library/Apple",
     "/Library/Developer",
+    "/Library/Fonts",
     "/Library/Frameworks",
     "/Library/Java",
+    // Apple's git, python3 and cc refuse to run unless they can read that the licence was accepted.
+    "/Library/Preferences/com.apple.dt.Xcode.plist",
+    "/Library/Preferences/.GlobalPreferences.plist",
     "/Applications/Xcode.app",
     "/Applications/Google Chrome.app",
     "/Applications/Chromium.app",
@@ -49,6 +53,15 @@ pub const FOLDERS: &[&str] = &[
     "/var/db/xcode_select_link",
     "/var/select",
 ];
+
+/// The whole of the Xcode that is selected, under whatever name. The link leads only to a folder inside it.
+pub fn selected_xcode() -> Option<PathBuf> {
+    let selected = Path::new("/var/db/xcode_select_link").canonicalize().ok()?;
+    let mut above = selected.ancestors();
+    above
+        .find(|folder| folder.extension().is_some_and(|it| it == "app"))
+        .map(Path::to_owned)
+}
 
 /// Hidden whatever their permissions are.
 const PRIVATE: &[&str] = &[

@@ -76,10 +76,11 @@ impl View {
             .map(|(path, _)| path)
     }
 
-    /// The writable folders above a hidden path. Renaming one would take that path out of its rule.
+    /// The writable folders above a hidden or read-only path. Renaming one would take that path out of its rule.
     pub fn immovable(&self) -> BTreeSet<&Path> {
-        self.hidden_in_writable()
-            .flat_map(Path::ancestors)
+        self.rules()
+            .filter(|(_, access)| *access != Access::Write)
+            .flat_map(|(path, _)| path.ancestors())
             .filter(|folder| self.access(folder) == Access::Write)
             .collect()
     }

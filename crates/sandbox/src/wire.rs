@@ -1,6 +1,6 @@
 //! What Autobots and the first process of a sandbox say to each other, one JSON value a line.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,8 @@ pub enum Confine {
     Nothing,
     /// With the host's network come its abstract sockets, which no mount can hide.
     AbstractSockets,
-    Landlock(View),
+    /// With the ports that commands may not connect to.
+    Landlock(View, BTreeSet<u16>),
 }
 
 /// What Autobots asks of a sandbox's first process. A number pairs each command with its replies.

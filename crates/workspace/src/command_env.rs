@@ -1,14 +1,45 @@
 //! The variables that depend on what a command is about to do.
 
+use std::collections::BTreeSet;
+
 use super::environment::Env;
 use super::setup_context::SetupContext;
 use super::tree::{Tree, name};
 use autobots_core::text::pattern;
+use autobots_sandbox::Sandbox;
 use autobots_sandbox::proxy::{PROXY_VARIABLES, ProxyPhase};
+
+const USUAL_NODE_PORT: u16 = 3000;
+
+/// The ports on this machine that the user's own settings lead commands to, such as their database's. A web
+/// address is left out, because it may be that of their dev server.
+pub fn named_ports(env: &Env) -> BTreeSet<u16> {
+    let mut ports = BTreeSet::new();
+    for (name, value) in env.iter().filter(|(_, value)| !value.starts_with("http")) {
+        ports.extend(autobots_sandbox::ports_named_in(value));
+        ports.extend(value.parse::<u16>().ok().filter(|_| {
+            pattern!(r"^(?:PG|(?:DB|DATABASE|POSTGRES|MYSQL|REDIS|MONGO\w*)_)PORT$").is_match(name)
+        }));
+        let usual = [
+            ("postgres", 5432),
+            ("mysql", 3306),
+            ("redis", 6379),
+            ("mongodb", 27017),
+        ];
+        ports.extend(
+            usual
+                .iter()
+                .filter(|(scheme, _)| value.starts_with(scheme))
+                .map(|(_, port)| port),
+        );
+    }
+    ports
+}
 
 /// What is known of a project that decides which variables each of its commands gets.
 pub struct CommandEnv {
     mocks_http: bool,
+    is_node: bool,
     /// A registry on the user's machine can be reached past the proxy, and so without its login.
     bypasses_proxy: bool,
 }
@@ -35,8 +66,15 @@ impl CommandEnv {
             .is_empty();
         Self {
             mocks_http: mocks_http(tree),
+            is_node: tree.has("", "package.json"),
             bypasses_proxy: is_local && !setup_context.launcher.has_private_loopback(),
         }
+    }
+
+    /// Whether to set `PORT`. Set always, it would move an app away from the fixed port at which its tests look.
+    pub fn wants_a_port(&self, script: &str, sandbox: &Sandbox) -> bool {
+        pattern!(r"\$\{?PORT\b").is_match(script)
+            || self.is_node && sandbox.is_closed(USUAL_NODE_PORT)
     }
 
     pub fn of(&self, script: &str) -> Env {

@@ -33,7 +33,29 @@ echo "$name: command not found" >&2
 exit 127
 "#;
 
-const SHIMS: [(&str, &str); 3] = [
+/// A Mac's `mktemp` ignores TMPDIR unless it is given a path, and its own folder is closed.
+const MKTEMP_SHIM: &str = r#"#!/bin/sh
+template=tmp.XXXXXXXXXX wants_prefix=
+for word; do
+  shift
+  case $wants_prefix:$word in
+    yes:-* | :-[dqu]*[!t] | :-[dqu] | :--directory | :--suffix=*) set -- "$@" "$word" ;;
+    yes:*XXX) template=$word wants_prefix= ;;
+    yes:*) template=$word.XXXXXXXXXX wants_prefix= ;;
+    :-t) wants_prefix=yes ;;
+    :-[dqu]*t) set -- "$@" "${word%t}"; wants_prefix=yes ;;
+    *) set -- "$@" "$word"; template= ;;
+  esac
+done
+IFS=:
+for bin in $PATH; do
+  [ "$bin" != "${0%/*}" ] && [ -x "$bin/mktemp" ] && exec "$bin/mktemp" "$@" ${template:+"${TMPDIR:-/tmp}/$template"}
+done
+exit 127
+"#;
+
+const SHIMS: [(&str, &str); 4] = [
+    ("own/mktemp", MKTEMP_SHIM),
     ("python/python", PYTHON_SHIM),
     ("python/python3", PYTHON_SHIM),
     ("python/pytest", PYTHON_SHIM),

@@ -53,6 +53,7 @@ mod tree;
 mod workspaces;
 
 pub use detection::{detect_project, needed_programs};
+pub use environment::write_shims;
 pub use gate::{gate_commands, test_commands};
 pub use held_secrets::{HeldSecrets, learn_env_files};
 pub use hook_environments::{HookEnvironments, HookSetup};

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::on_demand::OnDemand;
 use parking_lot::Mutex;
 
-use super::command_env::CommandEnv;
+use super::command_env::{CommandEnv, named_ports};
 use super::environment::{self, AFTER_SET_UP, Env};
 use super::own_downloads::OwnDownloads;
 use super::recipe::Lockfiles;
@@ -118,6 +118,7 @@ impl PreparedClone {
         env.extend(layered(&from_files, &installed, &services, &winners));
         let mut policy = setup.policy(env);
         policy.proxy = setup_context.proxy(ProxyPhase::Work);
+        policy.open_ports = named_ports(&setup_context.verify.env);
         policy.readable.extend(registries.readable.clone());
         let settings = SandboxCommand::new(registries.furnish(), setup_context.timeout);
         policy.writable.push(services.folder().to_owned());
@@ -183,13 +184,29 @@ impl PreparedClone {
         };
         env.extend(self.setup.setup_context.held_secrets());
         env.extend(self.command_env.of(&command.script));
+        if self
+            .command_env
+            .wants_a_port(&command.script, &self.sandbox)
+        {
+            env.entry("PORT".into())
+                .or_insert(self.sandbox.free_port().to_string());
+        }
         env.extend(
             self.on_demand
                 .env_for(&self.setup.setup_context, &command)
                 .await,
         );
         env.append(&mut command.env);
-        self.sandbox.run(SandboxCommand { env, ..command }).await
+        let script = command.script.clone();
+        let mut output = self.sandbox.run(SandboxCommand { env, ..command }).await?;
+        if let Some(blame) = self
+            .sandbox
+            .blame_a_port(&script, &output.text)
+            .filter(|_| !output.ok())
+        {
+            output.text += &format!("\n[autobots] {blame}");
+        }
+        Ok(output)
     }
 
     /// Runs a command in a sandbox of its own, with the whole network and no registry login.

@@ -1,7 +1,10 @@
 //! `autobots doctor`: says what this machine or repo lacks. It spends no tokens, unless it is asked to repair.
 
+mod browser;
+mod bundle;
 mod checks;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
@@ -12,7 +15,8 @@ use super::aside::Aside;
 use super::new_project::NewProject;
 use super::{Exit, Session};
 use crate::run::RunOptions;
-use crate::run::preflight::check_repo;
+use crate::run::preflight::{WEAKER_SANDBOX_FIX, check_repo};
+use crate::run::self_test::{self, Needs};
 use crate::team::roles::prompts::Prompts;
 use crate::watch::notice;
 use crate::watch::notice::NoticeOrigin;
@@ -35,6 +39,9 @@ pub struct Options {
     /// If the project's checks cannot run, have a model find the settings that they need
     #[arg(long, conflicts_with = "notify")]
     repair: bool,
+    /// Also write what was found to one file, with no secrets, for a bug report
+    #[arg(long, conflicts_with = "notify")]
+    bundle: bool,
 }
 
 #[derive(Serialize)]
@@ -77,9 +84,13 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         return Ok(report(
             session,
             &rows,
-            "FAILED",
+            ("FAILED", None),
             [
-                "Look for the test wherever it was sent.",
+                if cfg!(target_os = "macos") {
+                    "Did a notice show? If not, open System Settings, then Notifications, and allow Script Editor. If it is not listed, open Script Editor, and run `display notification \"Hello\"` in it once."
+                } else {
+                    "Look for the test wherever it was sent."
+                },
                 "Fix what failed, then run this again.",
             ],
         ));
@@ -96,22 +107,29 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
                 .clone()
                 .and_then(|launcher| sandbox(&launcher, &settings, &folders)),
         ),
-        row("models", models(&settings).await),
     ];
+    let detected =
+        autobots_workspace::detect_project(repo.as_ref().map_or(&session.dir, |repo| &repo.root));
+    if let (Ok(launcher), true) = (&launcher, rows[1].ok) {
+        let tried = self_test::run(launcher, &folders, &Needs::all(&detected)).await;
+        rows.push(row(
+            "tried",
+            tried.map(|names| vec![format!("These work in it: {}.", names.join(", "))]),
+        ));
+        let page = Box::pin(browser::describe(launcher, &settings, &folders)).await;
+        rows.push(row("browser", Ok(page)));
+    }
+    rows.push(row("models", models(&settings).await));
     let programs = autobots_model::installed::describe(&settings).await;
     rows.extend((!programs.is_empty()).then(|| row("engines", Ok(programs))));
     if let (Some(name), Ok(launcher)) = (&settings.verify.image, &launcher) {
-        let project = repo
-            .as_ref()
-            .map(|repo| autobots_workspace::detect_project(&repo.root));
-        let project = project.unwrap_or_default();
         rows.push(row(
             "image",
-            image(name, &project, &settings, launcher).await,
+            image(name, &detected, &settings, launcher).await,
         ));
     }
-    if let Ok(repo) = &repo {
-        rows.push(row("project", Ok(project(repo, &settings))));
+    if repo.is_ok() {
+        rows.push(row("project", Ok(project(&detected, &settings))));
     }
     if let Ok(repo) = &repo
         && let cache = CloneCache::for_team(&folders, repo)
@@ -139,7 +157,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     }
     let is_safe_to_run = rows
         .iter()
-        .all(|row| row.ok || !["repo", "sandbox", "image", "workers"].contains(&row.name));
+        .all(|row| row.ok || !["repo", "sandbox", "tried", "image", "workers"].contains(&row.name));
     if let (Ok(repo), Ok(launcher), true) = (&repo, launcher, is_safe_to_run) {
         let run_options = RunOptions {
             models: None,
@@ -158,6 +176,10 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         rows.push(row("checks", Box::pin(ran).await));
     }
     rows.push(row("notify", sinks(&settings.notify)));
+    let bundle = options
+        .bundle
+        .then(|| bundle::write(&text(&rows, "MISSING"), &settings, &folders));
+    let bundle = bundle.transpose()?;
     let state = if is_untried {
         "Ready to start. With no commit yet, none of the project's checks has been run."
     } else {
@@ -166,7 +188,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     Ok(report(
         session,
         &rows,
-        "MISSING",
+        ("MISSING", bundle),
         [
             &format!(
                 "{state} Next, run `autobots team start \"GOAL\"`, or `autobots team start --plan FILE`."
@@ -176,12 +198,28 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     ))
 }
 
-fn report(session: &Session, rows: &[Row], bad: &str, [if_ok, if_not]: [&str; 2]) -> Exit {
+fn report(
+    session: &Session,
+    rows: &[Row],
+    (bad, bundle): (&str, Option<PathBuf>),
+    [if_ok, if_not]: [&str; 2],
+) -> Exit {
     let ok = rows.iter().all(|row| row.ok);
     session
         .console
-        .show(&json!({"ok": ok, "checks": rows}), || {
-            format!("{}\n\n{}", text(rows, bad), if ok { if_ok } else { if_not })
+        .show(&json!({"ok": ok, "checks": rows, "bundle": bundle}), || {
+            let file = bundle.iter().map(|path| {
+                format!(
+                    "\nFor a bug report, read this file and then send it: {}",
+                    path.display()
+                )
+            });
+            format!(
+                "{}\n\n{}{}",
+                text(rows, bad),
+                if ok { if_ok } else { if_not },
+                String::from_iter(file)
+            )
         });
     if ok { Exit::Done } else { Exit::Unfit }
 }
@@ -236,7 +274,7 @@ fn sandbox(
         .into_iter()
         .chain(backend.gaps().into_iter().map(Into::into))
         .collect();
-    if lines.len() > 1
+    if backend.needs_consent()
         && settings.sandbox.backend == BackendChoice::Auto
         && !autobots_config::has_consent(folders, &backend.consent())
     {
@@ -244,7 +282,7 @@ fn sandbox(
             "only a weaker sandbox works here: {}",
             lines.join("\n")
         ))
-        .hint("Install bubblewrap, or accept this one with `autobots trust --sandbox`."));
+        .hint(WEAKER_SANDBOX_FIX));
     }
     Ok(lines)
 }
@@ -278,10 +316,9 @@ async fn models(settings: &Settings) -> Result<Vec<String>> {
     Ok(models.chosen(true))
 }
 
-fn project(repo: &Repo, settings: &Settings) -> Vec<String> {
-    let project = autobots_workspace::detect_project(&repo.root);
+fn project(project: &Project, settings: &Settings) -> Vec<String> {
     let mut lines = project.describe();
-    let gates = autobots_workspace::gate_commands(&project, &settings.verify).into_iter();
+    let gates = autobots_workspace::gate_commands(project, &settings.verify).into_iter();
     lines.extend(gates.map(|gate| format!("gate: `{}`", gate.command)));
     if lines.is_empty() {
         lines.push("No package was found, so only each task's own check will run. Set `verify.check` to add a gate.".into());

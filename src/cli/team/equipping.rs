@@ -39,13 +39,13 @@ impl EquippedRun {
             .await?;
         let launcher = consented_sandbox(&settings, &folders, console).await?;
         let backend = launcher.backend();
-        if !backend.gaps().is_empty() {
+        if backend.needs_consent() {
             console.aside(&format!(
                 "note: the sandbox is {backend}. {}",
                 backend.gaps().join(" ")
             ));
         }
-        let cache = CloneCache::beside_any_team(&folders, &repo)?;
+        let cache = CloneCache::beside_any_team(launcher.folders(), &repo)?;
         let verifier =
             crate::run::executor::new_verifier(&repo, &settings, &folders, launcher, &cache)
                 .await?;

@@ -78,6 +78,9 @@ impl Address {
         let url = match (chosen, kind) {
             (Some(chosen), _) => Url::parse(chosen),
             (None, ForgeKind::GitHub) if self.host == GITHUB => Url::parse(GITHUB_API),
+            (None, ForgeKind::GitHub) if self.host.ends_with(".ghe.com") => {
+                Url::parse(&format!("https://api.{}", self.host))
+            }
             (None, ForgeKind::GitHub) => self.web.join("api/v3"),
             (None, ForgeKind::Gitea) => self.web.join("api/v1"),
         };
@@ -87,7 +90,7 @@ impl Address {
     /// The origin that git pushes to, if the API's token belongs there too.
     pub fn origin_served_by(&self, api: &Url) -> Option<String> {
         let origin = self.web.origin().ascii_serialization();
-        let is_github = origin == format!("https://{GITHUB}") && login_host(api) == GITHUB;
+        let is_github = api.scheme() == "https" && origin == format!("https://{}", login_host(api));
         (is_github || self.web.origin() == api.origin()).then_some(origin)
     }
 }
@@ -96,6 +99,9 @@ impl Address {
 pub fn login_host(api: &Url) -> String {
     match api.origin().ascii_serialization().as_str() {
         GITHUB_API => GITHUB.to_owned(),
+        origin if origin.ends_with(".ghe.com") => {
+            api.authority().trim_start_matches("api.").to_owned()
+        }
         _ => api.authority().to_owned(),
     }
 }

@@ -54,7 +54,7 @@ impl Forge {
             Some(kind) => kind,
             None => token::kind_with_login(&address).await.ok_or_else(|| {
                 Error::input(format!("Autobots does not know what kind of forge {} is", address.host)).hint(format!(
-                    "Add these lines to ~/.config/autobots/config.toml:\n  [forges.{:?}]\n  kind = \"gitea\"   # or \"github\"",
+                    "Add these lines to ~/.config/autobots/config.toml:\n  [forges.{:?}]\n  kind = \"gitea\"   # or \"github\"\nIf that name is an SSH alias, add the real address too, such as:\n  api_url = \"https://api.github.com\"",
                     address.host
                 ))
             })?,

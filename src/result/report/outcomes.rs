@@ -158,10 +158,10 @@ fn final_check(Sources { history, pen, .. }: Sources<'_>) -> Option<Concern> {
         "This worked when its task was accepted, and did not work on the finished branch.",
     )
     .then(words![
-        "Commit a fix and run ",
-        team("resume"),
-        ", or ask for one with ",
-        team("replan \"what to fix\"")
+        "Ask for a fix with ",
+        team("replan \"what to fix\""),
+        ", or commit one and run ",
+        team("resume")
     ])
     .listing(check.failures().map(|trial| pen.line(&trial.to_string())))
 }

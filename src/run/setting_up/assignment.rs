@@ -55,8 +55,10 @@ impl SetUp<'_> {
             subagent: None,
             resources: Arc::clone(self.resources),
         };
+        let workspace = open_copy(verifier, commit, before).await?;
         let git = GitState {
             repo: &run_options.repo,
+            folder: Some(&workspace.clone.dir),
             branch: None,
             tip: Some(commit.clone()),
             uncommitted: &[],
@@ -66,7 +68,6 @@ impl SetUp<'_> {
         let opening = self.opening(verifier, &verifier.masked(commit, before.clone())?, answers);
         conversation.begin(opening, "Your copy is fresh: what you wrote there is gone.");
 
-        let workspace = open_copy(verifier, commit, before).await?;
         let limits = &run_options.settings.limits;
         let deadline = Duration::from_secs(limits.command_secs);
         let warn = |text: String| run_options.warn(self.journal.redactor().redact(&text));

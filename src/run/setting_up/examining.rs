@@ -29,7 +29,7 @@ impl RunOptions {
     ) -> Result<Examination> {
         let repo = &self.repo;
         let settings = &self.settings;
-        let cache = CloneCache::beside_any_team(&self.folders, repo)?;
+        let cache = CloneCache::beside_any_team(launcher.folders(), repo)?;
         let verifier =
             crate::run::executor::new_verifier(repo, settings, &self.folders, launcher, &cache)
                 .await?;

@@ -19,7 +19,8 @@ impl RunContext {
         let role = assignment.role;
         let (model, remark) = self.journal.read(|history| {
             let Some(state) = history.run.get(&assignment.task) else {
-                return (models.for_role(role), None);
+                let effort = WorkToRoute::usual(role).effort(TaskSize::default());
+                return (models.for_role(role).at(effort), None);
             };
             let work = work(role, state);
             let size = size(history, state, work);
@@ -34,7 +35,7 @@ impl RunContext {
                     matches!(&line.record.entry, JournalEntry::Remarked { remark: said, .. } if said == remark)
                 })
             };
-            (model, remark.filter(is_news))
+            (model.at(work.effort(size)), remark.filter(is_news))
         });
         if let Some(remark) = remark {
             let entry = JournalEntry::Remarked {
@@ -48,7 +49,7 @@ impl RunContext {
                 tracing::warn!(%error, "could not record a change of model");
             }
         }
-        model.clone()
+        model
     }
 }
 

@@ -62,6 +62,15 @@ pub async fn send(notice: &Notice, origin: &NoticeOrigin) -> Result<(), SinkFail
             "-e",
             "display notification (item 2 of argv) with title (item 1 of argv)",
         ])
+        // Until Script Editor may notify, macOS drops the notice and reports success. A beep needs no leave.
+        .args([
+            "-e",
+            if notice.urgency() == super::Urgency::Quiet {
+                "return"
+            } else {
+                "beep"
+            },
+        ])
         .args(["-e", "end run", "--"])
         .args([notice.heading(origin), clip(&notice.text, MOST_SHOWN)]);
     let shown = super::command::run(command, String::new()).await;

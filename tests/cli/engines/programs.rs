@@ -74,7 +74,13 @@ fn a_program_that_is_logged_out_or_too_old_is_refused_before_any_work() {
             world
                 .start()
                 .says(&format!("{kind} 0.9.0 is refused"))
-                .says("npm install");
+                .says("brew upgrade");
+            // It may have a subscription, so a key that happens to be set does not take its place.
+            world.env.push(("ANTHROPIC_API_KEY".into(), KEY.into()));
+            with_no_settings(&world, &START)
+                .exits(1)
+                .says("0.9.0 is refused")
+                .says("billed by use");
             assert_eq!(world.seen(), []);
         }
     });
@@ -433,5 +439,59 @@ fn the_skill_starts_a_team_from_inside_claude_code_which_outlives_that_session()
             &world.asked(GENERATOR, "1", 0)[0].system,
             "Start an Autobots team",
         );
+    });
+}
+
+#[test]
+fn a_subscription_that_is_refused_or_lost_pauses_the_run_and_no_key_takes_its_place() {
+    isolated(|| {
+        let mut world = world("claude-code");
+        world.cast(Cast::default().rule(|seen| {
+            seen.offers(EVALUATOR).then(|| Reply {
+                status: 400,
+                ..Reply::text(
+                    "Third-party apps now draw from your extra usage, not your plan limits.",
+                )
+            })
+        }));
+        with_no_settings(&world, &START).exits(3);
+        with_no_settings(&world, &["team", "inbox"])
+            .says("Third-party apps now draw from your extra usage")
+            .says("ANTHROPIC_API_KEY");
+        assert_eq!(
+            world
+                .seen()
+                .iter()
+                .filter(|seen| seen.offers(EVALUATOR))
+                .count(),
+            1
+        );
+
+        let asked = world.seen().len();
+        world.sh("rm ~/.claude/.credentials.json ~/.codex/auth.json");
+        world.env.push(("ANTHROPIC_API_KEY".into(), KEY.into()));
+        world.env.retain(|(name, _)| name != "ANTHROPIC_BASE_URL");
+        with_no_settings(&world, &["team", "resume", "--no-wait"])
+            .exits(1)
+            .says("this run was on your subscription");
+        assert_eq!(world.seen().len(), asked);
+    });
+}
+
+#[test]
+fn codex_is_given_an_mcp_servers_tools_under_names_that_it_does_not_keep_for_itself() {
+    isolated(|| {
+        require("mcp-server-everything");
+        let mut world = world("codex");
+        world.settings = "[mcp.demo]\ncommand = ['mcp-server-everything']".into();
+        let replies = vec![
+            Reply::call("ext__demo__echo", json!({"message": "hello"})),
+            blocking(),
+        ];
+        world
+            .cast(Cast::default().part(GENERATOR, "1", 0, replies))
+            .start()
+            .exits(3);
+        has(&world.results(GENERATOR, "1")[0], "Echo: hello");
     });
 }

@@ -7,7 +7,7 @@ mod rule;
 mod shell;
 mod tool_rights;
 
-pub use action::ToolAction;
+pub use action::{ActionSubject, ToolAction};
 pub use links::resolve;
 pub use policy::PermissionPolicy;
 pub use shell::ShellScript;

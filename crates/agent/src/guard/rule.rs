@@ -10,7 +10,7 @@ use autobots_core::text::{listed, pattern};
 const NETWORK: &str = "network";
 const WEB_FETCH: &str = "web_fetch";
 /// Claude Code's names, where they differ from ours by more than their capitals.
-const SPELLINGS: [(&str, &str); 9] = [
+const SPELLINGS: [(&str, &str); 10] = [
     ("agent", "subagent"),
     ("task", "subagent"),
     ("askuserquestion", "interview"),
@@ -20,6 +20,7 @@ const SPELLINGS: [(&str, &str); 9] = [
     ("edit", "edit_file"),
     ("multiedit", "edit_file"),
     ("webfetch", WEB_FETCH),
+    ("websearch", "web_search"),
 ];
 
 /// One parsed rule of `[permissions]`: the tools that it names, and the pattern that a call must match.

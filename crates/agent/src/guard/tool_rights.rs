@@ -21,6 +21,7 @@ pub enum BuiltInTool {
     Browser,
     InstallDependencies,
     WebFetch,
+    WebSearch,
     GetItems,
     Interview,
     MessageHuman,
@@ -57,6 +58,7 @@ const NAMES: &[(BuiltInTool, &str)] = &[
     (BuiltInTool::Browser, "browser"),
     (BuiltInTool::InstallDependencies, "install_dependencies"),
     (BuiltInTool::WebFetch, "web_fetch"),
+    (BuiltInTool::WebSearch, "web_search"),
     (BuiltInTool::GetItems, "get_items"),
     (BuiltInTool::Interview, "interview"),
     (BuiltInTool::MessageHuman, "message_human"),
@@ -72,7 +74,7 @@ impl BuiltInTool {
             Self::InstallDependencies | Self::GetItems => role == Role::Generator,
             Self::Subagent | Self::AwaitSubagents | Self::Compact => true,
             Self::Interview => role == Role::Planner,
-            Self::WebFetch => true,
+            Self::WebFetch | Self::WebSearch => true,
             Self::Outline | Self::FindSymbol | Self::Skill | Self::ProposeSkill => true,
             Self::ReadFile
             | Self::Grep
@@ -90,7 +92,7 @@ impl BuiltInTool {
             Self::Subagent | Self::AwaitSubagents | Self::Compact => ToolNeed::Read,
             Self::Bash => ToolNeed::Shell,
             Self::InstallDependencies => ToolNeed::Outside,
-            Self::WebFetch => ToolNeed::Outside,
+            Self::WebFetch | Self::WebSearch => ToolNeed::Outside,
             Self::Outline | Self::FindSymbol | Self::Skill | Self::ProposeSkill => ToolNeed::Read,
             Self::ReadFile
             | Self::Grep

@@ -13,7 +13,7 @@ type Arguments = Map<String, Value>;
 type Names = &'static [(&'static str, &'static str)];
 
 const FILE: (&str, &str) = ("path", "file_path");
-const TOOLS: [(&str, &str, Names); 7] = [
+const TOOLS: [(&str, &str, Names); 8] = [
     ("bash", "Bash", &[("timeout_secs", "timeout")]),
     ("read_file", "Read", &[FILE]),
     ("write_file", "Write", &[FILE]),
@@ -25,6 +25,7 @@ const TOOLS: [(&str, &str, Names); 7] = [
     ("grep", "Grep", &[("path", "path")]),
     ("glob", "Glob", &[]),
     ("web_fetch", "WebFetch", &[]),
+    ("web_search", "WebSearch", &[]),
 ];
 /// Arguments of their tools that ours lack, and that change nothing of what a call does to the project.
 const IDLE: [&str; 5] = [

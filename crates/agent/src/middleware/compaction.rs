@@ -7,6 +7,7 @@ use crate::tools::AgentContext;
 use crate::{AssignmentEnd, Conversation, ModelCaller};
 use autobots_core::error::Result;
 use autobots_core::text::{clip, counted, headline};
+use autobots_model::Effort;
 use autobots_model::{Message, ModelRequest, ToolSpec, tokens};
 
 const DIGEST: &str = "\n\n# Your work so far, in a digest\n\n";
@@ -196,7 +197,7 @@ async fn digest<T>(
     mut bytes: usize,
 ) -> Result<Result<String, AssignmentEnd<T>>> {
     let agent = AgentContext {
-        model: caller.agent.model.echoing(None),
+        model: caller.agent.model.echoing(None).at(Some(Effort::Low)),
         ..caller.agent.clone()
     };
     for _ in 0..3 {

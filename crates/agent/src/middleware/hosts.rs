@@ -47,7 +47,7 @@ pub async fn settle(
                 listed(&wanted)
             );
         } else {
-            told = match toolbox.call(call).await {
+            told = match toolbox.call(call, caller).await {
                 Ok(text) => Ok(text),
                 Err(ToolDenial::Told(reason)) => Err(reason),
                 Err(ToolDenial::Fault(error)) => return Err(error.into()),

@@ -52,12 +52,14 @@ impl<'a> Middleware<'a> {
     ) -> Result<Option<AssignmentEnd<T>>, Error> {
         let agent = toolbox.agent;
         loop {
+            let steered = steering::hear(agent, &mut conversation.draft.heard)?;
+            if !steered.is_empty() {
+                conversation.last_turn().inspect(|turn| turn.end_program());
+            }
             let draft = &mut conversation.draft;
-            let unheard = steering::hear(agent, &mut draft.heard)?
-                + &subagents::unheard(agent, &mut draft.reported);
-            draft.said += &unheard;
+            draft.said += &(steered + &subagents::unheard(agent, &mut draft.reported));
             conversation.send(
-                &standing::block(agent, next.0, next.1),
+                &standing::block(agent, &conversation.draft.progress, next),
                 &toolbox.runs,
                 &toolbox.screenshots,
             )?;

@@ -1,15 +1,21 @@
 //! The standing state that ends every request, computed from the live run.
 
-use chrono::{SecondsFormat, Utc};
-
-use crate::tools::AgentContext;
-use autobots_core::review::{FindingStanding, TaskStatus};
+use crate::progress::Progress;
+use crate::tools::{AgentContext, ToolRights};
+use autobots_core::handoff::Role;
+use autobots_core::review::FindingStanding;
 use autobots_core::text::{headline, listed};
 
-pub fn block(agent: &AgentContext, hand_off: &str, calls_left: usize) -> String {
+/// With more replies left than this, their number is not worth its bytes.
+const FEW_REPLIES: usize = 20;
+
+pub fn block(
+    agent: &AgentContext,
+    progress: &Progress,
+    (hand_off, replies_left): (&str, usize),
+) -> String {
     agent.view(|history, state| {
         let review = &state.review;
-        let tasks = history.run.tasks();
         let awaited = review.findings.all().iter().filter(|finding| {
             matches!(
                 finding.standing,
@@ -29,18 +35,7 @@ pub fn block(agent: &AgentContext, hand_off: &str, calls_left: usize) -> String 
         };
         let round = review.rounds
             + u32::from(review.phase == autobots_core::review::ReviewPhase::Authoring);
-        let later = tasks
-            .iter()
-            .skip_while(|other| other.task.id != state.task.id)
-            .find(|other| other.status() == TaskStatus::Pending);
-        let then = later.map_or(String::new(), |later| {
-            format!(
-                "; after this task comes {} {}",
-                later.task.id,
-                headline(&later.task.title, 80)
-            )
-        });
-        [
+        let mut lines = vec![
             "<standing-state>".to_owned(),
             format!("goal: {}", headline(goal, 160)),
             format!(
@@ -53,23 +48,21 @@ pub fn block(agent: &AgentContext, hand_off: &str, calls_left: usize) -> String 
                 "open findings: {}",
                 listed(awaited.map(|finding| &finding.id))
             ),
-            format!(
-                "done: {} of {} tasks",
-                tasks.iter().filter(|other| other.is_finished()).count(),
-                tasks.len()
-            ),
-            match hand_off {
-                "prose" => {
-                    format!("next: answer in prose when you are done, within {calls_left} replies")
-                }
-                _ => format!("next: hand off with {hand_off} within {calls_left} replies{then}"),
-            },
-            format!(
-                "time: {}",
-                Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)
-            ),
-            "</standing-state>".to_owned(),
-        ]
-        .join("\n")
+        ];
+        let hand_off = if hand_off == "prose" {
+            "answer in prose"
+        } else {
+            hand_off
+        };
+        let is_building = agent.role == Role::Generator && agent.rights == ToolRights::All;
+        lines.extend(progress.lines());
+        lines.push(match () {
+            () if replies_left <= FEW_REPLIES => {
+                format!("next: {hand_off} within {replies_left} replies")
+            }
+            () if is_building => format!("next: {}", progress.next_step(hand_off)),
+            () => format!("next: {hand_off} when you are done"),
+        });
+        lines.join("\n") + "\n</standing-state>"
     })
 }

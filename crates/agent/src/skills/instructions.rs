@@ -1,8 +1,10 @@
-//! The instruction files, AGENTS.md and CLAUDE.md, from the checkout up, with their imports.
+//! The instruction files, with their imports: AGENTS.md, CLAUDE.md and `.claude/rules`, in the checkout, above it and
+//! in its subfolders.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use ignore::{DirEntry, WalkBuilder};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::fence;
@@ -14,6 +16,9 @@ const NAMES: [&str; 4] = [
     ".claude/CLAUDE.md",
     "CLAUDE.local.md",
 ];
+const RULES: &str = ".claude/rules";
+/// How far the checkout's subfolders are searched, in depth and in entries.
+const SEARCHED: (usize, usize) = (6, 50_000);
 const DEEPEST_IMPORT: usize = 5;
 const MOST_FILES: usize = 40;
 /// What the files may fill together, in bytes.
@@ -54,7 +59,11 @@ pub fn instructions(
     for folder in checkout.ancestors() {
         let repo = repo_around(folder);
         let known = reading.files.len();
-        for named in NAMES.map(|name| folder.join(name)) {
+        for named in NAMES
+            .map(|name| folder.join(name))
+            .into_iter()
+            .chain(rules_in(folder))
+        {
             let Ok(about) = named.symlink_metadata() else {
                 continue;
             };
@@ -70,7 +79,38 @@ pub fn instructions(
         reading.files.rotate_left(known);
     }
     reading.fit();
+    reading.take_subfolders();
     (reading.files, reading.warnings)
+}
+
+fn rules_in(folder: &Path) -> Vec<PathBuf> {
+    let mut walk = WalkBuilder::new(folder.join(RULES));
+    let entries = walk
+        .standard_filters(false)
+        .sort_by_file_name(Ord::cmp)
+        .build()
+        .flatten();
+    let paths = entries.take(SEARCHED.1).map(DirEntry::into_path);
+    paths
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .collect()
+}
+
+/// The instruction files of the checkout's subfolders that git does not ignore, the shallowest first.
+fn in_subfolders(checkout: &Path) -> Vec<PathBuf> {
+    let mut walk = WalkBuilder::new(checkout);
+    walk.max_depth(Some(SEARCHED.0))
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(|entry| {
+            entry.file_type().is_some_and(|kind| kind.is_dir())
+                && entry.file_name() != "node_modules"
+                && !entry.path().join(".git").exists()
+        });
+    let folders = walk.build().flatten().skip(1).take(SEARCHED.1);
+    let named = folders.flat_map(|folder| NAMES.map(|name| folder.path().join(name)));
+    let mut found = Vec::from_iter(named.filter(|path| path.is_file()));
+    found.sort_by_key(|path| path.components().count());
+    found
 }
 
 impl Reading<'_> {
@@ -127,6 +167,24 @@ impl Reading<'_> {
                 .and_then(|root| root.canonicalize().ok());
             let repo = repo.or(its_own.as_deref());
             self.take(&target, fence::admit(&target, repo), repo, depth + 1);
+        }
+    }
+
+    /// A subfolder's files get the room that is left. One that does not fit is named, for the role to read.
+    fn take_subfolders(&mut self) {
+        let checkout = self.checkout;
+        for named in in_subfolders(checkout) {
+            let known = self.files.len();
+            let admitted = match fence::real(&named) {
+                Ok(real) if real == named => Ok(real),
+                _ => fence::admit(&named, Some(checkout)),
+            };
+            self.take(&named, admitted, Some(checkout), 0);
+            if self.files.iter().map(|file| file.text.len()).sum::<usize>() > BUDGET {
+                for file in &mut self.files[known..] {
+                    file.text = "[Read this file before you work in its folder.]".into();
+                }
+            }
         }
     }
 

@@ -12,12 +12,15 @@ mod remarks;
 mod resources;
 mod skill;
 mod web;
+mod web_search;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::ModelCaller;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub use browser::Screenshot;
 pub use context::{AgentContext, ToolRights};
@@ -73,12 +76,47 @@ pub fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, String> {
     from_value(object_from(&call.arguments)?)
 }
 
+/// `call` with each list, object, number or truth value that came as JSON inside a string taken out of it.
+/// Some models start to send them so in the middle of a conversation, and no refusal makes them stop.
+pub fn unwrapped(call: &ToolCall, tools: &[ToolSpec]) -> ToolCall {
+    let mut call = call.clone();
+    let spec = tools.iter().find(|tool| tool.name == call.name);
+    let (Some(spec), Ok(Value::Object(mut arguments))) =
+        (spec, serde_json::from_str(&call.arguments))
+    else {
+        return call;
+    };
+    let mut is_changed = false;
+    for (name, value) in &mut arguments {
+        let Some(inner) = value
+            .as_str()
+            .and_then(|text| serde_json::from_str::<Value>(text).ok())
+        else {
+            continue;
+        };
+        let is_wanted = match spec.schema["properties"][name]["type"].as_str() {
+            Some("array") => inner.is_array(),
+            Some("object") => inner.is_object(),
+            Some("boolean") => inner.is_boolean(),
+            Some("integer" | "number") => inner.is_number(),
+            _ => false,
+        };
+        if is_wanted {
+            (*value, is_changed) = (inner, true);
+        }
+    }
+    if is_changed {
+        call.arguments = Value::from(arguments).to_string();
+    }
+    call
+}
+
 /// What a call is about, for a person: its command, path or pattern.
 pub fn gist(call: &ToolCall) -> String {
-    let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let keys = [
         "command", "action", "url", "target", "pattern", "path", "decision", "summary", "reason",
-        "text", "kind", "brief", "name", "file",
+        "text", "kind", "brief", "name", "file", "query",
     ];
     let parts = keys.iter().filter_map(|key| arguments[key].as_str());
     parts
@@ -163,6 +201,7 @@ impl<'a> Toolbox<'a> {
             BuiltInTool::Browser => spec_of::<browser::Browser>(name),
             BuiltInTool::InstallDependencies => spec_of::<bash::InstallDependencies>(name),
             BuiltInTool::WebFetch => web::spec(self.agent, name),
+            BuiltInTool::WebSearch => spec_of::<web_search::WebSearch>(name),
             BuiltInTool::Interview => spec_of::<interview::Interview>(name),
             BuiltInTool::GetItems => spec_of::<items::GetItems>(name),
             BuiltInTool::MessageHuman => spec_of::<remarks::MessageHuman>(name),
@@ -182,6 +221,9 @@ impl<'a> Toolbox<'a> {
                 self.agent.rights == ToolRights::All && skill::may_propose(self.agent)
             }
             BuiltInTool::WebFetch => web::is_offered(self.agent),
+            BuiltInTool::WebSearch => {
+                web::is_offered(self.agent) && self.agent.model.searching().is_some()
+            }
             BuiltInTool::Note | BuiltInTool::Subagent | BuiltInTool::AwaitSubagents => {
                 !self.agent.is_subagent()
             }
@@ -203,7 +245,11 @@ impl<'a> Toolbox<'a> {
             .or_else(|| mcp::find(self.agent, call).map(|_| ToolNeed::Outside))
     }
 
-    pub async fn call(&mut self, call: &ToolCall) -> Result<String, ToolDenial> {
+    pub async fn call(
+        &mut self,
+        call: &ToolCall,
+        caller: ModelCaller<'_>,
+    ) -> Result<String, ToolDenial> {
         if let Some(tool) = mcp::find(self.agent, call) {
             return mcp::run(tool, call).await;
         }
@@ -243,6 +289,7 @@ impl<'a> Toolbox<'a> {
             BuiltInTool::Browser => browser::run(self, arguments(call)?).await,
             BuiltInTool::InstallDependencies => bash::install(self, arguments(call)?).await,
             BuiltInTool::WebFetch => web::fetch(self.agent, arguments(call)?).await,
+            BuiltInTool::WebSearch => Box::pin(web_search::search(caller, arguments(call)?)).await,
             BuiltInTool::Interview => interview::ask(self.agent, arguments(call)?),
             BuiltInTool::GetItems => Ok(items::get(self.agent, &arguments(call)?)?),
             BuiltInTool::MessageHuman => remarks::message_human(self.agent, arguments(call)?),

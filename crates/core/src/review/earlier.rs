@@ -74,7 +74,10 @@ impl Run {
             match distinct.get_mut(place) {
                 Some(first) => {
                     first.paths.extend(check.paths.iter().cloned());
-                    first.is_demo |= check.is_demo;
+                    // The user knows a demonstration by their own example.
+                    if check.is_demo && !first.is_demo {
+                        (first.is_demo, first.name) = (true, check.name.clone());
+                    }
                 }
                 None => distinct.push(check.clone()),
             }

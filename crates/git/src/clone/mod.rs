@@ -419,10 +419,30 @@ impl RoleClone {
         }
         let excludes = ignored.iter().map(|pattern| format!("--exclude={pattern}"));
         let untracked = git()
-            .args(["ls-files", "-z", "--others", "--exclude-standard"])
+            .args([
+                "-c",
+                "core.ignoreCase=false",
+                "ls-files",
+                "-z",
+                "--others",
+                "--exclude-standard",
+            ])
             .args(excludes);
         let (mut present, mut edited) =
             tokio::try_join!(untracked.fields(), changed("--diff-filter=d"))?;
+        // On a disk that ignores case, a file that was renamed only in case is still found under its old name.
+        if !present.is_empty() && self.dir.join(".GIT").exists() {
+            let tracked = git().args(["ls-files", "-z"]).fields().await?;
+            let is_renamed =
+                |old: &Vec<u8>| present.iter().any(|new| new.eq_ignore_ascii_case(old));
+            edited.retain(|path| !is_renamed(path));
+            let renamed = allowed(tracked.into_iter().filter(is_renamed).collect());
+            git()
+                .args(["update-index", "--force-remove", "-z", "--stdin"])
+                .input(renamed)
+                .run()
+                .await?;
+        }
         let same = unedited(git, &self.dir, edited.iter().map(Vec::as_slice).collect()).await?;
         edited.retain(|path| !same.contains(path));
         present.extend(edited);

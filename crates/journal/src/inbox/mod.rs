@@ -261,10 +261,18 @@ pub fn final_failure(history: &History) -> Option<InboxItem> {
     for (at, trial) in check.failures().enumerate() {
         lines.push(trial.to_string());
         let run = trial.public_run().filter(|_| at < 3);
-        lines.extend(run.map(|run| format!("  | {}", indented(&clip(&run.to_string(), 1000)))));
+        // A demonstration's script is long, and says less than its example does.
+        let shown = run.map(|run| {
+            if trial.recording.is_some() {
+                run.output.trim_end().to_owned()
+            } else {
+                run.to_string()
+            }
+        });
+        lines.extend(shown.map(|text| format!("  | {}", indented(&clip(&text, 1000)))));
     }
     lines.push(format!(
-        "Do not ship {} as it is. Commit a fix there and run `autobots team resume`, or ask for the fix with `autobots team replan`.",
+        "Do not ship {} as it is. Ask for the fix with `autobots team replan \"what is wrong\"`, or commit one there and run `autobots team resume`.",
         history.run_spec.branch
     ));
     Some(InboxItem {

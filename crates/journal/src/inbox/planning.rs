@@ -217,7 +217,7 @@ pub(super) fn checkpoint(history: &History, state: &TaskState) -> Option<String>
         .chain(covered)
         .find_map(|state| state.task.checkpoint.as_ref())?;
     Some(format!(
-        "Task {} gives you something to try, while the team goes on.\nTo start it: autobots team try\nHow, in the plan's words: {}\n\
+        "Task {} gives you something to try. The team does not wait for you.\nTo start it: autobots team try\nHow, in the plan's words: {}\n\
          If it is not what you meant: autobots team replan \"what is wrong\"",
         state.task.id,
         indented(how)

@@ -9,15 +9,17 @@ use tokio::process::Command;
 use super::session::{Dialect, Heard};
 use super::{SERVER, count, parts, reported, text, unconfined};
 use crate::fault::{FaultKind, ModelFault};
-use crate::wire::anthropic;
+use crate::wire::{Manner, anthropic};
 use crate::{Message, ModelRequest, StopReason, ToolCall, ToolResult};
 use autobots_core::usage::TokenUsage;
 
 const FLAGS: &str = "--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages \
-    --tools= --strict-mcp-config --setting-sources= --disable-slash-commands --permission-mode=dontAsk --no-session-persistence";
+    --strict-mcp-config --setting-sources= --disable-slash-commands --permission-mode=dontAsk --no-session-persistence";
 /// Lifts Claude Code's limits on a tool call, which lasts as long as the human takes and whose size is capped already.
 const NO_LIMIT: &str = "2000000000";
-pub(super) const VARIABLES: [(&str, &str); 13] = [
+pub(super) const VARIABLES: [(&str, &str); 14] = [
+    // Without it, the arguments of a call are held back until they are whole.
+    ("CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING", "1"),
     ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
     ("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"),
     ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
@@ -38,19 +40,35 @@ pub(super) const VARIABLES: [(&str, &str); 13] = [
 pub struct Claude {
     greeting: Value,
     tools: Vec<Value>,
+    /// The one tool of its own that it may keep, or nothing.
+    own_tool: &'static str,
     resets_at: Option<i64>,
 }
 
 impl Claude {
-    pub fn new(command: &mut Command, model: &str, request: &ModelRequest<'_>) -> Self {
+    pub fn new(
+        command: &mut Command,
+        (model, manner): (&str, &Manner),
+        request: &ModelRequest<'_>,
+    ) -> Self {
+        let own_tool = if manner.searches { "WebSearch" } else { "" };
         let servers = json!({"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}});
         command
             .args(FLAGS.split_whitespace())
             .args([
                 format!("--model={model}"),
                 format!("--mcp-config={servers}"),
-                format!("--allowedTools=mcp__{SERVER}"),
+                format!("--tools={own_tool}"),
+                format!("--allowedTools=mcp__{SERVER} {own_tool}")
+                    .trim_end()
+                    .into(),
             ])
+            // Older versions refuse the flag for it.
+            .envs(
+                manner
+                    .effort()
+                    .map(|effort| ("CLAUDE_CODE_EFFORT_LEVEL", effort)),
+            )
             .envs(VARIABLES);
         let greeting = json!({"subtype": "initialize", "sdkMcpServers": [SERVER], "systemPrompt": [request.system]});
         let tools = request.tools.iter().map(|tool| {
@@ -59,6 +77,7 @@ impl Claude {
         Self {
             greeting: json!({"type": "control_request", "request_id": "greeting", "request": greeting}),
             tools: tools.collect(),
+            own_tool,
             resets_at: None,
         }
     }
@@ -157,7 +176,11 @@ impl Dialect for Claude {
                 let ours = format!("mcp__{SERVER}__");
                 let tools = message["tools"].as_array();
                 let tools = tools.ok_or_else(|| unconfined("it does not list its tools"))?;
-                if let Some(own) = tools.iter().map(text).find(|tool| !tool.starts_with(&ours)) {
+                if let Some(own) = tools
+                    .iter()
+                    .map(text)
+                    .find(|tool| !tool.starts_with(&ours) && *tool != self.own_tool)
+                {
                     return Err(unconfined(&format!("it kept its own tool {own}")));
                 }
             }
@@ -222,7 +245,7 @@ fn follow(event: &Value, heard: &mut Heard) {
             heard.is_replying = true;
             heard.replies += 1;
         }
-        "content_block_start" => heard.is_thinking = event["content_block"]["type"] == "thinking",
+        "content_block_start" => heard.is_working_unseen = event["content_block"]["type"] != "text",
         "content_block_delta" => heard.turn.text += text(&event["delta"]["text"]),
         "message_delta" => {
             heard.turn.usage += TokenUsage {
@@ -235,7 +258,7 @@ fn follow(event: &Value, heard: &mut Heard) {
                 _ => StopReason::Done,
             };
         }
-        "message_stop" => (heard.is_replying, heard.is_thinking) = (false, false),
+        "message_stop" => (heard.is_replying, heard.is_working_unseen) = (false, false),
         _ => {}
     }
 }

@@ -6,16 +6,18 @@ use tokio::process::Command;
 use super::session::{Dialect, Heard};
 use super::{SERVER, count, parts, reported, text, unconfined};
 use crate::fault::{FaultKind, ModelFault};
-use crate::wire::responses;
+use crate::wire::{Manner, responses};
 use crate::{Message, ModelRequest, ToolCall, ToolResult};
 use autobots_core::text::headline;
 use autobots_core::usage::TokenUsage;
 
 const FEATURES_OFF: &str = "apps browser_use computer_use deferred_tool_world_state goals hooks image_generation memories \
     model_catalog_lookup multi_agent plugins shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec view_image";
-const SETTINGS: &str = "web_search='disabled' agents.enabled=false skills.include_instructions=false notify=[] project_doc_max_bytes=0 \
+const SETTINGS: &str = "agents.enabled=false skills.include_instructions=false notify=[] project_doc_max_bytes=0 \
     tools.experimental_request_user_input.enabled=false include_permissions_instructions=false include_environment_context=false \
     tool_output_token_limit=200000";
+/// Codex keeps the names that begin with the first for its own MCP servers. The second is as long.
+const MCP_PREFIXES: [&str; 2] = ["mcp__", "ext__"];
 /// Kinds of item that mean that Codex acts by itself, and not through our tools.
 const OWN_ACTS: [&str; 6] = [
     "commandExecution",
@@ -36,13 +38,14 @@ pub struct Codex {
     /// The first message, until the thread is ready for it.
     opening: Option<String>,
     is_ready: bool,
+    searches: bool,
     resets_at: Option<i64>,
 }
 
 impl Codex {
     pub fn new(
         command: &mut Command,
-        model: &str,
+        (model, manner): (&str, &Manner),
         request: &ModelRequest<'_>,
         past: &[Message],
     ) -> Self {
@@ -51,19 +54,32 @@ impl Codex {
             .map(|name| format!("features.{name}=false"));
         // Called from a script, a tool's result and the standing state might never reach the model.
         let direct = format!("features.code_mode.direct_only_tool_namespaces=['{SERVER}']");
+        // From the provider's own index. To open a live page could carry words to its owner.
+        let search = if manner.searches {
+            "web_search='cached'"
+        } else {
+            "web_search='disabled'"
+        };
+        let effort = manner
+            .effort()
+            .map(|effort| format!("model_reasoning_effort='{effort}'"));
         command.arg("app-server");
         for setting in features
             .chain(SETTINGS.split_whitespace().map(String::from))
-            .chain([direct])
+            .chain([direct, search.into()])
+            .chain(effort)
         {
             command.args(["-c", &setting]);
         }
-        let tools: Vec<_> = request.tools.iter().map(|tool| json!({"type": "function", "name": tool.name, "description": tool.description, "inputSchema": tool.schema})).collect();
+        let tools: Vec<_> = request.tools.iter().map(|tool| json!({"type": "function", "name": offered(&tool.name), "description": tool.description, "inputSchema": tool.schema})).collect();
         let namespace = (!tools.is_empty()).then(|| json!({"type": "namespace", "name": SERVER, "description": "The only tools that work here.", "tools": tools}));
         let mut past = responses::items(past);
         for item in &mut past {
             match text(&item["type"]) {
-                "function_call" => item["namespace"] = SERVER.into(),
+                "function_call" => {
+                    item["namespace"] = SERVER.into();
+                    item["name"] = offered(text(&item["name"])).into();
+                }
                 "message" if item["content"].is_string() => {
                     item["content"] = json!([{"type": "output_text", "text": item["content"]}])
                 }
@@ -79,6 +95,7 @@ impl Codex {
             past,
             opening: None,
             is_ready: false,
+            searches: manner.searches,
             resets_at: None,
         }
     }
@@ -154,10 +171,11 @@ impl Codex {
         heard.made_progress = method.starts_with("item/") || method.starts_with("rawResponse");
         let item = text(&params["item"]["type"]);
         match method {
+            "item/started" if self.searches && item == "webSearch" => {}
             "item/started" if OWN_ACTS.contains(&item) => {
                 return Err(unconfined(&format!("it began a {item} of its own")));
             }
-            "item/started" => heard.is_thinking = item == "reasoning",
+            "item/started" => heard.is_working_unseen = item == "reasoning",
             "item/agentMessage/delta" => heard.turn.text += text(&params["delta"]),
             "turn/started" => heard.has_begun = true,
             "rawResponseItem/completed" => {
@@ -185,7 +203,7 @@ impl Codex {
                     cache_write,
                     estimated: false,
                 };
-                (heard.is_replying, heard.is_thinking) = (false, false);
+                (heard.is_replying, heard.is_working_unseen) = (false, false);
                 heard.replies += 1;
             }
             "account/rateLimits/updated" => {
@@ -248,7 +266,7 @@ impl Dialect for Codex {
             (Some("item/tool/call"), Some(id)) => {
                 let call = ToolCall {
                     id: text(&params["callId"]).into(),
-                    name: text(&params["tool"]).into(),
+                    name: with_prefix(text(&params["tool"]), MCP_PREFIXES[1], MCP_PREFIXES[0]),
                     arguments: params["arguments"].to_string(),
                 };
                 heard.calls.push_back((id.clone(), call));
@@ -275,6 +293,15 @@ impl Dialect for Codex {
         }
         Ok(())
     }
+}
+
+fn offered(tool: &str) -> String {
+    with_prefix(tool, MCP_PREFIXES[0], MCP_PREFIXES[1])
+}
+
+fn with_prefix(name: &str, old: &str, new: &str) -> String {
+    name.strip_prefix(old)
+        .map_or(name.into(), |rest| format!("{new}{rest}"))
 }
 
 /// A request to Codex. Its method serves as its id, since only one of a kind is ever open.

@@ -65,7 +65,15 @@ impl Engine {
         }
     }
 
-    /// The version in `.ci/install`. An older one may ignore the switches that confine it.
+    /// The oldest version that `.ci/install` has the tests try. Before it, Claude Code drops our instructions.
+    fn oldest(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "2.1.110",
+            Self::Codex => self.tested(),
+        }
+    }
+
+    /// The newest version in `.ci/install`.
     fn tested(self) -> &'static str {
         match self {
             Self::ClaudeCode => "2.1.358",
@@ -79,6 +87,18 @@ impl Engine {
             Self::Codex => "@openai/codex",
         };
         format!("Run: npm install --global {package}@{}", self.tested())
+    }
+
+    /// An install from npm would give most users a second copy.
+    fn update(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => {
+                "Run `claude update`, or with Homebrew, `brew upgrade claude-code`."
+            }
+            Self::Codex => {
+                "Update it as you installed it, such as with `brew upgrade codex` or `npm install --global @openai/codex`."
+            }
+        }
     }
 
     fn log_in(self) -> &'static str {
@@ -196,7 +216,7 @@ impl Program {
                 .filter_map(|part| part.parse().ok())
                 .collect()
         };
-        numbers(&self.version) >= numbers(self.engine.tested())
+        numbers(&self.version) >= numbers(self.engine.oldest())
     }
 
     pub fn usable(self) -> Result<Self> {
@@ -204,8 +224,8 @@ impl Program {
         if !self.is_confinable() {
             return Err(Error::environment(format!(
                 "{} {} is refused: only {} and later are known to give up their own tools, which run outside the sandbox",
-                engine.name(), self.version, engine.tested()
-            )).hint(engine.install()));
+                engine.name(), self.version, engine.oldest()
+            )).hint(engine.update()));
         }
         match self.login {
             Login::Out => Err(
@@ -234,6 +254,19 @@ impl Program {
             self.engine.tested(),
             String::from_iter(host.map(|host| format!(" It talks to {host}.")))
         )
+    }
+
+    /// Whether it has said that it is logged out. One that is too old to ask may well have a subscription.
+    pub fn is_logged_out(&self) -> bool {
+        self.is_confinable() && self.login == Login::Out
+    }
+
+    /// The error for a request that the vendor will not serve under the subscription.
+    pub fn offer_a_key(&self, told: String) -> Error {
+        Error::environment(told).hint(format!(
+            "Your plan's own terms decide what it covers. {} Then run `autobots team stop` and `autobots team resume`.",
+            super::discovery::how_to_use_a_key(self.engine.kind())
+        ))
     }
 
     pub fn is_subscription(&self) -> bool {
@@ -280,7 +313,7 @@ impl Program {
                 "If the model is only slow, raise limits.stall_secs. Otherwise try again later."
                     .into()
             }
-            FaultKind::Unconfined => self.engine.install(),
+            FaultKind::Unconfined => self.engine.update().into(),
             _ => format!(
                 "Check that `{command}` works by itself, or choose another model under [models]."
             ),

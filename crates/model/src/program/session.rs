@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::wire::Manner;
 use parking_lot::Mutex;
 use std::time::Duration;
 
@@ -49,7 +50,8 @@ pub(super) struct Heard {
     pub replies: u32,
     /// A reply is still coming, so its size and its end are not known.
     pub is_replying: bool,
-    pub is_thinking: bool,
+    /// The model thinks, or writes a call, neither of which need be streamed.
+    pub is_working_unseen: bool,
     pub made_progress: bool,
     /// The program waits for the user's next message.
     pub is_idle: bool,
@@ -86,7 +88,7 @@ impl ProgramSession {
     /// A new process, which takes up the conversation as its own, or else is told of it as text.
     pub fn open(
         program: &Program,
-        model: &str,
+        model: (&str, &Manner),
         request: &ModelRequest<'_>,
         as_text: bool,
     ) -> Result<Self, ModelFault> {
@@ -103,7 +105,7 @@ impl ProgramSession {
     /// A new process, to which nothing has been said yet.
     pub(super) fn start(
         program: &Program,
-        model: &str,
+        model: (&str, &Manner),
         request: &ModelRequest<'_>,
         past: &[Message],
     ) -> Result<Self, ModelFault> {
@@ -236,7 +238,7 @@ impl ProgramSession {
         (self.heard.is_idle, self.heard.replies) = (false, 0);
         loop {
             let patience = stall
-                * if self.heard.is_thinking {
+                * if self.heard.is_working_unseen {
                     HIDDEN_WORK
                 } else {
                     1
@@ -331,7 +333,7 @@ impl Live {
         Self(Arc::new(Mutex::new(Some(session))))
     }
 
-    fn take(&self) -> Option<ProgramSession> {
+    pub fn take(&self) -> Option<ProgramSession> {
         self.0.lock().take()
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::wire::Manner;
 use parking_lot::Mutex;
 
 use tokio::sync::oneshot;
@@ -22,7 +23,12 @@ struct Waiting {
 
 impl SpareSession {
     /// Starts a process for the next request that is like this one. If it cannot, that request says why.
-    pub(crate) fn prepare(&self, program: &Program, model: &str, request: &ModelRequest<'_>) {
+    pub(crate) fn prepare(
+        &self,
+        program: &Program,
+        model: (&str, &Manner),
+        request: &ModelRequest<'_>,
+    ) {
         let Ok(mut session) = ProgramSession::start(program, model, request, &[]) else {
             return;
         };

@@ -7,6 +7,7 @@ mod images;
 mod refusals;
 mod routing;
 mod troubles;
+mod vendors;
 
 use std::sync::{Arc, Mutex};
 

@@ -242,13 +242,12 @@ async fn code_leaves_a_local_model_only_when_that_is_allowed() {
                  reasoning = 'far/claude'\nlong-context = 'far/claude'\nfast = 'far/claude'"
             )).await;
             let role_model = models.for_role(Role::Generator);
+            let aside = models.beside(role_model, Role::Generator, ModelClass::Fast);
             let used = [
                 builder(&models, 0, 2),
                 builder(&models, 99, 0),
                 models.for_role(Role::Evaluator).name(),
-                models
-                    .beside(role_model, Role::Generator, ModelClass::Fast)
-                    .name(),
+                aside.name(),
             ];
             assert_eq!(used, [elsewhere; 4]);
             assert_eq!(

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Format, Pace, Reader, append, arguments, list, not_an_answer, replay, result_content, text,
+    Format, Manner, Pace, Reader, append, arguments, list, not_an_answer, replay, result_content,
+    text,
 };
 use crate::fault::{FaultKind, ModelFault};
 use crate::history::{NO_ANSWER, is_blank};
-use crate::{Image, Message, ModelRequest, StopReason, ToolCall, ToolResult, Turn};
+use crate::{Effort, Image, Message, ModelRequest, StopReason, ToolCall, ToolResult, Turn};
 use autobots_config::ProviderSettings;
 use autobots_core::usage::TokenUsage;
 
@@ -21,6 +22,8 @@ pub const FORMAT: Format = Format {
 
 /// The usual limit on a reply's tokens. The format demands a limit, and every current model allows this one.
 const USUAL_OUTPUT: u64 = 32_000;
+/// Thinking counts towards the limit.
+const THINKING_OUTPUT: u64 = 64_000;
 
 pub fn messages(messages: &[Message]) -> Vec<Value> {
     let written = messages.iter().map(|message| match message {
@@ -32,7 +35,12 @@ pub fn messages(messages: &[Message]) -> Vec<Value> {
     written.collect()
 }
 
-fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) -> Value {
+fn body(
+    model: &str,
+    provider: &ProviderSettings,
+    request: &ModelRequest<'_>,
+    manner: &Manner,
+) -> Value {
     let mut messages = messages(request.messages);
     // The last mark writes the cache. The one before is where the previous request wrote it, which
     // the server would not look back to after a turn with many calls.
@@ -43,13 +51,29 @@ fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) ->
         }
     }
     let share = provider.context_window.map(|window| window.div_ceil(4));
-    let usual = share.map_or(USUAL_OUTPUT, |share| share.min(USUAL_OUTPUT));
+    let thinks = manner.effort().is_some() && manner.effort == Some(Effort::High);
+    let usual = if thinks {
+        THINKING_OUTPUT
+    } else {
+        USUAL_OUTPUT
+    };
+    let usual = share.map_or(usual, |share| share.min(usual));
     let mut body = json!({
         "model": model,
         "max_tokens": provider.max_output_tokens.unwrap_or(usual),
         "stream": true,
         "messages": messages,
     });
+    if let Some(effort) = manner.effort() {
+        body["output_config"] = json!({"effort": effort});
+    }
+    if thinks {
+        body["thinking"] = json!({"type": "adaptive"});
+    }
+    if manner.searches {
+        body["tools"] =
+            json!([{"type": "web_search_20250305", "name": "web_search", "max_uses": 3}]);
+    }
     if !is_blank(request.system) {
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": cached}]);
     }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Format, Pace, Reader, append, arguments, list, not_an_answer, openai_usage, replay, text,
+    Concession, Format, Manner, Pace, Reader, append, arguments, list, not_an_answer, openai_usage,
+    replay, text,
 };
 use crate::fault::ModelFault;
 use crate::history::{is_blank, is_object};
@@ -19,32 +20,54 @@ pub const FORMAT: Format = Format {
 
 /// Servers put reasoning under one of these, and some demand it back under the same.
 const REASONING: [&str; 2] = ["reasoning_content", "reasoning"];
+/// Where OpenRouter carries signed reasoning, which must come back whole.
+const DETAILS: &str = "reasoning_details";
 /// Where some servers sign a call.
 const SIGNATURE: &str = "extra_content";
 
-fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) -> Value {
+fn body(
+    model: &str,
+    provider: &ProviderSettings,
+    request: &ModelRequest<'_>,
+    manner: &Manner,
+) -> Value {
     let mut messages = Vec::new();
     if !is_blank(request.system) {
         messages.push(json!({"role": "system", "content": request.system}));
     }
     for message in request.messages {
         match message {
-            Message::Assistant(turn) => messages.push(own_message(turn)),
+            Message::Assistant(turn) => messages.push(own_message(turn, manner)),
             Message::User { results, text } => {
                 messages.extend(results.iter().map(
                     |result| json!({"role": "tool", "tool_call_id": result.id, "content": result.text}),
                 ));
-                let content = user_content(results, text);
-                messages.extend(content.map(|content| json!({"role": "user", "content": content})));
+                match messages.last_mut() {
+                    Some(result)
+                        if !results.is_empty() && manner.concedes(Concession::WordsInResult) =>
+                    {
+                        append(result, "content", &format!("\n\n{text}"));
+                    }
+                    _ => {
+                        let content = user_content(results, text);
+                        messages.extend(
+                            content.map(|content| json!({"role": "user", "content": content})),
+                        );
+                    }
+                }
             }
         }
     }
-    let mut body = json!({
-        "model": model,
-        "stream": true,
-        "stream_options": {"include_usage": true},
-        "messages": messages,
-    });
+    if model.contains("claude") && !manner.concedes(Concession::NoCacheMarks) {
+        mark_for_caching(&mut messages);
+    }
+    let mut body = json!({"model": model, "stream": true, "messages": messages});
+    if !manner.concedes(Concession::NoStreamOptions) {
+        body["stream_options"] = json!({"include_usage": true});
+    }
+    if let Some(effort) = manner.effort() {
+        body["reasoning_effort"] = effort.into();
+    }
     if let Some(limit) = provider.max_output_tokens {
         // OpenAI has retired the name that other servers know.
         let key = match provider.base_url {
@@ -67,6 +90,23 @@ fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) ->
     body
 }
 
+/// Behind a router, Anthropic's models are still cached only up to a mark. The marks stand as in its own format.
+fn mark_for_caching(messages: &mut [Value]) {
+    let mut spoken = messages
+        .iter_mut()
+        .filter(|it| it["role"] == "user" || it["role"] == "system");
+    let first = spoken.next();
+    for message in spoken.rev().take(2).chain(first) {
+        let content = &mut message["content"];
+        if content.is_string() {
+            *content = json!([{"type": "text", "text": content}]);
+        }
+        if let Some(last) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
+            last["cache_control"] = json!({"type": "ephemeral"});
+        }
+    }
+}
+
 /// A tool's message takes only text, so its images open the user's message that follows.
 fn user_content(results: &[ToolResult], text: &str) -> Option<Value> {
     let words = |text: &str| json!({"type": "text", "text": text});
@@ -86,7 +126,7 @@ fn user_content(results: &[ToolResult], text: &str) -> Option<Value> {
 }
 
 /// The replay's first part is the reasoning, and the others are the calls' signatures.
-fn own_message(turn: &Turn) -> Value {
+fn own_message(turn: &Turn, manner: &Manner) -> Value {
     let mut parts = turn.replay.parts.iter();
     let reasoning = parts.next().filter(|part| part.is_object());
     let mut message = reasoning.cloned().unwrap_or_default();
@@ -102,6 +142,9 @@ fn own_message(turn: &Turn) -> Value {
             json
         });
         message["tool_calls"] = calls.collect();
+        if manner.concedes(Concession::EmptyReasoning) {
+            append(&mut message, REASONING[0], "");
+        }
     }
     message
 }
@@ -110,6 +153,7 @@ fn own_message(turn: &Turn) -> Value {
 struct Answer {
     text: String,
     reasoning: Value,
+    details: Vec<Value>,
     refused: bool,
     calls: Vec<Growing>,
     stop: Option<StopReason>,
@@ -191,7 +235,32 @@ impl Answer {
                 grew = true;
             }
         }
+        for detail in list(&delta[DETAILS]) {
+            self.add_detail(detail);
+            grew = true;
+        }
         grew
+    }
+
+    /// Readable reasoning is streamed in pieces, with its signature last. An encrypted part comes whole.
+    fn add_detail(&mut self, piece: &Value) {
+        let goes_on = |open: &&mut Value| {
+            piece["type"] != "reasoning.encrypted"
+                && ["type", "index"].iter().all(|key| open[key] == piece[key])
+        };
+        let Some(fields) = piece.as_object() else {
+            return;
+        };
+        let Some(open) = self.details.last_mut().filter(goes_on) else {
+            return self.details.push(piece.clone());
+        };
+        for (key, value) in fields {
+            match key.as_str() {
+                "text" | "summary" => append(open, key, text(value)),
+                _ if value.is_null() || value == "" => {}
+                _ => open[key] = value.clone(),
+            }
+        }
     }
 
     fn add_ending(&mut self, chunk: &Value) -> Result<(), ModelFault> {
@@ -254,8 +323,11 @@ impl Reader for Answer {
         }
     }
 
-    fn finish(self: Box<Self>) -> Result<Turn, ModelFault> {
+    fn finish(mut self: Box<Self>) -> Result<Turn, ModelFault> {
         let stop = self.stop.ok_or_else(ModelFault::cut)?;
+        if !self.details.is_empty() {
+            self.reasoning[DETAILS] = self.details.into();
+        }
         let mut parts = vec![self.reasoning];
         let mut calls = Vec::new();
         for growing in self.calls {

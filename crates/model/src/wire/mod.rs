@@ -2,13 +2,18 @@
 
 pub(super) mod anthropic;
 mod chat;
+mod concession;
 pub(super) mod responses;
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+pub use concession::Concession;
+
 use super::conversation::Replay;
 use super::fault::ModelFault;
-use super::{Image, ModelRequest, ToolResult, Turn};
+use super::{Effort, Image, ModelRequest, ToolResult, Turn};
 use autobots_config::{ProviderKind, ProviderSettings};
 use autobots_core::usage::TokenUsage;
 
@@ -16,8 +21,29 @@ use autobots_core::usage::TokenUsage;
 pub struct Format {
     pub path: &'static str,
     /// Writes a request to the model of that id. Its messages come from `history::sendable`.
-    pub body: fn(&str, &ProviderSettings, &ModelRequest<'_>) -> Value,
+    pub body: fn(&str, &ProviderSettings, &ModelRequest<'_>, &Manner) -> Value,
     pub reader: fn() -> Box<dyn Reader>,
+}
+
+/// How a model is to answer, beside what it is asked.
+#[derive(Debug, Clone, Default)]
+pub struct Manner {
+    pub effort: Option<Effort>,
+    /// It has its provider's web search, and none of our tools.
+    pub searches: bool,
+    pub concessions: BTreeSet<Concession>,
+}
+
+impl Manner {
+    fn concedes(&self, concession: Concession) -> bool {
+        self.concessions.contains(&concession)
+    }
+
+    /// The word that every provider has for it.
+    pub fn effort(&self) -> Option<&'static str> {
+        let effort = self.effort.filter(|_| !self.concedes(Concession::NoEffort));
+        effort.map(Into::into)
+    }
 }
 
 pub fn format(kind: ProviderKind) -> Format {

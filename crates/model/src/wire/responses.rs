@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Format, Pace, Reader, append, arguments, list, not_an_answer, openai_usage, replay,
+    Format, Manner, Pace, Reader, append, arguments, list, not_an_answer, openai_usage, replay,
     result_content, text,
 };
 use crate::fault::ModelFault;
@@ -41,7 +41,12 @@ pub fn items(messages: &[Message]) -> Vec<Value> {
     input
 }
 
-fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) -> Value {
+fn body(
+    model: &str,
+    provider: &ProviderSettings,
+    request: &ModelRequest<'_>,
+    manner: &Manner,
+) -> Value {
     let mut body = json!({
         "model": model,
         "stream": true,
@@ -53,6 +58,13 @@ fn body(model: &str, provider: &ProviderSettings, request: &ModelRequest<'_>) ->
     });
     if !is_blank(request.system) {
         body["instructions"] = request.system.into();
+    }
+    if let Some(effort) = manner.effort() {
+        body["reasoning"] = json!({"effort": effort});
+    }
+    if manner.searches {
+        // From the provider's own index. To open a live page could carry words to its owner.
+        body["tools"] = json!([{"type": "web_search", "external_web_access": false}]);
     }
     if let Some(limit) = provider.max_output_tokens {
         body["max_output_tokens"] = limit.into();

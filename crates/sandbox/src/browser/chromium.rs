@@ -24,8 +24,12 @@ const KNOWN: &[&str] = &[
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
 ];
-pub const FIX: &str = "Install Chromium (`sudo apt install chromium`), Google Chrome or Microsoft Edge, but not as a snap or flatpak. \
-    If it is outside /usr and /opt, add its folder to `[sandbox] read`, and set AUTOBOTS_BROWSER to its full path under `[verify] env`.";
+pub const FIX: &str = if cfg!(target_os = "macos") {
+    "Install Google Chrome in /Applications. If it is there and does not start, run `autobots doctor --bundle`, and send its file with a bug report."
+} else {
+    "Install Chromium (`sudo apt install chromium`), Google Chrome or Microsoft Edge, but not as a snap or flatpak. \
+    If it is outside /usr and /opt, add its folder to `[sandbox] read`, and set AUTOBOTS_BROWSER to its full path under `[verify] env`."
+};
 
 pub fn find() -> Result<PathBuf> {
     let chosen = std::env::var(CHOICE).ok().filter(|name| !name.is_empty());

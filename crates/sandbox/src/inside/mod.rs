@@ -151,7 +151,7 @@ fn withhold_inherited_files() {
 #[cfg(target_os = "linux")]
 fn become_first_process(confine: &Confine) -> io::Result<()> {
     use nix::sys::prctl;
-    if matches!(confine, Confine::Landlock(_)) {
+    if matches!(confine, Confine::Landlock(..)) {
         super::landlock::leave_root()?;
     }
     // Leaves the user's kernel keyring behind. Where the call is barred, so are the keys.
@@ -175,7 +175,7 @@ fn confine(confine: &Confine) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         Confine::AbstractSockets => super::landlock::scope_abstract_sockets(),
         #[cfg(target_os = "linux")]
-        Confine::Landlock(view) => super::landlock::restrict(view),
+        Confine::Landlock(view, closed_ports) => super::landlock::restrict(view, closed_ports),
         #[cfg(not(target_os = "linux"))]
         _ => Err(io::Error::other("it exists only on Linux")),
     }

@@ -100,8 +100,14 @@ fn java_options(reach: &ProxyReach) -> String {
     let ProxyReach { host, port, .. } = reach;
     let proxies = ["http", "https"]
         .map(|kind| format!("-D{kind}.proxyHost={host} -D{kind}.proxyPort={port}"));
+    // Seatbelt does not take Java's way of writing 127.0.0.1 as an IPv6 address for localhost.
+    let family = if cfg!(target_os = "macos") {
+        " -Djava.net.preferIPv4Stack=true"
+    } else {
+        ""
+    };
     format!(
-        "{} \"-Djavax.net.ssl.trustStore={}\" -Djavax.net.ssl.trustStoreType=JKS -Daether.connector.http.useSystemProperties=true",
+        "{} \"-Djavax.net.ssl.trustStore={}\" -Djavax.net.ssl.trustStoreType=JKS -Daether.connector.http.useSystemProperties=true{family}",
         proxies.join(" "),
         reach.java_store.display()
     )

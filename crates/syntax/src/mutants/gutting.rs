@@ -69,13 +69,14 @@ pub fn guttings(files: &[FileChange], is_served: bool) -> Vec<BrokenFiles> {
     });
     let ways = [
         Vec::from_iter(used.iter().cloned().chain(pages(false))),
-        match is_served && !used.is_empty() {
+        if is_served && !used.is_empty() {
             // A client that reads the page's source sees what is only hidden.
-            true => used.iter().cloned().chain(pages(true)).collect(),
-            false => functions(&|_, _| false)
+            used.iter().cloned().chain(pages(true)).collect()
+        } else {
+            functions(&|_, _| false)
                 .into_iter()
                 .chain(pages(is_served))
-                .collect(),
+                .collect()
         },
         others.collect(),
     ];
@@ -223,9 +224,10 @@ fn page(file: &FileChange, take_out: bool) -> Option<Mutant> {
         edits.extend(plain.map(|it| Edit::replace(it.range.clone(), "")));
     }
     for words in markup.words.iter().filter(|words| is_changed(words.start)) {
-        edits.extend(match take_out {
-            true => vec![Edit::replace(words.clone(), "")],
-            false => Edit::around(words.clone(), "<!-- ", " -->"),
+        edits.extend(if take_out {
+            vec![Edit::replace(words.clone(), "")]
+        } else {
+            Edit::around(words.clone(), "<!-- ", " -->")
         });
     }
     let pieces = markup

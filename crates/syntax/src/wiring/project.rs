@@ -166,6 +166,7 @@ pub(super) fn is_found_by_place(path: &str, text: &str, texts: &FileTexts) -> bo
         || pattern!(r"__name__ ==|require\.main ===|process\.argv").is_match(text);
     by_place.is_match(path)
         || is_command
+        || is_entry_point(path, text)
         || (has_file_routes && pattern!(r"(?:^|/)(?:pages|routes)/").is_match(path))
         || (uses(pattern!(
             r#""(?:nuxt|unplugin-vue-components|expo-router)""#

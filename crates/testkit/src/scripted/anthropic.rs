@@ -23,12 +23,19 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
         body["max_tokens"].as_u64().is_some(),
         "max_tokens is required",
     )?;
-    let tools = list(&body["tools"]);
+    require(
+        !text(&body["model"]).contains("haiku-4") || body["output_config"]["effort"].is_null(),
+        "This model does not support the effort parameter.",
+    )?;
+    let (searches, tools): (Vec<_>, Vec<_>) = list(&body["tools"])
+        .iter()
+        .partition(|tool| text(&tool["type"]).starts_with("web_search_"));
+    seen.may_search = !searches.is_empty();
     let messages = list(&body["messages"]);
-    for tool in tools {
+    for tool in &tools {
         only_fields(tool, TOOL_FIELDS)?;
     }
-    seen.tools = rules::tools(body, tools.iter(), "input_schema")?
+    seen.tools = rules::tools(body, tools.iter().copied(), "input_schema")?
         .iter()
         .map(|name| name.trim_start_matches(SERVED).to_owned())
         .collect();

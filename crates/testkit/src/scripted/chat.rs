@@ -27,7 +27,34 @@ pub fn read(body: &Value, seen: &mut Seen) -> Checked {
         read_message(message, &mut pairing, seen)
             .map_err(|reason| format!("messages.{number}: {reason}"))?;
     }
+    vendors_own_rules(body)?;
     pairing.settled()
+}
+
+/// What only one vendor refuses. The model's id says whose server this stands for.
+fn vendors_own_rules(body: &Value) -> Checked {
+    let model = text(&body["model"]);
+    let messages = list(&body["messages"]);
+    if model.contains("stral") {
+        require(
+            body["stream_options"].is_null(),
+            "Extra inputs are not permitted: stream_options",
+        )?;
+        require(
+            body["reasoning_effort"].is_null(),
+            "reasoning_effort is not enabled for this model",
+        )?;
+        let mut pairs = messages.windows(2);
+        require(
+            !pairs.any(|pair| pair[0]["role"] == "tool" && pair[1]["role"] == "user"),
+            "Unexpected role 'user' after role 'tool'",
+        )?;
+    }
+    let mut with_calls = messages.iter().filter(|it| it["tool_calls"].is_array());
+    require(
+        !model.contains("deepseek") || with_calls.all(|it| it["reasoning_content"].is_string()),
+        "The reasoning_content in the thinking mode must be passed back to the API.",
+    )
 }
 
 fn read_message(message: &Value, pairing: &mut Pairing, seen: &mut Seen) -> Checked {

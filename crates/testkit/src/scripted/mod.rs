@@ -32,6 +32,8 @@ pub struct Seen {
     pub model: String,
     pub system: String,
     pub tools: Vec<String>,
+    /// It offers the provider's own web search.
+    pub may_search: bool,
     /// How many turns the assistant has had.
     pub turn: usize,
     /// What the user said, in order.

@@ -15,7 +15,11 @@ pub const PING: &str = "event: keepalive\ndata: {\"type\":\"keepalive\"}\n\n";
 /// Checks `body`, and notes what it holds in `seen`.
 pub fn read(body: &Value, seen: &mut Seen) -> Checked {
     only_fields(body, FIELDS)?;
-    let tools = functions(body);
+    let mut tools = functions(body);
+    seen.may_search = tools
+        .extract_if(.., |(_, tool)| tool["type"] == "web_search")
+        .count()
+        > 0;
     for (_, tool) in &tools {
         only_fields(tool, "type name description parameters strict")?;
         require(tool["type"] == "function", "a tool's type is required")?;

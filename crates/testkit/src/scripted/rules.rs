@@ -90,7 +90,7 @@ pub fn tools<'a>(
     let choice = &body["tool_choice"];
     require(
         // Responses takes it without, and Codex always sends it.
-        choice.is_null() || !names.is_empty() || !body["input"].is_null(),
+        choice.is_null() || !list(&body["tools"]).is_empty() || !body["input"].is_null(),
         "tool_choice is only allowed with tools",
     )?;
     require(

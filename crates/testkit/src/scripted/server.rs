@@ -163,6 +163,7 @@ fn read(wire: Wire, key: Option<String>, headers: &HeaderMap, body: &[u8]) -> Ch
         model: text(&body["model"]).to_owned(),
         system: String::new(),
         tools: Vec::new(),
+        may_search: false,
         turn: 0,
         texts: Vec::new(),
         results: Vec::new(),

@@ -382,9 +382,11 @@ impl Breaker<'_> {
         match extreme.filter(|_| mild == MutantFate::Survived) {
             Some(extreme) => {
                 let fate = self.fate(lab, target, extreme).await?;
-                found.hints.extend(
-                    (fate != MutantFate::Survived).then(|| self.unnoticed_nearby(&wrong.mild)),
-                );
+                let is_told = found.hints.iter().any(|hint| hint.contains(&target.label));
+                if fate != MutantFate::Survived && !is_told {
+                    let hint = self.unnoticed_nearby(&wrong.mild);
+                    found.hints.push(format!("{hint} A wilder value was noticed, which counts, since the tests reach it only through other code."));
+                }
                 self.note(found, fate, extreme, &advice);
             }
             None => self.note(found, mild, &wrong.mild, &advice),

@@ -43,6 +43,12 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether any file of tests is older than the change.
+    pub fn had_tests(&self) -> bool {
+        let mut paths = self.test_files.iter();
+        paths.any(|path| self.file(path).is_none_or(|file| file.old.is_some()))
+    }
+
     pub fn read(repo: &Repo, claim: &Claim) -> Result<Self> {
         repo.require_checkable(&claim.base, &claim.head)?;
         let read = |path: &str| text(&repo.file(&claim.head, path).ok()??);

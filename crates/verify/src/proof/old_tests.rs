@@ -191,6 +191,7 @@ impl Rerun<'_> {
                 .iter()
                 .all(|test| matches!(test.fate, TestFate::Added))
                 && red.is_some()
+                && self.change.had_tests()
             {
                 report.hint("The old tests fail on the new code. What they expect, or how they are set up, was changed to match it.");
             }

@@ -39,13 +39,24 @@ impl Report {
             .iter()
             .flat_map(|task| &task.tried)
             .flat_map(|tried| &tried.screenshots);
+        let has_recording = |it: &&ReportedExample| it.printed.is_some() || !it.steps.is_empty();
+        let mut recorded = self
+            .examples
+            .iter()
+            .filter(|it| it.is_built)
+            .filter(has_recording);
+        let failed = recorded.clone().find(|it| it.state == ExampleState::Failed);
+        let first =
+            recorded.find(|it| it.state == ExampleState::Shown && it.kind == ExampleKind::New);
         html! {
-            @if let Some(step) = self.cover_example().and_then(|example| example.latest.as_ref()) {
+            @if let Some(failed) = failed {
+                div.cover { (self.example(failed)) }
+            } @else if let Some(step) = self.cover_example().and_then(|example| example.latest.as_ref()) {
                 figure.cover { (self.both_sizes(step)) }
             } @else if let Some(jpeg) = screenshots.flat_map(|it| &it.jpeg).next_back() {
                 figure.cover { (image(jpeg, "desktop", "A screenshot of the product")) }
-            } @else if let Some(printed) = self.examples.iter().filter(|it| it.state == ExampleState::Shown).flat_map(|it| &it.printed).next_back() {
-                div.cover { (printed) }
+            } @else if let Some(example) = first {
+                div.cover { (passage(&example.text, false)) @if let Some(printed) = &example.printed { (printed) } }
             }
         }
     }

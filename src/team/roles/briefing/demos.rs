@@ -4,7 +4,7 @@ use super::Briefing;
 use autobots_core::handoff::TrialResult;
 use autobots_core::plan::ExampleKind;
 use autobots_core::review::Showing;
-use autobots_core::text::{clip, headline};
+use autobots_core::text::clip;
 
 impl Briefing<'_> {
     pub(super) fn add_examples_to_show(&mut self) {
@@ -56,12 +56,17 @@ fn described(showing: &Showing<'_>) -> String {
         _ if !showing.is_owed => " (Upkeep, so it needs no demonstration.)",
         ExampleKind::New => "",
         ExampleKind::Kept => " (It must stay true, so it may hold before this task too.)",
-        ExampleKind::Forbidden => " (It must be refused. Try it signed out, and as another user.)",
+        ExampleKind::Forbidden => {
+            " (It must be refused. Where it is one person's own, try it signed out and as another user.)"
+        }
         ExampleKind::Look => {
             " (A look, for the user to judge. Only bring it on screen, with steps that work on the old code too.)"
         }
     };
-    let mut text = format!("{}{duty}", headline(&showing.example.text, 400));
+    let mut text = format!(
+        "{}{duty}",
+        clip(showing.example.text.trim(), 1000).replace('\n', "\n   ")
+    );
     match showing.trial {
         Some(_) if showing.holds() => {
             text += "\n   It has a demonstration that holds on this work. Give none for it."

@@ -58,6 +58,10 @@ impl HandOffHandler for CompletionHandler<'_> {
         super::keep_unfinished(self.context, toolbox.workspace, &kept, self.base).await
     }
 
+    fn changed_in(&self, files: &CommitId) -> Option<Vec<String>> {
+        self.context.repo.changed_paths(self.base, files).ok()
+    }
+
     async fn take(
         &mut self,
         call: &ToolCall,

@@ -39,7 +39,7 @@ impl RoleWork for Generator {
         let base = context.tip()?;
         let kept = context.run_spec.work_ref(&assignment.task);
         let prompt = agent.view(|_, state| context.prompts.for_generator(state));
-        let system = context.system(&prompt, &agent)?;
+        let system = context.system(&prompt, &agent, None)?;
         let mut conversation = Conversation::open(&agent, &system)?;
         // A resumed conversation gets the files that it last saw, since the kept ones may be a turn ahead. If git has
         // pruned those, the conversation starts afresh.
@@ -54,6 +54,8 @@ impl RoleWork for Generator {
         }
         let so_far = context.repo.kept(&kept)?.map(|(commit, _)| commit);
         let (workspace, clone_holds) = open(context, &kept, &base).await?;
+        // Its conversation is opened before its clone, whose folder may differ after a resume.
+        let clone_holds = format!("It is {}. {clone_holds}", workspace.clone.dir.display());
         let opening =
             agent.view(|history, state| Briefing::for_generator(history, state, &clone_holds));
         conversation.begin(opening, &format!("Your clone is new. {clone_holds}"));

@@ -141,7 +141,9 @@ export class Browser {
     process.chdir(folder);
     try {
       // The browser's own sandbox cannot start as root, or inside some others. Ours still holds.
-      browser.chromium = await (process.getuid() === 0 ? launch(false) : launch(true).catch(() => launch(false)));
+      // On a Mac it would seem to start, and then every page would crash.
+      const mayNest = process.getuid() !== 0 && process.platform !== "darwin";
+      browser.chromium = await (mayNest ? launch(true).catch(() => launch(false)) : launch(false));
     } catch (error) {
       throw new Broken(`${executablePath} did not start. ${oneLine(error.message, 1500)}`, { cause: error });
     } finally {
