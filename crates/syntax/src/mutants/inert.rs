@@ -39,6 +39,7 @@ pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
             [only] => is_remark(only) || is_logging(source, only),
             _ => false,
         },
+        "call_expression" => parent_kind(node) == "arrow_function" && is_logging(source, node),
         "macro_invocation" => parent_kind(node) == "block" && is_logging(source, node),
         "comment"
         | "line_comment"

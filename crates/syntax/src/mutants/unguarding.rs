@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::gutting::{BrokenFiles, applied};
 use super::mutant::{Edit, Mutant};
-use super::source::{Source, parts};
+use super::source::{Source, parent_kind, parts};
 use super::{Survey, Weight};
 use crate::language::walk;
 use crate::markup::{Markup, PieceRole, is_markup};
@@ -16,6 +16,28 @@ use autobots_core::text::pattern;
 /// Whether code is about who someone is, or what is theirs.
 fn is_about_access(code: &str) -> bool {
     pattern!(r"(?i)admin|owner|staff|role|permi|auth|\bcan[A-Z_]|logged|signed|\bmine\b|(?:user|student|account|author|member|customer|tenant|client|person)(?:\b|_?id|_)").is_match(code)
+}
+
+/// Whether code asks if someone has more rights than others.
+fn is_about_rank(code: &str) -> bool {
+    pattern!(r"(?i)admin|owner|staff|role|\bcan[A-Z_]").is_match(code)
+}
+
+fn is_negative(condition: &str) -> bool {
+    pattern!(r"^\(?(?:!|not\b)|!=|\bis None\b|== (?:nil|null)").is_match(condition)
+}
+
+/// Whether a branch does little but refuse.
+fn refuses(branch: &str) -> bool {
+    let refusal = pattern!(
+        r"\b(?:40[0-9]|42[29]|raise|throw|abort|exit|notFound|Err)\b|(?i)forbidden|unauthori|denied|error|\brefuse"
+    );
+    refusal.is_match(branch) && branch.lines().count() <= 6
+}
+
+/// Whether a branch of a middleware hands the request on.
+fn lets_through(branch: &str) -> bool {
+    pattern!(r"\b(?:next|call_next|get_response)\((?:\)|req)").is_match(branch)
 }
 
 /// `files` with no refusal, no check of who asks, and no query that keeps to one person's rows.
@@ -85,22 +107,72 @@ fn opened(source: &Source<'_>, node: Node<'_>) -> Option<Edit> {
                 .filter(|it| !it.kind().starts_with("let_"))?;
             let then = source.field(node, "consequence");
             let asks = source.of(condition);
-            let refuses = pattern!(r"\b(?:40[0-9]|42[29]|raise|throw|abort|exit|notFound|Err)\b|(?i)forbidden|unauthori|denied|error|\brefuse").is_match(then);
-            let is_negative =
-                pattern!(r"^\(?(?:!|not\b)|!=|\bis None\b|== (?:nil|null)").is_match(asks);
+            let otherwise = source.field(node, "alternative");
+            let is_negative = is_negative(asks);
             let leaves = pattern!(r"\b(?:return|continue)\b|redirect").is_match(then)
                 && then.lines().count() <= 5;
             match () {
                 () if asks.contains("err != nil") || asks.contains("__main__") => None,
-                () if (refuses && then.lines().count() <= 6)
-                    || (leaves && is_negative && is_about_access(asks)) =>
-                {
+                () if refuses(then) || (leaves && is_negative && is_about_access(asks)) => {
                     forced(condition, false)
                 }
-                () if !is_negative
-                    && pattern!(r"(?i)admin|owner|staff|role|\bcan[A-Z_]").is_match(asks) =>
+                () if refuses(otherwise)
+                    || (!is_negative
+                        && (is_about_rank(asks)
+                            || (lets_through(then) && is_about_access(asks)))) =>
                 {
                     forced(condition, true)
+                }
+                () => None,
+            }
+        }
+        "ternary_expression" | "conditional_expression" => {
+            let (condition, then, otherwise) = match parts(node)[..] {
+                [then, condition, otherwise] if source.language == Language::Python => {
+                    (condition, then, otherwise)
+                }
+                [condition, then, otherwise] => (condition, then, otherwise),
+                _ => return None,
+            };
+            let asks = source.of(condition);
+            let [then, otherwise] = [then, otherwise].map(|branch| source.of(branch));
+            let turns_away = |branch: &str| {
+                refuses(branch)
+                    || (is_about_access(asks)
+                        && pattern!(r"(?i)redirect|<Navigate\b").is_match(branch))
+            };
+            match () {
+                () if turns_away(then) != turns_away(otherwise) => {
+                    forced(condition, turns_away(otherwise))
+                }
+                () if is_about_rank(asks) => forced(condition, !is_negative(asks)),
+                () => None,
+            }
+        }
+        // `isOwner || refuse()`, or `isOwner && <Controls />`.
+        "binary_expression" | "boolean_operator"
+            if matches!(
+                parent_kind(node),
+                "expression_statement" | "jsx_expression" | "arrow_function"
+            ) =>
+        {
+            let left = node.child_by_field_name("left")?;
+            let is_and = match source.field(node, "operator") {
+                "&&" | "and" => true,
+                "||" | "or" => false,
+                _ => return None,
+            };
+            let asks = source.of(left);
+            match () {
+                () if refuses(source.field(node, "right")) && is_about_access(asks) => {
+                    forced(left, !is_and)
+                }
+                () if is_and
+                    && parent_kind(node) == "jsx_expression"
+                    && is_about_rank(asks)
+                    && !is_negative(asks) =>
+                {
+                    forced(left, true)
                 }
                 () => None,
             }
@@ -116,5 +188,55 @@ fn opened(source: &Source<'_>, node: Node<'_>) -> Option<Edit> {
                 .then(|| forced(body, true))?
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_to_write_a_guard_is_opened() {
+        for (path, guard, opened) in [
+            (
+                "a.js",
+                "const only = (req, res, next) => req.user.owner ? next() : res.status(403).send('No');",
+                "((req.user.owner) || true)",
+            ),
+            (
+                "a.js",
+                "const only = (req, res, next) => !req.user ? res.redirect('/in') : next();",
+                "((!req.user) && false)",
+            ),
+            (
+                "a.js",
+                "function only(req, res, next) { if (req.user) return next(); res.redirect('/in'); }",
+                "(((req.user)) || true)",
+            ),
+            (
+                "a.js",
+                "function only(req, res, go) { if (req.key) { go(); } else { res.sendStatus(401); } }",
+                "(((req.key)) || true)",
+            ),
+            (
+                "a.js",
+                "function only(req) { req.user.owner || forbidden(); }",
+                "((req.user.owner) || true)",
+            ),
+            (
+                "a.py",
+                "def page(user):\n    return rows() if user.is_staff else abort(403)\n",
+                "(user.is_staff) or True",
+            ),
+        ] {
+            let file = FileChange {
+                path: path.into(),
+                kind: FileKind::Code,
+                old: None,
+                new: Some(guard.into()),
+            };
+            let broken = format!("{:?}", unguarded(&[file]));
+            assert!(broken.contains(opened), "{broken}");
+        }
     }
 }

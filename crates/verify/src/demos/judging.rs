@@ -210,7 +210,7 @@ impl Judge<'_> {
             if replay.fails_in_use() {
                 return Ok(TrialResult::Holds);
             } else if replay.holds() && kind == ExampleKind::Forbidden {
-                doubt = "It still holds when I take the app's guards away. Try the very thing that is not allowed, on something that exists, and check that it was refused.";
+                doubt = "It still holds when I take the app's guards away. Try the very thing that is not allowed, on something that exists, and check that it was refused. If it does that already, I have not recognised the guard: leave it as it is, and say so in your summary.";
             } else if replay.holds() {
                 doubt = "It still holds when I make the code behind it do nothing. Use that code, and compare its exact result.";
             }

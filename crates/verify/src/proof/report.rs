@@ -77,6 +77,10 @@ impl CheckReport {
         !self.alarms.is_empty()
     }
 
+    pub fn has_hints(&self) -> bool {
+        !self.hints.is_empty()
+    }
+
     pub fn is_cut_short(&self) -> bool {
         !self.untried.is_empty()
     }

@@ -112,6 +112,10 @@ pub async fn run(
     }
     report.summary = match noticed {
         0 => "I found nothing to break that a test ought to notice.".into(),
+        _ if report.has_hints() => format!(
+            "I broke the changed code in {} that a test noticed.",
+            counted(noticed, "way")
+        ),
         _ => format!(
             "I broke the changed code in {}, and a test noticed each.",
             counted(noticed, "way")

@@ -85,7 +85,7 @@ impl HandOffHandler for WalkHandler {
             {
                 request.result = RequestOutcome::NotShown;
                 request.evidence = format!(
-                    "The Evaluator's word, which no demonstration backs: {}",
+                    "The Evaluator's word, as not all of its examples were shown: {}",
                     request.evidence
                 );
             }

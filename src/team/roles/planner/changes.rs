@@ -64,7 +64,7 @@ pub fn since_last_shown(new: &PlanSubmission, history: &History, cycle: &TaskSta
             ("assumed", assumed(old), assumed(new)),
             ("left out", old.non_goals(), new.non_goals()),
         ] {
-            changes.extend(gone(&old, &new).map(|text| format!("No longer {what}: {text}")));
+            changes.extend(gone(&old, &new).map(|text| format!("Was {what}: {text}")));
             changes.extend(gone(&new, &old).map(|text| format!("Now {what}: {text}")));
         }
     }
