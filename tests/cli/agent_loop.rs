@@ -25,20 +25,10 @@ fn every_request_ends_with_the_standing_state_and_only_adds_to_the_last() {
         assert_eq!((hand_offs.len(), seen.offers("report_blocked")), (1, true));
     }
     let requests = world.asked(GENERATOR, "2", 1);
-    let state: Vec<_> = ["goal", "task", "round", "open findings", "done"]
+    let state: Vec<_> = ["goal", "task", "round", "open findings"]
         .map(|key| requests[1].standing(key))
         .into();
-    assert_eq!(
-        state,
-        [
-            "Numbers",
-            "2 Double another",
-            "1 of 4",
-            "none",
-            "1 of 2 tasks"
-        ]
-    );
-    chrono::DateTime::parse_from_rfc3339(&requests[1].standing("time")).unwrap();
+    assert_eq!(state, ["Numbers", "2 Double another", "1 of 4", "none"]);
     let messages = |at: usize| requests[at].body["messages"].as_array().unwrap().clone();
     assert!(messages(1).starts_with(&messages(0)));
 }

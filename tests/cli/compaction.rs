@@ -160,5 +160,5 @@ fn a_model_can_ask_for_it_and_a_kill_afterwards_resumes_the_short_conversation()
     assert_eq!((after.turn, asked.len()), (0, 9));
     assert!(after.texts[0].starts_with(before.texts[0].split("<standing-state>").next().unwrap()));
     has(&after.texts[0], "seq 5 900\"}\nResult: 5\n6\n");
-    has(&after.standing("next"), "within 193 replies");
+    assert_eq!(after.standing("next"), before.standing("next"));
 }

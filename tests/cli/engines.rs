@@ -100,7 +100,10 @@ fn running(world: &World) -> Vec<i32> {
             )
             .into_owned()
         };
-        read("environ").contains(&home) && read("cmdline").contains("tools/engines")
+        // An older Claude Code writes its name over its command line.
+        let line = read("cmdline");
+        read("environ").contains(&home)
+            && (line.contains("tools/engines") || line.starts_with("claude"))
     };
     let ids = std::fs::read_dir("/proc")
         .unwrap()

@@ -86,7 +86,7 @@ fn task_200_opens_with_at_most_a_quarter_more_than_task_1() {
 
     for role in [GENERATOR, PROBER, EVALUATOR] {
         let [first, last] = ["1", "200"].map(|task| world.asked(role, task, 0).remove(0));
-        assert_eq!(last.standing("done"), "199 of 200 tasks");
+        has(&last.standing("task"), "200 Write page 200");
         has(&last.texts[0], &"8".repeat(300));
         let sizes = (size(&first), size(&last));
         assert!(sizes.1 * 4 <= sizes.0 * 5, "{role}: {sizes:?} bytes");

@@ -128,7 +128,7 @@ fn web_fetch_reads_an_allowed_host_and_checks_each_redirect() {
 }
 
 #[test]
-fn web_fetch_is_off_until_the_user_allows_a_host() {
+fn web_fetch_reads_only_documentation_until_the_user_allows_a_host() {
     let (host, heads) = site(String::new());
     let world = World::with_plan(ONE_TASK);
     world.put(
@@ -150,7 +150,6 @@ fn web_fetch_is_off_until_the_user_allows_a_host() {
     let fetch = Reply::call("web_fetch", json!({"url": format!("http://{host}/page")}));
     world.cast(Cast::default().part(GENERATOR, "1", 1, vec![fetch, blocking()]));
     world.start().exits(3);
-    assert!(!world.seen()[0].offers("web_fetch"));
-    has(&world.results(GENERATOR, "1")[0], "no tool `web_fetch`");
+    has(&world.results(GENERATOR, "1")[0], "developer.mozilla.org");
     assert_eq!(*heads.lock().unwrap(), Vec::<String>::new());
 }

@@ -334,30 +334,34 @@ fn codex_works_under_a_chatgpt_login() {
 #[test]
 fn a_screenshot_reaches_the_model() {
     require("chromium");
+    let look = |mut world: World| {
+        let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/screenshot-cache");
+        world.env.push(("XDG_CACHE_HOME".into(), cache.into()));
+        let browser = |arguments| Reply::call("browser", arguments);
+        let look = vec![
+            bash(
+                "echo '<h1>42</h1>' > index.html; python3 -m http.server 8123 >/dev/null 2>&1 & sleep 1",
+            ),
+            browser(json!({"action": "open", "url": "http://localhost:8123"})),
+            browser(json!({"action": "screenshot", "caption": "The page"})),
+            verdict("accept", &[]),
+        ];
+        world
+            .cast(Cast::default().part(EVALUATOR, "1", 0, look))
+            .start()
+            .exits(0);
+        let last = world.asked(EVALUATOR, "1", 0).pop().unwrap();
+        assert_eq!(last.images.len(), 1, "{:?}", last.results);
+    };
+    // This run fetches Playwright, which the others could not.
+    if std::env::var_os(super::ISOLATED).is_none() {
+        look(World::with_plan(ONE_TASK));
+    }
     isolated(|| {
-        for kind in ["claude-code", "codex"] {
-            let world = world(kind);
-            let look = vec![
-                bash(
-                    "echo '<h1>42</h1>' > index.html; python3 -m http.server 8123 >/dev/null 2>&1 & sleep 1",
-                ),
-                Reply::call(
-                    "browser",
-                    json!({"action": "open", "url": "http://localhost:8123"}),
-                ),
-                Reply::call(
-                    "browser",
-                    json!({"action": "screenshot", "caption": "The page"}),
-                ),
-                verdict("accept", &[]),
-            ];
-            world
-                .cast(Cast::default().part(EVALUATOR, "1", 0, look))
-                .start()
-                .exits(0);
-            let last = world.asked(EVALUATOR, "1", 0).pop().unwrap();
-            assert_eq!(last.images.len(), 1, "{:?}", last.results);
-        }
+        ["claude-code", "codex"]
+            .map(world)
+            .into_iter()
+            .for_each(look)
     });
 }
 
@@ -458,14 +462,10 @@ fn a_subscription_that_is_refused_or_lost_pauses_the_run_and_no_key_takes_its_pl
         with_no_settings(&world, &["team", "inbox"])
             .says("Third-party apps now draw from your extra usage")
             .says("ANTHROPIC_API_KEY");
-        assert_eq!(
-            world
-                .seen()
-                .iter()
-                .filter(|seen| seen.offers(EVALUATOR))
-                .count(),
-            1
-        );
+        // Claude Code tries a refused request again by itself. No model is asked in another way.
+        let refused = world.asked(EVALUATOR, "1", 0);
+        assert!(refused.iter().all(|seen| seen.system == refused[0].system
+            && seen.body["model"] == refused[0].body["model"]));
 
         let asked = world.seen().len();
         world.sh("rm ~/.claude/.credentials.json ~/.codex/auth.json");

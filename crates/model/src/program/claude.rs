@@ -43,6 +43,8 @@ pub struct Claude {
     /// The one tool of its own that it may keep, or nothing.
     own_tool: &'static str,
     resets_at: Option<i64>,
+    /// An older version says only here that the usage limit is why a request failed.
+    is_limited: bool,
 }
 
 impl Claude {
@@ -79,6 +81,7 @@ impl Claude {
             tools: tools.collect(),
             own_tool,
             resets_at: None,
+            is_limited: false,
         }
     }
 
@@ -123,7 +126,9 @@ impl Claude {
             .as_str()
             .map_or_else(|| result["errors"].to_string(), str::to_owned);
         Err(match result["api_error_status"].as_u64() {
-            _ if result["api_error"] == "usage_limit_reached" => {
+            _ if result["api_error"] == "usage_limit_reached"
+                || (self.is_limited && result["api_error"].is_null()) =>
+            {
                 ModelFault::usage_limit(self.resets_at)
             }
             _ if result["terminal_reason"] == "prompt_too_long"
@@ -169,6 +174,7 @@ impl Dialect for Claude {
             "rate_limit_event" => {
                 let limit = &message["rate_limit_info"];
                 self.resets_at = limit["resetsAt"].as_i64();
+                self.is_limited = limit["status"] == "rejected" && limit["isUsingOverage"] != true;
                 heard.is_paying_extra = Some(limit["isUsingOverage"] == true);
             }
             "system" if message["subtype"] == "init" => {

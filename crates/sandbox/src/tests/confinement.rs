@@ -57,7 +57,10 @@ async fn home_and_temporary_files_are_private_and_go_with_the_sandbox() {
         .await;
         one.close().await;
         drop(two);
-        let left = fs::read_dir(machine.at("home/.cache/autobots/sandboxes"));
+        let sandboxes = std::path::Path::new(&home)
+            .ancestors()
+            .find(|it| it.ends_with("sandboxes"));
+        let left = fs::read_dir(sandboxes.unwrap());
         assert_eq!(left.unwrap().count(), 0);
     }
 }
@@ -144,8 +147,6 @@ async fn bubblewrap_freezes_paths_and_does_not_follow_their_links() {
 
 #[tokio::test]
 async fn only_bubblewrap_closes_the_network_and_a_policy_or_setting_opens_it() {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = server.local_addr().unwrap().port();
     let [bubblewrap, landlock] = BOTH;
     for (backend, network, setting, reached) in [
         (bubblewrap, false, false, false),
@@ -161,6 +162,9 @@ async fn only_bubblewrap_closes_the_network_and_a_policy_or_setting_opens_it() {
                 ..machine.policy()
             })
             .await;
+        // A port that was in use before the sandbox opened is the user's, and Landlock closes it.
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = server.local_addr().unwrap().port();
         let output = run(&sandbox, &format!("true <>/dev/tcp/localhost/{port}")).await;
         assert_eq!(output.ok(), reached, "{output:?}");
         assert_eq!(output.text.contains("refused"), !reached, "{output:?}");
