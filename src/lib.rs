@@ -6,8 +6,8 @@
 //! `cli` parses the arguments, with one file for each command, and `ui` shows lines, JSON and the dashboard. `run`
 //! takes a run from its lock to its clean-up. `team` is the supervision tree: the Lead, and the roles that it hands
 //! work to. `watch` has the watchers that keep the human informed. `result` is what a person does with a run
-//! afterwards: read its report, audit its trail, try it, land it, or open a pull request. `solo` is `autobots agent`,
-//! `demo` is `autobots demo`, and `failpoint` lets a test plant a fault.
+//! afterwards: read its report, audit its trail, try it, land it, or open a pull request. `web` is the local page.
+//! `solo` is one role with no team, `demo` is `autobots demo`, and `failpoint` lets a test plant a fault.
 //!
 //! Start with `run/mod.rs`, which is a run from top to bottom. Then read `team/messages.rs`, which shows who says
 //! what to whom, and `team/lead.rs`.
@@ -24,6 +24,7 @@ mod solo;
 mod team;
 mod ui;
 mod watch;
+mod web;
 
 /// Runs the command line.
 pub fn main() -> std::process::ExitCode {

@@ -84,8 +84,8 @@ pub async fn run(session: &Session, autonomous: bool) -> Result<Exit> {
                     plan,
                     source,
                     bytes,
-                },
-                false,
+                }
+                .into(),
             )
             .await?
     };
@@ -99,6 +99,7 @@ async fn from_a_goal(run_options: &RunOptions) -> Result<History> {
     let store = RunStore::of(&run_options.repo.git_dir);
     let script = &*demo::PLANNING;
     let plan_request = |words: &str| PlanRequest {
+        issue: None,
         words: words.into(),
         skips_interview: false,
         approves: false,
@@ -115,8 +116,8 @@ async fn from_a_goal(run_options: &RunOptions) -> Result<History> {
                 RunInput::Goal {
                     plan_request: plan_request(&script.goal),
                     source: None,
-                },
-                false,
+                }
+                .into(),
             )
             .await?;
         types(format!("replan {}", shell_word(&script.feedback)));

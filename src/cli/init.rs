@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{Exit, Session};
 use autobots_config::{TEMPLATE, UserFolders};
 use autobots_core::error::{ErrorContext, Result};
+use autobots_core::text::is_plain_yes;
 
 const SKILL: &str = include_str!("../../release/claude-code/SKILL.md");
 
@@ -17,6 +18,9 @@ pub struct Options {
     /// Instead, add the /autobots skill to your Claude Code, to start and follow a team from there
     #[arg(long)]
     claude_code: bool,
+    /// Without asking, also have Claude Code's work in this repo verified whenever it says that it is done
+    #[arg(long, requires = "claude_code")]
+    stop_hook: bool,
 }
 
 pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
@@ -43,12 +47,43 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     } else {
         "already exists, and was left as it is"
     };
-    session
-        .console
-        .show(&json!({"path": path, "created": created}), || {
-            format!("{} {did}.\n{next}", path.display())
-        });
+    let (hook, told) = offer_hook(session, options).await?;
+    session.console.show(
+        &json!({"path": path, "created": created, "stop_hook": hook}),
+        || format!("{} {did}.\n{next}{told}", path.display()),
+    );
     Ok(Exit::Done)
+}
+
+/// The file that the Stop hook was added to, if the user wants it, and what to tell them.
+async fn offer_hook(session: &Session, options: &Options) -> Result<(Option<PathBuf>, String)> {
+    let console = &session.console;
+    let offer = "A Stop hook can verify Claude Code's own work in a repo whenever it says that it is done, and send it back twice at most.";
+    let mut is_wanted = options.stop_hook;
+    if !options.claude_code {
+        return Ok((None, String::new()));
+    } else if !is_wanted && console.can_ask() && session.repo().await.is_ok() {
+        console.aside(&format!("{offer}\nAdd it here? Type yes or no."));
+        console.flush();
+        is_wanted = std::io::stdin()
+            .lines()
+            .next()
+            .is_some_and(|line| line.is_ok_and(|it| is_plain_yes(&it)));
+    }
+    if !is_wanted {
+        return Ok((
+            None,
+            format!(
+                "\n{offer} To add it, run `autobots init --claude-code --stop-hook` in that repo."
+            ),
+        ));
+    }
+    let path = super::stop_hook::install(session, &session.repo().await?)?;
+    let told = format!(
+        "\nThe Stop hook is in {}. To end it, delete its two entries there.",
+        path.display()
+    );
+    Ok((Some(path), told))
 }
 
 fn claude_folder() -> Result<PathBuf> {

@@ -13,12 +13,15 @@ mod plan;
 #[cfg(test)]
 mod reference;
 mod restore;
+mod review;
 mod session;
 mod skills;
+mod stop_hook;
 mod team;
 mod trail;
 mod trust;
 mod verify;
+mod web;
 mod worker;
 
 use std::path::PathBuf;
@@ -59,10 +62,17 @@ enum Command {
     /// Run the team, see how it is doing, and answer its questions
     #[command(subcommand)]
     Team(team::Command),
+    /// Open the page on which the whole job can be done in your browser
+    Web(web::Options),
     /// One agent with no team, for a one-off edit in your checkout. Nobody reviews its work
     Agent(agent::Options),
     /// Find out, with no model, whether tests would notice if a change were missing or wrong
     Verify(verify::Options),
+    /// Verify someone's pull request in the sandbox, and have the Evaluator try it
+    Review(review::Options),
+    /// What Claude Code runs, once `init --claude-code` has added the hook
+    #[command(hide = true)]
+    StopHook,
     /// Replay, with no model, the demonstrations that this repo holds
     Demos,
     /// Run checks for other machines, taking their jobs from a Temporal server
@@ -156,6 +166,9 @@ async fn dispatch(arguments: Arguments, console: Console) -> Result<Exit> {
         Command::Team(command) => team::run(&session, command).await,
         Command::Agent(options) => agent::run(&session, options).await,
         Command::Verify(options) => verify::run(&session, &options).await,
+        Command::Web(options) => web::run(&session, &options).await,
+        Command::Review(options) => review::run(&session, &options).await,
+        Command::StopHook => stop_hook::run(&session).await,
         Command::Demos => demos::run(&session).await,
         Command::Worker(options) => worker::run(&session, options).await,
         Command::Plan(command) => plan::run(&session, command),

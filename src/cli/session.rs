@@ -1,14 +1,18 @@
 //! What every command starts from: where the user stands, and their settings.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use super::aside::Aside;
+use crate::result::pull_request::Forge;
+use crate::run::RunOptions;
 use crate::ui::Console;
 use autobots_config::{Settings, SettingsSources, UserFolders};
 use autobots_core::error::{Error, ErrorContext, Result};
 use autobots_core::places::LOCAL_FILE;
+use autobots_core::text::headline;
 use autobots_git::Repo;
-use autobots_journal::RunStore;
+use autobots_journal::{RunFolder, RunStore};
 
 /// One invocation of the command line: its console, its current folder and its `--config`.
 pub struct Session {
@@ -40,6 +44,52 @@ impl Session {
 
     pub async fn store(&self) -> Result<RunStore> {
         Ok(RunStore::of(&self.repo().await?.git_dir))
+    }
+
+    /// The run that `--run` names, in any worktree of this repo, or else the current one.
+    pub async fn run_folder(&self, named: Option<&str>) -> Result<RunFolder> {
+        let Some(named) = named else {
+            return self.store().await?.require_current();
+        };
+        let runs = RunStore::all_runs(&self.repo().await?.common_dir);
+        runs.into_iter()
+            .find(|run| run.id() == named)
+            .ok_or_else(|| {
+                Error::input(format!("this repo has no run {}", headline(named, 80)))
+                    .hint("`autobots team runs` lists them.")
+            })
+    }
+
+    /// The forge of the remote that is `named`, or else of the usual one. For a fork, it speaks of the parent.
+    pub async fn forge(
+        &self,
+        repo: &Repo,
+        settings: &Settings,
+        named: Option<&str>,
+    ) -> Result<Forge> {
+        let remote = repo
+            .remote(named, &repo.branch().await.unwrap_or_default())
+            .await?;
+        let mut forge = Forge::connect(remote, &settings.forges, self.console.redactor()).await?;
+        forge.turn_to_parent();
+        Ok(forge)
+    }
+
+    /// What a command needs to run a model that waits for nobody, with its progress on standard error.
+    pub fn unattended(&self, repo: Repo, folders: UserFolders, settings: Settings) -> RunOptions {
+        RunOptions {
+            repo,
+            folders,
+            settings,
+            config: self.config.clone(),
+            jobs: None,
+            waits: false,
+            yes: false,
+            plan_only: false,
+            first_files: None,
+            models: None,
+            reporter: Arc::new(Aside(self.console.clone())),
+        }
     }
 
     pub async fn settings(

@@ -1,13 +1,15 @@
 //! What the human can tell a team, and the journal line that each command becomes.
 
-use autobots_core::plan::TaskId;
+use autobots_core::plan::{Task, TaskId};
 use serde::{Deserialize, Serialize};
 
 use crate::team::commit::approval;
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::Role;
-use autobots_core::review::{ReviewKind, ReviewStep, TaskOutcome, TaskState, TaskStatus};
-use autobots_core::text::{is_plain_yes, listed};
+use autobots_core::review::{
+    PlanEdit, ReviewKind, ReviewStep, RuleViolation, TaskOutcome, TaskState, TaskStatus,
+};
+use autobots_core::text::{headline, is_plain_yes, listed};
 use autobots_journal::{
     Ask, Corrections, History, Journal, JournalEntry, PlanRequest, Settlement, SetupRemedy,
 };
@@ -28,6 +30,10 @@ pub enum HumanCommand {
         text: String,
     },
     Replan(PlanRequest),
+    /// One more task, in the user's words.
+    Add(String),
+    /// Takes back the task that has this id.
+    Undo(String),
     /// The secret `name` has been set. Its value stays in the store `held`, and never travels in a command.
     SecretSet {
         name: String,
@@ -54,6 +60,11 @@ impl HumanCommand {
             Self::Replan(plan_request) => {
                 journal.read(|history| requesting_plan(history, plan_request))
             }
+            Self::Add(words) => match journal.read(|history| adding(history, words))? {
+                Some(entry) => Ok(entry),
+                None => return Ok(()),
+            },
+            Self::Undo(id) => journal.read(|history| undoing(history, &id)),
             Self::SecretSet { name, held } => {
                 return super::secrets::announce(journal, &name, &held);
             }
@@ -159,6 +170,38 @@ fn requesting_plan(history: &History, plan_request: PlanRequest) -> Result<Journ
         (Some(cycle), _) if cycle.status() == TaskStatus::Blocked => answering(history, cycle.task.id.as_str(), HumanAnswer::Reply(plan_request.words)),
         _ => Err(Error::input("the team has not finished its last plan yet")
             .resume_hint("Tell the Planner now with `autobots team say planner \"…\"`, or wait for the plan and reply to it. If the team is stopped, run `autobots team resume`.")),
+    }
+}
+
+/// The entry for `team add`. `None` if the same change is waiting already, as after an interruption.
+fn adding(history: &History, text: String) -> Result<Option<JournalEntry>> {
+    let task = Task::change(history.run.errand_id("add"), &words(text, "task")?);
+    let mut open = history
+        .run
+        .tasks()
+        .iter()
+        .filter(|state| !state.is_finished());
+    let is_waiting =
+        open.any(|state| state.task.errand.is_some() && state.task.own_words() == task.own_words());
+    Ok((!is_waiting).then(|| requesting(task)))
+}
+
+fn undoing(history: &History, id: &str) -> Result<JournalEntry> {
+    let state = history
+        .find(id)
+        .ok_or(RuleViolation("this run has no such task"));
+    let task = state.and_then(|state| history.run.undo_of(state)).map_err(|RuleViolation(why)| {
+        Error::input(format!("task {} cannot be undone: {why}", headline(id, 80))).resume_hint(
+            "`autobots team status` shows the tasks, and `autobots team resume` carries on with any that are left. For any other change, use `autobots team add`.",
+        )
+    })?;
+    Ok(requesting(task))
+}
+
+fn requesting(task: Task) -> JournalEntry {
+    JournalEntry::PlanEdited {
+        plan: String::new(),
+        edit: PlanEdit::Requested { task },
     }
 }
 

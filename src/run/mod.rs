@@ -1,5 +1,6 @@
 //! A run from its start to its end. [`RunOptions::run`] reads top to bottom, and each step has a file here.
 
+pub mod attachments;
 pub mod clean_up;
 mod context;
 pub mod control;
@@ -30,9 +31,9 @@ use autobots_core::error::{Cause, Error, Result};
 use autobots_core::handoff::Role;
 use autobots_git::{FirstFiles, Repo};
 use autobots_journal::{History, Journal, RunStore};
-use resuming::{ChosenRun, NewRun};
+use resuming::ChosenRun;
+pub use resuming::NewRun;
 use setting_up::SetUp;
-use start::RunInput;
 use stopping::{StopSignals, StoppedBy};
 
 const RESUME: &str = "Accepted work is safe, and `autobots team resume` carries on from here.";
@@ -62,13 +63,9 @@ pub struct RunOptions {
 
 impl RunOptions {
     /// Begins a run, or carries on with the last one if that was of the same plan or goal.
-    pub async fn start(&self, input: RunInput, own_worktree: bool) -> Result<History> {
-        let input = self.without_secrets(input)?;
-        self.run(Some(NewRun {
-            input,
-            own_worktree,
-        }))
-        .await
+    pub async fn start(&self, new: NewRun) -> Result<History> {
+        let input = self.without_secrets(new.input)?;
+        self.run(Some(NewRun { input, ..new })).await
     }
 
     pub async fn resume(&self) -> Result<History> {
@@ -94,6 +91,7 @@ impl RunOptions {
         let folder = store.folder(&id);
         if let Some(new) = &new {
             folder.create(new.input.bytes())?;
+            attachments::store(&folder, &new.attachments)?;
         }
 
         // The tree starts before the journal, because the project's own checks can hang or crash too.

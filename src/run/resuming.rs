@@ -1,5 +1,6 @@
 //! Decides whether a command begins a run, carries on with the last one, or finds nothing left to do.
 
+use super::attachments::{self, Attachment};
 use super::start::RunInput;
 use super::{RunOptions, costing};
 use crate::team::roles::verifier::final_check;
@@ -18,6 +19,17 @@ pub struct NewRun {
     pub input: RunInput,
     /// Whether `--worktree` was given.
     pub own_worktree: bool,
+    pub attachments: Vec<Attachment>,
+}
+
+impl From<RunInput> for NewRun {
+    fn from(input: RunInput) -> Self {
+        Self {
+            input,
+            own_worktree: false,
+            attachments: Vec::new(),
+        }
+    }
 }
 
 /// The run that the team is about to work on.
@@ -43,6 +55,7 @@ impl RunOptions {
                     "This {} already has a run here, so the team carries on with it.",
                     new.input.noun()
                 ));
+                attachments::store(&folder, &new.attachments)?;
                 folder
             }
             (Some(new), _) => {

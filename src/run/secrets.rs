@@ -49,6 +49,7 @@ impl super::RunOptions {
             RunInput::Plan { plan, .. } => {
                 *plan = autobots_journal::without_secrets(plan, &redactor)?
             }
+            RunInput::Change(words) => *words = redactor.hide_known(words),
             RunInput::Goal { plan_request, .. } => {
                 plan_request.words = redactor.hide_known(&plan_request.words)
             }

@@ -12,14 +12,14 @@ use crate::team::plan_edits;
 use autobots_core::error::Result;
 use autobots_core::places::DOCS;
 use autobots_core::places::PlanPlace;
-use autobots_core::plan::Plan;
+use autobots_core::plan::{Plan, Task, TaskId};
 use autobots_core::review::RunRules;
 use autobots_core::text::counted;
 use autobots_journal::{
     History, Journal, PlanRequest, RunFolder, RunId, RunLock, RunSpec, RunStore,
 };
 
-/// What a new run is to build: the user's own plan, or a goal to plan from. A `source` is the
+/// What a new run is to build: the user's own plan, a goal to plan from, or one change. A `source` is the
 /// canonical path of the user's file.
 pub enum RunInput {
     Plan {
@@ -31,6 +31,7 @@ pub enum RunInput {
         plan_request: PlanRequest,
         source: Option<PathBuf>,
     },
+    Change(String),
 }
 
 impl RunInput {
@@ -45,7 +46,7 @@ impl RunInput {
     pub(super) fn bytes(&self) -> &[u8] {
         match self {
             Self::Plan { bytes, .. } => bytes,
-            Self::Goal { .. } => &[],
+            Self::Goal { .. } | Self::Change(_) => &[],
         }
     }
 
@@ -57,7 +58,7 @@ impl RunInput {
                 source: Some(source),
                 ..
             } => source,
-            Self::Goal { source: None, .. } => Path::new(""),
+            Self::Goal { source: None, .. } | Self::Change(_) => Path::new(""),
         }
     }
 
@@ -72,6 +73,7 @@ impl RunInput {
                 let then = last.run_spec.plan_request.as_ref();
                 !was_turned_down && then.is_some_and(|then| then.words == plan_request.words)
             }
+            Self::Change(_) => false,
         }
     }
 }
@@ -108,6 +110,7 @@ impl RunOptions {
         let NewRun {
             input: run_input,
             own_worktree,
+            ..
         } = new;
         let verifier = &equipment.verifier;
         let models = &equipment.resources.models;
@@ -117,7 +120,22 @@ impl RunOptions {
         let choice =
             WorktreeChoice::survey(verifier, &run, run_input.source(), self.config.as_deref())
                 .await?;
+        let no_file = PlanPlace {
+            on_branch: DOCS.into(),
+            ..choice.plan.clone()
+        };
         let (plan, place, plan_request) = match run_input {
+            RunInput::Change(words) => {
+                let tasks = vec![Task::change(TaskId::new("add-1"), &words)];
+                (
+                    Plan {
+                        tasks,
+                        ..Plan::default()
+                    },
+                    no_file,
+                    None,
+                )
+            }
             RunInput::Plan { plan, .. } => {
                 let ticked = plan.tasks.iter().filter(|task| task.done).count();
                 self.say(format!(
@@ -134,11 +152,7 @@ impl RunOptions {
             }
             RunInput::Goal { plan_request, .. } => {
                 self.say(costing::estimate_of_planning(models));
-                let place = PlanPlace {
-                    on_branch: DOCS.into(),
-                    ..choice.plan.clone()
-                };
-                (Plan::default(), place, Some(plan_request))
+                (Plan::default(), no_file, Some(plan_request))
             }
         };
         self.say(costing::caps(&self.settings.limits, None));

@@ -1,6 +1,7 @@
 //! One agent with no team, in the user's own checkout. It gets a journal of one task, so that the team's tools,
 //! permission checks and budget serve it unchanged.
 
+pub mod consultation;
 mod journal;
 mod placeholders;
 mod rules;

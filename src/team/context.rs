@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::assignment::AssignmentId;
 use super::roles::verifier::VerifierAccess;
+use crate::run::attachments::Attached;
 use crate::team::roles::prompts::Prompts;
 use autobots_agent::system;
 use autobots_agent::system::GitState;
@@ -79,13 +80,19 @@ impl RunContext {
             task: assignment.task.clone(),
             turn: assignment.turn,
             role: assignment.role,
-            model: self.model_for(assignment),
+            model: self
+                .model_for(assignment)
+                .seeing(self.attached().pictures()),
             since: self.journal.read(|history| history.lines().len() as u64),
             may_interview: false,
             rights: ToolRights::All,
             subagent: None,
             resources: self.resources.clone(),
         }
+    }
+
+    fn attached(&self) -> Attached {
+        Attached::to(self.journal.folder())
     }
 
     pub fn baseline(&self) -> Baseline {
@@ -136,7 +143,7 @@ impl RunContext {
             tip: Some(self.tip()?),
             uncommitted: &[],
         };
-        let mut system = system::compose(static_part, agent, &git);
+        let mut system = system::compose(static_part, agent, &git) + &self.attached().told();
         let held = self.workspaces.setup_context.held_secrets();
         if !held.is_empty() {
             let names = autobots_core::text::listed(held.keys());
@@ -224,6 +231,7 @@ impl RunContext {
         let deadline = self
             .baseline()
             .deadline(Duration::from_secs(self.limits.command_secs));
+        self.attached().hand_to(workspace).await?;
         let warn = self.warner(agent);
         let assignment = Assignment {
             conversation,

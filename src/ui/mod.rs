@@ -17,4 +17,4 @@ pub use event_kind::EventKind;
 pub use evidence::{checks, evidence};
 
 pub use keyboard::{Keyboard, read_unseen};
-pub use status::RunStatus;
+pub use status::{RunStatus, State as RunState};

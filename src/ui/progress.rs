@@ -106,7 +106,7 @@ pub fn describe(history: &History, line: &JournalLine) -> Vec<Said> {
         }
         JournalEntry::PlanEdited { edit, .. } => {
             let what = match edit {
-                PlanEdit::Added { .. } => "has gained this task",
+                PlanEdit::Added { .. } | PlanEdit::Requested { .. } => "has gained this task",
                 PlanEdit::Reworded { .. } => "has new words for this task, and they will be built",
                 // These edits reach the human through the inbox.
                 PlanEdit::Withdrawn { .. } | PlanEdit::RemovedLate { .. } => return Vec::new(),

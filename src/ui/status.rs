@@ -19,7 +19,7 @@ use autobots_journal::{History, RunId, Spending, SubagentRecord};
 /// Where a run and each of its tasks stand. Its fields are the JSON of `team status`, and `Display` gives the text.
 #[derive(Serialize)]
 pub struct RunStatus {
-    pub(super) state: State,
+    pub state: State,
     run: RunId,
     pub(super) branch: String,
     worktree: PathBuf,
@@ -44,9 +44,10 @@ pub struct RunStatus {
     questions: Vec<String>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum State {
+#[strum(serialize_all = "snake_case")]
+pub enum State {
     Running,
     Waiting,
     Done,
@@ -151,6 +152,7 @@ impl Row {
             (TaskStatus::Blocked, Some(TaskOutcome::Proposed { .. }), _) => {
                 "awaits your approval".to_owned()
             }
+            (TaskStatus::Skipped, ..) if state.is_undone() => "undone".to_owned(),
             (TaskStatus::Skipped, ..) if review.kind == ReviewKind::Plan => {
                 "turned down".to_owned()
             }

@@ -1,8 +1,9 @@
 //! `team pr` and `team replan --from-pr`, against a real Gitea and a stand-in for GitHub.
 
 mod gitea;
-mod github;
+pub mod github;
 mod guards;
+mod others;
 mod storage;
 
 use serde_json::{Value, json};

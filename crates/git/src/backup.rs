@@ -13,6 +13,7 @@ use super::folders::entries;
 use super::obstacles::occupant;
 use super::{Repo, UnsavedFiles};
 use autobots_core::error::{Error, ErrorContext, Result};
+use autobots_core::handoff::CommitId;
 use autobots_host::bounded::MB;
 
 const MOST_BYTES: u64 = 2048 * MB;
@@ -182,6 +183,49 @@ impl Repo {
         if list.is_empty() {
             return Ok(());
         }
+        let commit = self
+            .commit_files(list, self.head().await.as_ref(), "Before the agent")
+            .await?;
+        // Only the one agent of this checkout takes that lock, so one that is there is a killed agent's.
+        let _ = fs::remove_file(self.git_dir.join(BEFORE_AGENT).with_extension("lock"));
+        let git = self.git().by_autobots();
+        git.args([
+            "update-ref",
+            "--create-reflog",
+            BEFORE_AGENT,
+            commit.as_str(),
+        ])
+        .run()
+        .await
+    }
+
+    /// A commit on `parent` of the checkout as it stands, less untracked secrets, dependencies and build output.
+    /// It moves no ref, and leaves the index alone.
+    pub async fn snapshot(&self, parent: Option<&CommitId>) -> Result<CommitId> {
+        let unsaved = self.unsaved_files().await?;
+        let present = unsaved.groups.iter().flat_map(|group| &group.files);
+        let present = present.filter(|path| {
+            unsaved.uncommitted.contains(*path)
+                && !unsaved.secrets.iter().any(|it| path.starts_with(it))
+        });
+        let deleted = unsaved
+            .uncommitted
+            .iter()
+            .filter(|path| self.root.join(path).symlink_metadata().is_err());
+        let list = deleted
+            .chain(present)
+            .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat());
+        self.commit_files(list.collect(), parent, "Uncommitted work")
+            .await
+    }
+
+    /// A commit of HEAD's tree, with the paths in `list` as they are on disk.
+    async fn commit_files(
+        &self,
+        list: Vec<u8>,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
         let scratch = tempfile::tempdir().or_could_not("make a scratch folder")?;
         let filters = self.filters().await;
         let git = || {
@@ -191,21 +235,14 @@ impl Repo {
                 .setting("core.splitIndex=false");
             git.env("GIT_INDEX_FILE", scratch.path().join("index"))
         };
-        let head = self.head().await;
-        if let Some(head) = &head {
+        if let Some(head) = self.head().await {
             git().args(["read-tree", head.as_str()]).run().await?;
         }
         git().updating_index(list).run().await?;
         let tree = git().args(["write-tree"]).text().await?;
-        let commit = git().args(["commit-tree", "-m", "Before the agent", &tree]);
-        let commit = commit.args(head.iter().flat_map(|head| ["-p", head.as_str()]));
-        let commit = commit.text().await?;
-        // Only the one agent of this checkout takes that lock, so one that is there is a killed agent's.
-        let _ = fs::remove_file(self.git_dir.join(BEFORE_AGENT).with_extension("lock"));
-        git()
-            .args(["update-ref", "--create-reflog", BEFORE_AGENT, &commit])
-            .run()
-            .await
+        let commit = git().args(["commit-tree", "--no-gpg-sign", "-m", message, &tree]);
+        let commit = commit.args(parent.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        commit.text().await.map(CommitId::new)
     }
 }
 

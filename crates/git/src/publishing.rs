@@ -22,6 +22,7 @@ const LFS_DEADLINE: Duration = Duration::from_secs(3600);
 const AT_ONCE: usize = 500;
 
 /// A git remote to push to: its name, its addresses, and any token for it.
+#[derive(Clone)]
 pub struct Remote {
     pub name: String,
     /// These may hold a password, so they are never shown.
@@ -112,8 +113,8 @@ impl Repo {
             .collect())
     }
 
-    /// Gets a branch's commits, and moves no ref.
-    pub async fn download(&self, remote: &Remote, branch: &str) -> Result<()> {
+    /// Gets the commits of a ref, such as `heads/main`, and moves no ref here.
+    pub async fn download(&self, remote: &Remote, name: &str) -> Result<()> {
         let quietly = [
             "fetch",
             "-q",
@@ -123,7 +124,7 @@ impl Repo {
             "--no-auto-gc",
             "--refmap=",
         ];
-        let what = ["--", &remote.name, &format!("refs/heads/{branch}")];
+        let what = ["--", &remote.name, &format!("refs/{name}")];
         self.reach(remote, &[&quietly[..], &what].concat())
             .await
             .map(drop)

@@ -296,9 +296,17 @@ pub struct PlanRequest {
     pub skips_interview: bool,
     /// The plan that the Plan-Critic accepts is built without being shown first.
     pub approves: bool,
+    /// The number of the forge's issue that the words come from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<u64>,
 }
 
 impl RunSpec {
+    /// Whether it began from a plan file, and not from a goal or an errand.
+    pub fn has_users_plan(&self) -> bool {
+        self.plan_request.is_none() && self.plan.tasks.iter().all(|task| task.errand.is_none())
+    }
+
     /// Where a task's work is kept until it is accepted.
     pub fn work_ref(&self, task: &TaskId) -> String {
         format!("refs/autobots/{}/{}", self.run, task.file_name())

@@ -192,8 +192,10 @@ pub fn without_secrets<T: Serialize + DeserializeOwned>(
 
 /// What is run or looked up again must stay exact. The views redact it when they show it.
 fn redact(json: &mut serde_json::Value, redactor: &Redactor) {
-    const EXACT: [&str; 9] = [
+    const EXACT: [&str; 11] = [
         "demos",
+        "errand",
+        "look",
         "desktop",
         "phone",
         "check_command",

@@ -44,6 +44,30 @@ impl RunStore {
         }
     }
 
+    /// A store in a folder of the caller's, for work that leaves no run behind.
+    pub fn scratch(dir: &Path) -> Self {
+        Self {
+            dir: dir.to_owned(),
+        }
+    }
+
+    /// The runs of every worktree of a repo, the newest first.
+    pub fn all_runs(common_dir: &Path) -> Vec<RunFolder> {
+        let linked = fs::read_dir(common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let git_dirs = linked
+            .map(|entry| entry.path())
+            .chain([common_dir.to_owned()]);
+        let mut runs = Vec::from_iter(git_dirs.flat_map(|git_dir| Self::of(&git_dir).runs()));
+        runs.retain(|run| !run.is_half_made());
+        // Ids tell the time only to the second.
+        runs.sort_by_cached_key(|run| std::cmp::Reverse((run.began(), run.id())));
+        runs.dedup_by_key(|run| run.id());
+        runs
+    }
+
     pub fn share_with(&self, git_dir: &Path) -> Result<()> {
         std::os::unix::fs::symlink(&self.dir, git_dir.join("autobots"))
             .or_could_not("link the new worktree to its run")
@@ -151,6 +175,19 @@ impl RunFolder {
         &self.dir
     }
 
+    pub fn id(&self) -> String {
+        self.dir
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+
+    pub fn began(&self) -> Option<chrono::DateTime<chrono::Utc>> {
+        let reader = file::JournalReader::at_first_line(&self.journal()).ok()?;
+        Some(reader.history.lines()[0].record.at)
+    }
+
     pub fn store(&self) -> RunStore {
         let dir = self.dir.ancestors().nth(2).unwrap_or(&self.dir).to_owned();
         RunStore { dir }
@@ -204,6 +241,11 @@ impl RunFolder {
 
     pub fn pictures(&self) -> PathBuf {
         self.path().join("pictures")
+    }
+
+    /// The files that the user attached.
+    pub fn attachments(&self) -> PathBuf {
+        self.dir.join("attachments")
     }
 
     pub fn conversations(&self) -> PathBuf {

@@ -100,6 +100,7 @@ pub struct Model {
     /// The latest rate limit that any caller met: when it ends, and why.
     held: Arc<Mutex<Option<(SystemTime, String)>>>,
     spare: Option<SpareSession>,
+    pictures: Arc<[images::Image]>,
     refused_images: images::Refused,
     effort: Option<Effort>,
     searches: bool,
@@ -132,6 +133,7 @@ impl Model {
             has_rejected: Arc::default(),
             held: Arc::default(),
             spare: None,
+            pictures: Arc::default(),
             refused_images: images::Refused::default(),
             echo: None,
             effort: None,
@@ -160,6 +162,14 @@ impl Model {
         }
     }
 
+    /// This model, with `pictures` at the start of each conversation.
+    pub fn seeing(self, pictures: Vec<images::Image>) -> Self {
+        Self {
+            pictures: pictures.into(),
+            ..self
+        }
+    }
+
     /// This model with its provider's web search, if there is one. A search that fails is not waited out.
     pub fn searching(&self) -> Option<Self> {
         let can_search = match &self.source {
@@ -173,6 +183,7 @@ impl Model {
             searches: true,
             effort: Some(Effort::Low),
             echo: None,
+            pictures: Arc::default(),
             recovery: self.recovery.with_one_retry(),
             ..self.clone()
         })
@@ -187,6 +198,7 @@ impl Model {
         Manner {
             effort: self.effort,
             searches: self.searches,
+            pictures: self.pictures.clone(),
             concessions: self.concessions.lock().clone(),
         }
     }
@@ -413,6 +425,17 @@ impl Model {
                     reason,
                     wait: Duration::ZERO,
                 });
+                continue;
+            }
+            if !manner.pictures().is_empty()
+                && request.messages.len() == 1
+                && fault.may_be_about_images()
+            {
+                self.concessions.lock().insert(Concession::NoPictures);
+                let told = self.source.tell(&self.name, &fault);
+                let advice =
+                    format!("{told}. It goes on without seeing the pictures that you attached.");
+                events(ModelEvent::Warning { advice });
                 continue;
             }
             self.suspect_length(&mut fault, request);

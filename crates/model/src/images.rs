@@ -1,4 +1,4 @@
-//! Pictures in tool results, and how a conversation goes on when a server will not take them.
+//! Pictures for a model, and how a conversation goes on when a server will not take them.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,12 +15,12 @@ use autobots_core::text::digest;
 const LEFT_OUT: &str = "\n[You cannot see this image: your server refused it. It is kept for the human. \
     Go by the page's text, and do not describe the image.]";
 
-/// A JPEG, in base64.
+/// A JPEG, PNG, GIF or WebP picture, in base64.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Image(pub(super) String);
 
 impl Image {
-    pub fn jpeg(bytes: &[u8]) -> Self {
+    pub fn of(bytes: &[u8]) -> Self {
         Self(BASE64_STANDARD.encode(bytes))
     }
 
@@ -28,8 +28,18 @@ impl Image {
         BASE64_STANDARD.decode(&self.0).unwrap_or_default()
     }
 
+    /// The kinds differ in their first byte.
+    pub(super) fn media_type(&self) -> &'static str {
+        match self.0.chars().next() {
+            Some('i') => "image/png",
+            Some('R') => "image/gif",
+            Some('U') => "image/webp",
+            _ => "image/jpeg",
+        }
+    }
+
     pub(super) fn data_url(&self) -> String {
-        format!("data:image/jpeg;base64,{}", self.0)
+        format!("data:{};base64,{}", self.media_type(), self.0)
     }
 }
 

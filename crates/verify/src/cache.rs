@@ -60,6 +60,16 @@ impl CloneCache {
         .hint("Wait for one to end."))
     }
 
+    /// A cache in `dir` that shares nothing with the worktree's, for code that is not to be trusted with it.
+    pub fn apart(dir: &Path, repo: &Repo) -> Self {
+        Self {
+            dir: dir.to_owned(),
+            clones: dir.join("work"),
+            owner: repo.git_dir.clone(),
+            _lock: None,
+        }
+    }
+
     /// Installed dependencies and build caches.
     pub fn built(&self) -> PathBuf {
         self.dir.join("built")

@@ -32,6 +32,7 @@ mod soundness;
 mod start;
 mod test_results;
 mod trials;
+mod undo;
 mod vetting;
 mod whole_gate;
 
@@ -42,6 +43,7 @@ pub use cache::CloneCache;
 pub use demos::stored_demos;
 pub use executor::{Executor, Teller};
 pub use git_hooks::{GitHookOutcome, PendingCommit};
+pub use range::RangeEvidence;
 pub use rerun::EvidenceRequest;
 pub use whole_gate::GateSide;
 

@@ -8,7 +8,7 @@ use super::Verifier;
 use super::denied_words::DeniedWords;
 use autobots_config::PathUse;
 use autobots_core::error::{ErrorContext, Result};
-use autobots_core::handoff::{Candidate, CommitId, TreeId};
+use autobots_core::handoff::{CommitId, TreeId};
 
 impl Verifier {
     /// `found`, with the words of `commit`'s denied files masked in each command's output and each check's detail.
@@ -46,13 +46,13 @@ impl Verifier {
     }
 
     /// Work that was handed off before a rule was added may change a denied file.
-    pub async fn diff_for_model(&self, work: &Candidate) -> Result<String> {
-        let tree = self.repo.tree_of(&work.commit)?;
-        let shown = match self.without_denied_changes(&work.base, &tree).await? {
-            same if same == tree => work.commit.clone(),
-            less => self.trees.commit(&less, &work.base, "The work").await?,
+    pub async fn diff_for_model(&self, base: &CommitId, commit: &CommitId) -> Result<String> {
+        let tree = self.repo.tree_of(commit)?;
+        let shown = match self.without_denied_changes(base, &tree).await? {
+            same if same == tree => commit.clone(),
+            less => self.trees.commit(&less, base, "The work").await?,
         };
-        self.trees.diff(&work.base, &shown).await
+        self.trees.diff(base, &shown).await
     }
 
     pub fn masked_text(&self, commit: &CommitId, printed: &str) -> Result<String> {

@@ -1,16 +1,22 @@
 //! Evidence for any commit range, with no team and so no baseline.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::Verifier;
 use super::job::Job;
+use super::measure::GateCommand;
 use super::proof::{Claim, Proved, runs_whole_suite};
+use super::{Verifier, stored_demos};
 use autobots_core::baseline::{Baseline, CheckFailure};
 use autobots_core::error::Result;
-use autobots_core::handoff::{Check, CheckResult, CommitId, Proof, WorkerIdentity};
+use autobots_core::handoff::{
+    Check, CheckResult, CommitId, Proof, Role, TrialResult, WorkerIdentity,
+};
 use autobots_core::packages::GateSource;
+use autobots_core::review::EarlierCheck;
+use autobots_workspace::SetupError;
 
 /// What the Verifier found for a range of commits, outside any run of the team.
 #[derive(Serialize, Deserialize)]
@@ -26,6 +32,7 @@ pub struct RangeEvidence {
 }
 
 impl Verifier {
+    /// An empty `check` stands for the project's own tests.
     pub async fn range(
         &self,
         base: &CommitId,
@@ -56,8 +63,19 @@ impl Verifier {
     }
 
     async fn prove_range(&self, base: &CommitId, head: &CommitId, check: &str) -> Result<Proved> {
-        let claim = Claim::bare(base, head, check, &Baseline::default());
+        let check = &match check {
+            "" => self.own_tests(head).await?,
+            given => given.to_owned(),
+        };
+        let mut claim = Claim::bare(base, head, check, &Baseline::default());
         let mut proved = self.prove(&claim).await?;
+        if matches!(proved.own.measure.failure, Some(CheckFailure::Tests(_)))
+            && self.excuse_base(&mut claim).await?
+        {
+            let runs = proved.runs + 1;
+            proved = self.prove(&claim).await?;
+            proved.runs += runs;
+        }
         if proved.proof == Proof::Failed {
             return Ok(proved);
         }
@@ -117,6 +135,81 @@ impl Verifier {
             }
             proved.checks.push(check);
         }
+        if proved.proof != Proof::Failed
+            && let Some(check) = Box::pin(self.replay_stored(base, head)).await?
+        {
+            if check.result == CheckResult::Fail {
+                proved.proof = Proof::Failed;
+            }
+            proved.checks.push(check);
+        }
         Ok(proved)
+    }
+
+    /// One command that runs the tests of the project at `commit`. With none, only a change that needs no test can pass.
+    async fn own_tests(&self, commit: &CommitId) -> Result<String> {
+        let clone = self
+            .workspaces
+            .clones
+            .fresh(Role::Verifier.key(), commit)
+            .await?;
+        let project = autobots_workspace::detect_project(&clone.dir);
+        let commands = autobots_workspace::test_commands(&project, &self.settings);
+        Ok(match &commands[..] {
+            [] => "true".into(),
+            [only] => only.clone(),
+            _ => Vec::from_iter(commands.iter().map(|it| format!("({it})"))).join(" && "),
+        })
+    }
+
+    /// Tells `claim` which tests fail on its base already, and says whether there are any.
+    async fn excuse_base(&self, claim: &mut Claim) -> Result<bool> {
+        let gate = GateCommand {
+            name: "check".into(),
+            command: claim.check.clone(),
+            source: GateSource::Task,
+        };
+        let base = self.without_trails(&claim.base, &claim.base).await?;
+        let ran = match self.run_gates(&base, &[gate], &claim.before).await {
+            Err(SetupError::Setup(_)) => return Ok(false),
+            ran => ran?,
+        };
+        claim.before.measures = ran.into_iter().map(|it| it.measure).collect();
+        Ok(claim.before.failing_tests().next().is_some())
+    }
+
+    /// Replays the demonstrations that `head` holds. One that fails on `base` too is excused.
+    async fn replay_stored(&self, base: &CommitId, head: &CommitId) -> Result<Option<Check>> {
+        let demos = stored_demos(&self.repo, head)?;
+        if demos.is_empty() {
+            return Ok(None);
+        }
+        let checks = Vec::from_iter(
+            demos
+                .iter()
+                .enumerate()
+                .map(|(at, demo)| EarlierCheck::of_stored(at, demo)),
+        );
+        let trials = self
+            .final_check(
+                (head, base),
+                &checks,
+                &BTreeSet::new(),
+                &Baseline::default(),
+            )
+            .await?;
+        let held = trials
+            .iter()
+            .filter(|it| it.result == TrialResult::Holds)
+            .count();
+        let others = trials.iter().filter(|it| it.result != TrialResult::Holds);
+        let lines = [format!("{held} of {} hold.", demos.len())]
+            .into_iter()
+            .chain(others.map(ToString::to_string));
+        let failure = trials.iter().find(|it| it.fails());
+        let result = failure.map_or(CheckResult::Pass, |_| CheckResult::Fail);
+        let mut check = Check::new("demonstrations", result, Vec::from_iter(lines).join("\n"));
+        check.run = failure.and_then(|it| it.run.clone());
+        Ok(Some(check))
     }
 }

@@ -30,6 +30,9 @@ const PATHS_KEPT: usize = 200;
 pub struct EvidenceRequest {
     pub work: Candidate,
     pub kind: Option<TaskKind>,
+    /// The work only takes an accepted task back.
+    #[serde(default)]
+    pub is_undo: bool,
     /// The mutants that the Lead has ruled out in this run.
     pub meaningless: Vec<MutantId>,
     pub before: Baseline,
@@ -129,6 +132,9 @@ impl Verifier {
         evidence: &mut Evidence,
         measured: &mut Measurement,
     ) -> Result<(), SetupError> {
+        if request.is_undo {
+            return Box::pin(self.check_what_is_left(request, evidence, measured)).await;
+        }
         if !evidence.reused {
             self.prove_own(request, evidence, measured).await?;
         }

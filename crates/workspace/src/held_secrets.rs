@@ -131,6 +131,10 @@ pub fn learn_env_files(redactor: &Redactor, checkout: &Path, paths: &[PathBuf]) 
 }
 
 impl SetupContext {
+    pub fn forget_held_secrets(&mut self) {
+        self.held = None;
+    }
+
     /// Gives the `held` secrets to every command that runs in a clone.
     pub fn holding(self, held: HeldSecrets) -> Self {
         Self {

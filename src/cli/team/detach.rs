@@ -55,6 +55,7 @@ pub async fn run(session: &Session, input: &str, flags: &[&str]) -> Result<Exit>
         out.display()
     );
     console.event(Utc::now(), EventKind::Detached, None, &text);
+    crate::cli::web::offer(session).await;
     Ok(Exit::Done)
 }
 

@@ -42,7 +42,7 @@ async fn approve_work(session: &Session, store: &RunStore, id: String) -> Result
         crate::run::control::deliver(store, approval).await?,
         Delivery::ToLiveTeam
     );
-    let (report, _) = super::report::renew(session, None).await?;
+    let (report, _) = super::report::renew(session, None, None).await?;
     session.console.show(
         &json!({"id": id, "running": is_live, "answer": report.answer}),
         || {

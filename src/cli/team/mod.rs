@@ -1,14 +1,17 @@
 //! `autobots team`.
 
 pub(super) mod answering;
+mod ask;
 mod detach;
 mod equipping;
+mod errands;
 mod gc;
 pub(super) mod goal;
 mod human_commands;
 mod land;
 mod pr;
 mod report;
+mod runs;
 mod secret;
 mod start;
 mod tail;
@@ -33,8 +36,23 @@ pub enum Command {
     Replan(start::Replan),
     /// Carry on with the last run, however it ended
     Resume(Options),
+    /// Build one small change, with no planning
+    Add(errands::Add),
+    /// Take an accepted task back in a new commit, and verify what is left
+    Undo(errands::Undo),
+    /// Ask a question about the project or the run. Nothing is changed
+    Ask {
+        #[arg(allow_hyphen_values = true)]
+        question: String,
+    },
     /// Show where each task stands
-    Status,
+    Status {
+        /// A run that `team runs` lists, in place of the last one
+        #[arg(long, value_name = "ID")]
+        run: Option<String>,
+    },
+    /// List every run in this repo
+    Runs,
     /// Follow the run on a dashboard, and answer it there
     Watch,
     /// Show each role's calls as they happen
@@ -88,7 +106,11 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
         Command::Start(what) => start::start(session, what).await,
         Command::Replan(what) => start::replan(session, what).await,
         Command::Resume(options) => start::resume(session, &options, false).await,
-        Command::Status => status(session).await,
+        Command::Add(what) => errands::add(session, what).await,
+        Command::Undo(what) => errands::undo(session, what).await,
+        Command::Ask { question } => ask::run(session, question).await,
+        Command::Status { run } => status(session, run.as_deref()).await,
+        Command::Runs => runs::run(session).await,
         Command::Watch => watch::run(session).await,
         Command::Tail(options) => tail::run(session, options).await,
         Command::Inbox => show_inbox(session).await,
@@ -115,10 +137,9 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
     }
 }
 
-async fn status(session: &Session) -> Result<Exit> {
-    let store = session.store().await?;
-    let live = store.is_live();
-    let folder = store.require_current()?;
+async fn status(session: &Session, run: Option<&str>) -> Result<Exit> {
+    let folder = session.run_folder(run).await?;
+    let live = crate::result::past_runs::is_live(&folder);
     let mut snapshot = RunStatus::of(&folder.history()?, live);
     if live {
         snapshot.read_outages(folder.stream());

@@ -29,6 +29,9 @@ pub struct Options {
     /// The branch that a new pull request merges into; by default, the forge's default branch
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+    /// If the remote is a fork, open the pull request there, and not in the repo that it was forked from
+    #[arg(long)]
+    in_fork: bool,
     /// Open another pull request, though the last one was closed without merging
     #[arg(long)]
     new: bool,
@@ -46,7 +49,7 @@ struct Standing {
 }
 
 impl Standing {
-    async fn find(session: &Session, remote: Option<&str>) -> Result<Self> {
+    async fn find(session: &Session, remote: Option<&str>, in_fork: bool) -> Result<Self> {
         let history = session.store().await?.require_current()?.history()?;
         let run_spec = &history.run_spec;
         let at = async |dir| match Repo::discover(dir).await {
@@ -61,9 +64,13 @@ impl Standing {
             .await?;
         let remote = repo.remote(remote, &run_spec.branch).await?;
         crate::run::secrets::learn_secrets(session.console.redactor(), run_spec).await;
-        let forge = Forge::connect(remote, &settings.forges, session.console.redactor()).await?;
+        let mut forge =
+            Forge::connect(remote, &settings.forges, session.console.redactor()).await?;
         let began = history.lines()[0].record.at.trunc_subsecs(0);
-        let pull = forge.pull_of(&run_spec.branch, began).await?;
+        let mut pull = forge.pull_of(&run_spec.branch, began).await?;
+        if pull.is_none() && !in_fork && forge.turn_to_parent() {
+            pull = forge.pull_of(&run_spec.branch, began).await?;
+        }
         Ok(Self {
             history,
             repo,
@@ -79,7 +86,7 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
         repo,
         forge,
         pull,
-    } = Standing::find(session, options.remote.as_deref()).await?;
+    } = Standing::find(session, options.remote.as_deref(), options.in_fork).await?;
     let console = &session.console;
     let branch = &history.run_spec.branch;
     let tip = &repo.tip(branch)?.ok_or_else(|| {
@@ -138,9 +145,23 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     };
     let gated = with_gate_compared(session, &history, &repo, tip, &target).await?;
     let report = Report::against(&gated, &repo, &target, &forge.redactor).await?;
+    let issue = history
+        .run_spec
+        .plan_request
+        .as_ref()
+        .and_then(|it| it.issue);
+    let closes = issue
+        .map(|number| format!("Closes #{number}\n\n"))
+        .unwrap_or_default();
     let proposal = PullDescription {
         title: report.title(),
-        report: report.markdown(&|path| forge.link(tip, path), room_beside(open)?),
+        report: format!(
+            "{closes}{}",
+            report.markdown(
+                &|path| forge.link(tip, path),
+                room_beside(open)? - closes.len()
+            )
+        ),
         is_ready: report.answer.ship.goes_ahead(),
     };
     console.aside(&format!(
@@ -227,7 +248,7 @@ pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Res
         forge,
         pull,
         ..
-    } = Standing::find(session, remote).await?;
+    } = Standing::find(session, remote, false).await?;
     let pull = pull.ok_or_else(|| {
         Error::input(format!("{} has no pull request", history.run_spec.branch))
             .hint("Open one with `autobots team pr`.")
@@ -235,12 +256,18 @@ pub async fn feedback(session: &Session, remote: Option<&str>, own: &str) -> Res
     let feedback = forge
         .feedback(&pull, &earlier_feedback(&session.store().await?), own.len())
         .await?;
-    let summary = match feedback.taken {
-        0 => format!(
-            "{} has no new comments from people with write access.",
+    let summary = match (feedback.taken, feedback.failed_checks) {
+        (0, 0) => format!(
+            "{} has no new comments from people with write access, and no newly failed check.",
             pull.html_url
         ),
-        taken => format!("Took {} from {}", counted(taken, "comment"), pull.html_url),
+        (taken, 0) => format!("Took {} from {}", counted(taken, "comment"), pull.html_url),
+        (taken, failed) => format!(
+            "Took {} and {} from {}",
+            counted(taken, "comment"),
+            counted(failed, "failed check"),
+            pull.html_url
+        ),
     };
     session
         .console

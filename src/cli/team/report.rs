@@ -20,10 +20,13 @@ pub struct Options {
     /// Write the page to this file, and not to the run's private folder
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// A run that `team runs` lists, in place of the last one
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
 }
 
-pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit> {
-    let (report, path) = renew(session, output).await?;
+pub async fn run(session: &Session, Options { output, run }: Options) -> Result<Exit> {
+    let (report, path) = renew(session, run.as_deref(), output).await?;
     session.console.show(
         &json!({"path": path.to_string_lossy(), "answer": report.answer, "examples": report.examples_json()}),
         || report.short() + &where_to_read(&path),
@@ -31,15 +34,24 @@ pub async fn run(session: &Session, Options { output }: Options) -> Result<Exit>
     Ok(Exit::Done)
 }
 
-/// Writes the current run's report, and says where.
-pub(super) async fn renew(session: &Session, output: Option<PathBuf>) -> Result<(Report, PathBuf)> {
+/// Writes a run's report, and says where.
+pub(super) async fn renew(
+    session: &Session,
+    run: Option<&str>,
+    output: Option<PathBuf>,
+) -> Result<(Report, PathBuf)> {
     let repo = session.repo().await?;
     let console = &session.console;
-    let history = RunStore::of(&repo.git_dir).require_current()?.history()?;
+    let folder = session.run_folder(run).await?;
+    let history = folder.history()?;
     crate::run::secrets::learn_secrets(console.redactor(), &history.run_spec).await;
-    let report = Report::of(&history, &repo, console.redactor()).await?;
+    let report = if folder.store().dir() == RunStore::of(&repo.git_dir).dir() {
+        Report::of(&history, &repo, console.redactor()).await?
+    } else {
+        Report::of_run(&history, console.redactor()).await?
+    };
     let path = output.map_or_else(
-        || usual_path(&RunStore::of(&repo.git_dir), &history),
+        || usual_path(&folder.store(), &history),
         |path| session.dir.join(path),
     );
     write(&report, &path)?;

@@ -11,10 +11,11 @@ use super::{answering, conclude, detach, goal, pr};
 use crate::cli::new_project::{self, NewProject};
 use crate::cli::session::start_log;
 use crate::cli::{Exit, Session, plan};
-use crate::run::RunOptions;
+use crate::run::attachments::{self, Attachment};
 use crate::run::control::Delivery;
 use crate::run::human_commands::HumanCommand;
 use crate::run::start::RunInput;
+use crate::run::{NewRun, RunOptions};
 use autobots_config::UserFolders;
 use autobots_core::error::Result;
 use autobots_git::Repo;
@@ -32,17 +33,27 @@ pub struct Start {
     /// Your own plan: a markdown checklist, or the tasks file of a planning tool
     #[arg(long, value_name = "FILE", group = "what")]
     plan: Option<PathBuf>,
+    /// Take this issue of the repo's on GitHub or Gitea as the goal, with its pictures
+    #[arg(long, value_name = "N", group = "what")]
+    issue: Option<String>,
     /// Stop when the plan is ready for your approval
     #[arg(long, conflicts_with = "plan")]
     plan_only: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    options: Options,
+}
+
+// Where a new run works.
+#[derive(Args)]
+pub struct Place {
     /// Work on a new branch in a separate worktree, even if this one would do
     #[arg(long)]
     worktree: bool,
     /// In a folder that has files but no commit, make the first commit of them without asking
     #[arg(long)]
     init: bool,
-    #[command(flatten)]
-    options: Options,
 }
 
 #[derive(Args)]
@@ -50,7 +61,7 @@ pub struct Replan {
     /// What is wrong or missing; or a file that says it; or - for standard input
     #[arg(allow_hyphen_values = true, required_unless_present = "from_pr")]
     feedback: Option<String>,
-    /// Take the pull request's new comments, from people with write access, as the feedback
+    /// Take the pull request's failed checks, and its new comments from people with write access, as the feedback
     #[arg(long)]
     from_pr: bool,
     /// The git remote that has the pull request
@@ -73,7 +84,10 @@ pub struct Options {
     yes: bool,
     /// Run in the background, and return once the team is under way
     #[arg(long)]
-    detach: bool,
+    pub(super) detach: bool,
+    /// Give the team a picture or a file, such as a logo or a sketch. It may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// Build up to this many independent tasks at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(crate::run::MOST_JOBS)))]
     jobs: Option<u32>,
@@ -88,15 +102,53 @@ impl Options {
             words,
             skips_interview: self.yes,
             approves: self.yes && !plan_only,
+            issue: None,
         }
+    }
+
+    pub(super) fn attachments(&self) -> Result<Vec<Attachment>> {
+        let given = self
+            .attach
+            .iter()
+            .map(|path| Attachment::read(path))
+            .collect::<Result<Vec<_>>>()?;
+        attachments::vet(&given).map(|()| given)
     }
 }
 
 pub async fn start(session: &Session, what: Start) -> Result<Exit> {
     let options = &what.options;
     let plan_only = what.plan_only;
-    let run_input = match &what.plan {
-        Some(file) => {
+    let mut attachments = options.attachments()?;
+    let run_input = match (&what.plan, &what.issue) {
+        (_, Some(named)) => {
+            let repo = session.repo().await?;
+            let settings = session
+                .settings(
+                    &UserFolders::find()?,
+                    Some(&repo),
+                    session.config.as_deref(),
+                )
+                .await?;
+            let issue = session
+                .forge(&repo, &settings, None)
+                .await?
+                .issue(named)
+                .await?;
+            for note in issue.notes {
+                session.console.aside(&format!("note: {note}"));
+            }
+            attachments.extend(issue.pictures);
+            let plan_request = PlanRequest {
+                issue: Some(issue.number),
+                ..options.plan_request(issue.goal, plan_only)
+            };
+            RunInput::Goal {
+                plan_request,
+                source: None,
+            }
+        }
+        (Some(file), _) => {
             let (plan, bytes) = plan::read(file)?;
             RunInput::Plan {
                 plan,
@@ -104,7 +156,7 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
                 source: file.canonicalize().unwrap_or_else(|_| file.clone()),
             }
         }
-        None => {
+        (None, None) => {
             let (words, source) = goal::read(what.goal, what.goal_file)?;
             for file in source.iter() {
                 session
@@ -127,9 +179,41 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
         }
         flags.extend((!options.yes).then_some("--yes"));
     }
-    let project = NewProject::find(session, Some(run_input.source())).await?;
+    let new = NewRun {
+        input: run_input,
+        own_worktree: what.place.worktree,
+        attachments,
+    };
+    begin(session, new, &what.place, options, plan_only, flags).await
+}
+
+/// Begins the run of one change.
+pub(super) async fn begin_change(
+    session: &Session,
+    words: String,
+    place: &Place,
+    options: &Options,
+) -> Result<Exit> {
+    let new = NewRun {
+        input: RunInput::Change(words),
+        own_worktree: place.worktree,
+        attachments: options.attachments()?,
+    };
+    begin(session, new, place, options, false, Vec::new()).await
+}
+
+/// `flags` stand for the answers that the user has given so far.
+async fn begin(
+    session: &Session,
+    new: NewRun,
+    place: &Place,
+    options: &Options,
+    plan_only: bool,
+    mut flags: Vec<&str>,
+) -> Result<Exit> {
+    let project = NewProject::find(session, Some(new.input.source())).await?;
     let project = match project {
-        Some(project) if project.ask(session, what.init, !options.no_wait)? => Some(project),
+        Some(project) if project.ask(session, place.init, !options.no_wait)? => Some(project),
         _ => None,
     };
     let made = match &project {
@@ -138,12 +222,12 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
     };
     let run = async {
         if options.detach {
-            let input = if let RunInput::Goal { plan_request, .. } = &run_input {
-                plan_request.words.as_str()
-            } else {
-                ""
+            let input = match &new.input {
+                RunInput::Goal { plan_request, .. } => plan_request.words.as_str(),
+                RunInput::Change(words) => words,
+                RunInput::Plan { .. } => "",
             };
-            flags.extend((project.is_some() && !what.init).then_some("--init"));
+            flags.extend((project.is_some() && !place.init).then_some("--init"));
             return detach::run(session, input, &flags).await;
         }
         let repo = session.repo().await?;
@@ -152,12 +236,7 @@ pub async fn start(session: &Session, what: Start) -> Result<Exit> {
             first_files: project.map(|project| project.files),
             ..run_options(session, repo, config, options, plan_only).await?
         };
-        attend(
-            session,
-            options,
-            run_options.start(run_input, what.worktree),
-        )
-        .await
+        attend(session, options, run_options.start(new)).await
     };
     let result = Box::pin(run).await;
     if let Some(made) = made
@@ -177,7 +256,9 @@ async fn has_a_run(session: &Session, run_input: &RunInput) -> bool {
 }
 
 pub async fn resume(session: &Session, options: &Options, plan_only: bool) -> Result<Exit> {
-    let run_spec = session.store().await?.require_current()?.run_spec()?;
+    let folder = session.store().await?.require_current()?;
+    let run_spec = folder.run_spec()?;
+    attachments::store(&folder, &options.attachments()?)?;
     if options.detach {
         return detach::run(session, "", &[]).await;
     }
@@ -221,6 +302,7 @@ pub async fn replan(
             return Ok(Exit::Done);
         }
     }
+    attachments::store(&store.require_current()?, &options.attachments()?)?;
     match crate::run::control::deliver(&store, HumanCommand::Replan(options.plan_request(words, plan_only))).await? {
         Delivery::Stored => resume(session, &options, plan_only).await.map_err(|error| {
             let hint = error.hint.clone().unwrap_or_default();
@@ -242,6 +324,7 @@ async fn attend(
 ) -> Result<Exit> {
     let store = session.store().await?;
     let console = &session.console;
+    crate::cli::web::offer(session).await;
     let history = tokio::select! {
         history = Box::pin(run) => history?,
         never = answering::at_terminal(&store, console), if !options.no_wait && console.can_ask() => match never {},

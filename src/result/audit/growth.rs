@@ -77,10 +77,14 @@ impl<'a> Auditor<'a> {
             .collect();
         for path in paths {
             let Some(run) = run_of(path) else { continue };
-            let is_inherited = before.iter().any(|old| old.get(path) == now.get(path));
+            let follows = |old: &TreeListing| {
+                let change = (path.clone(), old.get(path).cloned(), now.get(path).cloned());
+                change.1 == change.2 || self.reverted.contains(&change)
+            };
+            let is_inherited = before.iter().any(follows);
             let others = parents.iter().zip(&before);
             let others: Vec<_> = others
-                .filter(|(_, old)| old.get(path).is_some_and(|id| Some(id) != now.get(path)))
+                .filter(|(_, old)| old.contains_key(path) && !follows(old))
                 .collect();
             if is_inherited && others.is_empty() {
                 continue;

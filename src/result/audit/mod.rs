@@ -7,6 +7,7 @@ mod growth;
 mod outcome;
 mod range;
 mod replay;
+mod reverts;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +29,8 @@ struct Auditor<'a> {
     runs: BTreeMap<String, RunAudit>,
     /// Each run's commits that wrote to its trails, parents first.
     team_commits: BTreeMap<String, Vec<TeamCommit<'a>>>,
+    /// Each change that a revert made to a record: its path, and its content's id before and after.
+    reverted: BTreeSet<(String, Option<String>, Option<String>)>,
     findings: Vec<AuditFinding>,
 }
 
@@ -39,6 +42,7 @@ pub fn audit(repo: &Repo, head: &CommitId, base: Option<&CommitId>) -> Result<Tr
         commits: history.iter().map(|commit| (&commit.id, commit)).collect(),
         runs: BTreeMap::new(),
         team_commits: BTreeMap::new(),
+        reverted: BTreeSet::new(),
         findings: Vec::new(),
     };
     let (mended, undone) = auditor.mended(&history);
@@ -47,6 +51,7 @@ pub fn audit(repo: &Repo, head: &CommitId, base: Option<&CommitId>) -> Result<Tr
             Some(before) => vec![*before],
             None => auditor.parents(commit).collect(),
         };
+        auditor.note_revert(commit, &parents)?;
         let grown = auditor.growth(commit, &parents)?;
         auditor.claims(commit, &parents, grown)?;
     }

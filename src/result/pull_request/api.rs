@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::token::Token;
 use autobots_core::error::{Error, ErrorContext, Result};
 use autobots_core::text::{Redactor, headline};
-use autobots_host::http::{client_for, root_cause};
+use autobots_host::http::{client_for, is_on_this_machine, root_cause};
 
 pub const MOST_PAGES: usize = 1000;
 
@@ -44,7 +44,7 @@ impl ApiResponse {
 
     /// Whether a list goes on past `count` items. GitHub says so with a link, and some of Gitea's
     /// lists give only their length.
-    fn has_more_than(&self, count: usize) -> bool {
+    pub fn has_more_than(&self, count: usize) -> bool {
         match self.header(LINK.as_str()) {
             Some(links) => links.contains("rel=\"next\""),
             None => self
@@ -113,6 +113,56 @@ impl Api {
             "the forge's list at {} has over {MOST_PAGES} pages",
             url.path()
         )))
+    }
+
+    /// A file's first `most` bytes, or with `keeps_end`, its last. A redirect to a store is followed without the token,
+    /// which goes only to the API and to `site`.
+    pub async fn download(
+        &self,
+        mut url: Url,
+        site: &Url,
+        most: usize,
+        keeps_end: bool,
+    ) -> Result<Vec<u8>> {
+        let failed =
+            |why: String| Error::environment(format!("the download failed: {}", self.shown(&why)));
+        let unreachable = |error: reqwest::Error| failed(root_cause(&error));
+        for _ in 0..4 {
+            let client = client_for(&url)
+                .timeout(Duration::from_secs(60))
+                .build()
+                .map_err(unreachable)?;
+            let mut request = client.get(url.clone());
+            if [self.root.origin(), site.origin()].contains(&url.origin()) {
+                request = request.bearer_auth(&self.token.value);
+            } else if !is_on_this_machine(&self.root)
+                && (url.scheme() != "https" || is_on_this_machine(&url))
+            {
+                break;
+            }
+            let mut response = request.send().await.map_err(unreachable)?;
+            let next = response
+                .headers()
+                .get(LOCATION)
+                .and_then(|it| url.join(it.to_str().ok()?).ok());
+            match (response.status(), next) {
+                (status, Some(next)) if status.is_redirection() => url = next,
+                (status, _) if !status.is_success() => return Err(failed(status.to_string())),
+                _ => {
+                    let mut bytes = Vec::new();
+                    while (keeps_end || bytes.len() < most)
+                        && let Some(chunk) = response.chunk().await.map_err(unreachable)?
+                    {
+                        bytes.extend(chunk);
+                        if keeps_end && bytes.len() > 2 * most {
+                            bytes.drain(..bytes.len() - most);
+                        }
+                    }
+                    return Ok(bytes);
+                }
+            }
+        }
+        Err(failed("it leads to an address that is not followed".into()))
     }
 
     pub async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::MOST_PAGES;
+use super::description::MARK;
 use super::{Forge, PullRequest};
 use autobots_config::ForgeKind;
 use autobots_core::error::Result;
@@ -134,6 +135,55 @@ impl Forge {
         Ok(all)
     }
 
+    /// Posts `text` on `pull`, or puts it in place of what was posted last time. Gives the comment's address.
+    pub async fn post_review(&self, pull: &PullRequest, text: &str) -> Result<String> {
+        let mark = format!("{MARK}review -->");
+        let number = &pull.number.to_string();
+        let me = self
+            .api
+            .call(Method::GET, self.api.url(["user"]), None)
+            .await?;
+        let me: Option<User> = if me.status == StatusCode::FORBIDDEN && !me.is_rate_limit() {
+            None
+        } else {
+            Some(self.api.read(me)?)
+        };
+        let all = self
+            .api
+            .list(self.paged(&["issues", number, "comments"]), |_: &Said| {
+                false
+            })
+            .await?;
+        let mut ours = None;
+        for said in all
+            .iter()
+            .filter(|said| said.body.as_ref().is_some_and(|it| it.starts_with(&mark)))
+        {
+            // Anyone can write the mark. If the token may not ask whose it is, only a bot's or a maintainer's counts.
+            let is_ours = match (&me, &said.user) {
+                (Some(me), Some(user)) => me.login == user.login,
+                (None, Some(user)) => {
+                    user.kind.as_deref() == Some("Bot")
+                        || self.access_of(&user.login).await? == Access::Write
+                }
+                (_, None) => false,
+            };
+            ours = is_ours.then_some(said).or(ours);
+        }
+        let (method, url) = match ours {
+            Some(last) => (
+                Method::PATCH,
+                self.url(&["issues", "comments", &last.id.to_string()]),
+            ),
+            None => (Method::POST, self.url(&["issues", number, "comments"])),
+        };
+        let posted: Value = self
+            .api
+            .send(method, url, json!({"body": format!("{mark}\n{text}")}))
+            .await?;
+        Ok(posted["html_url"].as_str().unwrap_or(&pull.html_url).into())
+    }
+
     /// The id of the first comment of each resolved thread. Only GitHub's GraphQL API knows which they are.
     async fn resolved_threads(&self, pull: &PullRequest, inline: &[Said]) -> Result<Vec<u64>> {
         let mut resolved = Vec::new();
@@ -170,7 +220,7 @@ impl Forge {
         Ok(match answer.status {
             StatusCode::NOT_FOUND => Access::Less,
             StatusCode::FORBIDDEN if !answer.is_rate_limit() => {
-                if login.eq_ignore_ascii_case(self.owner()) {
+                if login.eq_ignore_ascii_case(self.project.owner()) {
                     Access::Write
                 } else {
                     Access::Unknown

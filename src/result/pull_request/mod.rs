@@ -2,9 +2,11 @@
 
 mod address;
 mod api;
+mod checks;
 mod comments;
 mod description;
 mod feedback;
+mod issues;
 mod pulls;
 mod pushing;
 mod scan;
@@ -29,7 +31,10 @@ pub use pushing::PendingPush;
 pub struct Forge {
     kind: ForgeKind,
     api: Api,
+    /// The repo that has the pull requests and the issues.
     project: Project,
+    /// The remote's own repo, if it is a fork of that one.
+    fork: Option<Project>,
     pub remote: Remote,
     /// A redactor that also hides the forge's token.
     pub redactor: Redactor,
@@ -37,9 +42,18 @@ pub struct Forge {
 
 #[derive(Deserialize)]
 struct Project {
+    #[serde(default)]
+    id: u64,
+    parent: Option<Box<Project>>,
     full_name: String,
     html_url: String,
     default_branch: String,
+}
+
+impl Project {
+    fn owner(&self) -> &str {
+        self.full_name.split('/').next().unwrap_or_default()
+    }
 }
 
 impl Forge {
@@ -73,9 +87,22 @@ impl Forge {
             kind,
             api,
             project,
+            fork: None,
             remote,
             redactor,
         })
+    }
+
+    /// Turns to the repo that the remote is a fork of, if it is one, and says whether it did.
+    pub fn turn_to_parent(&mut self) -> bool {
+        let parent = self.project.parent.take();
+        self.fork = parent.map(|parent| std::mem::replace(&mut self.project, *parent));
+        self.fork.is_some()
+    }
+
+    /// The repo that the team's branch is pushed to.
+    fn source(&self) -> &Project {
+        self.fork.as_ref().unwrap_or(&self.project)
     }
 
     pub fn default_branch(&self) -> &str {
@@ -100,13 +127,19 @@ impl Forge {
         let path: String = path.bytes().map(escape).collect();
         format!(
             "{}/{view}/{}/{path}",
-            self.project.html_url,
+            self.source().html_url,
             commit.as_str()
         )
     }
 
-    fn owner(&self) -> &str {
-        self.project.full_name.split('/').next().unwrap_or_default()
+    /// The origin of the forge's pages, if the token belongs there. Otherwise the API's.
+    fn site(&self) -> reqwest::Url {
+        let origin = self
+            .remote
+            .login
+            .as_ref()
+            .and_then(|(origin, _)| origin.parse().ok());
+        origin.unwrap_or_else(|| self.api.url([]))
     }
 
     /// An address under the repo's own in the API.

@@ -8,8 +8,10 @@ use serde_json::json;
 use super::Forge;
 use super::description::{Described, PullDescription};
 use autobots_config::ForgeKind;
-use autobots_core::error::Result;
-use autobots_core::text::pattern;
+use autobots_core::error::{Error, Result};
+use autobots_core::handoff::CommitId;
+use autobots_core::text::{headline, pattern};
+use autobots_git::Repo;
 
 /// The fields that Autobots reads of a pull request, which GitHub and Gitea both send.
 #[derive(Clone, Deserialize)]
@@ -20,8 +22,8 @@ pub struct PullRequest {
     pub draft: bool,
     pub base: End,
     pub head: End,
-    pub(super) title: String,
-    pub(super) body: Option<String>,
+    pub title: String,
+    pub body: Option<String>,
     #[serde(default)]
     pub(super) node_id: String,
     state: String,
@@ -63,10 +65,13 @@ impl PullRequest {
         }
     }
 
-    /// Whether this comes from the repo's own `branch`. Anyone can open a pull request from a
-    /// fork's branch of the same name.
-    fn is_from(&self, branch: &str) -> bool {
-        self.head.repo == self.base.repo
+    /// Whether this comes from `branch` of the user's `fork`, or else of the repo itself. Anyone can open a pull
+    /// request from another fork's branch of the same name.
+    fn is_from(&self, branch: &str, fork: Option<&super::Project>) -> bool {
+        self.head.repo
+            == fork.map_or(self.base.repo.clone(), |fork| {
+                Some(Numbered { id: fork.id })
+            })
             && (self.head.branch == branch || self.head.label == branch)
     }
 }
@@ -76,7 +81,7 @@ impl Forge {
     pub async fn pull_of(&self, branch: &str, since: DateTime<Utc>) -> Result<Option<PullRequest>> {
         let list = |state| {
             let mut url = self.paged(&["pulls"]);
-            let head = format!("{}:{branch}", self.owner());
+            let head = format!("{}:{branch}", self.source().owner());
             url.query_pairs_mut()
                 .append_pair("state", state)
                 .extend_pairs(match self.kind {
@@ -90,7 +95,10 @@ impl Forge {
             url
         };
         let open = self.api.list(list("open"), |_: &PullRequest| false).await?;
-        if let Some(pull) = open.into_iter().find(|pull| pull.is_from(branch)) {
+        if let Some(pull) = open
+            .into_iter()
+            .find(|pull| pull.is_from(branch, self.fork.as_ref()))
+        {
             return Ok(Some(pull));
         }
         let closed = self
@@ -98,9 +106,50 @@ impl Forge {
             .list(list("closed"), |pull: &PullRequest| pull.updated_at < since)
             .await?;
         let closed = closed.into_iter().filter(|pull| {
-            pull.is_from(branch) && pull.closed_at.or(pull.merged_at) >= Some(since)
+            pull.is_from(branch, self.fork.as_ref())
+                && pull.closed_at.or(pull.merged_at) >= Some(since)
         });
         Ok(closed.max_by_key(|pull| pull.number))
+    }
+
+    /// The pull request that `named` gives by its number or its address.
+    pub async fn pull(&self, named: &str) -> Result<PullRequest> {
+        let number = self.number_in(named, "a pull request")?.to_string();
+        self.api.get(self.url(&["pulls", &number])).await
+    }
+
+    /// Gets the commits of `pull` and of the branch that it merges into, and gives that branch's tip.
+    pub async fn download(&self, repo: &Repo, pull: &PullRequest) -> Result<CommitId> {
+        let mut remote = self.remote.clone();
+        if self.fork.is_some() {
+            remote.name = format!("{}.git", self.project.html_url);
+        }
+        for name in [
+            format!("pull/{}/head", pull.number),
+            format!("heads/{}", pull.base.branch),
+        ] {
+            repo.download(&remote, &name).await?;
+        }
+        let tip = repo.branches_of(&remote).await?.remove(&pull.base.branch);
+        // A pull request that has been merged is compared with its base as it was then.
+        let tip = tip.filter(|_| pull.state() == PullState::Open);
+        Ok(tip.unwrap_or(CommitId::new(&pull.base.sha)))
+    }
+
+    /// Reads `12`, `#12`, or an address in this repo that ends in that.
+    pub(super) fn number_in(&self, named: &str, what: &str) -> Result<u64> {
+        let own = format!("{}/", self.project.html_url.to_lowercase());
+        let lower = named.trim().to_lowercase();
+        let found = pattern!(r"^(?:#|(?:pulls?|issues)/)?(\d{1,12})(?:[/#?].*)?$")
+            .captures(lower.strip_prefix(&own).unwrap_or(&lower));
+        found.and_then(|it| it[1].parse().ok()).ok_or_else(|| {
+            Error::input(format!(
+                "`{}` is not {what} of {}",
+                headline(named, 200),
+                self.project.html_url
+            ))
+            .hint("Give its number, or its address.")
+        })
     }
 
     pub async fn open(
@@ -110,7 +159,11 @@ impl Forge {
         proposal: &PullDescription,
     ) -> Result<PullRequest> {
         let Described { title, body, draft } = proposal.first();
-        let mut fields = json!({"head": branch, "base": base, "title": self.titled(&title, draft), "body": body});
+        let head = self.fork.as_ref().map_or(branch.to_owned(), |fork| {
+            format!("{}:{branch}", fork.owner())
+        });
+        let mut fields =
+            json!({"head": head, "base": base, "title": self.titled(&title, draft), "body": body});
         if self.kind == ForgeKind::GitHub {
             fields["draft"] = json!(draft);
         }

@@ -49,7 +49,7 @@ impl Forge {
             .filter_map(|name| theirs.get_key_value(*name))
         {
             if repo.resolve(commit.as_str()).await.is_none() {
-                repo.download(remote, branch).await?;
+                repo.download(remote, &format!("heads/{branch}")).await?;
             }
         }
         if repo.contains(base_tip, tip)? {

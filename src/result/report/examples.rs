@@ -107,7 +107,10 @@ fn deciders(history: &History) -> impl Iterator<Item = &TaskState> {
     run.tasks().iter().filter(|state| {
         let standing = TaskStanding::of(run, state);
         run.decider(state).task.id == state.task.id
-            && !matches!(standing, TaskStanding::Skipped | TaskStanding::Ticked)
+            && !matches!(
+                standing,
+                TaskStanding::Skipped | TaskStanding::Undone | TaskStanding::Ticked
+            )
     })
 }
 

@@ -41,9 +41,11 @@ use disputes::Dispute;
 use earlier_runs::EarlierRuns;
 use examples::{ChangedPicture, ReportedExample};
 pub use gates::GateComparison;
+pub use html::{STYLE, image};
 pub use markdown::unlinked;
 pub use survey::survey;
 pub use target::TargetBranch;
+pub use tasks::TaskStanding;
 use tasks::{ReportedTask, Walk};
 use timeline::Moment;
 use words::{Foreign, Pen, Words, team, words};
@@ -64,6 +66,8 @@ pub struct Report {
     changed_pictures: Vec<ChangedPicture>,
     assumed: Vec<Foreign>,
     left_out: Vec<Foreign>,
+    /// Where the local page serves the pictures. With none, they are written into the page, which then has no buttons.
+    pub pictures_at: Option<String>,
     /// Holds the pictures.
     folder: RunFolder,
     tasks: Vec<ReportedTask>,
@@ -155,6 +159,7 @@ impl Report {
                 .flat_map(|it| it.non_goals())
                 .map(|text| pen.line(&text))
                 .collect(),
+            pictures_at: None,
             folder,
             tasks: tasks::all(sources),
             walk: tasks::walk(sources),
@@ -261,7 +266,7 @@ fn models(Sources { history, pen, .. }: Sources<'_>) -> BTreeMap<Role, Vec<Forei
 }
 
 /// The first line of the goal, or of the plan, or else the first task's title.
-fn goal(history: &History) -> String {
+pub fn goal(history: &History) -> String {
     let run_spec = &history.run_spec;
     let requested = run_spec.plan_request.iter().map(|request| &request.words);
     let titles = history.run.tasks().iter().map(|state| &state.task.title);

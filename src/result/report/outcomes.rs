@@ -112,7 +112,9 @@ fn of_task(Sources { history, pen, .. }: Sources<'_>, state: &TaskState) -> Opti
             )
             .quoting(gaps(pen, review, CheckResult::Skipped))
             .then(try_it()),
-            (TaskStanding::Skipped, TaskOutcome::Skipped { reason }) => {
+            (TaskStanding::Skipped, TaskOutcome::Skipped { reason })
+                if state.undoes().is_none() =>
+            {
                 let meaning = match review.kind {
                     review::ReviewKind::Walk => "Nobody has used the product as a whole.",
                     _ => "No code ships for it. If it is yours to do, it is still to be done.",

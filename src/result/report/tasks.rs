@@ -25,6 +25,7 @@ pub enum TaskStanding {
     Waived,
     Blocked,
     Skipped,
+    Undone,
     Active,
     Pending,
     Ticked,
@@ -43,6 +44,7 @@ impl TaskStanding {
             },
             (TaskStatus::Accepted, _) => Self::Ticked,
             (TaskStatus::Blocked, _) => Self::Blocked,
+            (TaskStatus::Skipped, _) if state.is_undone() => Self::Undone,
             (TaskStatus::Skipped, _) => Self::Skipped,
             (TaskStatus::Active, _) => Self::Active,
             (TaskStatus::Pending, _) => Self::Pending,
@@ -60,7 +62,7 @@ impl TaskStanding {
             Self::Proven | Self::Unchanged | Self::Intact => "good",
             Self::Incomplete | Self::Unproven | Self::Waived => "doubt",
             Self::Blocked => "bad",
-            Self::Skipped | Self::Active | Self::Pending | Self::Ticked => "plain",
+            Self::Skipped | Self::Undone | Self::Active | Self::Pending | Self::Ticked => "plain",
         }
     }
 
@@ -74,6 +76,7 @@ impl TaskStanding {
             Self::Waived => "waived",
             Self::Blocked => "blocked",
             Self::Skipped => "skipped",
+            Self::Undone => "undone",
             Self::Active => "under way",
             Self::Pending => "to do",
             Self::Ticked => "ticked before this run, not checked",

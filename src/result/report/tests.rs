@@ -39,6 +39,7 @@ fn hostile_report(tasks: usize) -> Report {
     .quoting([pen.prose("It says", HOSTILE)])
     .listing([pen.line(HOSTILE), pen.line("`"), pen.line("")]);
     Report {
+        pictures_at: None,
         answer: ShipAnswer {
             ship: Ship::No,
             reason: "It is blocked.".into(),

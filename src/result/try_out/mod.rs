@@ -4,12 +4,13 @@ mod listeners;
 mod start;
 mod ways;
 
+pub use ways::usual as usual_start;
+
 use std::time::Duration;
 
 use serde::Serialize;
 
 pub use listeners::Listeners;
-pub use ways::usual as usual_start;
 
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::{ReviewerCommand, Role};

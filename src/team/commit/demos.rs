@@ -37,6 +37,12 @@ pub async fn updated(
             }
         }
         files.extend(own(context, history, state));
+        if let Some((undone, _)) = state.undoes() {
+            let first = StoredDemo::path_of(&history.run_spec.run, undone, 1);
+            let folder = first.trim_end_matches("1.sh");
+            files.retain(|(path, _)| !path.starts_with(folder));
+            retired.push(folder.trim_end_matches('/').to_owned());
+        }
         Ok(())
     })?;
     let tree = context.trees.graft(tree, &retired, None).await?;

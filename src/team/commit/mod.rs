@@ -285,7 +285,7 @@ fn tick_edited_plans(
     commit: &CommitId,
 ) -> Result<()> {
     let users = Some(context.run_spec.place.on_branch.clone())
-        .filter(|_| context.run_spec.plan_request.is_none());
+        .filter(|_| context.run_spec.has_users_plan());
     for path in users
         .into_iter()
         .chain(context.journal.read(approval::in_force))
@@ -310,7 +310,7 @@ fn tick_edited_plans(
 fn users_plan(context: &RunContext, tip: &CommitId) -> Result<Option<(String, Vec<u8>)>> {
     let place = &context.run_spec.place;
     let redactor = context.journal.redactor();
-    if context.run_spec.plan_request.is_some() || place.stays_private() {
+    if !context.run_spec.has_users_plan() || place.stays_private() {
         return Ok(None);
     }
     let bytes = match context.repo.file(tip, &place.on_branch)? {

@@ -270,6 +270,6 @@ fn note(taken: &mut BTreeMap<String, Taken>, edit: &PlanEdit) {
             taken.insert(fingerprint.clone(), Taken::of(&task.id, false));
         }
         PlanEdit::Withdrawn { task } => taken.retain(|_, old| old.task != *task),
-        PlanEdit::RemovedLate { .. } => {}
+        PlanEdit::RemovedLate { .. } | PlanEdit::Requested { .. } => {}
     }
 }

@@ -113,7 +113,7 @@ fn unrecorded(
 
 fn users_plan(history: &History, folder: &RunFolder, now: Vec<Vec<u8>>) -> Option<Followed> {
     let place = &history.run_spec.place;
-    if history.run_spec.plan_request.is_some() {
+    if !history.run_spec.has_users_plan() {
         return None;
     }
     Some(Followed {

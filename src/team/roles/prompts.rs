@@ -24,6 +24,8 @@ pub const BUILT_IN_SKILLS: [&str; 7] = [
 #[derive(Debug, Clone)]
 pub struct Prompts {
     generator: String,
+    /// The Generator's prompt for the first try at one small change.
+    small_change: String,
     /// Added to the Generator's prompt in a round that has findings to answer.
     findings: String,
     pub evaluator: String,
@@ -38,6 +40,10 @@ pub struct Prompts {
     pub walk: String,
     /// The set-up assignment's prompt, for a project whose checks cannot run.
     pub set_up: String,
+    /// The prompt for `team ask`.
+    pub ask: String,
+    /// The Evaluator's prompt for someone else's pull request.
+    pub pull_request: String,
     /// The rubric by which the guard's model scores a tool call.
     pub action: String,
     pub plan_rubric: Rubric,
@@ -50,6 +56,7 @@ impl Prompts {
     pub fn for_generator(&self, state: &TaskState) -> String {
         match state.review.findings.that_are(FindingStanding::Open).next() {
             Some(_) => format!("{}\n{}", self.generator, self.findings),
+            None if state.task.errand.is_some() => self.small_change.clone(),
             None => self.generator.clone(),
         }
     }
@@ -112,7 +119,14 @@ impl Prompts {
             ".autobots/rubrics/plan.md",
         )?;
         let critic = read("roles/critic.md", include_str!("../../../roles/critic.md"))?;
+        let usual = include_str!("../../../roles/generator.md");
+        let small_change = if generator == usual {
+            include_str!("../../../roles/small-change.md")
+        } else {
+            &generator
+        };
         Ok(Self {
+            small_change: read("roles/small-change.md", small_change)?,
             findings: read(
                 "roles/findings.md",
                 include_str!("../../../roles/findings.md"),
@@ -135,6 +149,12 @@ impl Prompts {
                 include_str!("../../../roles/walk-through.md"),
             )?,
             set_up: read("roles/set-up.md", include_str!("../../../roles/set-up.md"))?,
+            ask: read("roles/ask.md", include_str!("../../../roles/ask.md"))?,
+            pull_request: read(
+                "roles/pull-request.md",
+                include_str!("../../../roles/pull-request.md"),
+            )? + "\n"
+                + &rubric.text,
             plan_rubric,
             generator,
             evaluator: format!("{evaluator}\n{demos}\n{}", rubric.text),

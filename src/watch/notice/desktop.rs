@@ -8,6 +8,12 @@ pub const FIX: &str =
     "Check that this desktop shows notifications, or set `desktop = false` under [notify].";
 const MOST_SHOWN: usize = 1000;
 
+/// The page's address holds its token, so no other sink is given it.
+fn body(notice: &Notice, origin: &NoticeOrigin) -> String {
+    let page = crate::web::address_of(&origin.dir).map(|url| format!("\n{url}"));
+    clip(&notice.text, MOST_SHOWN) + &page.unwrap_or_default()
+}
+
 /// Whether there is a session bus. Only one that the environment names counts, though the library would go on to guess.
 #[cfg(target_os = "linux")]
 pub fn is_there() -> bool {
@@ -29,7 +35,7 @@ pub async fn send(notice: &Notice, origin: &NoticeOrigin) -> Result<(), SinkFail
     popup
         .appname("Autobots")
         .summary(&notice.heading(origin))
-        .body(&payload::entities(&clip(&notice.text, MOST_SHOWN)))
+        .body(&payload::entities(&body(notice, origin)))
         .urgency(match notice.urgency() {
             Urgency::Quiet => notify_rust::Urgency::Low,
             Urgency::Usual => notify_rust::Urgency::Normal,
@@ -72,7 +78,7 @@ pub async fn send(notice: &Notice, origin: &NoticeOrigin) -> Result<(), SinkFail
             },
         ])
         .args(["-e", "end run", "--"])
-        .args([notice.heading(origin), clip(&notice.text, MOST_SHOWN)]);
+        .args([notice.heading(origin), body(notice, origin)]);
     let shown = super::command::run(command, String::new()).await;
     shown.map_err(|failure| SinkFailure {
         fix: FIX.into(),

@@ -495,3 +495,71 @@ fn codex_is_given_an_mcp_servers_tools_under_names_that_it_does_not_keep_for_its
         has(&world.results(GENERATOR, "1")[0], "Echo: hello");
     });
 }
+
+#[test]
+fn a_lone_claude_code_that_says_done_is_sent_back_with_the_verifiers_findings() {
+    use crate::everyday::{EXACT, HOLLOW, TRIPLE, test_of_triple};
+    isolated(|| {
+        let world = world("claude-code");
+        world
+            .run(&["init", "--claude-code", "--stop-hook"])
+            .exits(0);
+        let write = |path: &str, content: &str| {
+            Reply::call(
+                "Bash",
+                json!({"command": format!("cat > {path} <<'END'\n{content}END")}),
+            )
+        };
+        let steps = [
+            together([
+                write("three.py", TRIPLE),
+                write("test_three.py", &test_of_triple(HOLLOW)),
+            ]),
+            Reply::text("Done."),
+            write("test_three.py", &test_of_triple(EXACT)),
+            Reply::text("Done at last."),
+        ];
+        world
+            .cast(Cast::default().rule(move |seen| seen.offers("Bash").then(|| nth(&steps, seen))));
+        assert_eq!(
+            world.sh("claude -p 'Triple it' --tools Bash --allowedTools Bash"),
+            "Done at last."
+        );
+        let asked = Vec::from_iter(world.seen().into_iter().filter(|seen| seen.offers("Bash")));
+        assert_eq!(asked.len(), 4);
+        has(
+            &asked[2].body.to_string(),
+            "Assert the exact result of triple()",
+        );
+    });
+}
+
+#[test]
+fn attached_pictures_reach_both_programs_also_after_a_resume() {
+    isolated(|| {
+        for kind in ["claude-code", "codex"] {
+            let world = world(kind);
+            let logo = crate::attachments::logo(&world);
+            let hold = Hold::default();
+            world.cast(hold.at(GENERATOR, "1", 1));
+            let team = world.spawn(&[
+                "team",
+                "start",
+                "--plan",
+                "plan.md",
+                "--attach",
+                logo.to_str().unwrap(),
+            ]);
+            hold.reached();
+            world.run(&["team", "stop"]).exits(0);
+            team.wait();
+            hold.release();
+            world.resume().exits(0);
+            assert_eq!(
+                Vec::from_iter(world.seen().iter().map(|seen| seen.images.len())),
+                vec![1; world.seen().len()],
+                "{kind}"
+            );
+        }
+    });
+}

@@ -123,7 +123,7 @@ impl Gitea {
 
     /// With the scopes that the manual asks for.
     pub fn token(&self, user: &str) -> String {
-        let asked = json!({"name": "autobots", "scopes": ["write:repository", "read:issue"]});
+        let asked = json!({"name": "autobots", "scopes": ["write:repository", "write:issue"]});
         self.call(user, "POST", &format!("users/{user}/tokens"), asked)["sha1"]
             .as_str()
             .unwrap()

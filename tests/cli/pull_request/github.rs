@@ -32,6 +32,13 @@ pub struct State {
     pub inline: Vec<Value>,
     /// The first comment of each resolved thread.
     pub resolved: Vec<u64>,
+    pub check_runs: Vec<Value>,
+    pub statuses: Vec<Value>,
+    /// The address that a job's log is sent on to.
+    pub log_at: String,
+    pub issue: Value,
+    /// A path that has this in it is past the rate limit.
+    pub limited: Option<&'static str>,
     /// Every request to the API is sent on to this origin.
     pub moved_to: Option<String>,
     pub requests: usize,
@@ -133,6 +140,19 @@ fn check_fields(body: &Value, texts: &[&str], flags: &[&str]) -> Result<(), Refu
 impl State {
     fn answer(&mut self, method: &str, uri: &Uri, headers: &HeaderMap, body: &[u8]) -> Response {
         self.requests += 1;
+        if self.limited.is_some_and(|part| uri.path().contains(part)) {
+            return (
+                StatusCode::FORBIDDEN,
+                [("x-ratelimit-remaining", "0")],
+                json!({"message": "API rate limit exceeded"}).to_string(),
+            )
+                .into_response();
+        }
+        if uri.path().starts_with("/user-attachments/assets/")
+            && header(headers, "authorization").ends_with(TOKEN)
+        {
+            return crate::attachments::png().into_response();
+        }
         let Some(path) = uri.path().strip_prefix("/api/") else {
             return self.git(method, uri, headers, body);
         };
@@ -164,6 +184,10 @@ impl State {
                 &body,
             ),
             None if (method, path) == ("POST", "graphql") => Ok(reply(200, &self.graphql(&body))),
+            // As for a workflow's token.
+            None if path == "v3/user" => {
+                Err((403, "Resource not accessible by integration".into()))
+            }
             None => Err((404, "Not Found".into())),
         };
         result.unwrap_or_else(|(status, message)| reply(status, &json!({"message": message})))
@@ -260,6 +284,44 @@ impl State {
             }
             ("GET", ["issues", _, "comments"], Some(_)) => {
                 check_query(query, &[("since", &[])]).map(|()| self.page(&self.comments, query))
+            }
+            ("POST", ["issues", _, "comments"], Some(_)) => {
+                check_fields(body, &["body"], &[])?;
+                let id = self.comments.len();
+                self.comments.push(json!({"id": id, "body": body["body"], "user": {"login": "github-actions[bot]", "type": "Bot"}, "html_url": format!("{page}#issuecomment-{id}")}));
+                Ok(reply(201, &self.comments[id]))
+            }
+            ("PATCH", ["issues", "comments", id], _) => {
+                check_fields(body, &["body"], &[])?;
+                let comment = self
+                    .comments
+                    .iter_mut()
+                    .find(|it| it["id"].as_u64() == id.parse().ok())
+                    .ok_or_else(missing)?;
+                comment["body"] = body["body"].clone();
+                Ok(reply(200, comment))
+            }
+            ("GET", ["issues", number], _)
+                if self.issue["number"].as_u64() == number.parse().ok() =>
+            {
+                Ok(reply(200, &self.issue))
+            }
+            ("GET", ["commits", _, list @ ("check-runs" | "status")], _) => {
+                check_query(query, &[])?;
+                let (key, all) = if *list == "status" {
+                    ("statuses", &self.statuses)
+                } else {
+                    ("check_runs", &self.check_runs)
+                };
+                let [page, size] =
+                    ["page", "per_page"].map(|name| query[name].parse::<usize>().unwrap());
+                Ok(reply(
+                    200,
+                    &json!({"total_count": all.len(), key: all.chunks(size).nth(page - 1).unwrap_or_default()}),
+                ))
+            }
+            ("GET", ["actions", "jobs", _, "logs"], _) => {
+                Ok((StatusCode::FOUND, [("location", self.log_at.clone())]).into_response())
             }
             ("GET", ["pulls", _, "reviews"], Some(_)) => {
                 check_query(query, &[]).map(|()| self.page(&self.reviews, query))

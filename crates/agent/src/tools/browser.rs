@@ -145,7 +145,7 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Too
         let caption = headline(&format!("{note}{caption}"), 200);
         toolbox.screenshots.push(Screenshot {
             caption,
-            image: Image::jpeg(&jpeg),
+            image: Image::of(&jpeg),
         });
     }
     if answer.held {

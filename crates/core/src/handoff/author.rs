@@ -112,6 +112,9 @@ pub struct Candidate {
     /// What it changes that the task did not ask for, as sentences for the user.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unasked: Vec<String>,
+    /// For an errand: what brings it on screen, should it be only a look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub look: Option<super::Demo>,
 }
 
 impl Candidate {

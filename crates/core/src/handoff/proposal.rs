@@ -24,6 +24,10 @@ pub struct PlanSubmission {
     /// The non-goals: what the user might expect, and will not get.
     #[serde(default)]
     pub left_out: Vec<String>,
+    /// For anything with a screen: its main page as one static HTML document of at most 16 KB, with a <style> and made-up content, that fits a phone too. No script or link works. `src` may name an attached picture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub mockup: Option<String>,
     /// One answer for each open finding. Empty when there are none.
     #[serde(default)]
     pub responses: Vec<FindingResponse>,

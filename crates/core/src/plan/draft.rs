@@ -140,6 +140,7 @@ impl Outline {
         let set_aside = set_aside.map(|task| TaskId::new(&task.id)).collect();
         let tasks = self.tasks.into_iter().zip(needs).map(|(task, needs)| {
             Task {
+                errand: None,
                 id: TaskId::new(task.id),
                 title: plain(&task.title)
                     .split_whitespace()

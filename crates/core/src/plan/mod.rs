@@ -108,6 +108,22 @@ pub struct Task {
     /// How the user can try it once it is accepted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<String>,
+    /// Set if the user asked for it by a command, outside any plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Errand>,
+}
+
+/// What `team add` or `team undo` asks for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// One change. If it turns out to be only a look, no model reviews it.
+    Change,
+    /// Takes back the commit that accepted `task`, with no model.
+    Undo {
+        task: TaskId,
+        commit: crate::handoff::CommitId,
+    },
 }
 
 // What a task must show before it is done. A doc comment here would reach the Planner's schema.
@@ -184,6 +200,7 @@ impl Task {
             kind: None,
             unprovable: None,
             checkpoint: None,
+            errand: None,
         }
     }
 }

@@ -51,6 +51,7 @@ pub struct Exchange {
 pub struct Review {
     pub kind: ReviewKind,
     pub(super) rules: RunRules,
+    pub(super) errand: Option<crate::plan::Errand>,
     pub phase: ReviewPhase,
     /// Counts steps, so that the result of an earlier assignment can be told from the current one's.
     pub turn: u32,
@@ -95,6 +96,7 @@ impl Review {
         Self {
             kind,
             rules,
+            errand: None,
             phase: first_phase(kind),
             proposal: None,
             read_back: None,
@@ -172,7 +174,8 @@ impl Review {
                 self.findings.answer(&work.completion.responses);
                 let before = self.work.replace(work.clone());
                 self.evidence_is_current &= before.is_some_and(|before| before.is_same_claim(work));
-                if self.probes.is_none() {
+                self.renew_look();
+                if self.probes.is_none() && !self.skips_probes() {
                     ReviewPhase::Probing
                 } else {
                     ReviewPhase::Verifying
@@ -186,6 +189,11 @@ impl Review {
             (ReviewPhase::Probing, ReviewStep::NoProbes { .. }) => {
                 self.probes = Some(Vec::new());
                 ReviewPhase::Verifying
+            }
+            (ReviewPhase::Authoring, ReviewStep::SkipProposed { reason }) if self.is_undo() => {
+                ReviewPhase::Closed(TaskOutcome::Skipped {
+                    reason: reason.clone(),
+                })
             }
             (ReviewPhase::Authoring, ReviewStep::SkipProposed { reason }) if builds => {
                 self.count_round(&mut effects);
@@ -370,6 +378,9 @@ impl Review {
         (self.evidence, self.evidence_is_current) = (Some(evidence.clone()), true);
         self.take_findings_from(evidence, effects);
         self.refer_repeated_failures(evidence, effects);
+        if let Some(refused) = self.refused_undo() {
+            return refused;
+        }
         // The author claimed nothing about a base that it never saw.
         if evidence.check_failed
             && !rebased
@@ -398,6 +409,7 @@ impl Review {
         }
         match self.after_evidence() {
             ReviewPhase::Reviewing if rebased => self.acceptance(),
+            ReviewPhase::Reviewing if self.skips_probes() => self.without_a_reviewer(effects),
             ReviewPhase::Reviewing if demonstrated => self.after_demonstrating(effects),
             phase => phase,
         }

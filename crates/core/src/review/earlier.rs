@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::plan::ExampleKind;
+use crate::plan::{ExampleKind, TaskId};
 use crate::stored_demo::StoredDemo;
 use crate::text::headline;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,9 @@ pub struct EarlierCheck {
     pub paths: Vec<String>,
     pub is_demo: bool,
     retired: bool,
+    /// The task of this run that brought it.
+    #[serde(skip)]
+    owner: Option<TaskId>,
 }
 
 impl EarlierCheck {
@@ -33,6 +36,7 @@ impl EarlierCheck {
             paths: Vec::new(),
             is_demo: true,
             retired: false,
+            owner: None,
         }
     }
 }
@@ -67,9 +71,16 @@ impl Run {
 
     /// The checks that later work must pass: each command once, under the first task that had it.
     pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
+        self.earlier_checks_without(None)
+    }
+
+    fn earlier_checks_without(&self, task: Option<&TaskId>) -> Vec<EarlierCheck> {
+        let counts = |check: &&EarlierCheck| {
+            !check.retired && (task.is_none() || check.owner.as_ref() != task)
+        };
         let mut distinct: Vec<EarlierCheck> = Vec::new();
         let mut places = BTreeMap::new();
-        for check in self.earlier.iter().filter(|check| !check.retired) {
+        for check in self.earlier.iter().filter(counts) {
             let place = *places.entry(&check.command).or_insert(distinct.len());
             match distinct.get_mut(place) {
                 Some(first) => {
@@ -90,9 +101,9 @@ impl Run {
         self.earlier.len()
     }
 
-    /// The earlier checks, less those that the Lead has retired for this task.
+    /// The earlier checks, less those that the Lead has retired for this task, and those of a task that it undoes.
     pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
-        let mut checks = self.earlier_checks();
+        let mut checks = self.earlier_checks_without(state.undoes().map(|(task, _)| task));
         checks.retain(|check| !state.review.findings.set_aside(check.subject));
         checks
     }
@@ -119,6 +130,7 @@ impl Run {
                     paths: Vec::new(),
                     is_demo: false,
                     retired: false,
+                    owner: None,
                 });
             }
         }
@@ -174,6 +186,12 @@ impl Run {
         Ok(())
     }
 
+    pub(super) fn retire_checks_of(&mut self, task: &TaskId) {
+        for check in &mut self.earlier {
+            check.retired |= check.owner.as_ref() == Some(task);
+        }
+    }
+
     /// Updates the earlier checks once an accepted task is committed: those that it retired go, and
     /// those that it passed are added.
     pub(super) fn inherit_from(&mut self, at: usize) {
@@ -210,6 +228,7 @@ impl Run {
                 paths: paths.clone().cloned().collect(),
                 is_demo,
                 retired: false,
+                owner: Some(state.task.id.clone()),
             });
         }
     }
@@ -222,7 +241,7 @@ fn passing(state: &TaskState) -> Vec<(String, String, bool)> {
     let (Some(work), Some(evidence)) = (&review.work, review.current_evidence()) else {
         return Vec::new();
     };
-    let own = (!evidence.check_failed)
+    let own = (!evidence.check_failed && !review.is_undo())
         .then(|| (format!("Task {id}'s check"), work.check().to_owned(), false));
     let probes = review
         .live_probes()

@@ -8,6 +8,7 @@
 mod cycle;
 mod demos;
 mod earlier;
+mod errands;
 mod finding;
 mod plan_edit;
 mod planning;

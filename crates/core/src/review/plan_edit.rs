@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::run::Progress;
 use super::{ReviewKind, RuleViolation, Run, TaskState, TaskStatus};
 use crate::handoff::Block;
-use crate::plan::{Task, TaskId};
+use crate::plan::{Errand, Task, TaskId};
 
 /// One change that the human made to the plan's file during a run. A `fingerprint` stands for the words
 /// of one task in the file.
@@ -24,12 +24,16 @@ pub enum PlanEdit {
     Withdrawn { task: TaskId },
     /// A task is removed too late to stop its work.
     RemovedLate { task: TaskId },
+    /// An errand, which no file holds. A change goes last, and an undo before any more is built.
+    Requested { task: Task },
 }
 
 impl PlanEdit {
     pub fn task(&self) -> &TaskId {
         match self {
-            Self::Added { task, .. } | Self::Reworded { task, .. } => &task.id,
+            Self::Added { task, .. } | Self::Reworded { task, .. } | Self::Requested { task } => {
+                &task.id
+            }
             Self::Withdrawn { task } | Self::RemovedLate { task } => task,
         }
     }
@@ -54,12 +58,24 @@ impl Run {
 
     pub fn edit_plan(&mut self, edit: &PlanEdit) -> Result<(), RuleViolation> {
         match edit {
-            PlanEdit::Added { task, .. } if self.get(&task.id).is_some() => {
+            PlanEdit::Added { task, .. } | PlanEdit::Requested { task }
+                if self.get(&task.id).is_some() =>
+            {
                 return Err(RuleViolation("its id is taken"));
             }
-            PlanEdit::Added { task, .. } => {
+            PlanEdit::Added { task, .. } | PlanEdit::Requested { task } => {
                 let needs = task.depends_on.iter().filter_map(|id| self.index.get(id));
                 let at = needs.max().map_or(0, |last| last + 1).min(self.planned);
+                let is_pending = |state: &TaskState| state.progress == Progress::Pending;
+                let at = match task.errand {
+                    None => at,
+                    Some(Errand::Change) => self.planned,
+                    Some(Errand::Undo { .. }) => self
+                        .tasks()
+                        .iter()
+                        .position(is_pending)
+                        .unwrap_or(self.planned),
+                };
                 let state = TaskState::new(task.clone(), ReviewKind::Build, self.rules);
                 self.tasks.insert(at, state);
                 self.planned += 1;

@@ -83,7 +83,8 @@ impl Run {
         let mut rest = self.tasks.split_off(self.planned);
         // A waived task that is about to be committed counts as finished.
         let unfinished = self.tasks.extract_if(.., |state| {
-            matches!(state.status(), TaskStatus::Pending | TaskStatus::Blocked)
+            let is_asked_for = state.task.errand.is_some() && state.status() == TaskStatus::Pending;
+            !is_asked_for && matches!(state.status(), TaskStatus::Pending | TaskStatus::Blocked)
         });
         rest.extend(unfinished);
         for stands in self.tasks.iter_mut() {

@@ -62,6 +62,8 @@ pub(super) enum Progress {
     Ticked,
     /// A later plan does without it.
     Dropped,
+    /// It was accepted, and then taken back.
+    Undone,
 }
 
 /// A task of a run, with its review and how far its outcome is on its way to the branch.
@@ -76,6 +78,8 @@ pub struct TaskState {
 
 impl TaskState {
     pub(super) fn new(task: Task, kind: ReviewKind, rules: RunRules) -> Self {
+        let mut review = Review::new(kind, rules);
+        review.errand.clone_from(&task.errand);
         Self {
             progress: if task.done {
                 Progress::Ticked
@@ -83,7 +87,7 @@ impl TaskState {
                 Progress::Pending
             },
             task,
-            review: Review::new(kind, rules),
+            review,
             commit: None,
         }
     }
@@ -100,9 +104,8 @@ impl TaskState {
             (Progress::Committed, Some(TaskOutcome::Blocked(_) | TaskOutcome::Proposed { .. })) => {
                 TaskStatus::Blocked
             }
-            (Progress::Dropped, _) | (Progress::Committed, Some(TaskOutcome::Skipped { .. })) => {
-                TaskStatus::Skipped
-            }
+            (Progress::Dropped | Progress::Undone, _)
+            | (Progress::Committed, Some(TaskOutcome::Skipped { .. })) => TaskStatus::Skipped,
             _ => TaskStatus::Active,
         }
     }
@@ -190,7 +193,9 @@ impl Run {
         named
             .filter_map(|id| self.get(id))
             .filter(|other| {
-                other.progress == Progress::Pending && other.review.kind == ReviewKind::Build
+                other.progress == Progress::Pending
+                    && other.review.kind == ReviewKind::Build
+                    && other.undoes().is_none()
             })
             .collect()
     }
@@ -305,6 +310,7 @@ impl Run {
         if self.tasks[at].review.outcome() == Some(&TaskOutcome::Approved) {
             self.adopt_plan_of(at);
         } else if self.tasks[at].status() == TaskStatus::Accepted {
+            self.note_undone(at);
             self.inherit_from(at);
             let covered = self.covered_by(&self.tasks[at]);
             for other in covered

@@ -205,6 +205,8 @@ pub enum StepEffect {
     Demonstrated,
     /// One of them shows nothing, so the reviewer is asked again.
     DemosSentBack,
+    /// An errand is accepted on evidence alone: it is an undo, or a look that the user is to judge.
+    NotReviewed,
     /// A claimed pass failed in the fresh clone.
     Mismatch,
     Closed(TaskOutcome),

@@ -117,6 +117,14 @@ pub fn item_of(history: &History, line: &JournalLine) -> Option<InboxItem> {
             format!("The {role}, on task {task}: {}", indented(text)),
         )),
         (
+            JournalEntry::Decided { task, .. },
+            Some(StepEffect::Closed(TaskOutcome::Skipped { reason })),
+        ) if let Some((undone, _)) = history.run.get(task)?.undoes() => Some(message(
+            task,
+            format!("Task {undone} was not undone"),
+            format!("Task {undone} was not undone. {}", indented(reason)),
+        )),
+        (
             JournalEntry::Decided {
                 task,
                 model: Some(_),
@@ -177,7 +185,9 @@ pub fn item_of(history: &History, line: &JournalLine) -> Option<InboxItem> {
                 PlanEdit::RemovedLate { .. } => {
                     "but the team had already taken it up, and its work stays. To have it taken out, use `autobots team replan`"
                 }
-                PlanEdit::Added { .. } | PlanEdit::Reworded { .. } => return None,
+                PlanEdit::Added { .. } | PlanEdit::Reworded { .. } | PlanEdit::Requested { .. } => {
+                    return None;
+                }
             };
             let task = &history.run.get(edit.task())?.task;
             let title = format!("The plan no longer asks for task {}", task.id);

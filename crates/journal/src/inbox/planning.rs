@@ -59,6 +59,14 @@ pub(super) fn for_approval(history: &History, cycle: &TaskState) -> Option<Strin
         format!("The whole spec: {}", run_spec.worktree.join(spec_path(&run_spec.run, version)).display()),
         format!("The plan, which you may edit before you approve: {}", run_spec.worktree.join(plan_path(&run_spec.run, version)).display()),
     ];
+    let has_mockup = cycle
+        .review
+        .proposal
+        .iter()
+        .any(|it| it.submission.mockup.is_some());
+    lines.extend(
+        has_mockup.then(|| "The Planner drew a mock-up, which `autobots web` shows.".into()),
+    );
     lines.extend(commands(vec![
         ("To build it".into(), format!("approve {id}")),
         (

@@ -137,6 +137,14 @@ fn step_entries(
     });
     let round = round.unwrap_or_default();
     let mut own = match step {
+        ReviewStep::HandedOff { work } if let Some((undone, commit)) = history.run.get(task).and_then(|it| it.undoes()) => trail_entry(
+            "Hand-off of a revert",
+            signed(Role::Lead, None),
+            vec![
+                format!("The human asked to take back commit `{commit}`. The work is tree `{}`.", work.tree),
+                format!("**The earlier check of task {} is retired** once this is accepted, with its probes and demonstrations.", inline(undone.as_str())),
+            ],
+        ),
         ReviewStep::HandedOff { work } => return hand_off(work, round, &by(Role::Generator)),
         ReviewStep::Proposed { proposal } => {
             let author = by(Role::Planner);
@@ -249,7 +257,7 @@ body.extend(block.recommendation.iter().flat_map(|advice| ["The recommendation:"
                     .into(),
             ),
             StepEffect::DemosSentBack => own.body.push("**The Evaluator is asked for a better demonstration.** That costs no round.".into()),
-            StepEffect::Round(_) | StepEffect::Demonstrated | StepEffect::Closed(_) => {}
+            StepEffect::Round(_) | StepEffect::NotReviewed | StepEffect::Demonstrated | StepEffect::Closed(_) => {}
         }
     }
     [own].into_iter().chain(raised).collect()
@@ -406,6 +414,17 @@ fn closing(
                 ReviewStep::Reviewed {
                     tree: Some(tree), ..
                 } => format!("The evidence and the verdict both name tree `{tree}`."),
+                ReviewStep::Verified { evidence } if effects.contains(&StepEffect::NotReviewed) => {
+                    format!(
+                        "The evidence names tree `{}`. No model reviewed it. {}",
+                        evidence.tree,
+                        if evidence.is_look {
+                            "It changes only a look that the human asked for, and the verdict is theirs."
+                        } else {
+                            "It only takes work back."
+                        }
+                    )
+                }
                 ReviewStep::Verified { evidence }
                     if effects.contains(&StepEffect::Demonstrated) =>
                 {

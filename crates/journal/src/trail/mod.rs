@@ -132,7 +132,7 @@ fn header(history: &History, state: &TaskState, redactor: &Redactor) -> String {
         let _ = write!(
             text,
             "\nThe {} asks:\n\n{}\n",
-            if state.review.kind == ReviewKind::Plan {
+            if state.review.kind == ReviewKind::Plan || task.errand.is_some() {
                 "user"
             } else {
                 "plan"

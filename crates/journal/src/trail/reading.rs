@@ -17,8 +17,10 @@ pub struct WrittenTrail {
 pub struct WrittenEntry {
     /// Where the blank line before its mark is.
     pub at: usize,
-    heading: String,
-    body: String,
+    /// Who wrote it, and when.
+    pub author: String,
+    pub heading: String,
+    pub body: String,
 }
 
 /// What a trail says was accepted.
@@ -50,13 +52,13 @@ pub fn read(bytes: &[u8]) -> Result<WrittenTrail, String> {
         .map(|(at, _)| at)
         .collect();
     let shape =
-        pattern!(r"(?s)^\n<!-- entry \d+ after (\w+) -->\n## ([^\n]+)\n\n\*[^\n]+\*\n\n(.*)\n$");
+        pattern!(r"(?s)^\n<!-- entry \d+ after (\w+) -->\n## ([^\n]+)\n\n\*([^\n]+)\*\n\n(.*)\n$");
     let mut entries: Vec<WrittenEntry> = Vec::new();
     let mut before = Sha256::new();
     for (number, &at) in starts.iter().enumerate() {
         let end = starts.get(number + 1).copied().unwrap_or(text.len());
         let parts = shape.captures(&text[at..end]);
-        let Some(parts) = parts.filter(|parts| !pattern!(r"(?m)^#").is_match(&parts[3])) else {
+        let Some(parts) = parts.filter(|parts| !pattern!(r"(?m)^#").is_match(&parts[4])) else {
             return Err(format!("is damaged in entry {}", number + 1));
         };
         before.update(&text[entries.last().map_or(0, |last| last.at)..at]);
@@ -70,7 +72,8 @@ pub fn read(bytes: &[u8]) -> Result<WrittenTrail, String> {
         entries.push(WrittenEntry {
             at,
             heading: parts[2].to_owned(),
-            body: parts[3].to_owned(),
+            author: unescape(&parts[3]),
+            body: parts[4].to_owned(),
         });
     }
     if entries.is_empty() {
@@ -216,7 +219,7 @@ impl WrittenEntry {
 }
 
 /// Undoes `verbatim`.
-fn fenced(block: &str) -> Option<String> {
+pub fn fenced(block: &str) -> Option<String> {
     let lines = block
         .lines()
         .map(|line| line.strip_prefix("> ").or(line.strip_prefix('>')));

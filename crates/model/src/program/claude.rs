@@ -45,6 +45,8 @@ pub struct Claude {
     resets_at: Option<i64>,
     /// An older version says only here that the usage limit is why a request failed.
     is_limited: bool,
+    /// The user's pictures, until the first message has taken them.
+    pictures: Vec<Value>,
 }
 
 impl Claude {
@@ -52,7 +54,9 @@ impl Claude {
         command: &mut Command,
         (model, manner): (&str, &Manner),
         request: &ModelRequest<'_>,
+        past: &[Message],
     ) -> Self {
+        let pictures = manner.pictures().iter().filter(|_| past.is_empty());
         let own_tool = if manner.searches { "WebSearch" } else { "" };
         let servers = json!({"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}});
         command
@@ -82,6 +86,7 @@ impl Claude {
             own_tool,
             resets_at: None,
             is_limited: false,
+            pictures: pictures.map(anthropic::image_block).collect(),
         }
     }
 
@@ -152,7 +157,12 @@ impl Dialect for Claude {
 
     /// Without `client_composed`, "@/some/path" in the text would have Claude Code read that file.
     fn say(&mut self, text: &str) -> Vec<Value> {
-        let message = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": text}});
+        let mut content = json!(text);
+        if !self.pictures.is_empty() {
+            let words = json!({"type": "text", "text": text});
+            content = self.pictures.drain(..).chain([words]).collect();
+        }
+        let message = json!({"type": "user", "client_composed": true, "message": {"role": "user", "content": content}});
         vec![message]
     }
 
@@ -162,7 +172,7 @@ impl Dialect for Claude {
             result,
             more,
             "text",
-            |image| json!({"type": "image", "mimeType": "image/jpeg", "data": image.0}),
+            |image| json!({"type": "image", "mimeType": image.media_type(), "data": image.0}),
         );
         response(request_id, &json!({"content": content}))
     }
@@ -205,14 +215,21 @@ impl Dialect for Claude {
 /// Writes the messages in the form of its own stored sessions, and has it resume that one.
 ///
 /// They hold no thinking, whose signature would not survive the lines that the program adds.
-pub fn give_past(command: &mut Command, folder: &Path, past: &[Message]) -> std::io::Result<()> {
+pub fn give_past(
+    command: &mut Command,
+    folder: &Path,
+    past: &[Message],
+    manner: &Manner,
+) -> std::io::Result<()> {
     if past.is_empty() {
         return Ok(());
     }
     let id = |number: usize| format!("00000000-0000-4000-8000-{number:012}");
     let mut lines = String::new();
     let began = Utc::now() - TimeDelta::seconds(past.len() as i64);
-    for (at, mut message) in anthropic::messages(past).into_iter().enumerate() {
+    let mut messages = anthropic::messages(past);
+    manner.add_pictures(&mut messages, anthropic::image_block);
+    for (at, mut message) in messages.into_iter().enumerate() {
         let blocks = message["content"].as_array_mut().into_iter().flatten();
         for call in blocks.filter(|block| block["type"] == "tool_use") {
             call["name"] = format!("mcp__{SERVER}__{}", text(&call["name"])).into();

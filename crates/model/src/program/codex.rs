@@ -37,6 +37,8 @@ pub struct Codex {
     past: Vec<Value>,
     /// The first message, until the thread is ready for it.
     opening: Option<String>,
+    /// The user's pictures, until the first message has taken them.
+    pictures: Vec<Value>,
     is_ready: bool,
     searches: bool,
     resets_at: Option<i64>,
@@ -73,7 +75,11 @@ impl Codex {
         }
         let tools: Vec<_> = request.tools.iter().map(|tool| json!({"type": "function", "name": offered(&tool.name), "description": tool.description, "inputSchema": tool.schema})).collect();
         let namespace = (!tools.is_empty()).then(|| json!({"type": "namespace", "name": SERVER, "description": "The only tools that work here.", "tools": tools}));
-        let mut past = responses::items(past);
+        let pictures = manner.pictures().iter().filter(|_| past.is_empty());
+        let pictures = pictures
+            .map(|it| json!({"type": "image", "url": it.data_url()}))
+            .collect();
+        let mut past = responses::items(past, manner);
         for item in &mut past {
             match text(&item["type"]) {
                 "function_call" => {
@@ -94,6 +100,7 @@ impl Codex {
             thread: String::new(),
             past,
             opening: None,
+            pictures,
             is_ready: false,
             searches: manner.searches,
             resets_at: None,
@@ -244,9 +251,11 @@ impl Dialect for Codex {
             self.opening = Some(text.to_owned());
             return Vec::new();
         }
+        let mut input = std::mem::take(&mut self.pictures);
+        input.push(json!({"type": "text", "text": text}));
         vec![ask(
             "turn/start",
-            &json!({"threadId": self.thread, "input": [{"type": "text", "text": text}]}),
+            &json!({"threadId": self.thread, "input": input}),
         )]
     }
 

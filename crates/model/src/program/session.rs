@@ -115,8 +115,8 @@ impl ProgramSession {
         let mut command = program.command(folder.path()).map_err(failed)?;
         let mut dialect: Box<dyn Dialect> = match program.engine {
             Engine::ClaudeCode => {
-                claude::give_past(&mut command, folder.path(), past).map_err(failed)?;
-                Box::new(Claude::new(&mut command, model, request))
+                claude::give_past(&mut command, folder.path(), past, model.1).map_err(failed)?;
+                Box::new(Claude::new(&mut command, model, request, past))
             }
             Engine::Codex => Box::new(Codex::new(&mut command, model, request, past)),
         };

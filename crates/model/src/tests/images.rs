@@ -11,7 +11,7 @@ async fn show(rig: &Rig, history: &mut Vec<Message>, image: &[u8]) {
     let turn = rig.ask(history).await.unwrap();
     let mut answer = answer(&turn);
     if let Message::User { results, .. } = &mut answer {
-        results[0].images.push(Image::jpeg(image));
+        results[0].images.push(Image::of(image));
     }
     history.extend([Message::Assistant(turn), answer]);
 }

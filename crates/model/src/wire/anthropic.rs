@@ -42,6 +42,7 @@ fn body(
     manner: &Manner,
 ) -> Value {
     let mut messages = messages(request.messages);
+    manner.add_pictures(&mut messages, image_block);
     // The last mark writes the cache. The one before is where the previous request wrote it, which
     // the server would not look back to after a turn with many calls.
     let cached = json!({"type": "ephemeral"});
@@ -91,8 +92,8 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn image_block(image: &Image) -> Value {
-    json!({"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": image.0}})
+pub fn image_block(image: &Image) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type(), "data": image.0}})
 }
 
 fn user_blocks(results: &[ToolResult], text: &str) -> Vec<Value> {

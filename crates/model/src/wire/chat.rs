@@ -58,6 +58,7 @@ fn body(
             }
         }
     }
+    manner.add_pictures(&mut messages, image_part);
     if model.contains("claude") && !manner.concedes(Concession::NoCacheMarks) {
         mark_for_caching(&mut messages);
     }
@@ -107,6 +108,10 @@ fn mark_for_caching(messages: &mut [Value]) {
     }
 }
 
+fn image_part(image: &crate::Image) -> Value {
+    json!({"type": "image_url", "image_url": {"url": image.data_url()}})
+}
+
 /// A tool's message takes only text, so its images open the user's message that follows.
 fn user_content(results: &[ToolResult], text: &str) -> Option<Value> {
     let words = |text: &str| json!({"type": "text", "text": text});
@@ -114,7 +119,7 @@ fn user_content(results: &[ToolResult], text: &str) -> Option<Value> {
     for result in results {
         for image in &result.images {
             parts.push(words(&format!("The image from call {}:", result.id)));
-            parts.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+            parts.push(image_part(image));
         }
     }
     let text = (!text.is_empty()).then_some(text);

@@ -12,6 +12,8 @@ pub enum Concession {
     NoStreamOptions,
     NoCacheMarks,
     NoEffort,
+    /// The model cannot see, so it has the user's pictures only as files.
+    NoPictures,
 }
 
 impl Concession {

@@ -6,6 +6,7 @@ mod concession;
 pub(super) mod responses;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -31,12 +32,35 @@ pub struct Manner {
     pub effort: Option<Effort>,
     /// It has its provider's web search, and none of our tools.
     pub searches: bool,
+    /// The user's own, which open the conversation's first message.
+    pub pictures: Arc<[Image]>,
     pub concessions: BTreeSet<Concession>,
 }
 
 impl Manner {
     fn concedes(&self, concession: Concession) -> bool {
         self.concessions.contains(&concession)
+    }
+
+    pub fn pictures(&self) -> &[Image] {
+        if self.concedes(Concession::NoPictures) {
+            &[]
+        } else {
+            &self.pictures
+        }
+    }
+
+    /// Puts the user's pictures, each written by `part`, at the start of the first of `messages` that is the user's.
+    pub fn add_pictures(&self, messages: &mut [Value], part: fn(&Image) -> Value) {
+        let first = messages.iter_mut().find(|it| it["role"] == "user");
+        let Some(message) = first.filter(|_| !self.pictures().is_empty()) else {
+            return;
+        };
+        let words = match message["content"].take() {
+            Value::Array(parts) => parts,
+            text => vec![json!({"type": "text", "text": text})],
+        };
+        message["content"] = self.pictures().iter().map(part).chain(words).collect();
     }
 
     /// The word that every provider has for it.

@@ -21,7 +21,7 @@ pub const FORMAT: Format = Format {
     reader: || Box::<Answer>::default(),
 };
 
-pub fn items(messages: &[Message]) -> Vec<Value> {
+pub fn items(messages: &[Message], manner: &Manner) -> Vec<Value> {
     let mut input = Vec::new();
     for message in messages {
         match message {
@@ -38,6 +38,7 @@ pub fn items(messages: &[Message]) -> Vec<Value> {
             }
         }
     }
+    manner.add_pictures(&mut input, image_part);
     input
 }
 
@@ -54,7 +55,7 @@ fn body(
         "include": ["reasoning.encrypted_content"],
         // Requests that start alike go to the machine that has that start in its cache.
         "prompt_cache_key": digest(request.system),
-        "input": items(request.messages),
+        "input": items(request.messages, manner),
     });
     if !is_blank(request.system) {
         body["instructions"] = request.system.into();

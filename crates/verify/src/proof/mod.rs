@@ -110,10 +110,16 @@ impl Verifier {
         let mut check_plan = CheckPlan::new(claim, commit, claim.before.deadline(self.deadline));
         let mut lab = Lab::open(self, &check_plan, 0).await?;
 
+        // Outside a plan, nobody chose the check for this change, so tests that failed before may go on failing.
+        let source = if claim.in_plan || claim.before.measures.is_empty() {
+            GateSource::Task
+        } else {
+            GateSource::Project
+        };
         let gate = GateCommand {
             name: green::NAME.into(),
             command: claim.check.trim().to_owned(),
-            source: GateSource::Task,
+            source,
         };
         let first = lab.first_run(&check_plan).await?;
         let own = Measured::of_output(&gate, &first.output, &[]);

@@ -15,10 +15,11 @@ use super::answer::Ship;
 use super::concern::{Concern, ConcernKind};
 use super::disputes::Dispute;
 use autobots_core::text::{counted, duration};
+pub use owner::image;
 use quoting::sentence;
 
 const OPENING: &str = "<!DOCTYPE html><!-- autobots report -->";
-const STYLE: &str = include_str!("style.css");
+pub const STYLE: &str = include_str!("style.css");
 /// How many items of a concern's list are shown before the rest is folded.
 const LISTED: usize = 5;
 const MOST_UNCOMMITTED: usize = 200;
@@ -46,13 +47,7 @@ impl Report {
                 }
                 body {
                     (self.top())
-                    main {
-                        // What stands in the way comes before the pictures, and what only needs a look comes after them.
-                        (self.section("What needs you", |kind| kind.answer().is_some()))
-                        (self.asked_for())
-                        (self.section("Questions for you", |kind| kind.answer().is_none() && !kind.is_for_engineers()))
-                        (self.for_engineers())
-                    }
+                    main { (self.findings()) }
                     footer {
                         span.theirs { "Text set like this" } " comes from a model, a plan or a command, and is not Autobots' own word. "
                         "The answer is computed from the evidence. Branch " (self.branch)
@@ -66,7 +61,19 @@ impl Report {
         page.into_string()
     }
 
-    fn top(&self) -> Markup {
+    /// All that follows the answer.
+    pub fn findings(&self) -> Markup {
+        html! {
+            // What stands in the way comes before the pictures, and what only needs a look comes after them.
+            (self.section("What needs you", |kind| kind.answer().is_some()))
+            (self.asked_for())
+            (self.section("Questions for you", |kind| kind.answer().is_none() && !kind.is_for_engineers()))
+            (self.for_engineers())
+        }
+    }
+
+    /// The answer, beside a picture of the app.
+    pub fn top(&self) -> Markup {
         let answer = &self.answer;
         html! {
             header {
@@ -148,6 +155,7 @@ impl Report {
                     }
                 }
                 @if is_folded { details { summary { "For engineers" } (details) } } @else { (details) }
+                @if let (ConcernKind::ForYourEyes | ConcernKind::Unasked, Some(task)) = (concern.kind, &concern.task) { (self.approval(task)) }
                 @if !concern.next.is_empty() { p.next { (sentence(&concern.next)) } }
             }
         }

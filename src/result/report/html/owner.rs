@@ -10,7 +10,7 @@ use crate::result::report::Report;
 use crate::result::report::examples::{ReportedExample, ReportedStep};
 use crate::result::report::tasks::ReportedTask;
 use autobots_core::handoff::Picture;
-use autobots_core::plan::ExampleKind;
+use autobots_core::plan::{ExampleKind, TaskId};
 use autobots_core::review::ExampleState;
 use autobots_core::text::counted;
 
@@ -20,7 +20,21 @@ pub fn image(jpeg: &[u8], class: &str, alt: &str) -> Markup {
 
 impl Report {
     fn picture(&self, picture: &Picture, class: &str, alt: &str) -> Markup {
-        html! { @if let Some(jpeg) = pictures::read(&self.folder, picture) { (image(&jpeg, class, alt)) } }
+        html! {
+            @if let Some(folder) = &self.pictures_at {
+                button.picture type="button" data-picture={ (picture.name) } title="Comment on this picture" {
+                    img class=(class) alt={ (alt) ". Comment on it" } loading="lazy" src={ (folder) (picture.name) };
+                }
+            } @else if let Some(jpeg) = pictures::read(&self.folder, picture) { (image(&jpeg, class, alt)) }
+        }
+    }
+
+    pub(super) fn approval(&self, task: &TaskId) -> Markup {
+        html! {
+            @if self.pictures_at.is_some() {
+                form.buttons { input type="hidden" name="id" value=(task); button name="act" value="approve" { "Looks right" } }
+            }
+        }
     }
 
     fn both_sizes(&self, step: &ReportedStep) -> Markup {
@@ -99,7 +113,8 @@ impl Report {
                     h3 { (task.title) }
                     @if examples.is_empty() || !task.standing.is_built() { span.badge.(task.standing.tone()) { (task.standing.words()) } }
                 }
-                @for example in examples { (self.example(example)) }
+                @for example in &examples { (self.example(example)) }
+                @if examples.iter().any(|it| it.state == ExampleState::ForYourEyes) { (self.approval(&task.id)) }
             }
         }
     }

@@ -330,7 +330,7 @@ impl<'a> Briefing<'a> {
 }
 
 /// `diff` with only the heading of each lockfile, whose changes would crowd out those that a person wrote.
-fn without_lockfiles(diff: &str) -> String {
+pub fn without_lockfiles(diff: &str) -> String {
     let lockfile = pattern!(r"^diff --git .*(\.lockb?|-lock\.(json|yaml)|/go\.sum)\s*$");
     let mut is_lockfile = false;
     let lines = diff.split_inclusive('\n').filter(|line| {

@@ -91,6 +91,18 @@ impl<'a> Briefing<'a> {
                     if builds { SPEC_BYTES / 4 } else { SPEC_BYTES },
                 ),
             );
+            // An errand may be there to depart from it.
+            let mockup = proposal
+                .submission
+                .mockup
+                .as_ref()
+                .filter(|_| self.state.task.errand.is_none());
+            self.add(
+                "The approved mock-up, whose look the pages should have. Its content is made up",
+                mockup
+                    .map(|html| format!("<mockup>\n{html}\n</mockup>"))
+                    .unwrap_or_default(),
+            );
         }
     }
 

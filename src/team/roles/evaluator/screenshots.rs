@@ -92,7 +92,7 @@ mod tests {
         let captions = ["first", "The cart, empty", "../../up", "as hunter2secret"];
         let taken = captions.map(|caption| Screenshot {
             caption: caption.into(),
-            image: autobots_model::Image::jpeg(caption.as_bytes()),
+            image: autobots_model::Image::of(caption.as_bytes()),
         });
         let redactor = Redactor::new(vec!["hunter2secret".to_owned()]);
         let names = keep(folder.path(), 7, &taken, &redactor).unwrap();

@@ -1,7 +1,7 @@
 //! Takes the Generator's hand-off: checks it, takes the clone's files, and runs the repo's git hooks on them.
 
 use super::left_out::LeftOut;
-use super::scope;
+use super::{look, scope};
 use crate::team::commit::leaks;
 use crate::team::context::RunContext;
 use crate::team::messages::GeneratorHandOff;
@@ -28,6 +28,7 @@ const LEAKS: u32 = 3;
 pub struct CompletionHandler<'a> {
     context: &'a RunContext,
     base: &'a CommitId,
+    is_errand: bool,
     rejections: u32,
     leaks: u32,
     was_asked_about_scope: bool,
@@ -40,8 +41,13 @@ impl HandOffHandler for CompletionHandler<'_> {
     type HandOff = GeneratorHandOff;
 
     fn tools(&self) -> Vec<ToolSpec> {
+        let complete = spec_of::<Completion>(COMPLETE_TASK);
         vec![
-            spec_of::<Completion>(COMPLETE_TASK),
+            if self.is_errand {
+                look::with_show(complete)
+            } else {
+                complete
+            },
             spec_of::<SkipProposal>("propose_skip"),
         ]
     }
@@ -75,7 +81,14 @@ impl HandOffHandler for CompletionHandler<'_> {
         let context = self.context;
         let agent = toolbox.agent;
         let workspace = toolbox.workspace;
-        let completion = agent.view(|history, state| vetted(arguments(call)?, history, state))?;
+        let (call, show) = if self.is_errand {
+            look::take_show(call)?
+        } else {
+            (call.clone(), None)
+        };
+        show.iter()
+            .try_for_each(|command| context.resources.policy.admit_check(command))?;
+        let completion = agent.view(|history, state| vetted(arguments(&call)?, history, state))?;
         context
             .resources
             .policy
@@ -134,6 +147,7 @@ impl HandOffHandler for CompletionHandler<'_> {
         Ok(GeneratorHandOff::Work(Box::new(Candidate {
             completion,
             base: self.base.clone(),
+            look: look::demo(context, agent, &commit, show),
             commit,
             tree,
             message,
@@ -144,10 +158,16 @@ impl HandOffHandler for CompletionHandler<'_> {
 }
 
 impl<'a> CompletionHandler<'a> {
-    pub async fn new(context: &'a RunContext, base: &'a CommitId, workspace: &Workspace) -> Self {
+    pub async fn new(
+        context: &'a RunContext,
+        base: &'a CommitId,
+        workspace: &Workspace,
+        is_errand: bool,
+    ) -> Self {
         Self {
             context,
             base,
+            is_errand,
             rejections: 0,
             leaks: 0,
             was_asked_about_scope: false,

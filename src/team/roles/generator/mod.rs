@@ -2,7 +2,9 @@
 
 mod hand_off;
 mod left_out;
+mod look;
 mod scope;
+mod undo;
 
 use std::time::Duration;
 
@@ -35,6 +37,12 @@ impl RoleWork for Generator {
         assignment: &AssignmentId,
         _: Build,
     ) -> Result<Reply<GeneratorHandOff>> {
+        if let Some(hand_off) = undo::revert(context, &assignment.task).await? {
+            return Ok(Reply::HandedOff {
+                hand_off,
+                model: None,
+            });
+        }
         let agent = context.agent(assignment);
         let base = context.tip()?;
         let kept = context.run_spec.work_ref(&assignment.task);
@@ -69,7 +77,13 @@ impl RoleWork for Generator {
                 &agent,
                 &workspace,
                 conversation,
-                CompletionHandler::new(context, &base, &workspace).await,
+                CompletionHandler::new(
+                    context,
+                    &base,
+                    &workspace,
+                    agent.view(|_, state| state.task.errand.is_some()),
+                )
+                .await,
             )
             .await?;
         match &ending {

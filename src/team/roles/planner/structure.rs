@@ -11,6 +11,7 @@ use autobots_journal::History;
 
 const MOST_TASKS: usize = 200;
 const LONGEST_SPEC: usize = 32 * 1024;
+const LONGEST_MOCKUP: usize = 16 * 1024;
 const LONGEST_TITLE: usize = 200;
 
 /// Gives the plan's file, or every fault at once. Finished tasks that the submission only repeats are taken out of it.
@@ -30,11 +31,19 @@ pub fn check(
     submission
         .tasks
         .retain(|task| !finished.iter().any(|done| is_repeat(task, done)));
+    submission.mockup.take_if(|html| html.trim().is_empty());
     let mut faults = Vec::new();
     let mut require = |holds: bool, fault: String| faults.extend((!holds).then_some(fault));
     require(
         (1..=LONGEST_SPEC).contains(&submission.spec.trim().len()),
         "`spec` must say something, in at most 32 KB.".into(),
+    );
+    require(
+        submission
+            .mockup
+            .as_ref()
+            .is_none_or(|html| html.len() <= LONGEST_MOCKUP),
+        "`mockup` is over 16 KB. Draw only the main page.".into(),
     );
     require(
         submission.tasks.len() <= MOST_TASKS,

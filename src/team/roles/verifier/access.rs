@@ -74,7 +74,7 @@ impl VerifierAccess {
     }
 
     pub async fn diff_for_model(&self, work: &Candidate) -> Result<String> {
-        self.inner.diff_for_model(work).await
+        self.inner.diff_for_model(&work.base, &work.commit).await
     }
 
     pub async fn without_denied_changes(&self, base: &CommitId, tree: &TreeId) -> Result<TreeId> {

@@ -167,6 +167,7 @@ fn request(history: &History, state: &TaskState, work: Candidate) -> EvidenceReq
         .retain(|check| matches!(check.subject, TrialSubject::Earlier(at) if at < footing.earlier));
     EvidenceRequest {
         kind: state.task.kind(),
+        is_undo: state.undoes().is_some(),
         meaningless: history
             .run
             .tasks()

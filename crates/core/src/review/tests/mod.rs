@@ -26,6 +26,7 @@ fn candidate(number: u8, responses: &[(usize, Stance)]) -> Candidate {
         reason: "because".into(),
     };
     Candidate {
+        look: None,
         completion: Completion {
             summary: "done".into(),
             check_command: "check".into(),

@@ -7,6 +7,7 @@ use crate::plan::{Plan, Task, TaskId};
 
 fn proposed(spec: &str, responses: &[(usize, Stance)]) -> ReviewStep {
     let submission = PlanSubmission {
+        mockup: None,
         spec: spec.into(),
         tasks: Vec::new(),
         requests: Vec::new(),

@@ -1,0 +1,51 @@
+//! Every run of a repo, in brief.
+
+use serde::Serialize;
+
+use super::report::{self, Report, Ship};
+use crate::ui::{RunState, RunStatus};
+use autobots_core::error::Error;
+use autobots_core::text::{Redactor, headline};
+use autobots_git::Repo;
+use autobots_journal::{RunFolder, RunStore};
+
+#[derive(Serialize)]
+pub struct PastRun {
+    pub id: String,
+    pub goal: String,
+    pub state: RunState,
+    /// `None` if no report can be made, as when the run's checkout is gone.
+    pub ship: Option<Ship>,
+}
+
+/// Whether a team is at work on this very run.
+pub fn is_live(folder: &RunFolder) -> bool {
+    let store = folder.store();
+    store.is_live()
+        && store
+            .current()
+            .is_some_and(|current| current.id() == folder.id())
+}
+
+/// The runs, the newest first, and why any could not be read.
+pub async fn all(repo: &Repo, redactor: &Redactor) -> (Vec<PastRun>, Vec<Error>) {
+    let (mut runs, mut unread) = (Vec::new(), Vec::new());
+    for folder in RunStore::all_runs(&repo.common_dir) {
+        let history = match folder.history() {
+            Ok(history) => history,
+            Err(error) => {
+                unread.push(error);
+                continue;
+            }
+        };
+        crate::run::secrets::learn_secrets(redactor, &history.run_spec).await;
+        let report = Report::of_run(&history, redactor).await;
+        runs.push(PastRun {
+            id: folder.id(),
+            goal: headline(&redactor.redact(&report::goal(&history)), 200),
+            state: RunStatus::of(&history, is_live(&folder)).state,
+            ship: report.ok().map(|it| it.answer.ship),
+        });
+    }
+    (runs, unread)
+}
