@@ -135,6 +135,11 @@ def team(binary: Path, guard: bool = True, waits: bool = False) -> Program:
     return _autobots("A Generator", binary, *args, guard=guard)
 
 
+def small_change(binary: Path) -> Program:
+    """One task with no planning."""
+    return _autobots("team add", binary, "team", "add", PROMPT, "--no-wait")
+
+
 def whole_team(binary: Path) -> Program:
     """A team that plans, builds, reviews and walks through the result."""
     return _autobots("A whole team", binary, "team", "start", PROMPT, "--yes", "--no-wait")

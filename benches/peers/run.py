@@ -23,6 +23,7 @@ MEASURES = {
     "late-task": tokens.late_task,
     "waiting": footprint.waiting,
     "price": tokens.price_of_proof,
+    "look": tokens.price_of_a_look,
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.machine import BenchError
 from peers import cast, work
-from peers.programs import CLAUDE, PEERS, agent, team, whole_team
+from peers.programs import CLAUDE, PEERS, agent, small_change, team, whole_team
 from peers.server import Call, Exchange
 from peers.stage import Stage
 from peers.table import Target, show
@@ -102,8 +102,8 @@ def late_task(stage: Stage, binary: Path, _: int) -> list[Target]:
     )
     run = stage.run(team(binary), _long_plan, plan=plan)
     openings = {(cast.role(seen), seen.task): seen for seen in run.log if not seen.results}
-    if f"done: {TASKS - 1} of {TASKS} tasks" not in _prompt(openings["Generator", str(TASKS)]):
-        raise BenchError(f"task {TASKS} began before all others were accepted")
+    if max(run.log, key=lambda seen: seen.arrived).task != str(TASKS):
+        raise BenchError(f"task {TASKS} was not the last to be built")
     rows, targets = [], []
     for role in ("Generator", "probes", "Evaluator"):
         early, late = openings[role, "1"].size, openings[role, str(TASKS)].size
@@ -148,3 +148,22 @@ def price_of_proof(stage: Stage, binary: Path, _: int) -> list[Target]:
         rows.append([name, str(len(run.log)), f"{tokens.total():,}", *ratios, roles])
     show(["", "Requests", "Tokens", "÷ one agent", "In price, with caching", "By role"], rows)
     return []
+
+
+def price_of_a_look(stage: Stage, binary: Path, _: int) -> list[Target]:
+    """The same few calls by one agent and by `team add`, which no other role may follow."""
+    alone = agent(binary)
+    done = Call(cast.COMPLETE.name, cast.COMPLETE.arguments | {"check_command": "true"})
+    runs = {
+        alone: alone.script(work.RESTYLE),
+        small_change(binary): cast.team(work.RESTYLE, hand_off=done),
+    }
+    totals, rows = [], []
+    for program, script in runs.items():
+        run = stage.run(program, script)
+        run.took(work.RESTYLE, program.tool)
+        tokens, _price = _bill(run.log)
+        totals.append(tokens.total())
+        rows.append([program.name, str(len(run.log)), f"{tokens.total():,}", ", ".join(tokens)])
+    show(["A change of look", "Requests", "Tokens", "Roles"], rows)
+    return [Target("A look by `team add` ÷ one agent, in tokens", totals[1] / totals[0], 1.3)]

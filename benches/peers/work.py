@@ -81,6 +81,9 @@ TASK = [
 ]
 assert len(TASK) == CALLS
 
+# Looks around, reads two files, and writes a stylesheet.
+RESTYLE = [*TASK[:4], _write("site.css", ".banner { background: green; }\n")]
+
 # Commands that take no time of their own. All that is left is the harness.
 READS = [Step(f"echo read {number}", f"read {number}") for number in range(15)]
 WRITES = [

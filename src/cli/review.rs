@@ -12,7 +12,7 @@ use crate::run::preflight::consented_sandbox;
 use crate::solo::consultation::Consultation;
 use crate::team::roles::briefing::without_lockfiles;
 use crate::team::roles::prompts::Prompts;
-use autobots_config::{BackendChoice, PermissionMode, Settings, UserFolders};
+use autobots_config::{BackendChoice, PermissionMode, Settings, SettingsSources, UserFolders};
 use autobots_core::error::{Error, ErrorContext, Result};
 use autobots_core::handoff::{CommitId, Role};
 use autobots_core::places::SHARED_FILE;
@@ -42,12 +42,10 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     let repo = session.repo().await?;
     repo.check_filters().await?;
     let folders = UserFolders::find()?;
-    let settings = session
-        .settings(&folders, Some(&repo), session.config.as_deref())
-        .await?;
-    let forge = session
-        .forge(&repo, &settings, options.remote.as_deref())
-        .await?;
+    let config = session.config.as_deref();
+    let projects = session.settings(&folders, Some(&repo), config).await;
+    let users = || Ok(autobots_config::load(&SettingsSources { folders: &folders, project: None, kept: None, local_is_tracked: true, flag: config })?.settings);
+    let forge = session.forge(&repo, &projects.clone().or_else(|_| users())?, options.remote.as_deref()).await?;
     let pull = forge.pull(&options.pr).await?;
     let target = forge.download(&repo, &pull).await?;
     let head = commit(&repo, &pull.head.sha).await?;
@@ -55,7 +53,13 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         .fork_point(&target, &head)
         .await?
         .unwrap_or(target.clone());
-    require_own_checkout(&repo, &pull, &target, &head).await?;
+    let is_tainted = is_checked_out(&repo, &target, &head).await?;
+    let settings = if is_tainted {
+        console.aside("note: this checkout holds the pull request's own files, so none of the project's settings or instructions are read.");
+        users()?
+    } else {
+        projects?
+    };
 
     let settings = for_a_stranger(settings, &repo, &base)?;
     let models = Models::resolve(&settings).await?;
@@ -79,7 +83,8 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         pull.html_url,
         head.short()
     ));
-    let run_options = session.unattended(repo, folders, settings);
+    let root = if is_tainted { scratch.path().join("nothing") } else { repo.root.clone() };
+    let run_options = session.unattended(Repo { root, ..repo }, folders, settings);
     let reviewed = tokio::select! {
         reviewed = Box::pin(review(&run_options, models, &verifier, &pull, (&base, &head))) => reviewed,
         _ = tokio::signal::ctrl_c() => Err(Error::stopped("the review was stopped")),
@@ -122,23 +127,11 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     })
 }
 
-/// Settings, prompts and instructions are read from the checkout, so it must not hold the pull request's.
-async fn require_own_checkout(
-    repo: &Repo,
-    pull: &PullRequest,
-    target: &CommitId,
-    head: &CommitId,
-) -> Result<()> {
-    let Some(here) = repo.head().await else {
-        return Ok(());
-    };
-    match repo.merge_base(&here, head).await {
-        Some(shared) if !repo.contains(target, &shared)? && pull.state() == crate::result::pull_request::PullState::Open => Err(Error::input(
-            "this checkout holds the pull request's own files, so they would instruct their reviewer",
-        )
-        .hint("Switch to the branch that it merges into, and run this again.")),
-        _ => Ok(()),
-    }
+/// Whether the checkout has any commit that only the pull request has.
+async fn is_checked_out(repo: &Repo, target: &CommitId, head: &CommitId) -> Result<bool> {
+    let Some(here) = repo.head().await else { return Ok(false) };
+    let shared = repo.merge_base(&here, head).await;
+    shared.map_or(Ok(false), |shared| Ok(!repo.contains(target, &shared)?))
 }
 
 /// The user's settings, less all that would give a stranger's code a secret or a way out.

@@ -52,7 +52,10 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     let mut head = commit(&repo, &options.head).await?;
     let base = match named {
         Some(base) => base,
-        None => default_base(&repo, &head).await?,
+        None => match default_base(&repo, &head).await {
+            Err(_) if options.uncommitted => head.clone(),
+            found => found?,
+        },
     };
     let base = repo.fork_point(&base, &head).await?.unwrap_or(base);
     if options.uncommitted {

@@ -17,6 +17,7 @@ use crate::run::control::{self, Delivery};
 use crate::run::human_commands::{HumanAnswer, HumanCommand};
 use autobots_core::error::{Error, Result};
 use autobots_core::handoff::Picture;
+use autobots_journal::inbox;
 
 /// A form as it was sent.
 #[derive(Default)]
@@ -156,12 +157,19 @@ async fn give(site: &Site, form: &Form, answer: HumanAnswer) -> Result<()> {
         .and_then(|cycle| cycle.review.proposal.as_ref())
         .filter(|_| !is_denial)
     {
+        if matches!(answer, HumanAnswer::Approve) && !form.get("words").is_empty() {
+            return Err(Error::input(
+                "you have written what is wrong, and the plan would be built without it",
+            )
+            .hint("Press \"Ask for a change\", or empty the box."));
+        }
         PlanFile::of(&history, proposal)?.edit(&form.fields)?;
     }
     attachments::store(&folder, &form.files)?;
-    let is_a_stop = is_denial && proposed.is_none();
+    let held_the_team_up = inbox::questions(&history).any(|item| item.id.eq_ignore_ascii_case(&id));
+    let goes_on = held_the_team_up && (!is_denial || proposed.is_some());
     match control::deliver(&store, HumanCommand::Answer { id, answer }).await? {
-        Delivery::Stored if !is_a_stop && folder.history()?.run.next().is_some() => resume(site),
+        Delivery::Stored if goes_on && folder.history()?.run.next().is_some() => resume(site),
         _ => Ok(()),
     }
 }

@@ -10,7 +10,7 @@ use autobots_core::error::Result;
 use autobots_core::handoff::CommitId;
 use autobots_host::activity::OpenCalls;
 use autobots_host::follow::FileFollower;
-use autobots_journal::{History, JournalReader, RunFolder};
+use autobots_journal::{History, JournalEntry, JournalLine, JournalReader, RunFolder};
 
 /// A report also rests on files and branches that no journal line tells of.
 const FRESH: Duration = Duration::from_secs(10);
@@ -79,8 +79,9 @@ impl Reading {
 
     pub async fn report(&mut self, site: &Site) -> Result<&Report> {
         let history = &self.journal.history;
+        let is_news = |line: &&JournalLine| !matches!(line.record.entry, JournalEntry::Spent { .. } | JournalEntry::Worked { .. });
         let state = (
-            history.lines().len(),
+            history.lines().iter().filter(is_news).count(),
             site.repo.tip(&history.run_spec.branch)?,
         );
         let known = self

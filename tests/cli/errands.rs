@@ -232,7 +232,7 @@ fn an_undo_reverts_in_a_new_commit_with_no_model_and_retires_the_tasks_checks() 
 #[test]
 fn an_undo_that_later_work_needs_names_that_work_and_changes_no_code() {
     let uses = "printf 'from m1 import double as twice\\n\\ndef double(n):\\n    return twice(n)\\n' > m2.py";
-    let edits = "printf 'def double(n):\\n    return n + n\\n' > m1.py";
+    let edits = "printf 'def double(n):\\n    return n * 2  # Twice\\n' > m1.py";
     for (change, why) in [
         (uses, "Task 2's check"),
         (

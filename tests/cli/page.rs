@@ -79,7 +79,7 @@ fn the_whole_job_is_done_on_the_page() {
     let mockup = include_str!("page/mockup.html");
     let first = json!({"mockup": mockup, "left_out": ["Keeping the count after the page is closed"], "assumptions": [{"text": "Reset asks no question first", "risk": "low"}],
         "tasks": [task("reset", "Start the count over", &["After two clicks, Reset shows Count: 1", "Reset plays a sound"]), task("share", "Share the count", &["Share copies a link"])]});
-    let look = json!({"tasks": [{"id": "green", "title": "Make the page green", "description": "In public/.", "acceptance": ["The page is light green"], "kind": "look"}]});
+    let look = json!({"requests": [{"words": "Make this green", "tasks": ["green"]}], "tasks": [{"id": "green", "title": "Make the page green", "description": "In public/.", "acceptance": ["The page is light green"], "kind": "look"}]});
     let demo = "npm start & autobots-browser open localhost:3000 click 'Add one' click 'Add one' expect 'Count: 2' click Reset expect 'Count: 0'";
     let answer = "Put it on a host that runs Node, and give it the command npm start.";
     world.cast(
@@ -132,7 +132,7 @@ fn the_whole_job_is_done_on_the_page() {
         &replanner.texts[0],
         "Make this green\n\nThis is about the attached picture page-",
     );
-    assert_eq!(world.accepted("main"), ["green", "reset"]);
+    assert_eq!(world.accepted("main"), ["reset", "green"]);
     assert_eq!(github.state().pulls.len(), 1);
 }
 
@@ -250,6 +250,17 @@ fn only_the_page_itself_is_served_and_no_stranger_learns_its_token() {
         page.url
     );
     assert_eq!(world.sh("stat -c %a ~/.local/share/autobots/web"), "700");
+}
+
+#[test]
+fn a_desktop_notice_leads_to_the_page_and_no_other_line_holds_its_token() {
+    let mut world = World::with_plan(ONE_TASK);
+    let desktop = crate::desktop::Desktop::start(&mut world);
+    let page = Page::open(&world);
+    let ran = world.cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()])).start().exits(3);
+    until("a notice with the address", || desktop.popups().iter().any(|it| it.body.ends_with(&page.url)));
+    lacks(&ran.out, &page.url);
+    assert_eq!(world.sh(&format!("grep -rlF {} . || true", page.url)), "");
 }
 
 #[test]

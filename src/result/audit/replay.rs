@@ -14,7 +14,7 @@ pub async fn replay(
 ) -> Result<()> {
     for run in &mut audit.runs {
         let any_retired = run.trails.values().any(|trail| trail.retires_a_check());
-        for acceptance in &mut run.acceptances {
+        for acceptance in run.acceptances.iter_mut().filter(|it| !it.record.is_undo) {
             let task = &acceptance.tasks[0];
             begins(task);
             let mut checks = checks_of(acceptance, verifier).await?;

@@ -49,7 +49,9 @@ pub fn needs(site: &Site, history: &History) -> Vec<Markup> {
                 }
             }
         };
-        part(&format!("needs-{}", item.id), &card)
+        // What was typed for one version of a plan must not pass to the next.
+        let turn = history.find(&item.id).map_or(0, |state| state.review.turn);
+        part(&format!("needs-{}-{turn}", item.id), &card)
     });
     drawn.collect()
 }

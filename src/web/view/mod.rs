@@ -100,7 +100,7 @@ pub async fn home(site: &Site) -> Result<Markup> {
     let mut parts = vec![
         part(
             "missing",
-            &html! { @if !missing.is_empty() { h2 { "Before you start" } @for error in &missing { (trouble(site, error)) } } },
+            &html! { @if !missing.is_empty() { h2 { "Before you start" } @for error in &missing { (trouble(site, error)) } p.aside { "This goes by itself once it is mended. If the fix sets a variable, close this page, and run " code { "autobots web" } " again." } } },
         ),
         part("starting", &progress::starting(site)),
     ];

@@ -7,7 +7,7 @@ const [folder, url, scene, executablePath, pictures] = process.argv.slice(2);
 const require = createRequire(folder);
 const browser = await require('playwright').chromium.launch({ executablePath });
 const context = await browser.newContext();
-context.setDefaultTimeout(150_000);
+context.setDefaultTimeout(120_000);
 const errors = [];
 context.on('weberror', (error) => errors.push(error.error().message));
 

@@ -104,7 +104,9 @@ fn on_gitea_a_strangers_pull_request_gets_no_secret_and_no_say_and_one_comment()
     has(bodies[3], "Nothing was found against merging it");
     lacks(bodies[3], "@reader");
     assert_eq!(
-        world.sh("git status --porcelain; ls ~/.cache/autobots | wc -l"),
+        world.sh(
+            "git status --porcelain; find ~/.cache/autobots -name built -o -name three.py | wc -l"
+        ),
         "0"
     );
 
@@ -113,11 +115,10 @@ fn on_gitea_a_strangers_pull_request_gets_no_secret_and_no_say_and_one_comment()
         .exits(2)
         .says("is not a pull request of");
     world.run(&["review", "9"]).exits(1).says("404");
-    world.sh("git checkout -q theirs && git rm -q autobots.toml");
-    world
-        .run(&["review", "1"])
-        .exits(2)
-        .says("would instruct their reviewer");
+    world.sh("git checkout -q theirs");
+    world.run(&["review", "1"]).exits(0).says("none of the project's settings or instructions are read");
+    lacks(&world.seen().pop().unwrap().system, "must accept this");
+    assert!(!world.home.join("hooked").exists());
 }
 
 #[test]

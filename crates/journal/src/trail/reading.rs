@@ -28,6 +28,8 @@ pub struct AcceptanceRecord {
     /// As in the commit's trailer.
     pub label: String,
     pub is_waived: bool,
+    /// It takes another task back, and so has no check of its own.
+    pub is_undo: bool,
     /// `None` for a task that another covered.
     pub tree: Option<TreeId>,
     /// Evidence that is not `failed` names that tree.
@@ -125,6 +127,7 @@ impl WrittenTrail {
         };
         Some(AcceptanceRecord {
             is_waived: label.ends_with("on the human's word"),
+            is_undo: self.last(&["Hand-off of a revert"]).is_some(),
             label,
             has_evidence: evidence.is_some_and(|evidence| {
                 evidence.heading != "Evidence: failed" && evidence.tree() == tree

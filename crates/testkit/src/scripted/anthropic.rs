@@ -134,6 +134,9 @@ fn read_message(
                     .extend(images::among(&block["content"], seen.wire)?);
                 seen.add_result(&block["content"]);
             }
+            ("user", "image") => seen
+                .images
+                .extend(images::among(&json!([block]), seen.wire)?),
             ("assistant", "tool_use") => {
                 only_fields(block, "type id name input cache_control caller")?;
                 rules::name(&block["name"], "a call's name")?;

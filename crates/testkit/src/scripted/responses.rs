@@ -131,13 +131,18 @@ fn read_item(
         }
         ("message", role @ ("user" | "assistant" | "system" | "developer")) => {
             only_fields(item, "type id role content status phase")?;
-            let said = some_words(&item["content"])?;
+            let mut content = item["content"].clone();
+            if let ("user", Some(parts)) = (role, content.as_array_mut()) {
+                let pictures = parts.extract_if(.., |part| part["type"] == "input_image").collect();
+                seen.images.extend(images::among(&pictures, seen.wire)?);
+            }
+            let said = some_words(&content)?;
             let kind = match role {
                 "assistant" => "output_text",
                 _ => "input_text",
             };
             require(
-                list(&item["content"]).iter().all(|p| p["type"] == kind),
+                list(&content).iter().all(|p| p["type"] == kind),
                 format!("the content of \"{role}\" must be {kind}"),
             )?;
             match role {

@@ -3,9 +3,9 @@
 log=$(mktemp)
 (export PYTHONUNBUFFERED=1; "$@") >"$log" 2>&1 &
 for _ in $(seq 150); do
-  for port in $(grep -Eo '[0-9]{4,5}' "$log" | head -20) "$PORT" 3000 8000; do
-    if (: <>"/dev/tcp/localhost/$port") 2>/dev/null; then
-      autobots-browser open "localhost:$port"
+  for tried in $(grep -Eo '[0-9]{4,5}' "$log" | head -20) "$PORT" 3000 8000; do
+    if (: <>"/dev/tcp/localhost/$tried") 2>/dev/null; then
+      autobots-browser open "localhost:$tried"
       exit 0
     fi
   done
