@@ -44,8 +44,23 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
     let folders = UserFolders::find()?;
     let config = session.config.as_deref();
     let projects = session.settings(&folders, Some(&repo), config).await;
-    let users = || Ok(autobots_config::load(&SettingsSources { folders: &folders, project: None, kept: None, local_is_tracked: true, flag: config })?.settings);
-    let forge = session.forge(&repo, &projects.clone().or_else(|_| users())?, options.remote.as_deref()).await?;
+    let users = || -> Result<_> {
+        Ok(autobots_config::load(&SettingsSources {
+            folders: &folders,
+            project: None,
+            kept: None,
+            local_is_tracked: true,
+            flag: config,
+        })?
+        .settings)
+    };
+    let forge = session
+        .forge(
+            &repo,
+            &projects.clone().or_else(|_| users())?,
+            options.remote.as_deref(),
+        )
+        .await?;
     let pull = forge.pull(&options.pr).await?;
     let target = forge.download(&repo, &pull).await?;
     let head = commit(&repo, &pull.head.sha).await?;
@@ -83,7 +98,11 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         pull.html_url,
         head.short()
     ));
-    let root = if is_tainted { scratch.path().join("nothing") } else { repo.root.clone() };
+    let root = if is_tainted {
+        scratch.path().join("nothing")
+    } else {
+        repo.root.clone()
+    };
     let run_options = session.unattended(Repo { root, ..repo }, folders, settings);
     let reviewed = tokio::select! {
         reviewed = Box::pin(review(&run_options, models, &verifier, &pull, (&base, &head))) => reviewed,
@@ -129,7 +148,9 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
 
 /// Whether the checkout has any commit that only the pull request has.
 async fn is_checked_out(repo: &Repo, target: &CommitId, head: &CommitId) -> Result<bool> {
-    let Some(here) = repo.head().await else { return Ok(false) };
+    let Some(here) = repo.head().await else {
+        return Ok(false);
+    };
     let shared = repo.merge_base(&here, head).await;
     shared.map_or(Ok(false), |shared| Ok(!repo.contains(target, &shared)?))
 }
@@ -207,6 +228,7 @@ async fn review(
         verifier,
         role,
         commit: head,
+        trusted: base,
         job,
     };
     let judged = consultation

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::report::{self, Report, Ship};
 use crate::ui::{RunState, RunStatus};
-use autobots_core::error::Error;
+use autobots_core::error::{Error, Result};
 use autobots_core::text::{Redactor, headline};
 use autobots_git::Repo;
-use autobots_journal::{RunFolder, RunStore};
+use autobots_journal::{History, RunFolder, RunStore};
 
 #[derive(Serialize)]
 pub struct PastRun {
@@ -48,4 +48,13 @@ pub async fn all(repo: &Repo, redactor: &Redactor) -> (Vec<PastRun>, Vec<Error>)
         });
     }
     (runs, unread)
+}
+
+/// Whether the checkout is on another branch than the run's, and has all of the run's commits.
+pub async fn is_landed(repo: &Repo, history: &History) -> Result<bool> {
+    let branch = &history.run_spec.branch;
+    let (Some(head), Some(tip)) = (repo.head().await, repo.tip(branch)?) else {
+        return Ok(false);
+    };
+    Ok(repo.contains(&head, &tip)? && repo.branch().await.as_ref() != Some(branch))
 }

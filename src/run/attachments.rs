@@ -44,7 +44,10 @@ impl Attachment {
         } else if bytes.is_empty() {
             return Err(Error::input(format!("{shown} is empty"))
                 .hint("Check that it was saved, and attach it again."));
-        } else if !is_known && decode(&bytes).contains(|it: char| it.is_ascii_control() && !it.is_whitespace() && it != '\x1b') {
+        } else if !is_known
+            && decode(&bytes)
+                .contains(|it: char| it.is_ascii_control() && !it.is_whitespace() && it != '\x1b')
+        {
             return Err(Error::input(format!(
                 "{shown} is not a kind of file that can be attached"
             ))

@@ -28,6 +28,8 @@ pub struct Consultation<'a> {
     pub verifier: &'a Verifier,
     pub role: Role,
     pub commit: &'a CommitId,
+    /// The last commit that is no stranger's. Its log goes into the system prompt.
+    pub trusted: &'a CommitId,
     /// The job in a line, which the guard judges each call by.
     pub job: &'a str,
 }
@@ -100,7 +102,7 @@ impl Consultation<'_> {
             repo,
             folder: Some(&workspace.clone.dir),
             branch: None,
-            tip: None,
+            tip: Some(self.trusted.clone()),
             uncommitted: &[],
         };
         let mut conversation = Conversation::open(&agent, &system::compose(prompt, &agent, &git))?;

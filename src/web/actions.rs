@@ -127,7 +127,12 @@ async fn act(site: &Site, mut form: Form) -> Result<()> {
                 resume(site)
             };
         }
-        "try" => return jobs.start(JobKind::Try, &["try", "--json"], "", &[]),
+        "try" => {
+            jobs.close(JobKind::Try);
+            let branch = site.store().require_current()?.history()?.run_spec.branch;
+            *site.tried.lock() = site.repo.tip(&branch)?;
+            return jobs.start(JobKind::Try, &["try", "--json"], "", &[]);
+        }
         command @ ("land" | "pr") => return jobs.start(JobKind::Ship, &[command], "", &[]),
         "ask" => return jobs.start(JobKind::Ask, &["ask", "-"], &form.words()?, &[]),
         "close-try" => {

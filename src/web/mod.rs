@@ -32,7 +32,7 @@ use crate::run::attachments;
 use access::Access;
 pub use address::{AddressFile, address_of};
 use autobots_core::error::{Error, ErrorContext, Result};
-use autobots_core::handoff::Picture;
+use autobots_core::handoff::{CommitId, Picture};
 use autobots_core::text::{Redactor, digest};
 use autobots_git::Repo;
 use autobots_journal::{RunFolder, RunStore};
@@ -48,6 +48,8 @@ pub struct Site {
     readings: tokio::sync::Mutex<Readings>,
     /// What a run would lack, each with its fix.
     pub missing: Mutex<Vec<Error>>,
+    /// The commit that "Try it" last started.
+    pub tried: Mutex<Option<CommitId>>,
     last_use: Mutex<Instant>,
     pub quit: tokio::sync::Notify,
 }
@@ -73,6 +75,7 @@ impl Site {
             redactor,
             readings: Default::default(),
             missing: Mutex::default(),
+            tried: Mutex::default(),
             last_use: Mutex::new(Instant::now()),
             quit: Default::default(),
         });

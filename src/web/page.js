@@ -147,6 +147,9 @@ document.addEventListener('click', (event) => {
   elements.picture.value = picture.dataset.picture;
   elements.across.value = share(event.clientX - box.left, box.width);
   elements.down.value = share(event.clientY - box.top, box.height);
+  const mark = dialog.querySelector('.mark');
+  mark.hidden = !event.detail;
+  Object.assign(mark.style, { left: `${elements.across.value}%`, top: `${elements.down.value}%` });
   dialog.querySelector('img').src = picture.querySelector('img').src;
   dialog.showModal();
 });

@@ -29,7 +29,22 @@ pub struct Reading {
     pub calls: OpenCalls,
     journal: JournalReader,
     stream: FileFollower,
-    report: Option<(Instant, (usize, Option<CommitId>), Report)>,
+    report: Option<KnownReport>,
+}
+
+struct KnownReport {
+    at: Instant,
+    /// How many lines of news the journal had, and where the branch stood.
+    state: (usize, Option<CommitId>),
+    report: Report,
+    has_remote: bool,
+}
+
+/// Where the work has gone, and where it can go.
+#[derive(Clone, Copy)]
+pub struct Shipped {
+    pub is_landed: bool,
+    pub has_remote: bool,
 }
 
 impl Readings {
@@ -77,9 +92,14 @@ impl Reading {
         &self.journal.history
     }
 
-    pub async fn report(&mut self, site: &Site) -> Result<&Report> {
+    pub async fn report(&mut self, site: &Site) -> Result<(&Report, Shipped)> {
         let history = &self.journal.history;
-        let is_news = |line: &&JournalLine| !matches!(line.record.entry, JournalEntry::Spent { .. } | JournalEntry::Worked { .. });
+        let is_news = |line: &&JournalLine| {
+            !matches!(
+                line.record.entry,
+                JournalEntry::Spent { .. } | JournalEntry::Worked { .. }
+            )
+        };
         let state = (
             history.lines().iter().filter(is_news).count(),
             site.repo.tip(&history.run_spec.branch)?,
@@ -87,7 +107,7 @@ impl Reading {
         let known = self
             .report
             .take()
-            .filter(|(at, then, _)| at.elapsed() < FRESH && *then == state);
+            .filter(|known| known.at.elapsed() < FRESH && known.state == state);
         let known = match known {
             Some(known) => known,
             None => {
@@ -97,9 +117,19 @@ impl Reading {
                     site.access.base(),
                     self.folder.id()
                 ));
-                (Instant::now(), state, report)
+                let remote = site.repo.remote(None, &history.run_spec.branch).await;
+                KnownReport {
+                    at: Instant::now(),
+                    state,
+                    report,
+                    has_remote: remote.is_ok(),
+                }
             }
         };
-        Ok(&self.report.insert(known).2)
+        let shipped = Shipped {
+            is_landed: past_runs::is_landed(&site.repo, history).await?,
+            has_remote: known.has_remote,
+        };
+        Ok((&self.report.insert(known).report, shipped))
     }
 }

@@ -119,7 +119,7 @@ fn each_packages_example_leads_to_a_local_database_and_never_to_the_one_that_it_
         &[
             ". api/.env; echo \"$DATABASE_URL\"; psql -U ada live -qAtc 'select count(*) from made'",
             &worker,
-            "echo $GREETING ${PORT:-none} $VECTOR_DB_HOST; env | cat - */.env | grep -c 'hosted\\|real-secret'; true",
+            "echo $GREETING $(printenv PORT || echo none) $VECTOR_DB_HOST; env | cat - */.env | grep -c 'hosted\\|real-secret'; true",
         ],
     );
     assert_eq!(

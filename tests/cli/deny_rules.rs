@@ -245,7 +245,7 @@ fn rules_for_tools_hold_and_one_that_cannot_is_named() {
         "WebFetch(https://shop.example/a)",
         "Task",
         "Skill(deploy *)",
-        "WebSearch",
+        "Telephone",
         "mcp__db",
     ];
     let hooks = json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "false"}]}]});
@@ -264,7 +264,7 @@ fn rules_for_tools_hold_and_one_that_cannot_is_named() {
         .cast(Cast::default().part(GENERATOR, "1", 0, calls))
         .start()
         .says("Obeying 5 deny rules")
-        .says("no role has such a tool or option: `WebSearch`")
+        .says("no role has such a tool or option: `Telephone`")
         .says("PreToolUse hooks");
     let results = world.results(GENERATOR, "1");
     assert_eq!(results.len(), 4);

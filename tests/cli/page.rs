@@ -257,8 +257,16 @@ fn a_desktop_notice_leads_to_the_page_and_no_other_line_holds_its_token() {
     let mut world = World::with_plan(ONE_TASK);
     let desktop = crate::desktop::Desktop::start(&mut world);
     let page = Page::open(&world);
-    let ran = world.cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()])).start().exits(3);
-    until("a notice with the address", || desktop.popups().iter().any(|it| it.body.ends_with(&page.url)));
+    let ran = world
+        .cast(Cast::default().part(GENERATOR, "1", 0, vec![blocking()]))
+        .start()
+        .exits(3);
+    until("a notice with the address", || {
+        desktop
+            .popups()
+            .iter()
+            .any(|it| it.body.ends_with(&page.url))
+    });
     lacks(&ran.out, &page.url);
     assert_eq!(world.sh(&format!("grep -rlF {} . || true", page.url)), "");
 }

@@ -62,8 +62,8 @@ fn a_proven_run_ends_in_yes_which_holds_only_while_the_branch_is_the_code_that_w
         &world,
         "yes",
         &[
-            "1 of 1 passed together, on this code",
             "autobots team try",
+            "1 of 1 passed together, on this code",
             "It doubles.",
             "without the change?yes",
             "I tried it.",
@@ -236,7 +236,6 @@ fn a_run_is_not_ready_until_its_final_check_has_passed() {
         &world,
         "no",
         &[
-            "0 of 1 passed",
             "The final check failed",
             "Task 1's check fails",
             "Task 2 was skipped",
@@ -244,6 +243,7 @@ fn a_run_is_not_ready_until_its_final_check_has_passed() {
             "did not review",
         ],
     );
+    answers(&world, "no", &["0 of 1 passed"]);
 
     // As a kill during the final check would leave it.
     world.sh("cd .git/autobots/runs/*; sed -n '/\"gated\"/q;p' journal.jsonl > cut; mv cut journal.jsonl");
@@ -285,9 +285,12 @@ fn overruled_findings_changed_tests_dependencies_and_migrations_need_a_look_in_t
     world.commit(&[(
         "web/composer.json",
         r#"{"require": {"kept": "1", "raised": "1"}}"#,
-    )]);
+    ),
+    ("old.py", "def double(n):\n    return 2 * n\n"),
+    ("test_old.py", "import unittest\nfrom old import double\nclass T(unittest.TestCase):\n    def test_doubles(self):\n        self.assertEqual(double(21), 42)\n"),
+    ]);
     let more = bash(
-        r#"sed -i 's/double(21), 42/double(4), 8/' test_m1.py
+        r#"sed -i 's/double(21), 42/double(4), 8/' test_old.py
         echo '{"require": {"kept": "1", "raised": "2", "left-pad": "^3"}}' > web/composer.json
         mkdir migrations; echo 'DROP TABLE users;' > migrations/002.sql"#,
     );
@@ -368,7 +371,7 @@ fn in_a_browser_hostile_text_stays_quoted_text_at_any_width_in_light_and_dark() 
             (&seen["ran"], &seen["requests"], &seen["links"]),
             (&json!(false), &json!([]), &json!([]))
         );
-        assert_eq!(seen["images"], json!([true]));
+        assert_eq!(seen["images"], json!([true, true]));
         assert!(
             seen["width"].as_u64().unwrap() <= width,
             "{name}: {}",

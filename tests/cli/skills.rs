@@ -103,7 +103,9 @@ fn skills_are_found_in_order_and_a_sloppy_one_is_read_but_a_broken_one_is_a_warn
             "test-first",
             "read-a-failing-test-run",
             "lint-and-fix",
-            "try-a-web-app"
+            "try-a-web-app",
+            "start-an-app",
+            "make-it-look-good"
         ]
     );
     (world.run(&["skills"]).exits(0))
@@ -234,7 +236,7 @@ fn a_proposed_skill_holds_nothing_up_and_loads_only_once_approved() {
     world.run(&["team", "approve", id(1)]).exits(0);
     world.run(&["team", "deny", id(2)]).exits(0);
     assert_eq!(
-        listed(&world.run(&["skills", "--json"]).json())[5..],
+        listed(&world.run(&["skills", "--json"]).json())[7..],
         [
             "later, approved: When: \"new\" tables",
             "now, approved: When: \"new\" tables"

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::goal;
 use crate::cli::verify::equip;
 use crate::cli::{Exit, Session};
+use crate::result::land::going_online;
 use crate::result::past_runs;
 use crate::result::report::Report;
 use crate::solo::consultation::Consultation;
@@ -37,6 +38,9 @@ pub async fn run(session: &Session, question: String) -> Result<Exit> {
             clip(&status.to_string(), 8192),
             report.short()
         );
+        if past_runs::is_landed(&repo, &history).await? {
+            opening += "The user has landed this work: it is merged into their project.\n\n";
+        }
         opening.extend(history.in_force().map(|(_, it)| {
             format!(
                 "# Its spec\n\n{}\n\n",
@@ -48,6 +52,10 @@ pub async fn run(session: &Session, question: String) -> Result<Exit> {
         Error::input("nothing has been committed here, so there is nothing to ask about")
             .hint("Start a team first.")
     })?;
+    opening.extend(
+        going_online::advice(&repo, &commit)
+            .map(|advice| format!("# Running it, and putting it online\n\n{advice}\n\n")),
+    );
     let session = &Session {
         console: console.clone(),
         dir: session.dir.clone(),
@@ -75,6 +83,7 @@ pub async fn run(session: &Session, question: String) -> Result<Exit> {
             verifier: &verifier,
             role,
             commit: &commit,
+            trusted: &commit,
             job: &job,
         };
         let answer = consultation

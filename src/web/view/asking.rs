@@ -6,7 +6,7 @@ use super::{button, main_button, printed, theirs};
 use crate::run::attachments;
 use crate::web::Site;
 use crate::web::jobs::JobKind;
-use crate::web::reading::Reading;
+use crate::web::reading::{Reading, Shipped};
 use autobots_core::text::pattern;
 
 pub fn files() -> Markup {
@@ -67,38 +67,52 @@ pub fn picture_dialog() -> Markup {
     html! {
         dialog #comment .card aria-label="Comment on a picture" {
             form {
-                img alt="The picture that you are commenting on";
+                div.marked { img alt="The picture that you are commenting on"; span.mark {} }
                 @for name in ["picture", "across", "down"] { input type="hidden" name=(name); }
                 label { "What should be different here?" textarea name="words" rows="3" autofocus {} }
-                div.buttons { (main_button("replan", "Plan the next version")) (button("add", "Make this small change")) button type="button" data-close { "Cancel" } }
+                div.buttons { (main_button("add", "Make this small change")) (button("replan", "Plan the next version")) button type="button" data-close { "Cancel" } }
             }
         }
     }
 }
 
-pub fn next_steps(site: &Site, may_ship: bool) -> Markup {
-    let shipping = site.jobs.get(JobKind::Ship);
+pub fn next_steps(site: &Site, may_ship: bool, shipped: Shipped) -> Markup {
+    let may_ship = may_ship && !shipped.is_landed;
     html! {
         form.buttons {
             (main_button("try", "Try it"))
-            @if may_ship { (button("land", "Keep it")) (button("pr", "Open a pull request")) }
+            @if may_ship { (button("land", "Keep it")) @if shipped.has_remote { (button("pr", "Open a pull request")) } }
         }
-        @if may_ship { p.aside { "Keeping it checks it once more, and merges it into your project. A pull request sends it to your repo online for others to see." } }
-        @if let Some(job) = shipping {
-            div.card.bad[job.exit.is_some_and(|code| code != 0)] role="status" {
-                h2.busy[job.exit.is_none()] { @match job.exit { None => "Checking it once more", Some(0) => "Done", Some(_) => "That did not work" } }
-                (printed(site, &job))
-                @if let Some(url) = job.out.last().filter(|line| pattern!(r"^https?://\S+$").is_match(line)) { a href=(url) target="_blank" rel="noreferrer" { "See the pull request" } }
+        @if may_ship {
+            p.aside {
+                "Keeping it checks it once more, and merges it into your project."
+                @if shipped.has_remote { " A pull request sends it to your repo online for others to see." }
             }
         }
+        @if let Some(job) = site.jobs.get(JobKind::Ship) {
+            div.card.bad[job.exit.is_some_and(|code| code != 0)] role="status" {
+                @if job.exit == Some(0) {
+                    h2 { "Done" }
+                    @if let Some(url) = job.out.last().filter(|line| pattern!(r"^https?://\S+$").is_match(line)) { p { a href=(url) target="_blank" rel="noreferrer" { "See the pull request" } } }
+                    details { summary { "What was done" } (printed(site, &job)) }
+                } @else {
+                    h2.busy[job.exit.is_none()] { @if job.exit.is_none() { "Checking it once more" } @else { "That did not work" } }
+                    (printed(site, &job))
+                }
+            }
+        }
+        @if shipped.is_landed { p.aside { "You have kept this: it is merged into your project." } }
     }
 }
 
 /// The result, running. It has another port, and so another origin, than this page.
-pub fn trial(site: &Site) -> Markup {
+pub fn trial(site: &Site, reading: &Reading) -> Markup {
+    let tip = site.repo.tip(&reading.history().run_spec.branch);
+    let is_stale = tip.is_ok_and(|tip| tip != *site.tried.lock());
     html! {
         @if let Some(job) = site.jobs.get(JobKind::Try) {
             div.card {
+                @if is_stale { p role="status" { strong { "This is an earlier version." } " Press \"Try it\" for the latest." } }
                 @match (&job.url, job.exit) {
                     (Some(url), None) => {
                         p { "This is your app, running. " a href=(url) target="_blank" rel="noreferrer" { "Open it in a tab of its own" } }
@@ -109,7 +123,7 @@ pub fn trial(site: &Site) -> Markup {
                         (printed(site, &job))
                     }
                 }
-                form.buttons { (button("close-try", "Close it")) }
+                form.buttons { (button("close-try", "Stop trying it")) }
             }
         }
     }

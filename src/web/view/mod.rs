@@ -41,7 +41,7 @@ pub fn frame(site: &Site, parts: &Markup) -> Markup {
                 p #offline .card.bad role="alert" hidden { "This page has lost touch with Autobots. If it does not come back, run " code { "autobots web" } " again. The team does not need it." }
                 main { (parts) }
                 (asking::picture_dialog())
-                footer { form { "Only this computer can open this page. " button.quiet name="act" value="quit" { "Close it" } } }
+                footer { form { "Only this computer can open this page. " button.quiet name="act" value="quit" data-confirm="Close this page? The team goes on without it." { "Close this page" } } }
             }
         }
     }
@@ -146,16 +146,16 @@ async fn of_run(site: &Site, reading: &mut Reading) -> Result<Vec<Markup>> {
     let messages = part("messages", &inbox::messages(site, history));
     let now = part("now", &progress::now(site, reading));
     let pictures = part("pictures", &progress::latest_pictures(site, reading));
-    let trial = part("trial", &asking::trial(site));
+    let trial = part("trial", &asking::trial(site, reading));
     if !has_work {
         parts.extend([now, tasks, messages, say]);
         return Ok(parts);
     }
     let is_live = reading.is_live;
-    let report = reading.report(site).await?;
+    let (report, shipped) = reading.report(site).await?;
     let next = part(
         "next",
-        &asking::next_steps(site, report.answer.ship.goes_ahead() && !is_live),
+        &asking::next_steps(site, report.answer.ship.goes_ahead() && !is_live, shipped),
     );
     if is_over {
         let resume = html! { @if report.answer.ship == Ship::NotYet { form.buttons { (main_button("resume", "Check it again")) } } };
@@ -189,7 +189,7 @@ pub async fn past_run(site: &Site, run: &str) -> Result<Markup> {
     let mut readings = site.readings.lock().await;
     let reading = readings.of(site, site.run_named(run)?).await?;
     let tasks = progress::tasks(site, reading, false);
-    let report = reading.report(site).await?;
+    let (report, _) = reading.report(site).await?;
     Ok(
         html! { input #run type="hidden" value=(run); (part("past-run", &html! { (report.top()) (report.findings()) (tasks) })) },
     )

@@ -44,7 +44,6 @@ export async function wholeJob({ page, look }) {
   await sees(page, 'Put it on a host that runs Node');
   await sees(app, 'Count: 1');
   await look(page, 'judge');
-  await page.locator('#trial').getByRole('button').click();
 
   await page.locator('#answer .picture').first().click();
   await page.getByLabel('What should be different here?').fill('Make this green');
@@ -52,6 +51,8 @@ export async function wholeJob({ page, look }) {
   await press(page.getByRole('dialog'), 'Plan the next version');
   await press(page, 'Build it');
   await sees(page, 'Yes, after a look.');
+  await sees(page, 'This is an earlier version');
+  await press(page, 'Stop trying it');
   await look(page, 'look');
   await press(page, 'Looks right');
   await page.getByRole('heading', { name: /^Can I ship this\? Yes\.$/ }).waitFor();
@@ -59,8 +60,9 @@ export async function wholeJob({ page, look }) {
   await press(page, 'Open a pull request');
   await sees(page, 'See the pull request');
   await press(page, 'Keep it');
-  await sees(page.locator('#next'), /landed|is now on|merged/i);
+  await sees(page.locator('#next'), 'You have kept this');
   await page.locator('#next').getByRole('heading', { name: 'Done' }).waitFor();
+  await page.getByRole('button', { name: 'Keep it' }).waitFor({ state: 'detached' });
   await look(page, 'landed');
   await page.getByRole('link', { name: 'Start the count over' }).click();
   await sees(page, 'Evidence: proven');

@@ -82,7 +82,7 @@ fn a_query_needs_a_real_database_and_a_row_that_it_leaves_out() {
             real("(1, 'ann'), (2, 'bo')"),
             "proven",
             "pass",
-            "a test noticed each",
+            "a test noticed",
         ),
     ] {
         let test = format!("{database}\n        self.assertEqual(owned(db), [(1,)])");
@@ -260,7 +260,11 @@ fn a_test_of_the_gate_that_notices_counts_though_the_check_leaves_it_out() {
 #[test]
 fn in_a_plan_unwired_code_is_a_debt_that_a_later_task_clears() {
     let wires = "printf 'import sys, m1, m2\\nif __name__ == \"__main__\":\\n    print(m1.double(m2.double(1)), sys.argv)\\n' > main.py";
-    for (plan, ship) in [(ONE_TASK, "on_trust"), (TWO_TASKS, "yes")] {
+    // Neither plan has an example, so even the wired code is not demonstrated.
+    for (plan, reason) in [
+        (ONE_TASK, "Some new code is not wired in."),
+        (TWO_TASKS, "Part of it was not shown to work."),
+    ] {
         let world = World::with_plan(plan);
         world.commit(&[(
             "main.py",
@@ -270,7 +274,7 @@ fn in_a_plan_unwired_code_is_a_debt_that_a_later_task_clears() {
         world.start().exits(0);
         assert_eq!(world.tasks()[0], "accepted after 1");
         let report = world.run(&["team", "report", "--json"]).json();
-        assert_eq!(report["answer"]["ship"], ship, "{report:#}");
+        assert_eq!(report["answer"]["reason"], reason, "{report:#}");
         if plan == TWO_TASKS {
             has(
                 &world.asked(GENERATOR, "2", 1)[0].texts[0],

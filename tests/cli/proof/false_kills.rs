@@ -91,11 +91,16 @@ fn code_with_no_grammar_is_proven_only_by_a_wrong_result_in_each_function() {
             "unproven",
             "changed `*` to `+` on line 3",
         ),
-        (fee, "fee(2) != 20", "proven", "a test noticed each"),
+        (fee, "fee(2) != 20", "proven", "I broke the changed code in"),
         (&both, "fee(2) != 20", "unproven", "tax() in fee.c"),
         (falls_over, "fee(2) * 0", "unproven", "fee() in fee.c"),
         (guarded, "fee(2) * 0", "unproven", "fee() in fee.c"),
-        (guarded, "fee(2) != 20", "proven", "a test noticed each"),
+        (
+            guarded,
+            "fee(2) != 20",
+            "proven",
+            "I broke the changed code in",
+        ),
         (same, "fee(2) * 0", "incomplete", "a wrong result in fee.c"),
     ] {
         let world = World::with_plan(ONE_TASK);

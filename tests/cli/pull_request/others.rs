@@ -116,7 +116,10 @@ fn on_gitea_a_strangers_pull_request_gets_no_secret_and_no_say_and_one_comment()
         .says("is not a pull request of");
     world.run(&["review", "9"]).exits(1).says("404");
     world.sh("git checkout -q theirs");
-    world.run(&["review", "1"]).exits(0).says("none of the project's settings or instructions are read");
+    world
+        .run(&["review", "1"])
+        .exits(0)
+        .says("none of the project's settings or instructions are read");
     lacks(&world.seen().pop().unwrap().system, "must accept this");
     assert!(!world.home.join("hooked").exists());
 }

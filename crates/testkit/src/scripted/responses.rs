@@ -133,7 +133,9 @@ fn read_item(
             only_fields(item, "type id role content status phase")?;
             let mut content = item["content"].clone();
             if let ("user", Some(parts)) = (role, content.as_array_mut()) {
-                let pictures = parts.extract_if(.., |part| part["type"] == "input_image").collect();
+                let pictures = parts
+                    .extract_if(.., |part| part["type"] == "input_image")
+                    .collect();
                 seen.images.extend(images::among(&pictures, seen.wire)?);
             }
             let said = some_words(&content)?;

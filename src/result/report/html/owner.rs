@@ -15,7 +15,7 @@ use autobots_core::review::ExampleState;
 use autobots_core::text::counted;
 
 pub fn image(jpeg: &[u8], class: &str, alt: &str) -> Markup {
-    html! { img class=(class) alt=(alt) loading="lazy" src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) }; }
+    html! { img class=(class) alt=(alt) src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) }; }
 }
 
 impl Report {
