@@ -201,7 +201,7 @@ fn undoing(history: &History, id: &str) -> Result<JournalEntry> {
 fn requesting(task: Task) -> JournalEntry {
     JournalEntry::PlanEdited {
         plan: String::new(),
-        edit: PlanEdit::Requested { task },
+        edit: Box::new(PlanEdit::Requested { task }),
     }
 }
 

@@ -105,7 +105,7 @@ pub fn describe(history: &History, line: &JournalLine) -> Vec<Said> {
             remarked(*role, remark).into_iter().collect()
         }
         JournalEntry::PlanEdited { edit, .. } => {
-            let what = match edit {
+            let what = match **edit {
                 PlanEdit::Added { .. } | PlanEdit::Requested { .. } => "has gained this task",
                 PlanEdit::Reworded { .. } => "has new words for this task, and they will be built",
                 // These edits reach the human through the inbox.

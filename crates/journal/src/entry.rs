@@ -165,7 +165,7 @@ pub enum JournalEntry {
     /// The human changed a plan's file during the run. `plan` is its path, or empty for their own.
     PlanEdited {
         plan: String,
-        edit: PlanEdit,
+        edit: Box<PlanEdit>,
     },
     /// The file of a proposed plan, as the human had left it when they asked for a revision.
     TypedOver {

@@ -93,7 +93,7 @@ impl<'a> Comparison<'a> {
         let mut settled = BTreeSet::new();
         for line in history.lines() {
             let edit = match &line.record.entry {
-                JournalEntry::PlanEdited { plan, edit } if *plan == followed.plan => edit,
+                JournalEntry::PlanEdited { plan, edit } if *plan == followed.plan => &**edit,
                 _ => continue,
             };
             if let PlanEdit::RemovedLate { task } = edit {

@@ -35,9 +35,10 @@ pub fn take_up(context: &RunContext) -> Result<bool> {
     let mut matters = false;
     for (plan, edit) in edits {
         let changes_work = changes_work(&edit);
-        let offered = context
-            .journal
-            .offer(JournalEntry::PlanEdited { plan, edit })?;
+        let offered = context.journal.offer(JournalEntry::PlanEdited {
+            plan,
+            edit: Box::new(edit),
+        })?;
         matters |= changes_work && offered.is_ok();
     }
     Ok(matters)
@@ -78,10 +79,12 @@ pub fn open_question(history: &History, id: &TaskId) -> Option<Block> {
     let review = &history.run.get(id)?.review;
     let added = history.lines_of(id).next()?;
     match &added.record.entry {
-        JournalEntry::PlanEdited {
-            edit: PlanEdit::Added { question, .. },
-            ..
-        } if review.answers.is_empty() => question.clone(),
+        JournalEntry::PlanEdited { edit, .. }
+            if let PlanEdit::Added { question, .. } = &**edit
+                && review.answers.is_empty() =>
+        {
+            question.clone()
+        }
         _ => None,
     }
 }

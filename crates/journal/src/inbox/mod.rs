@@ -180,7 +180,7 @@ pub fn item_of(history: &History, line: &JournalLine) -> Option<InboxItem> {
             }
         }
         (JournalEntry::PlanEdited { edit, .. }, _) => {
-            let outcome = match edit {
+            let outcome = match **edit {
                 PlanEdit::Withdrawn { .. } => "so it is not built",
                 PlanEdit::RemovedLate { .. } => {
                     "but the team had already taken it up, and its work stays. To have it taken out, use `autobots team replan`"
