@@ -56,7 +56,10 @@ fn no_way_of_stopping_leaves_a_process_behind_not_even_one_that_ignores_term() {
                 _ => {}
             }
             assert_eq!(running.wait().unwrap().code(), Some(1), "{how}");
-            assert_eq!(survivors(&world), [""; 0], "{how}");
+            // The page that a terminal starts stays on purpose: the run can be resumed from it.
+            let mut left = survivors(&world);
+            left.retain(|command| wrapper.is_empty() || !command.contains(" web --no-open "));
+            assert_eq!(left, [""; 0], "{how}");
             assert_eq!(world.sh("find ~ -name stubborn"), "", "{how}");
         }
     }

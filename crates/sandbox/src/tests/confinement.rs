@@ -55,13 +55,16 @@ async fn home_and_temporary_files_are_private_and_go_with_the_sandbox() {
             &format!("cat {home}/mine || cat ~/mine || cat $TMPDIR/mine"),
         )
         .await;
+        let homes = [home, prints(&two, "printf %s ~").await];
+        let are_left = || {
+            homes
+                .each_ref()
+                .map(|home| std::path::Path::new(home).parent().unwrap().exists())
+        };
+        assert_eq!(are_left(), [true; 2]);
         one.close().await;
         drop(two);
-        let sandboxes = std::path::Path::new(&home)
-            .ancestors()
-            .find(|it| it.ends_with("sandboxes"));
-        let left = fs::read_dir(sandboxes.unwrap());
-        assert_eq!(left.unwrap().count(), 0);
+        assert_eq!(are_left(), [false; 2]);
     }
 }
 

@@ -91,7 +91,9 @@ fn a_withdrawal_gives_back_the_lost_round_and_verifies_the_same_work_again() {
     );
     assert_eq!(
         review.apply(&tried(2, &[])),
-        Err(RuleViolation("it skipped a probe or the gate"))
+        Err(RuleViolation(
+            "it skipped a probe, a demonstration or the gate"
+        ))
     );
     let review = then(
         review,

@@ -262,7 +262,9 @@ fn evidence_may_skip_the_gate_only_on_work_that_cannot_be_accepted() {
             ..evidence(1, own, &[])
         },
     };
-    let skipped = Err(RuleViolation("it skipped a probe or the gate"));
+    let skipped = Err(RuleViolation(
+        "it skipped a probe, a demonstration or the gate",
+    ));
     let fresh = after([handed(1, &[]), probed(0)]);
     assert_eq!(fresh.clone().apply(&ungated(Proof::Proven)), skipped);
     let mut disputed = then(
