@@ -99,7 +99,9 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         head.short()
     ));
     let root = if is_tainted {
-        scratch.path().join("nothing")
+        let empty = scratch.path().join("nothing");
+        std::fs::create_dir(&empty).or_could_not("make a folder")?;
+        empty
     } else {
         repo.root.clone()
     };

@@ -97,10 +97,10 @@ fn a_proven_run_ends_in_yes_which_holds_only_while_the_branch_is_the_code_that_w
         &world,
         "not_yet",
         &[
-            "on earlier code",
             "1 file changed after the last check",
             "m1.py",
             "2 commits that",
+            "on earlier code",
         ],
     );
 
@@ -280,7 +280,7 @@ fn a_run_that_built_nothing_has_nothing_to_ship() {
 }
 
 #[test]
-fn overruled_findings_changed_tests_dependencies_and_migrations_need_a_look_in_that_order() {
+fn migrations_overruled_findings_changed_tests_and_dependencies_need_a_look_in_that_order() {
     let world = World::with_plan(TWO_TASKS);
     world.commit(&[(
         "web/composer.json",
@@ -308,12 +308,12 @@ fn overruled_findings_changed_tests_dependencies_and_migrations_need_a_look_in_t
         &world,
         "after_a_look",
         &[
+            "migrations/002.sql was added, and holds a step that deletes data",
             "A finding on task 1 was overruled",
             "1 change to existing tests",
             "test_doubles",
             "New in web/composer.json: left-pad ^3",
             "raised 2 (was 1)",
-            "migrations/002.sql was added, and holds a step that deletes data",
             "Claim",
             "It should triple.",
             "Counter",
