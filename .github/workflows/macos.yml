@@ -22,6 +22,10 @@ jobs:
           rustup toolchain install 1.95 --profile minimal
           rustup default 1.95
           cargo install --locked --debug --path . --target-dir target
+      - name: Type-check the build for Intel Macs
+        run: |
+          rustup target add x86_64-apple-darwin
+          cargo check --locked --all-features --target x86_64-apple-darwin
       # A Mac has none of the containers, desktop bus or network namespaces that the other tests need.
       - name: The rules, and the tests of a first run
         run: |

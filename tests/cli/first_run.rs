@@ -88,6 +88,21 @@ fn a_command_never_reaches_the_users_server_and_is_given_a_port_of_its_own() {
 }
 
 #[test]
+fn a_check_whose_app_wants_the_users_port_fails_with_that_cause() {
+    let mut world = World::with_plan(ONE_TASK);
+    imitate_a_mac(&mut world);
+    let (port, visits) = users_server(0);
+    world.commit(&[(
+        "app.py",
+        &format!("import socket\nsocket.create_server(('127.0.0.1', {port}))\n"),
+    )]);
+    world
+        .run(&["verify", "--base", "HEAD~", "--check", "python3 app.py"])
+        .says("A port that it needs may be held by another program");
+    assert_eq!(visits.load(Ordering::Relaxed), 0);
+}
+
+#[test]
 fn settings_files_in_the_home_folder_and_apples_mktemp_trouble_no_tool() {
     require("yarn");
     let mut world = World::with_plan(ONE_TASK);

@@ -46,7 +46,7 @@ pub use launcher::{SandboxLauncher, SandboxPolicy};
 pub use limits::Limit;
 pub use overflow::LONGEST_KEPT;
 pub use port_forward::{PortForward, ServerEvent};
-pub use running::Sandbox;
+pub use running::{PORT_BLAME, Sandbox};
 pub use users_ports::named_in as ports_named_in;
 
 #[cfg(test)]

@@ -12,6 +12,9 @@ use crate::proxy::{ProxyMiss, ProxyServer};
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::text::pattern;
 
+/// How the words of [`Sandbox::blame_a_port`] begin.
+pub const PORT_BLAME: &str = "One of the user's own programs, such as their dev server, may hold";
+
 /// An open sandbox, ready to run commands. Dropping it ends every process in it, and waits the moment that takes.
 pub struct Sandbox {
     watcher: LimitWatcher,
@@ -78,7 +81,8 @@ impl Sandbox {
 
     /// What to tell of a command that failed, if a server of the user's may be why.
     pub fn blame_a_port(&self, command: &str, output: &str) -> Option<String> {
-        let numbers = pattern!(r"(?i)(?:port|:)\W{0,3}(\d{4,5})\b").captures_iter(output);
+        let numbers =
+            pattern!(r"(?i)(?:port|:|localhost|\.0\.[01])\W{0,3}(\d{4,5})\b").captures_iter(output);
         let in_output = numbers.filter_map(|found| found[1].parse().ok());
         let named = users_ports::named_in(command)
             .chain(in_output)
@@ -89,7 +93,7 @@ impl Sandbox {
             .map(|port| format!("port {port}"))
             .or(is_in_use.then(|| "the port".into()))?;
         Some(format!(
-            "One of the user's own programs, such as their dev server, may hold {port} and so keep it closed here. \
+            "{PORT_BLAME} {port} and so keep it closed here. \
              Start the app on `$PORT`, which is free, or have the user stop that program."
         ))
     }

@@ -183,7 +183,7 @@ impl Measured {
         let command = headline(&gate.command, 120);
         let old = before.and_then(|before| before.failure.as_ref());
         let passed_before = before.is_some() && old.is_none();
-        let (result, detail) = match (&self.measure.failure, old) {
+        let (result, mut detail) = match (&self.measure.failure, old) {
             (None, _) => (
                 CheckResult::Pass,
                 format!("`{command}` passes in a fresh clone."),
@@ -255,6 +255,9 @@ impl Measured {
                 format!("`{command}` fails in a fresh clone ({}).", self.exit),
             ),
         };
+        if result == CheckResult::Fail && self.run.output.contains(autobots_sandbox::PORT_BLAME) {
+            detail += " A port that it needs may be held by another program, such as a dev server.";
+        }
         let excuses_old_failures = result == CheckResult::Pass && self.measure.failure.is_some();
         Check {
             hints: excuses_old_failures.into(),
