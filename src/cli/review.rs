@@ -12,6 +12,7 @@ use crate::run::preflight::consented_sandbox;
 use crate::solo::consultation::Consultation;
 use crate::team::roles::briefing::without_lockfiles;
 use crate::team::roles::prompts::Prompts;
+use autobots_agent::tools::Screenshot;
 use autobots_config::{BackendChoice, PermissionMode, Settings, SettingsSources, UserFolders};
 use autobots_core::error::{Error, ErrorContext, Result};
 use autobots_core::handoff::{CommitId, Role};
@@ -123,7 +124,7 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         .join("reviews");
     let path = folder.join(format!("{}.html", pull.number));
     let written = std::fs::create_dir_all(&folder)
-        .and_then(|()| std::fs::write(&path, review.html(&screenshots)));
+        .and_then(|()| std::fs::write(&path, review.html(&screenshots, &forge.redactor)));
     written.or_could_not(format!("write {}", path.display()))?;
     let mut text = format!(
         "{}\n\nThe full review is a page for your browser:\n  {}",
@@ -187,7 +188,7 @@ async fn review(
     verifier: &Verifier,
     pull: &PullRequest,
     (base, head): (&CommitId, &CommitId),
-) -> Result<(PullReview, Vec<Vec<u8>>)> {
+) -> Result<(PullReview, Vec<Screenshot>)> {
     let range = verifier.range(base, head, "").await?;
     let mut review = PullReview {
         number: pull.number,
@@ -233,6 +234,7 @@ async fn review(
         trusted: base,
         job,
     };
+    run_options.say("The Evaluator is trying it.".to_owned());
     let judged = consultation
         .run(
             &workspace,

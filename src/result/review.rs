@@ -4,11 +4,11 @@ use maud::{DOCTYPE, PreEscaped, html};
 use serde::Serialize;
 
 use super::report::{STYLE, unlinked};
-use autobots_agent::tools::{Toolbox, spec};
+use autobots_agent::tools::{Screenshot, Toolbox, spec};
 use autobots_agent::{CallRefusal, HandOffHandler};
 use autobots_core::handoff::{Check, CheckResult, CommitId, Proof, Rubric, Severity, Verdict};
 use autobots_core::text::markdown::{inline, quote, verbatim};
-use autobots_core::text::{clip, plain};
+use autobots_core::text::{Redactor, clip, plain};
 use autobots_model::{ToolCall, ToolSpec};
 
 /// GitHub takes a comment of 65,536 characters.
@@ -18,7 +18,7 @@ const LONGEST_COMMENT: usize = 60_000;
 pub struct ReviewHandler<'a>(pub &'a Rubric);
 
 impl HandOffHandler for ReviewHandler<'_> {
-    type HandOff = (Verdict, Vec<Vec<u8>>);
+    type HandOff = (Verdict, Vec<Screenshot>);
 
     fn tools(&self) -> Vec<ToolSpec> {
         vec![spec("submit_verdict", self.0.schema())]
@@ -37,14 +37,7 @@ impl HandOffHandler for ReviewHandler<'_> {
                     .into(),
             );
         }
-        Ok((
-            verdict,
-            toolbox
-                .screenshots
-                .iter()
-                .map(|it| it.image.bytes())
-                .collect(),
-        ))
+        Ok((verdict, toolbox.screenshots.clone()))
     }
 }
 
@@ -84,6 +77,12 @@ impl PullReview {
     }
 
     fn meaning(&self) -> String {
+        if self.verdict.is_sound() && self.review.as_ref().is_some_and(objects) {
+            return format!(
+                "Its own checks pass on commit {}, but they do not catch what a model found when it tried the work.",
+                self.head.short()
+            );
+        }
         format!(
             "The Verifier's verdict on commit {} is {}: {}.",
             self.head.short(),
@@ -148,7 +147,7 @@ impl PullReview {
         parts.join("\n\n")
     }
 
-    pub fn html(&self, screenshots: &[Vec<u8>]) -> String {
+    pub fn html(&self, screenshots: &[Screenshot], redactor: &Redactor) -> String {
         let tone = |is_good: bool| if is_good { "good" } else { "bad" };
         let page = html! {
             (DOCTYPE)
@@ -164,11 +163,8 @@ impl PullReview {
                     p.goal { span.label { "Autobots review of pull request " (self.number) } " " bdi.theirs { (plain(&self.title)) } }
                     section.first-screen.(tone(self.passes())) { h1 { (self.answer()) } p { (self.meaning()) } }
                     @if let Some(review) = &self.review {
-                        h2 { "What the Evaluator saw" }
-                        div.card {
-                            blockquote.theirs { (plain(&review.summary)) }
-                            div.shots { @for jpeg in screenshots { figure { (super::report::image(jpeg, "desktop", "A screenshot")) } } }
-                        }
+                        h2 { "What the Evaluator, a model, saw when it tried it" }
+                        div.card { blockquote.theirs { (plain(&review.summary)) } }
                         @for finding in &review.findings {
                             article.card {
                                 h3 { "Finding (" (finding.severity) ")" }
@@ -176,13 +172,23 @@ impl PullReview {
                                 figure { blockquote.theirs.verbatim { (plain(&finding.evidence)) } }
                             }
                         }
+                        div.shots {
+                            @for shot in screenshots {
+                                figure.card {
+                                    figcaption { bdi.theirs { (plain(&redactor.redact(&shot.caption))) } }
+                                    (super::report::image(&shot.image.bytes(), "desktop", "A screenshot"))
+                                }
+                            }
+                        }
                     }
-                    h2 { "What the Verifier found" }
-                    @for check in &self.checks {
-                        article.card {
-                            div.heading { h3 { (check.name) } span.badge.(tone(check.result != CheckResult::Fail)) { (check.result) } }
-                            figure { blockquote.theirs { (plain(&check.detail)) } }
-                            @if let Some(run) = &check.run { figure { blockquote.theirs.verbatim { (plain(&run.to_string())) } } }
+                    details.engineers open[!self.verdict.is_sound()] {
+                        summary { h2 { "What the Verifier, which is no model, found" } }
+                        @for check in &self.checks {
+                            article.card {
+                                div.heading { h3 { (check.name) } span.badge.(tone(check.result != CheckResult::Fail)) { (check.result) } }
+                                figure { blockquote.theirs { (plain(&check.detail)) } }
+                                @if let Some(run) = &check.run { figure { blockquote.theirs.verbatim { (plain(&run.to_string())) } } }
+                            }
                         }
                     }
                 }

@@ -269,7 +269,8 @@ impl Api {
         let hint = match answer.status.as_u16() {
             _ if answer.is_rate_limit() => "You have reached its rate limit. Run the same command again later.".into(),
             401 => format!("It does not accept {source}. Renew it."),
-            403 | 404 => format!("Check the remote's address, and that {source} may read issues and write pull requests there."),
+            403 => format!("Check that {source} may write issues and pull requests there."),
+            404 => format!("Check any number that you gave, the remote's address, and that {source} may see this repo."),
             _ => "Run the same command again once that is put right. It repeats nothing that is done.".into(),
         };
         Error::environment(message.trim_end_matches([':', ' '])).hint(hint)

@@ -49,7 +49,7 @@ pub async fn find(kind: ForgeKind, api: &Url, variable: Option<&str>) -> Result<
             (true, _) => format!("Run `gh auth login --hostname {host}`, or put a token in {variable}."),
             (false, ForgeKind::GitHub) => format!("Put a token that may write pull requests in {variable}."),
             (false, ForgeKind::Gitea) => format!(
-                "Make one under Settings, Applications, that may write repositories and read issues. Put it in {variable}."
+                "Make one under Settings, Applications, that may write repositories and issues. Put it in {variable}."
             ),
         })
     })?;

@@ -258,7 +258,8 @@ fn on_github_a_workflows_token_finds_its_comment_on_a_later_page() {
     world
         .run(&["review", "1", "--comment"])
         .exits(3)
-        .says("the Evaluator found faults");
+        .says("the Evaluator found faults")
+        .says("they do not catch what a model found");
     assert_eq!(github.state().comments.len(), 102);
     has(
         text(&github.state().comments[101]["body"]),

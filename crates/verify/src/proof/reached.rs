@@ -63,7 +63,7 @@ pub async fn run(
                 target.label, target.path
             )),
             _ => report.hint(format!(
-                "{tests_of} never get to these lines of {}: {}.",
+                "{tests_of} leave out all or part of these lines of {}: {}.",
                 target.path,
                 listed(missed)
             )),
