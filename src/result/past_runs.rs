@@ -53,8 +53,14 @@ pub async fn all(repo: &Repo, redactor: &Redactor) -> (Vec<PastRun>, Vec<Error>)
 /// Whether the checkout is on another branch than the run's, and has all of the run's commits.
 pub async fn is_landed(repo: &Repo, history: &History) -> Result<bool> {
     let branch = &history.run_spec.branch;
-    let (Some(head), Some(tip)) = (repo.head().await, repo.tip(branch)?) else {
+    // The page asks this at every refresh, so git is started only for a detached HEAD.
+    let head = match Repo::branch_at(&repo.root)? {
+        Some(here) if here == *branch => return Ok(false),
+        Some(here) => repo.tip(&here)?,
+        None => repo.head().await,
+    };
+    let (Some(head), Some(tip)) = (head, repo.tip(branch)?) else {
         return Ok(false);
     };
-    Ok(repo.contains(&head, &tip)? && repo.branch().await.as_ref() != Some(branch))
+    repo.contains(&head, &tip)
 }
