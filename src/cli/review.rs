@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
+use super::team::equipping::Signals;
 use super::verify::commit;
 use super::{Exit, Session};
 use crate::result::pull_request::PullRequest;
@@ -107,9 +108,10 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
         repo.root.clone()
     };
     let run_options = session.unattended(Repo { root, ..repo }, folders, settings);
+    let signals = Signals::listen()?;
     let reviewed = tokio::select! {
         reviewed = Box::pin(review(&run_options, models, &verifier, &pull, (&base, &head))) => reviewed,
-        _ = tokio::signal::ctrl_c() => Err(Error::stopped("the review was stopped")),
+        () = signals.first() => Err(Error::stopped("the review was stopped")),
     };
     verifier
         .tidy()

@@ -65,12 +65,9 @@ impl EquippedRun {
         signals: Signals,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Option<T>> {
-        let Signals([mut int, mut term, mut hup]) = signals;
         let result = tokio::select! {
             result = Box::pin(work) => result.map(Some),
-            _ = int.recv() => Ok(None),
-            _ = term.recv() => Ok(None),
-            _ = hup.recv() => Ok(None),
+            () = signals.first() => Ok(None),
         };
         let _ = self.verifier.tidy().await;
         result.map_err(|mut error| {
@@ -91,5 +88,15 @@ impl Signals {
             listen(SignalKind::terminate())?,
             listen(SignalKind::hangup())?,
         ]))
+    }
+
+    /// Waits for any one of them.
+    pub async fn first(self) {
+        let Self([mut int, mut term, mut hup]) = self;
+        tokio::select! {
+            _ = int.recv() => {}
+            _ = term.recv() => {}
+            _ = hup.recv() => {}
+        }
     }
 }

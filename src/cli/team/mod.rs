@@ -3,7 +3,7 @@
 pub(super) mod answering;
 mod ask;
 mod detach;
-mod equipping;
+pub(super) mod equipping;
 mod errands;
 mod gc;
 pub(super) mod goal;
