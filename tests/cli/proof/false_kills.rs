@@ -91,16 +91,11 @@ fn code_with_no_grammar_is_proven_only_by_a_wrong_result_in_each_function() {
             "unproven",
             "changed `*` to `+` on line 3",
         ),
-        (fee, "fee(2) != 20", "proven", "I broke the changed code in"),
+        (fee, "fee(2) != 20", "proven", "a test noticed"),
         (&both, "fee(2) != 20", "unproven", "tax() in fee.c"),
         (falls_over, "fee(2) * 0", "unproven", "fee() in fee.c"),
         (guarded, "fee(2) * 0", "unproven", "fee() in fee.c"),
-        (
-            guarded,
-            "fee(2) != 20",
-            "proven",
-            "I broke the changed code in",
-        ),
+        (guarded, "fee(2) != 20", "proven", "a test noticed"),
         (same, "fee(2) * 0", "incomplete", "a wrong result in fee.c"),
     ] {
         let world = World::with_plan(ONE_TASK);
