@@ -57,6 +57,19 @@ fn a_mock_a_fallback_or_a_missing_key_may_not_do_the_work() {
 }
 
 #[test]
+fn a_new_limit_needs_a_test_on_each_side() {
+    let code = "def fewer(n):\n    return n - 1 if n > 0 else 0\n";
+    let one_side = "self.assertEqual(fewer(2), 1)";
+    verify(&with_feature("fewer", code, one_side), CHECK, "unproven").check(
+        "reached",
+        "fail",
+        "No test gets to `0`",
+    );
+    let both = "self.assertEqual([fewer(2), fewer(1), fewer(0)], [1, 0, 0])";
+    verify(&with_feature("fewer", code, both), CHECK, "proven");
+}
+
+#[test]
 fn a_query_needs_a_real_database_and_a_row_that_it_leaves_out() {
     let code = "def owned(db):\n    return db.execute(\"SELECT n FROM t WHERE owner = 'ann'\").fetchall()\n";
     let real = |rows: &str| {

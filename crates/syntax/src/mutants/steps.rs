@@ -1,5 +1,6 @@
 //! Picks the places in a changed function at which a watched run notes that the code got there.
 
+use super::comparison::operation;
 use super::finer::is_plumbing;
 use super::inert::is_error;
 use super::lines::is_grave;
@@ -33,7 +34,7 @@ pub struct Step {
 pub enum StepRole {
     /// The function itself.
     Entry,
-    /// It is on the function's main path, or stores, sends or charges something.
+    /// It is on the function's main path or on one side of a new limit, or stores, sends or charges something.
     MainWork,
     Work,
     /// It turns away someone who may not do this.
@@ -108,8 +109,15 @@ pub fn steps(unit: &Unit<'_>, fresh: &[&Token], marker: &str) -> Vec<Step> {
         {
             places
                 .entry(key(node))
-                .or_insert_with(|| (node, role_of(source, node)));
+                .or_insert_with(|| (node, role_of(source, node, false)));
         }
+    }
+    let limits = unit
+        .nodes()
+        .filter(|node| sets_a_limit(source, *node, fresh));
+    for side in limits.flat_map(self::branches) {
+        let node = first_step(side.entry);
+        places.insert(key(node), (node, role_of(source, node, true)));
     }
     let is_fresh = |node: Node<'_>| {
         fresh
@@ -151,7 +159,29 @@ pub fn is_statement(node: Node<'_>) -> bool {
         && !matches!(node.kind(), "statement_list" | "case_clause" | "label")
 }
 
-fn role_of(source: &Source<'_>, node: Node<'_>) -> StepRole {
+/// Whether a choice turns on a new comparison of two values' order. To ask if something is empty sets no limit.
+fn sets_a_limit(source: &Source<'_>, choice: Node<'_>, fresh: &[&Token]) -> bool {
+    let condition = match choice.kind() {
+        "if_statement" | "elif_clause" | "if_expression" | "ternary_expression" => {
+            choice.child_by_field_name("condition")
+        }
+        "conditional_expression" => parts(choice).get(1).copied(),
+        _ => None,
+    };
+    let is_new_limit = |node: Node<'_>| {
+        operation(node).is_some_and(|[_, operator, _]| {
+            matches!(operator.kind(), "<" | "<=" | ">" | ">=")
+                && fresh
+                    .iter()
+                    .any(|token| token.range == operator.byte_range())
+                && !pattern!(r"(?i)\b(?:len|length|size)\b.*[<>]=? *[012]$|index")
+                    .is_match(source.of(node))
+        })
+    };
+    condition.is_some_and(|condition| walk(condition, |_| true).any(is_new_limit))
+}
+
+fn role_of(source: &Source<'_>, node: Node<'_>, is_at_a_limit: bool) -> StepRole {
     let code = source.of(node);
     let inside = || {
         std::iter::once(node)
@@ -189,14 +219,16 @@ fn role_of(source: &Source<'_>, node: Node<'_>) -> StepRole {
     match () {
         () if is_rescue || is_compound => StepRole::Aside,
         () if denies.is_match(code) => StepRole::Guard,
-        () if !acts
+        () if !(acts || is_at_a_limit)
             || is_error(source, node)
             || refuses.is_match(branch)
             || code.contains("</") =>
         {
             StepRole::Aside
         }
-        () if is_on_main_path || reaches_out.is_match(code) || is_grave(code) => StepRole::MainWork,
+        () if is_on_main_path || is_at_a_limit || reaches_out.is_match(code) || is_grave(code) => {
+            StepRole::MainWork
+        }
         () => StepRole::Work,
     }
 }
