@@ -1,5 +1,6 @@
 //! Every run of a repo, in brief.
 
+use autobots_core::places::DOCS;
 use serde::Serialize;
 
 use super::report::{self, Report, Ship};
@@ -50,7 +51,7 @@ pub async fn all(repo: &Repo, redactor: &Redactor) -> (Vec<PastRun>, Vec<Error>)
     (runs, unread)
 }
 
-/// Whether the checkout is on another branch than the run's, and has all of the run's commits.
+/// Whether the checkout is on another branch than the run's, and has all of the run's work.
 pub async fn is_landed(repo: &Repo, history: &History) -> Result<bool> {
     let branch = &history.run_spec.branch;
     // The page asks this at every refresh, so git is started only for a detached HEAD.
@@ -62,5 +63,8 @@ pub async fn is_landed(repo: &Repo, history: &History) -> Result<bool> {
     let (Some(head), Some(tip)) = (head, repo.tip(branch)?) else {
         return Ok(false);
     };
-    repo.contains(&head, &tip)
+    // The trails tell of a squash merge too.
+    let folder = format!("{DOCS}/review/{}", history.run_spec.run);
+    let trails = |commit| repo.listing(&repo.tree_of(commit)?, &folder);
+    Ok(history.run.is_finished() && trails(&head)? == trails(&tip)?)
 }

@@ -1,5 +1,6 @@
 //! `autobots team add` and `team undo`.
 
+use crate::result::past_runs;
 use chrono::Utc;
 use clap::Args;
 
@@ -11,8 +12,6 @@ use crate::run::control::{self, Delivery};
 use crate::run::human_commands::HumanCommand;
 use crate::ui::EventKind;
 use autobots_core::error::Result;
-use autobots_core::handoff::CommitId;
-use autobots_core::places::DOCS;
 use autobots_core::review::TaskStatus;
 use autobots_journal::RunStore;
 
@@ -105,22 +104,11 @@ async fn has_an_open_run(session: &Session) -> Result<bool> {
     };
     let history = folder.history()?;
     let run_spec = &history.run_spec;
-    let Some(tip) = repo.tip(&run_spec.branch)? else {
+    if repo.tip(&run_spec.branch)?.is_none() {
         return Ok(false);
-    };
+    }
     if store.is_live() || repo.branch().await.as_ref() == Some(&run_spec.branch) {
         return Ok(true);
     }
-    // The trails tell of a squash merge too.
-    let trails = |commit: &CommitId| {
-        repo.listing(
-            &repo.tree_of(commit)?,
-            &format!("{DOCS}/review/{}", run_spec.run),
-        )
-    };
-    let is_landed = match repo.head().await {
-        Some(head) => history.run.is_finished() && trails(&head)? == trails(&tip)?,
-        None => false,
-    };
-    Ok(run_spec.worktree != repo.root && !is_landed)
+    Ok(run_spec.worktree != repo.root && !past_runs::is_landed(&repo, &history).await?)
 }

@@ -9,6 +9,7 @@ pub const FIX: &str =
 const MOST_SHOWN: usize = 1000;
 
 /// The page's address holds its token, so no other sink is given it.
+#[cfg(target_os = "linux")]
 fn body(notice: &Notice, origin: &NoticeOrigin) -> String {
     let page = crate::web::address_of(&origin.dir).map(|url| format!("\n{url}"));
     clip(&notice.text, MOST_SHOWN) + &page.unwrap_or_default()
@@ -78,8 +79,11 @@ pub async fn send(notice: &Notice, origin: &NoticeOrigin) -> Result<(), SinkFail
             },
         ])
         .args(["-e", "end run", "--"])
-        .args([notice.heading(origin), body(notice, origin)]);
+        .args([notice.heading(origin), clip(&notice.text, MOST_SHOWN)]);
     let shown = super::command::run(command, String::new()).await;
+    if let Some(page) = crate::web::address_of(&origin.dir) {
+        super::mac_alert::offer(notice, &notice.heading(origin), &page).await;
+    }
     shown.map_err(|failure| SinkFailure {
         fix: FIX.into(),
         ..failure

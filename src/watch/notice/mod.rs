@@ -4,6 +4,8 @@ mod command;
 mod desktop;
 mod kill_notifier;
 mod ledger;
+#[cfg(any(test, not(target_os = "linux")))]
+mod mac_alert;
 mod outbox;
 mod payload;
 mod queue;
