@@ -1,10 +1,10 @@
-//! How long a command is known to take: from the baseline's checks, and from every run since.
+//! How long a command is known to take: by its kind, from the baseline's checks, and from every run since.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use autobots_core::text::{digest, pattern};
-use autobots_host::activity::{CHECK, MODEL, OpenCall};
+use autobots_host::activity::{CHECK, MODEL, OpenCall, SET_UP};
 
 /// Words that start a program, and say nothing of which, so they do not make two commands alike.
 const RUNNERS: [&str; 18] = [
@@ -51,6 +51,31 @@ impl Patience {
         };
         same.max(alike).unwrap_or_default().mul_f32(1.5)
     }
+}
+
+/// Whether a call only installs or builds, and perhaps tests. Such commands print nothing for minutes.
+pub fn is_quiet_by_nature(call: &OpenCall) -> bool {
+    let builds = pattern!(
+        r"(?x)^(?:\w+=\S*\s+)*(?:(?:npx|bunx|uv\s+run|python[\d.]*\s+-m)\s+(?:-\S+\s+)*)?(?:\S*/)?
+        (?: (?:npm|pnpm|yarn|bun)\s+(?:-\S+\s+)*(?:ci|i|install|add|create|(?:run\s+)?(?:build|type-?check))
+          | (?:pip3?|uv(?:\s+pip)?|poetry|pipenv|bundle|composer|playwright)\s+(?:install|sync|add|lock)
+          | (?:cargo|go|next|vite|astro|nuxt|swift|dotnet)\s+(?:build|check|clippy|fetch|vet|mod|get|restore)
+          | (?:mvnw?|gradlew?)\s+(?:-\S+\s+)*(?:build|compile|package|assemble|install)
+          | create-[\w-]+ | tsc | vue-tsc | yarn$ | make(?:\s+-\S+)*(?:\s+(?:all|build))?$ )(?:$|[\s@])"
+    );
+    let goes_along = pattern!(
+        r"^(?:$|(?:cd|set|export|echo|tail|head|grep|tee|rm|mkdir|\w+ (?:run )?(?:test|lint))\b)"
+    );
+    let script = pattern!(r"\d?>&\d").replace_all(&call.text, "");
+    let parts = Vec::from_iter(script.split([';', '&', '|', '\n', '(', ')']).map(str::trim));
+    let watches = pattern!(r"\s(?:--watch|-w)(?:\s*$|\s+-)|tail -f").is_match(&script);
+    matches!(call.tool.as_str(), SET_UP | "install_dependencies")
+        || (matches!(call.tool.as_str(), CHECK | "bash")
+            && !watches
+            && parts.iter().any(|part| builds.is_match(part))
+            && parts
+                .iter()
+                .all(|part| builds.is_match(part) || goes_along.is_match(part)))
 }
 
 fn words(command: &str) -> BTreeSet<&str> {

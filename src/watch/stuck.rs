@@ -9,7 +9,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::Watcher;
-use super::patience::Patience;
+use super::patience::{Patience, is_quiet_by_nature};
 use crate::watch::notice::{Notice, NoticeTopic, Outbox};
 use autobots_core::error::Result;
 use autobots_core::text::{duration, headline};
@@ -20,7 +20,7 @@ use autobots_host::activity::{
 use autobots_host::follow::FileFollower;
 use autobots_host::power;
 
-/// A command that keeps printing gets this many times as long as a silent one.
+/// An install, a build or a command that keeps printing gets this many times as long as a silent one.
 const PRINTING: u32 = 6;
 /// A job that no worker takes is reported by then, however patient the settings are with slow commands.
 const UNTAKEN: Duration = Duration::from_secs(20);
@@ -180,11 +180,9 @@ impl StuckTool {
             Some((wait, _)) => over(Reason::Waiting(*wait), since(call.alive), after),
             None if call.tool == MODEL => over(Reason::StalledModel, quiet, after),
             None if running < self.patience.with(call) => None,
-            None => over(Reason::SilentCommand, quiet, after).or(over(
-                Reason::LongCommand,
-                running,
-                after * PRINTING,
-            )),
+            None => over(Reason::SilentCommand, quiet, after)
+                .filter(|_| !is_quiet_by_nature(call))
+                .or(over(Reason::LongCommand, running, after * PRINTING)),
         }
     }
 
@@ -251,11 +249,7 @@ fn stuck_notice(call: &OpenCall, reason: Reason, time: Duration) -> Notice {
     );
     let (title, state, next) = match reason {
         Reason::SilentCommand => ("A silent command", "has printed nothing", deadline.into()),
-        Reason::LongCommand => (
-            "A long command",
-            "is still printing, and has run",
-            deadline.into(),
-        ),
+        Reason::LongCommand => ("A long command", "has run", deadline.into()),
         Reason::StalledModel => (
             "A stalled model",
             "has had no answer",

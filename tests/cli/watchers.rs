@@ -211,6 +211,31 @@ fn a_slow_suite_is_reported_once_then_neither_killed_nor_nagged_about_and_printi
 }
 
 #[test]
+fn an_install_or_a_build_may_be_silent_but_not_a_server_that_follows_one() {
+    let mut world = World::with_plan(ONE_TASK);
+    let scripts =
+        r#"{"scripts": {"build": "sleep 3", "dev": "sleep 3", "postinstall": "sleep 3"}}"#;
+    world.settings =
+        "[watch]\nstuck_after_secs = 2\n[verify]\nsetup = 'sleep 3'\ncheck = 'true'".into();
+    let calls = vec![
+        bash(&format!(
+            "mkdir /tmp/app; echo '{scripts}' >/tmp/app/package.json"
+        )),
+        bash("cd /tmp/app && npm install --silent"),
+        bash("cd /tmp/app && CI=1 npm run build 2>&1 | tail -5"),
+        bash("cd /tmp/app && npm run build && npm run dev"),
+        blocking(),
+    ];
+    world.cast(Cast::default().part(GENERATOR, "1", 0, calls));
+    let mut notices = world.run(&START).exits(3).notices("stuck_tool");
+    notices.retain(|notice| !notice.starts_with("Cleared"));
+    assert!(
+        !notices.is_empty() && notices.iter().all(|it| it.contains("npm run dev")),
+        "{notices:?}"
+    );
+}
+
+#[test]
 fn tail_follows_a_live_team_and_filters() {
     let (world, hold) = (World::with_plan(TWO_TASKS), Hold::default());
     let calls = after(
