@@ -6,7 +6,7 @@ use super::Auditor;
 use super::growth::{Grown, Growth};
 use super::outcome::{AuditFinding, AuditedAcceptance, Code, Level};
 use autobots_core::error::Result;
-use autobots_core::handoff::TreeId;
+use autobots_core::handoff::{CommitId, TreeId};
 use autobots_core::places::DOCS;
 use autobots_core::plan::TaskId;
 use autobots_core::stored_demo::StoredDemo;
@@ -161,6 +161,14 @@ impl<'a> Auditor<'a> {
         Ok(())
     }
 
+    /// Whether `commit` holds a file just as it was before an earlier commit of the run.
+    fn is_brought_back(&self, run: &str, commit: &CommitId, path: &str) -> bool {
+        let file = |commit| self.repo.file(commit, path).ok().flatten();
+        let earlier = self.team_commits.get(run).into_iter().flatten();
+        let mut parents = earlier.flat_map(|it| &it.commit.parents);
+        file(commit).is_some_and(|now| parents.any(|it| file(it).as_ref() == Some(&now)))
+    }
+
     /// Audits a commit that has the shape of the team's own: its seal, its trailers, its files and its code.
     fn teams(
         &mut self,
@@ -186,9 +194,11 @@ impl<'a> Auditor<'a> {
         let mut strays = self.repo.changed_paths(&parent.id, &commit.id)?;
         strays.retain(|path| {
             let is_code = path.split('/').next() != Some(DOCS);
-            // An acceptance may renew the pictures of earlier demonstrations, and delete those that it retires.
+            // An acceptance may renew the pictures of earlier demonstrations, delete those that it retires, and bring
+            // back those that this run had retired.
             let is_upkept = path.starts_with(&StoredDemo::folder())
                 && (path.ends_with(".jpg")
+                    || self.is_brought_back(&run, &commit.id, path)
                     || (added.retires && matches!(self.repo.file(&commit.id, path), Ok(None))));
             !seal::belongs_to(path, &run) && (added.accepted.is_empty() || !(is_code || is_upkept))
         });

@@ -21,7 +21,7 @@ pub async fn updated(
 ) -> Result<TreeId> {
     let stored = stored_demos(&context.repo, tip)?;
     let mut retired = Vec::new();
-    let mut files = Files::new();
+    let mut files = revived(context, task).await?;
     context.journal.read(|history| -> Result<()> {
         let Some(state) = history.run.get(task) else {
             return Ok(());
@@ -50,6 +50,33 @@ pub async fn updated(
         return Ok(tree);
     }
     context.trees.write(&tree, &files).await
+}
+
+/// The demonstrations that return with `task`, if it undoes the one that retired them.
+async fn revived(context: &RunContext, task: &TaskId) -> Result<Files> {
+    let undo = context.journal.read(|history| {
+        let state = history.run.get(task)?;
+        Some((state.undoes()?.1.clone(), history.run.revived_by(state)))
+    });
+    let mut files = Files::new();
+    let repo = &context.repo;
+    let Some((accepted, commands)) = undo else {
+        return Ok(files);
+    };
+    let Some(before) = repo.resolve(&format!("{accepted}^")).await else {
+        return Ok(files);
+    };
+    for demo in stored_demos(repo, &before)? {
+        if commands.contains(&demo.command) && repo.file(&accepted, &demo.path)?.is_none() {
+            for path in StoredDemo::pictures_of(&demo.path)
+                .into_iter()
+                .chain([demo.path])
+            {
+                files.extend(repo.file(&before, &path)?.map(|bytes| (path, bytes)));
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// The script of each demonstration that counts, and its last pictures. A look guards nothing, so it has only pictures.

@@ -20,13 +20,19 @@ pub struct EarlierCheck {
     /// The paths that its task changed.
     pub paths: Vec<String>,
     pub is_demo: bool,
-    retired: bool,
+    /// The task that outdated it, or that took back its owner.
+    #[serde(skip)]
+    retired_by: Option<TaskId>,
     /// The task of this run that brought it.
     #[serde(skip)]
     owner: Option<TaskId>,
 }
 
 impl EarlierCheck {
+    fn is_live(&self) -> bool {
+        self.retired_by.is_none()
+    }
+
     /// For a demonstration that the repo holds, at this place among the earlier checks.
     pub fn of_stored(at: usize, demo: &StoredDemo) -> Self {
         Self {
@@ -35,7 +41,7 @@ impl EarlierCheck {
             command: demo.command.clone(),
             paths: Vec::new(),
             is_demo: true,
-            retired: false,
+            retired_by: None,
             owner: None,
         }
     }
@@ -66,7 +72,7 @@ impl Run {
     /// Whether a later task was asked to outdate what this command checks.
     pub fn has_retired(&self, command: &str) -> bool {
         let mut same = self.earlier.iter().filter(|check| check.command == command);
-        same.next_back().is_some_and(|check| check.retired)
+        same.next_back().is_some_and(|check| !check.is_live())
     }
 
     /// The checks that later work must pass: each command once, under the first task that had it.
@@ -74,9 +80,11 @@ impl Run {
         self.earlier_checks_without(None)
     }
 
+    /// The checks as they would be if `task` were taken back: its own go, and those that it retired return.
     fn earlier_checks_without(&self, task: Option<&TaskId>) -> Vec<EarlierCheck> {
         let counts = |check: &&EarlierCheck| {
-            !check.retired && (task.is_none() || check.owner.as_ref() != task)
+            (check.is_live() || check.retired_by.as_ref() == task)
+                && (task.is_none() || check.owner.as_ref() != task)
         };
         let mut distinct: Vec<EarlierCheck> = Vec::new();
         let mut places = BTreeMap::new();
@@ -101,7 +109,7 @@ impl Run {
         self.earlier.len()
     }
 
-    /// The earlier checks, less those that the Lead has retired for this task, and those of a task that it undoes.
+    /// The earlier checks, less those that the Lead has retired for this task. An undo gets them as they will be after it.
     pub fn earlier_checks_for(&self, state: &TaskState) -> Vec<EarlierCheck> {
         let mut checks = self.earlier_checks_without(state.undoes().map(|(task, _)| task));
         checks.retain(|check| !state.review.findings.set_aside(check.subject));
@@ -129,7 +137,7 @@ impl Run {
                     command: command.to_owned(),
                     paths: Vec::new(),
                     is_demo: false,
-                    retired: false,
+                    retired_by: None,
                     owner: None,
                 });
             }
@@ -158,7 +166,7 @@ impl Run {
     pub fn awaits_final_check(&self) -> bool {
         self.is_finished()
             && self.final_check.is_none()
-            && self.earlier.iter().any(|check| !check.retired)
+            && self.earlier.iter().any(EarlierCheck::is_live)
     }
 
     pub fn failed_final_check(&self) -> Option<&FinalCheck> {
@@ -186,9 +194,27 @@ impl Run {
         Ok(())
     }
 
-    pub(super) fn retire_checks_of(&mut self, task: &TaskId) {
+    /// The commands of the checks that an undo brings back. One that no longer holds has been outdated since.
+    pub fn revived_by(&self, undo: &TaskState) -> BTreeSet<String> {
+        let evidence = undo.review.current_evidence();
+        let holds = |check: &EarlierCheck| {
+            evidence.and_then(|it| it.result_of(check.subject)) == Some(TrialResult::Holds)
+        };
+        let checks = undo.undoes().map(|_| self.earlier_checks_for(undo));
+        let checks = checks.into_iter().flatten().filter(holds);
+        checks.map(|check| check.command).collect()
+    }
+
+    /// Updates the earlier checks once the undo at this place is committed.
+    pub(super) fn take_back_checks(&mut self, at: usize, undone: &TaskId) {
+        let revived = self.revived_by(&self.tasks[at]);
         for check in &mut self.earlier {
-            check.retired |= check.owner.as_ref() == Some(task);
+            if check.owner.as_ref() == Some(undone) {
+                check.retired_by = Some(self.tasks[at].task.id.clone());
+            } else if check.retired_by.as_ref() == Some(undone) && revived.contains(&check.command)
+            {
+                check.retired_by = None;
+            }
         }
     }
 
@@ -211,7 +237,9 @@ impl Run {
             if state.review.findings.set_aside(retired.subject) {
                 let same = |check: &&mut EarlierCheck| check.command == retired.command;
                 for check in self.earlier.iter_mut().filter(same) {
-                    check.retired = true;
+                    check
+                        .retired_by
+                        .get_or_insert_with(|| state.task.id.clone());
                 }
             }
         }
@@ -227,7 +255,7 @@ impl Run {
                 command,
                 paths: paths.clone().cloned().collect(),
                 is_demo,
-                retired: false,
+                retired_by: None,
                 owner: Some(state.task.id.clone()),
             });
         }

@@ -144,7 +144,7 @@ impl Run {
         })
     }
 
-    /// Marks what the task at this place has taken back, if it is an undo, and retires the checks that came with that.
+    /// Marks what the task at this place has taken back, if it is an undo, and updates the earlier checks.
     pub(super) fn note_undone(&mut self, at: usize) {
         let Some(undone) = self.tasks[at].undoes().map(|(task, _)| task.clone()) else {
             return;
@@ -154,6 +154,6 @@ impl Run {
                 state.progress = Progress::Undone;
             }
         }
-        self.retire_checks_of(&undone);
+        self.take_back_checks(at, &undone);
     }
 }
