@@ -15,7 +15,7 @@ use crate::team::roles::briefing::without_lockfiles;
 use crate::team::roles::prompts::Prompts;
 use autobots_agent::tools::Screenshot;
 use autobots_config::{BackendChoice, PermissionMode, Settings, SettingsSources, UserFolders};
-use autobots_core::error::{Error, ErrorContext, Result};
+use autobots_core::error::{Cause, Error, ErrorContext, Result};
 use autobots_core::handoff::{CommitId, Role};
 use autobots_core::places::SHARED_FILE;
 use autobots_core::text::markdown::quote;
@@ -199,6 +199,7 @@ async fn review(
         verdict: range.proof,
         checks: verifier.masked(head, range.checks)?,
         review: None,
+        unfinished: None,
     };
     let role = Role::Evaluator;
     let workspace = match verifier
@@ -246,7 +247,13 @@ async fn review(
         )
         .await;
     workspace.close().await;
-    let (verdict, screenshots) = judged?;
+    let (verdict, screenshots) = match judged {
+        Err(error) if error.cause == Cause::Pause => {
+            review.unfinished = Some(error.message);
+            return Ok((review, Vec::new()));
+        }
+        judged => judged?,
+    };
     review.review = Some(verdict);
     Ok((review, screenshots))
 }

@@ -56,8 +56,10 @@ pub struct PullReview {
     pub head: CommitId,
     pub verdict: Proof,
     pub checks: Vec<Check>,
-    /// `None` if the project could not be set up for the Evaluator.
+    /// `None` if the project could not be set up for the Evaluator, or it did not finish.
     pub review: Option<Verdict>,
+    /// Why the Evaluator did not finish. It is for the user, and is never posted.
+    pub unfinished: Option<String>,
 }
 
 impl PullReview {
@@ -71,6 +73,9 @@ impl PullReview {
             Proof::Failed => "Do not merge it: its checks fail.",
             _ if self.review.as_ref().is_some_and(objects) => {
                 "Do not merge it yet: the Evaluator found faults."
+            }
+            proof if proof.is_sound() && self.unfinished.is_some() => {
+                "Its checks pass, but the Evaluator did not finish trying it."
             }
             _ => "It was not shown to work.",
         }
@@ -103,6 +108,11 @@ impl PullReview {
                     .map(|it| format!("{}: {}", it.severity, set_off(&it.text))),
             );
         }
+        parts.extend(
+            self.unfinished
+                .iter()
+                .map(|why| format!("There is no review, because {}", set_off(why))),
+        );
         parts.push(self.answer().into());
         parts.join("\n\n")
     }

@@ -122,6 +122,14 @@ fn on_gitea_a_strangers_pull_request_gets_no_secret_and_no_say_and_one_comment()
         .says("none of the project's settings or instructions are read");
     lacks(&world.seen().pop().unwrap().system, "must accept this");
     assert!(!world.home.join("hooked").exists());
+
+    world.cast(Cast::default().rule(|_| Some(blocking())));
+    world
+        .run(&["review", "1"])
+        .exits(3)
+        .says("is proven")
+        .says("Which currency?")
+        .says("did not finish trying it");
 }
 
 #[test]
