@@ -11,10 +11,11 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from growth.journal import Sample
-from growth.model import serving
+from growth.model import next_call
 from growth.project import GNU_TIME, Cost, Project, require_proven
 from harness import options
 from harness.machine import TARGET, BenchError
+from harness.scripted import serving
 
 Figures = dict[str, float]
 Projects = Callable[[str], Project]
@@ -89,7 +90,7 @@ def main() -> bool:
     if not Path(GNU_TIME).exists():
         raise BenchError(f"this needs GNU time at {GNU_TIME}: install the package `time`")
     print(f"{os.cpu_count()} cores, at a load of {os.getloadavg()[0]:.1f}. The model is scripted.")
-    with options.workplace(args.keep) as root, serving() as url:
+    with options.workplace(args.keep) as root, serving(next_call) as url:
         for name in names:
             job, usual, unit = JOBS[name]
             small, large = (

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use super::cache_bound;
 use serde::Serialize;
 
 use super::worktree::{NewWorktree, worktree_of};
@@ -20,14 +21,17 @@ const CLEAN_UP: Duration = Duration::from_secs(30);
 /// because it was just made.
 const SETTLED: Duration = Duration::from_secs(60);
 
-/// Lets git finish any commit in progress, then removes the clones. Gives a warning if that fails or takes too long.
-pub async fn after_run(repo: &Repo, clones: &Clones) -> Option<String> {
+/// Lets git finish any commit in progress, removes the clones, and trims what the run that `began` then leaves
+/// on the disk. Gives a warning if that fails or takes too long.
+pub async fn after_run(repo: &Repo, clones: &Clones, began: SystemTime) -> Option<String> {
     let work = async {
         repo.git_is_quiet().await;
         tokio::task::spawn_blocking(|| failpoint::pass("clean-up"))
             .await
             .or_could_not("clean up")?;
-        clones.remove_all().await
+        clones.remove_all().await?;
+        repo.pack_objects_since(began).await?;
+        cache_bound::enforce(clones.dir().parent().unwrap_or(clones.dir()), began).await
     };
     let why = match tokio::time::timeout(CLEAN_UP, work).await {
         Ok(Ok(())) => return None,
@@ -307,7 +311,7 @@ fn shown(path: &Path) -> String {
 }
 
 /// The folders directly in `dir`, sorted. Symbolic links are passed over.
-fn folders_in(dir: &Path) -> Vec<PathBuf> {
+pub(super) fn folders_in(dir: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     let mut folders: Vec<_> = folders.map(|entry| entry.path()).collect();

@@ -13,6 +13,9 @@ use autobots_core::text::Redactor;
 use autobots_git::Repo;
 use autobots_journal::{AskState, Journal, JournalEntry, RunFolder, RunLock, RunSpec, Settlement};
 
+/// More would mostly wait for one account's rate limit.
+const USUAL_JOBS: usize = 4;
+
 impl RunOptions {
     pub(super) fn open_journal(
         &self,
@@ -79,10 +82,14 @@ impl RunOptions {
     }
 
     fn jobs(&self, run_spec: &RunSpec, has_own_ports: bool) -> usize {
-        let asked = self
-            .jobs
-            .or(run_spec.jobs)
-            .unwrap_or(self.settings.limits.jobs);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let Some(asked) = self.jobs.or(run_spec.jobs).or(self.settings.limits.jobs) else {
+            return if has_own_ports {
+                cores.min(USUAL_JOBS)
+            } else {
+                1
+            };
+        };
         let jobs = if has_own_ports {
             asked.min(MOST_JOBS)
         } else {

@@ -1,6 +1,7 @@
 //! A run from its start to its end. [`RunOptions::run`] reads top to bottom, and each step has a file here.
 
 pub mod attachments;
+mod cache_bound;
 pub mod clean_up;
 mod context;
 pub mod control;
@@ -74,6 +75,7 @@ impl RunOptions {
     }
 
     async fn run(&self, new: Option<NewRun>) -> Result<History> {
+        let began = std::time::SystemTime::now();
         // Lock.
         let store = RunStore::of(&self.repo.git_dir);
         let lock = store.lock()?;
@@ -146,7 +148,7 @@ impl RunOptions {
 
         // Clean up.
         let (left_here, left_on_workers, ()) = tokio::join!(
-            clean_up::after_run(&self.repo, &clones),
+            clean_up::after_run(&self.repo, &clones, began),
             recall_remote_jobs,
             monitor.end(needs_notice.then_some(&result)),
         );

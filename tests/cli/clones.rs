@@ -110,3 +110,37 @@ fn a_hand_off_waits_until_the_note_has_been_read() {
     has(&world.results(GENERATOR, "1")[2], "Not handed off");
     assert_eq!(world.sh("git ls-files lib"), "lib/api.txt");
 }
+
+#[test]
+fn a_clone_takes_over_the_folders_that_no_command_touched_and_no_others() {
+    let world = World::with_plan(ONE_TASK);
+    let files = ["a/kept/f", "a/littered/f", "a/moved/f", "z/last"].map(|path| (path, "1\n"));
+    world.commit(&files);
+    world.sh("mkdir y; (cd y; seq 2000 | xargs touch); git add y; git commit -qm Many");
+    world.commit(&[(".gitignore", "*.log\n__pycache__\n")]);
+    let born = "stat -c %.9Y a/kept/f";
+    let litter = bash(&format!(
+        "{born}; echo >a/littered/x.log; git mv a/moved a/new"
+    ));
+    let looking = vec![
+        bash(&format!(
+            "{born}; find a -type f | sort; git status --short"
+        )),
+        verdict("accept", &[]),
+    ];
+    world.cast(
+        Cast::default()
+            .part(GENERATOR, "1", 0, after(vec![litter], "1"))
+            .part(EVALUATOR, "1", 0, looking),
+    );
+    world.start().exits(0);
+    let written = world.results(GENERATOR, "1")[0]
+        .lines()
+        .next()
+        .unwrap()
+        .to_owned();
+    assert_eq!(
+        world.results(EVALUATOR, "1")[0],
+        format!("{written}\na/kept/f\na/littered/f\na/new/f\n[exit code 0]")
+    );
+}

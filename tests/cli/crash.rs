@@ -1,6 +1,7 @@
 //! SIGKILL at any instant, then a resume. `benches/crash/run` does the same many more times.
 
 mod checker;
+mod journey;
 pub mod killer;
 
 use std::collections::BTreeMap;
@@ -101,9 +102,30 @@ impl Tally {
         tally
     }
 
+    /// Adds whole journeys, until there have been `kills` in all. `most` bounds the kills of each of their commands.
+    fn travel(&mut self, kills: usize, seed: u64, most: [usize; 4]) {
+        let mut dice = Dice(seed);
+        while self.kills() < kills && self.violations.len() < 5 {
+            let (fell, wrong) = journey::travel(&mut dice, most);
+            self.runs += 1;
+            if !wrong.is_empty() {
+                eprintln!("Run {} was killed: {fell:#?}", self.runs);
+            }
+            self.violations.extend(
+                wrong
+                    .iter()
+                    .map(|what| format!("run {}: {what}", self.runs)),
+            );
+            for (place, descendants) in fell {
+                *self.fell.entry(place).or_default() += 1;
+                self.with_descendants += usize::from(descendants);
+            }
+        }
+    }
+
     fn assert_sound(&self, kills: usize) {
         assert!(self.violations.is_empty(), "{}", self.violations.join("\n"));
-        assert_eq!(self.kills(), kills);
+        assert!(self.kills() >= kills);
         for point in POINTS {
             assert!(
                 self.fell.contains_key(&format!("acceptance: {point}")),
@@ -126,14 +148,20 @@ fn kills_with_tasks_side_by_side_lose_nothing_and_double_nothing() {
 }
 
 #[test]
+fn kills_from_the_goal_to_the_landing_lose_nothing_and_double_nothing() {
+    let mut tally = Tally::default();
+    tally.travel(8, 6, [10, 4, 3, 3]);
+    assert_eq!(tally.violations, [""; 0]);
+}
+
+#[test]
 #[ignore = "a benchmark: benches/crash/run"]
 fn benchmark() {
     let number = |name: &str| std::env::var(name).expect(name).parse::<u64>().expect(name);
     let (kills, seed) = (number("CRASH_KILLS") as usize, number("CRASH_SEED"));
-    let (began, tally) = (
-        std::time::Instant::now(),
-        Tally::of(kills, seed, number("CRASH_JOBS") as u32),
-    );
+    let began = std::time::Instant::now();
+    let mut tally = Tally::of(kills / 4, seed, number("CRASH_JOBS") as u32);
+    tally.travel(kills, seed, [60, 20, 12, 10]);
     println!("\n| Where the kill fell | Kills |\n|---|---|");
     for (place, count) in &tally.fell {
         println!("| {place} | {count} |");

@@ -203,6 +203,12 @@ fn demonstrations_ship_guard_the_next_run_and_go_only_when_the_lead_retires_them
         "fails"
     );
 
+    world.commit(&[(".agent-docs/demos/mine.sh", &"true\n".repeat(60_000))]);
+    world
+        .run(&["demos"])
+        .exits(2)
+        .says("mine.sh is over 256 KB");
+
     world.sh("git checkout -q feature");
     world.commit(&[("plan.md", "# Shop\n\n- [ ] Raise the fee to 5.00\n")]);
     let pushback = charging(500, &json!({"responses": [response("F1", "pushback")]}));
@@ -224,6 +230,10 @@ fn demonstrations_ship_guard_the_next_run_and_go_only_when_the_lead_retires_them
         .says("The demonstration of \"Order 1 pays 4.90\" fails");
     let replayed = world.run(&["demos"]).exits(0).says("1 of 1 hold");
     lacks(&replayed.out, "Order 1");
+
+    world.run(&["team", "undo", "1", "--no-wait"]).exits(0);
+    let replayed = world.run(&["demos"]).exits(0).says("1 of 1 hold");
+    has(&replayed.out, "holds     Order 1 pays 4.90");
     world.run(&["trail", "verify"]).exits(0);
 }
 

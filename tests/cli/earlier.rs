@@ -64,8 +64,13 @@ fn the_lead_can_retire_a_check_that_the_task_outdates() {
         ["accepted after 1", "accepted after 2", "accepted after 1"]
     );
     has(&world.trail("2"), "The earlier check of F1 is retired.");
-    has(&world.trail("3"), "Task 1's check holds");
+    has(&world.trail("3"), "changes nothing that 1 check of");
     lacks(&world.trail("3"), "The notes are kept");
+
+    world.run(&["team", "undo", "2", "--no-wait"]).exits(0);
+    has(&world.trail("undo-1"), "\"The notes are kept\" holds");
+    world.sh("git rm -q notes.txt; git commit -qm Tidy");
+    world.resume().exits(3).says("The final check failed");
 }
 
 #[test]
@@ -98,6 +103,63 @@ fn a_check_that_the_user_broke_counts_against_no_task_and_fails_the_run_until_it
     world.commit(&[("notes.txt", "back")]);
     world.resume().exits(0).says("none fails");
     assert_eq!(world.status()["state"], "done");
+}
+
+#[test]
+fn only_the_earlier_checks_that_a_change_can_touch_run_again_and_the_end_runs_all() {
+    let world = World::with_plan("- [ ] One\n- [ ] Two\n- [ ] Three\n- [ ] Four\n");
+    world.commit(&[
+        ("rate.txt", "2"),
+        ("limits.py", "MOST = 9\n"),
+        ("plugins/a.txt", "ok"),
+    ]);
+    let probe = |code| format!("python3 -c 'import m1, glob; {code}'");
+    let probes = probing(&[
+        (
+            "Data",
+            &probe(r#"assert open("ra" + "te.txt").read() == "2""#),
+        ),
+        ("Imports", &probe("import limits")),
+        (
+            "Imports again",
+            &probe("import limits; assert limits.MOST == 9"),
+        ),
+        (
+            "Plugins",
+            &probe(r#"assert all(open(f).read() == "ok" for f in glob.glob("plugins/*"))"#),
+        ),
+        (
+            "Imports last",
+            &probe("import limits; assert limits.MOST < 10"),
+        ),
+    ]);
+    let breaking = bash(
+        "echo 3 >rate.txt; echo 'MOST = 10' >limits.py; echo bad >plugins/b.txt
+        printf 'import limits, unittest\\nclass T(unittest.TestCase):\\n  def test_most(self): self.assertEqual(limits.MOST, 10)\\n' >test_limits.py");
+    world.cast(
+        Cast::default()
+            .part(PROBER, "1", 0, probes)
+            .part(GENERATOR, "4", 1, after(vec![breaking], "4"))
+            .part(GENERATOR, "4", 2, vec![blocking()]),
+    );
+    world.start().exits(3);
+    has(&world.trail("2"), "\"Data\" holds");
+    has(
+        &world.trail("3"),
+        "changes nothing that 6 checks of earlier tasks read",
+    );
+    lacks(&world.trail("3"), "\"Data\"");
+    for verdict in [
+        "Data\" fails",
+        "Imports\" holds",
+        "again\" fails",
+        "Plugins\" fails",
+        "last\" fails",
+    ] {
+        has(&world.trail("4"), verdict);
+    }
+    world.run(&["team", "skip", "4"]).exits(0);
+    world.resume().exits(0).says("Final check: 8 checks");
 }
 
 #[test]
@@ -182,10 +244,8 @@ fn a_final_check_that_is_cut_short_shows_in_the_status_and_is_resumed() {
             .contains("running once more")
     });
     drop(running);
-    assert_eq!(
-        [&world.status()["state"], &world.status()["final_check"]],
-        ["stopped", "due"]
-    );
+    until("the run's end", || world.status()["state"] == "stopped");
+    assert_eq!(world.status()["final_check"], "due");
 
     put(&gate.join("open"), "");
     world

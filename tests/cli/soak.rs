@@ -64,16 +64,18 @@ fn lines_of(running: &mut Running) -> Receiver<Value> {
 }
 
 impl Soak {
-    fn run(tasks: usize, seed: u64, jobs: usize) -> Self {
+    fn run(tasks: usize, seed: u64, jobs: usize, outage: Duration) -> Self {
         let mut world = World::with_plan(&plan(tasks));
         world.binary = std::env::var("BENCH_BINARY").unwrap_or(world.binary);
         world.settings =
             format!("[limits]\nstall_secs = 1\n[verify]\nsetup = 'true'\ncheck = '{CHECK}'");
         world.commit(&[("check.py", RUNNER)]);
-        let model = Arc::new(Mutex::new(Erratic::new(seed)));
+        let model = Arc::new(Mutex::new(Erratic::new(seed, outage)));
         let (script, (arrival, arrivals)) = (model.clone(), channel());
         world.cast(Cast::default().rule(move |seen| {
-            let (task, mut model) = (task_of(seen).parse().unwrap(), script.lock().unwrap());
+            // A task that is added afterwards gets the next number.
+            let task = task_of(seen).parse().unwrap_or(tasks + 1);
+            let mut model = script.lock().unwrap();
             let (is_first, reply) = (!model.has_seen(task), model.answer(task, seen));
             drop(model);
             if is_first && [2, tasks].contains(&task) {
@@ -107,7 +109,11 @@ impl Soak {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            assert!(said.0.elapsed() < HANG, "it hangs after {}", said.1);
+            assert!(
+                said.0.elapsed() < HANG + outage,
+                "it hangs after {}",
+                said.1
+            );
             if let Ok(hold) = arrivals.try_recv() {
                 soak.at_rest.push(Census::at_rest(running.id()));
                 hold.release();
@@ -155,11 +161,32 @@ impl Soak {
         let faults = &self.model.lock().unwrap().faults;
         assert_eq!(Vec::from_iter(faults.keys().copied()), Fault::ALL);
     }
+
+    /// Adds a task and takes one back, with the same faulty model.
+    fn assert_errands_end_well(&self) {
+        let world = &self.world;
+        let demos = |count: usize| {
+            world
+                .run(&["demos"])
+                .exits(0)
+                .says(&format!("{count} of {count} hold"))
+        };
+        let shown = (self.tasks + 5) / 10;
+        demos(shown);
+        world
+            .run(&["team", "add", "Multiply once more", "--no-wait"])
+            .exits(0);
+        world.run(&["team", "undo", "3", "--no-wait"]).exits(0);
+        demos(shown);
+        let added = self.tasks + 1;
+        world.sh(&format!("{CHECK}; test ! -e m3.py; python3 -BSc 'from m{added} import *; assert times(7) == 7 * {added}'"));
+        world.run(&["trail", "verify", "--strict"]).exits(0);
+    }
 }
 
 #[test]
 fn ten_tasks_end_well_and_the_judge_would_notice_if_they_had_not() {
-    let soak = Soak::run(10, 1, 2);
+    let soak = Soak::run(10, 1, 2, Duration::from_secs(2));
     soak.assert_sound();
 
     let good = soak.world.sh("git rev-parse HEAD");
@@ -177,6 +204,7 @@ fn ten_tasks_end_well_and_the_judge_would_notice_if_they_had_not() {
         has(&soak.false_acceptances().join("\n"), objection);
         soak.world.sh(&format!("git reset -q --hard {good}"));
     }
+    soak.assert_errands_end_well();
 }
 
 #[test]
@@ -189,7 +217,12 @@ fn benchmark() {
             .expect(name)
     };
     let (tasks, seed, began) = (number("SOAK_TASKS"), number("SOAK_SEED"), Instant::now());
-    let soak = Soak::run(tasks, seed as u64, number("SOAK_JOBS"));
+    let soak = Soak::run(
+        tasks,
+        seed as u64,
+        number("SOAK_JOBS"),
+        Duration::from_secs(180),
+    );
     println!(
         "\n{tasks} tasks, seed {seed}, {} s",
         began.elapsed().as_secs()
@@ -204,5 +237,6 @@ fn benchmark() {
     println!("At rest, early and late: {:?}", soak.at_rest);
     println!("Peak: {:?}", soak.peak);
     soak.assert_sound();
+    soak.assert_errands_end_well();
     println!("No false acceptance, hang or leak.");
 }

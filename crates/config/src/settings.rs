@@ -121,8 +121,8 @@ pub struct Limits {
     pub rounds: u32,
     /// Claimed passes that fail in the fresh clone before the task is blocked.
     pub mismatches: u32,
-    /// Independent tasks that are built at once. `--jobs` overrides it.
-    pub jobs: u32,
+    /// Independent tasks that are built at once: by default one for each core, and at most 4. `--jobs` overrides it.
+    pub jobs: Option<u32>,
     /// Model calls in one assignment.
     pub steps: u32,
     /// Further tries of a failed model call, in place of waiting out the outage.
@@ -151,7 +151,7 @@ impl Default for Limits {
         Self {
             rounds: 4,
             mismatches: 2,
-            jobs: 1,
+            jobs: None,
             steps: 200,
             retries: None,
             stall_secs: 180,

@@ -32,6 +32,7 @@ mod log;
 pub mod merging;
 mod objects;
 mod obstacles;
+mod packing;
 mod partial;
 mod preconditions;
 pub mod publishing;

@@ -23,20 +23,32 @@ pub(super) async fn unedited(
     root: &Path,
     suspects: BTreeSet<&[u8]>,
 ) -> Result<BTreeSet<Vec<u8>>> {
-    let mut found = BTreeSet::new();
     if suspects.is_empty() {
-        return Ok(found);
+        return Ok(BTreeSet::new());
     }
     let list = ["diff-files", "-z", "--ignore-submodules", "--diff-filter=M"];
     let fields = git().args(list).fields().await?;
-    for pair in fields.chunks_exact(2) {
+    let pairs = fields
+        .chunks_exact(2)
+        .filter(|pair| suspects.contains(&pair[1][..]));
+    unedited_among(git, root, pairs.collect()).await
+}
+
+/// The same for a raw diff, each of whose `pairs` describes a change and then names its path.
+pub(super) async fn unedited_among(
+    git: impl Fn() -> Git,
+    root: &Path,
+    pairs: Vec<&[Vec<u8>]>,
+) -> Result<BTreeSet<Vec<u8>>> {
+    let mut found = BTreeSet::new();
+    for pair in pairs {
         let about = String::from_utf8_lossy(&pair[0]);
         let path = &pair[1];
         let words: Vec<_> = about.trim_start_matches(':').split(' ').collect();
         let [old_mode, new_mode, id, ..] = words[..] else {
             continue;
         };
-        if old_mode != new_mode || !new_mode.starts_with("100") || !suspects.contains(&path[..]) {
+        if old_mode != new_mode || !new_mode.starts_with("100") {
             continue;
         }
         let Ok(bytes) =

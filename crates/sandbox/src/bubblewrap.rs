@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use nix::unistd::{getgid, getuid};
@@ -14,7 +14,13 @@ use super::view::{Access, View};
 const STAND_IN: u32 = 1000;
 
 /// The command line, up to the program to run inside.
-pub fn command(bwrap: &Path, view: &View, scratch: &Scratch, network: bool) -> io::Result<Command> {
+pub fn command(
+    bwrap: &Path,
+    view: &View,
+    overlays: &BTreeMap<PathBuf, PathBuf>,
+    scratch: &Scratch,
+    network: bool,
+) -> io::Result<Command> {
     let inside = |id: u32| if id == 0 { STAND_IN } else { id };
     let uid = inside(getuid().as_raw());
     let gid = inside(getgid().as_raw());
@@ -48,6 +54,20 @@ pub fn command(bwrap: &Path, view: &View, scratch: &Scratch, network: bool) -> i
             Access::Hidden => command.arg("--ro-bind").arg(&empty),
         }
         .arg(path);
+    }
+    for (number, (folder, shared)) in overlays.iter().enumerate() {
+        // A command may have left a link on the way, which would lead the changes out of the clone.
+        if !folder.canonicalize().is_ok_and(|real| real == *folder) {
+            continue;
+        }
+        command.arg("--overlay-src").arg(shared);
+        if view.access(folder) == Access::Write {
+            let work = scratch.folder(format!("overlay-{number}"))?;
+            command.arg("--overlay").arg(folder).arg(work)
+        } else {
+            command.arg("--overlay-src").arg(folder).arg("--ro-overlay")
+        }
+        .arg(folder);
     }
     for (link, target) in view.hidden_links() {
         command.arg("--symlink").arg(target).arg(link);

@@ -13,7 +13,6 @@ use super::proxied::{Loopback, Proxied};
 use super::running::{Place, Ports};
 use super::scratch::Scratch;
 use super::served::ServedSandbox;
-use super::users_ports::{self, UsersPorts};
 use super::view::{Access, View};
 use super::wire::{Confine, Start};
 use super::{Sandbox, SandboxBackend, SandboxCommand, bubblewrap, seatbelt, system};
@@ -37,6 +36,8 @@ pub struct SandboxPolicy {
     pub frozen: Vec<PathBuf>,
     /// Neither readable nor writable, even inside a writable path. Missing ones are passed over.
     pub hidden: Vec<PathBuf>,
+    /// Folders inside `workdir`, each with the folder whose content it starts with. See [`SandboxLauncher::can_overlay`].
+    pub overlays: BTreeMap<PathBuf, PathBuf>,
     /// All of this machine's network.
     pub network: bool,
     /// The ports of servers of the user's that they meant commands to reach, where the loopback is shared.
@@ -230,6 +231,12 @@ impl SandboxLauncher {
             )
     }
 
+    /// Whether a folder may show another's content, and keep only the changes to it. An old bubblewrap, or the
+    /// disk, can still refuse to open such a sandbox.
+    pub fn can_overlay(&self) -> bool {
+        self.image.is_none() && self.backend == SandboxBackend::Bubblewrap
+    }
+
     /// Whether the user gave every command the host's network.
     pub fn has_host_network(&self) -> bool {
         self.host.network
@@ -259,7 +266,9 @@ impl SandboxLauncher {
         let own = [policy.workdir.clone(), scratch.home(), scratch.tmp()];
         let writable = policy.writable.iter().cloned().chain(own);
         let writable = WritableFolders::new(writable, &self.folders.cache);
-        let ports = self.ports(&policy, network);
+        let is_shared = !self.has_private_loopback();
+        let is_guarded = is_shared && !network && self.backend != SandboxBackend::None;
+        let ports = Ports::choose(&policy, is_shared, is_guarded);
         let mut server = None;
         let mut forward = None;
         if let Some(proxied) = self.join_proxy(&policy, &scratch, network).await? {
@@ -298,8 +307,9 @@ impl SandboxLauncher {
         let env = self.env(policy.env, &view, &scratch, network);
         let (wrapper, confine) = match self.backend {
             SandboxBackend::Bubblewrap => {
-                let command = bubblewrap::command(&self.bwrap()?, &view, &scratch, network)
-                    .or_could_not("prepare a sandbox")?;
+                let command =
+                    bubblewrap::command(&self.bwrap()?, &view, &policy.overlays, &scratch, network)
+                        .or_could_not("prepare a sandbox")?;
                 (Some(command), Confine::AbstractSockets)
             }
             SandboxBackend::Landlock => {
@@ -325,33 +335,12 @@ impl SandboxLauncher {
             confine,
             forward,
         };
-        let served =
+        let mut served =
             ServedSandbox::start(wrapper, &self.host.program, start, scratch, self.limits).await?;
+        if !policy.overlays.is_empty() {
+            served.open_root().or_could_not("look into a sandbox")?;
+        }
         Sandbox::new(Place::Host(served), server, ports, self.limits, writable)
-    }
-
-    /// Call it before the sandbox's own proxy starts.
-    fn ports(&self, policy: &SandboxPolicy, network: bool) -> Ports {
-        let is_shared = !self.has_private_loopback();
-        let is_guarded = is_shared && !network && self.backend != SandboxBackend::None;
-        let (sharing, closed) = is_guarded.then(UsersPorts::look).unzip();
-        let mut closed = closed.unwrap_or_default();
-        let registries = policy
-            .proxy
-            .iter()
-            .flat_map(|access| access.local_servers().into_keys());
-        // Landlock would close these to other machines too.
-        for port in registries
-            .chain(policy.open_ports.iter().copied())
-            .chain([53, 80, 443])
-        {
-            closed.remove(&port);
-        }
-        Ports {
-            free: users_ports::free_port(is_shared),
-            closed,
-            _sharing: sharing,
-        }
     }
 
     /// With the whole network, only set-up uses the proxy, and only for the user's logins.

@@ -7,7 +7,7 @@ use super::container::Container;
 use super::limits::{LimitWatcher, SandboxLimits, WritableFolders};
 use super::served::ServedSandbox;
 use super::users_ports::{self, UsersPorts};
-use super::{CommandOutput, SandboxCommand};
+use super::{CommandOutput, SandboxCommand, SandboxPolicy};
 use crate::proxy::{ProxyMiss, ProxyServer};
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::text::pattern;
@@ -29,6 +29,30 @@ pub(super) struct Ports {
     /// The user's own servers hold these.
     pub closed: BTreeSet<u16>,
     pub _sharing: Option<UsersPorts>,
+}
+
+impl Ports {
+    /// Call it before the sandbox's own proxy starts. `is_guarded` closes the ports of the user's servers.
+    pub fn choose(policy: &SandboxPolicy, is_shared: bool, is_guarded: bool) -> Self {
+        let (sharing, closed) = is_guarded.then(UsersPorts::look).unzip();
+        let mut closed = closed.unwrap_or_default();
+        let registries = policy
+            .proxy
+            .iter()
+            .flat_map(|access| access.local_servers().into_keys());
+        // Landlock would close these to other machines too.
+        for port in registries
+            .chain(policy.open_ports.iter().copied())
+            .chain([53, 80, 443])
+        {
+            closed.remove(&port);
+        }
+        Self {
+            free: users_ports::free_port(is_shared),
+            closed,
+            _sharing: sharing,
+        }
+    }
 }
 
 pub(super) enum Place {
@@ -134,6 +158,15 @@ impl Sandbox {
         match &self.place {
             Place::Host(served) => Some(served.outputs()),
             Place::Container(_) => None,
+        }
+    }
+
+    /// A path by which this process reaches what commands see at `path`. It differs only in a sandbox with overlays,
+    /// whose folders on the host hold just the changes, and must not be written while it is open.
+    pub fn as_seen(&self, path: &Path) -> PathBuf {
+        match &self.place {
+            Place::Host(served) => served.as_seen(path),
+            Place::Container(_) => path.to_owned(),
         }
     }
 

@@ -48,6 +48,11 @@ impl Scratch {
         self.root.join("log")
     }
 
+    pub fn folder(&self, name: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let folder = self.root.join(name);
+        fs::create_dir(&folder).map(|()| folder)
+    }
+
     /// Writes a file at a path relative to the folder.
     pub fn write(&self, name: impl AsRef<Path>, text: &str) -> io::Result<PathBuf> {
         let file = self.root.join(name);

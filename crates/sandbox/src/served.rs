@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use nix::unistd::Pid;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-use super::limits::{FirstProcess, ReportedSessions, SandboxLimits};
+use super::limits::{FirstProcess, ReportedSessions, SandboxLimits, child_of};
 use super::scratch::Scratch;
 use super::wire::{self, START, Start, WireAnswer, WireReply, WireRequest};
 use super::{CommandOutput, SandboxCommand};
@@ -43,6 +43,8 @@ pub struct ServedSandbox {
     next: AtomicU64,
     is_still: AtomicBool,
     program: PathBuf,
+    /// The sandbox's own root, if it has overlays.
+    root: Option<File>,
     scratch: Scratch,
 }
 
@@ -115,6 +117,7 @@ impl ServedSandbox {
             next: AtomicU64::new(START + 1),
             is_still: AtomicBool::new(true),
             program: program.to_owned(),
+            root: None,
             scratch,
         };
         match sandbox.ask(START, &start, PATIENCE).await? {
@@ -159,6 +162,23 @@ impl ServedSandbox {
     pub(super) fn first_process(&self) -> FirstProcess {
         let pid = Pid::from_raw(self.child.id().cast_signed());
         FirstProcess::Child(pid, self.sessions.clone())
+    }
+
+    /// Call it before any command runs, while the first process is the backend's only child.
+    pub(super) fn open_root(&mut self) -> io::Result<()> {
+        let backend = Pid::from_raw(self.child.id().cast_signed());
+        let first = child_of(backend).ok_or(io::ErrorKind::NotFound)?;
+        self.root = Some(File::open(format!("/proc/{first}/root"))?);
+        Ok(())
+    }
+
+    pub fn as_seen(&self, path: &Path) -> PathBuf {
+        match (&self.root, path.strip_prefix("/")) {
+            (Some(root), Ok(path)) => Path::new("/proc/self/fd")
+                .join(root.as_raw_fd().to_string())
+                .join(path),
+            _ => path.to_owned(),
+        }
     }
 
     pub fn is_still(&self) -> bool {

@@ -15,7 +15,7 @@ use autobots_core::review::EarlierCheck;
 use autobots_workspace::SetupError;
 
 impl Verifier {
-    /// Adds a trial for each earlier check that has none. `passed` have already passed on this tree.
+    /// Adds a trial for each earlier check that has none, and that the change can touch. `passed` have already passed on this tree.
     pub(super) async fn try_earlier(
         &self,
         request: &EvidenceRequest,
@@ -32,6 +32,15 @@ impl Verifier {
             .filter(|check| evidence.result_of(check.subject).is_none())
             .collect();
         let was_broken = |check: &EarlierCheck| request.broken.contains(&check.subject);
+        let must_run = |check: &&EarlierCheck| {
+            check.is_demo || was_broken(check) || passed.contains(check.command.as_str())
+        };
+        let mut others = Vec::from_iter(checks.extract_if(.., |check| !must_run(check)));
+        let due = others.len();
+        self.reaches
+            .drop_untouched(&mut others, &self.repo, commit)?;
+        evidence.untouched = due - others.len();
+        checks.extend(others);
         // Among equals, the latest comes first.
         checks.reverse();
         checks.sort_by_cached_key(|check| {
@@ -42,7 +51,7 @@ impl Verifier {
 
         let start = Instant::now();
         let budget = budget(&request.before, self.deadline);
-        let mut trials = Trials::on(self, commit, &request.before);
+        let mut trials = Trials::on(self, commit, &request.before).noting_reaches()?;
         let mut results = Vec::new();
         for check in checks {
             let subject = check.subject;

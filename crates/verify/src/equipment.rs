@@ -7,7 +7,7 @@ use autobots_config::{DeniedPaths, Settings, UserFolders, VerifySettings};
 use autobots_core::error::Result;
 use autobots_core::places::DOCS;
 use autobots_git::{Clones, Repo, Trees};
-use autobots_sandbox::SandboxLauncher;
+use autobots_sandbox::{SandboxBackend, SandboxLauncher};
 use autobots_workspace::Workspaces;
 use autobots_workspace::{HeldSecrets, SetupContext};
 
@@ -20,6 +20,7 @@ impl Verifier {
         cache: &CloneCache,
     ) -> Result<Self> {
         let cores = Cores::new(Cores::usable(&launcher, settings));
+        let ends_every_process = launcher.backend() == SandboxBackend::Bubblewrap;
         let setup_context = cache
             .setup_context(repo, settings, folders, launcher)
             .await?;
@@ -27,6 +28,7 @@ impl Verifier {
         Ok(Self {
             workspaces: Workspaces {
                 clones: Clones::new(repo.clone(), trees.clone(), cache.clones.clone())
+                    .reusing(ends_every_process)
                     .obeying(DeniedPaths::new(settings, &repo.anchors(folders))),
                 setup_context,
                 setup_millis: Default::default(),
@@ -38,6 +40,7 @@ impl Verifier {
             executor: None,
             worker_state: None,
             cores: cores.into(),
+            reaches: Default::default(),
         })
     }
 
@@ -55,6 +58,7 @@ impl Verifier {
             executor: None,
             worker_state: None,
             cores: self.cores.clone(),
+            reaches: Default::default(),
         })
     }
 }

@@ -19,6 +19,8 @@ mod diagnosis;
 mod earlier;
 mod equipment;
 mod executor;
+#[cfg(test)]
+mod fuzz;
 mod gates;
 mod git_hooks;
 pub mod job;
@@ -26,6 +28,7 @@ mod masking;
 mod measure;
 mod proof;
 mod range;
+mod reach;
 mod replay;
 mod rerun;
 mod soundness;
@@ -69,6 +72,7 @@ pub struct Verifier {
     /// Set in a process that works as a worker.
     pub worker_state: Option<WorkerState>,
     pub cores: Arc<Cores>,
+    reaches: reach::Reaches,
 }
 
 impl Verifier {

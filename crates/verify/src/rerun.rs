@@ -109,6 +109,7 @@ impl Verifier {
             checks: Vec::new(),
             gates: None,
             trials: Vec::new(),
+            untouched: 0,
             changed,
             is_look: false,
             in_application: false,

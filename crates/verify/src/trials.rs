@@ -1,15 +1,24 @@
 //! Tries commands that models wrote, one after another, on one commit.
 
+use std::collections::BTreeSet;
+
+use tokio::task::block_in_place;
+
 use super::Verifier;
 use super::demos::DemoClone;
 use super::measure::GateCommand;
+use super::reach::Reach;
 use crate::measure::Measured;
+use autobots_config::VerifySettings;
 use autobots_core::baseline::Baseline;
+use autobots_core::error::Result;
 use autobots_core::handoff::{
     Check, CheckResult, CommitId, Role, Trial, TrialResult, TrialSubject,
 };
 use autobots_core::packages::GateSource;
 use autobots_core::review::EarlierCheck;
+use autobots_core::text::pattern;
+use autobots_workspace::FolderReads;
 use autobots_workspace::SetupError;
 use autobots_workspace::Workspace;
 
@@ -22,6 +31,10 @@ pub struct Trials<'a> {
     place: &'static str,
     workspace: Option<Workspace>,
     demo_clone: Option<Box<DemoClone>>,
+    /// The commit's files, if what each earlier check reads is to be noted.
+    tracked: Option<BTreeSet<String>>,
+    /// The clone as the last command left it.
+    reads: Option<FolderReads>,
 }
 
 impl<'a> Trials<'a> {
@@ -33,7 +46,34 @@ impl<'a> Trials<'a> {
             place: Role::Verifier.key(),
             workspace: None,
             demo_clone: None,
+            tracked: None,
+            reads: None,
         }
+    }
+
+    /// Notes the reach of each earlier check, where that can be seen. A compiler's cache spares it from reading a
+    /// source, and a service or the user's own set-up reads sources before the check does.
+    pub fn noting_reaches(mut self) -> Result<Self> {
+        let VerifySettings {
+            setup,
+            prepare,
+            services,
+            ..
+        } = &self.verifier.settings;
+        let mut packages = self.before.project.packages.iter();
+        let mut scripts = setup.iter().chain(prepare).map(|script| script.trim());
+        if packages.all(|it| matches!(it.tool.language(), "Node" | "Python"))
+            && scripts.all(|script| {
+                pattern!(r"^(?:true|(?:npm|pnpm|yarn|bun) (?:ci|install)(?: --[\w-]+)*)?$")
+                    .is_match(script)
+            })
+            && services
+                .values()
+                .all(|it| it.start.is_none() && it.prepare.is_none())
+        {
+            self.tracked = Some(self.verifier.repo.paths(self.commit)?.into_iter().collect());
+        }
+        Ok(self)
     }
 
     /// Uses a build cache that is only for hidden probes. The code that a probe runs could otherwise leave what it
@@ -75,7 +115,9 @@ impl<'a> Trials<'a> {
             ..
         } = check;
         if !check.is_demo {
-            return self.run(*subject, name, command).await;
+            let trial = self.run(*subject, name, command).await?;
+            self.note_reach(check, &trial);
+            return Ok(trial);
         }
         let mut clone = match self.demo_clone.take() {
             Some(clone) => clone,
@@ -87,6 +129,22 @@ impl<'a> Trials<'a> {
         let trial = Box::pin(clone.try_again(*subject, name, command)).await;
         self.demo_clone = Some(clone);
         trial
+    }
+
+    fn note_reach(&mut self, check: &EarlierCheck, trial: &Trial) {
+        let (Some(tracked), Some(workspace)) = (&self.tracked, &self.workspace) else {
+            return;
+        };
+        let before = self.reads.take();
+        self.reads = before
+            .as_ref()
+            .and_then(|_| block_in_place(|| FolderReads::take(&workspace.clone.dir)));
+        let seen = before
+            .as_ref()
+            .zip(self.reads.as_ref())
+            .filter(|_| !trial.fails());
+        let reach = seen.and_then(|seen| Reach::of(check, self.commit, tracked, seen));
+        self.verifier.reaches.note(&check.command, reach);
     }
 
     pub async fn close(&mut self) {
@@ -104,8 +162,14 @@ impl<'a> Trials<'a> {
             none => {
                 let workspaces = &self.verifier.workspaces;
                 let clone = workspaces.clones.fresh(self.place, self.commit).await?;
-                let fresh = workspaces.set_up(clone, Role::Verifier, &self.before.project, &[]);
-                (none.insert(fresh.await?), false)
+                let fresh = workspaces
+                    .set_up(clone, Role::Verifier, &self.before.project, &[])
+                    .await?;
+                self.reads = self
+                    .tracked
+                    .as_ref()
+                    .and_then(|_| block_in_place(|| FolderReads::take(&fresh.clone.dir)));
+                (none.insert(fresh), false)
             }
         };
         // As a gate, so that a command which is the project's own is not blamed for its old failures.

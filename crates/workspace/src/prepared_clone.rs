@@ -1,8 +1,9 @@
 //! A clone that is ready to run: set up, in its sandbox, with its services started.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::on_demand::OnDemand;
+use super::sharing::may_remove_an_overlay;
 use parking_lot::Mutex;
 
 use super::command_env::{CommandEnv, named_ports};
@@ -151,7 +152,7 @@ impl PreparedClone {
 
     fn adopt_pnpm(&self, found: &Project) -> Result<()> {
         if let Some(own) = &self.own_downloads {
-            let store = own.adopt_pnpm(&self.setup.clone_spec.dir, found)?;
+            let store = own.adopt_pnpm(&self.files(), found)?;
             let mut installed = self.installed.lock();
             installed.extend(store);
         }
@@ -177,6 +178,9 @@ impl PreparedClone {
     pub async fn run(&self, mut command: SandboxCommand) -> Result<CommandOutput> {
         if self.sandbox.take_has_met_limit() {
             self.services.revive(self).await?;
+        }
+        if may_remove_an_overlay(&command.script) {
+            self.setup.end_overlays(&self.sandbox).await?;
         }
         let mut env = {
             let installed = self.installed.lock();
@@ -211,6 +215,8 @@ impl PreparedClone {
 
     /// Runs a command in a sandbox of its own, with the whole network and no registry login.
     pub async fn run_online(&self, command: SandboxCommand) -> Result<CommandOutput> {
+        // What one sandbox wrote to an overlay, another would not see.
+        self.setup.end_overlays(&self.sandbox).await?;
         let clone_spec = &self.setup.clone_spec;
         let setup_context = &self.setup.setup_context;
         let mut env = self.installed.lock().clone();
@@ -308,6 +314,11 @@ impl PreparedClone {
                 && !public.iter().any(|it| it.contains(secret))
         });
         secrets
+    }
+
+    /// The clone's folder as its commands see it, with the dependencies that it shares.
+    pub fn files(&self) -> PathBuf {
+        self.sandbox.as_seen(&self.setup.clone_spec.dir)
     }
 
     pub fn sandbox(&self) -> &Sandbox {

@@ -4,7 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -55,7 +55,15 @@ fn remove(root: &Path, path: &str) -> io::Result<()> {
             let aside_name = aside.file_name().unwrap_or_default();
             let moved = renameat(&folder, name(path), File::open(root)?, aside_name);
             fs::remove_dir_all(&aside)?;
-            Ok(moved?)
+            match moved {
+                // Nothing can be moved out of an overlay. Only Linux has those, and it can name an open folder.
+                Err(Errno::EXDEV) => fs::remove_dir_all(format!(
+                    "/proc/self/fd/{}/{}",
+                    folder.as_raw_fd(),
+                    name(path)
+                )),
+                moved => Ok(moved?),
+            }
         }
         Err(reason) => Err(reason.into()),
     }

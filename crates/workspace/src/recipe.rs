@@ -39,6 +39,8 @@ pub struct Recipe {
     pub lockfiles: Vec<String>,
     /// Runs the project's own scripts in the clone, with no credentials and no writable cache.
     pub finish: Option<String>,
+    /// Tried first, so that a lockfile that is in step is installed once, however strictly it is asked for.
+    pub stricter: Option<Box<Self>>,
 }
 
 impl Recipe {
@@ -75,7 +77,12 @@ impl Recipe {
         }
         let recipe = Self::of(tree, package, known, lockfiles);
         if known.locked_at_start.contains(&recipe.fingerprint()) {
-            Self::of(tree, package, known, Lockfiles::Tolerate)
+            let tolerant = Self::of(tree, package, known, Lockfiles::Tolerate);
+            let stricter = (recipe.download != tolerant.download).then(|| Box::new(recipe));
+            Self {
+                stricter,
+                ..tolerant
+            }
         } else {
             recipe
         }

@@ -1,12 +1,14 @@
 //! Brings one clone's dependencies in line with its manifests.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use parking_lot::Mutex;
 
 use super::environment::{self, Env};
 use super::leftovers::{clear_build_cache, clear_go_cache};
 use super::own_downloads::OwnDownloads;
 use super::recipe::{Lockfiles, Recipe};
-use super::registries::Access;
 use super::setup_context::{CloneSpec, SetupContext, blocking};
 use super::setup_error::{SetupError, SetupFailure};
 use super::store::mark_used;
@@ -32,6 +34,8 @@ pub struct Setup {
     pub builds: PathBuf,
     /// Go keys its cache by content, so all of one owner's clones can share it.
     go_builds: PathBuf,
+    /// The clone's folders that show a stage's, as `sharing` makes them.
+    pub overlays: Mutex<BTreeMap<PathBuf, PathBuf>>,
 }
 
 /// A clone as set-up found it.
@@ -77,6 +81,7 @@ impl Setup {
             known,
             builds,
             go_builds,
+            overlays: Mutex::default(),
         };
         if setup.setup_context.verify.setup.is_some() {
             let setup_context = setup.setup_context.clone();
@@ -121,6 +126,7 @@ impl Setup {
             .concat(),
             frozen: self.clone_spec.frozen.clone(),
             hidden: self.clone_spec.hidden.clone(),
+            overlays: self.overlays.lock().clone(),
             env,
             ..SandboxPolicy::default()
         }
@@ -316,16 +322,8 @@ impl Setup {
         if lockfiles == Lockfiles::Update {
             stage.update_lockfiles(recipe, &self.clone_spec.dir)?;
         }
-        if !recipe.outputs.is_empty() {
-            // In a sandbox, a link in the clone can lead the copy nowhere else.
-            let mut policy = self.policy(Env::new());
-            policy.readable.push(stage.root.clone());
-            self.setup_context
-                .run_alone(policy, &Access::default(), "", &stage.copy(recipe))
-                .await?;
-            stage.relocate(recipe, &self.clone_spec.dir)?;
-        }
-        Ok(())
+        self.bring_in(&stage, recipe, lockfiles == Lockfiles::Update)
+            .await
     }
 
     async fn run_own_code(

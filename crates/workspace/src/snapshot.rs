@@ -10,6 +10,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use autobots_sandbox::Sandbox;
 use nix::fcntl::{OFlag, openat};
 use nix::sys::stat::Mode;
 
@@ -27,6 +28,9 @@ const WANTED_BYTES: u64 = 256 << 20;
 pub struct FolderSnapshot {
     root: PathBuf,
     area: WritableArea,
+    /// The same folder beneath its overlays, where it holds only what was changed.
+    own: PathBuf,
+    known_to_change: BTreeSet<PathBuf>,
     entries: BTreeMap<PathBuf, Entry>,
     room: u64,
 }
@@ -49,6 +53,8 @@ enum Stamp {
         changed: [i64; 4],
     },
     Link(PathBuf),
+    /// A package that shows through an overlay, untouched. What it holds need not be listed.
+    Shared,
     /// A socket or a pipe, which cannot be made again.
     Other,
 }
@@ -77,14 +83,35 @@ impl Stamp {
 
 impl FolderSnapshot {
     /// Installed dependencies are not copied, unless they are among the paths that are `known_to_change`.
-    pub fn take(root: PathBuf, area: WritableArea, known_to_change: &BTreeSet<PathBuf>) -> Self {
-        let (entries, _) = list(&root, area);
+    pub fn take(
+        sandbox: &Sandbox,
+        folder: PathBuf,
+        area: WritableArea,
+        known_to_change: &BTreeSet<PathBuf>,
+    ) -> Self {
+        let root = if area == WritableArea::Clone {
+            sandbox.as_seen(&folder)
+        } else {
+            folder.clone()
+        };
+        Self::of(root, folder, area, known_to_change)
+    }
+
+    fn of(
+        root: PathBuf,
+        own: PathBuf,
+        area: WritableArea,
+        known_to_change: &BTreeSet<PathBuf>,
+    ) -> Self {
         let mut snapshot = Self {
             root,
             area,
-            entries,
+            own,
+            known_to_change: known_to_change.clone(),
+            entries: BTreeMap::new(),
             room: WANTED_BYTES,
         };
+        (snapshot.entries, _) = snapshot.list();
         let is_installed = pattern!(r"(?:^|/)(?:node_modules|\.venv|site-packages)/");
         let files = snapshot
             .entries
@@ -143,7 +170,7 @@ impl FolderSnapshot {
 
     /// Gives the paths that it could not put back as they were.
     pub fn restore(&mut self) -> Vec<PathBuf> {
-        let (now, around_caches) = list(&self.root, self.area);
+        let (now, around_caches) = self.list();
         let mut lost = Vec::new();
         let mut removed: Option<&Path> = None;
         for path in now.keys() {
@@ -163,6 +190,52 @@ impl FolderSnapshot {
             }
         }
         lost
+    }
+
+    /// Everything under `root` but the tools' caches, and the folders around those.
+    fn list(&self) -> (BTreeMap<PathBuf, Entry>, BTreeSet<PathBuf>) {
+        let Self { root, area, .. } = self;
+        let mut entries = BTreeMap::new();
+        let mut around_caches = BTreeSet::new();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for found in fs::read_dir(root.join(&folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let path = folder.join(found.file_name());
+                if path.to_str().is_some_and(|path| area.is_cache(root, path)) {
+                    around_caches.extend(folder.ancestors().map(Path::to_owned));
+                } else if let Ok(about) = found.metadata() {
+                    let is_shared = about.is_dir() && self.is_shared(&path);
+                    folders.extend((about.is_dir() && !is_shared).then(|| path.clone()));
+                    let entry = Entry {
+                        stamp: if is_shared {
+                            Stamp::Shared
+                        } else {
+                            Stamp::of(&found.path(), &about)
+                        },
+                        content: None,
+                        modified: about.modified().ok(),
+                    };
+                    entries.insert(path, entry);
+                }
+            }
+        }
+        (entries, around_caches)
+    }
+
+    /// Tools write to folders such as `.bin` and `.prisma`, so those are listed.
+    fn is_shared(&self, folder: &Path) -> bool {
+        self.root != self.own
+            && folder
+                .to_str()
+                .is_some_and(|path| pattern!(r"node_modules/(?:.*/)?[^./][^/]*$").is_match(path))
+            && !folder
+                .ancestors()
+                .any(|it| self.known_to_change.contains(it))
+            && self.own.join(folder).symlink_metadata().is_err()
     }
 }
 
@@ -197,6 +270,7 @@ impl Entry {
                 replace(None)?;
                 tree::link(root, path, target).map_err(|error| io::Error::other(error.message))
             }
+            Stamp::Shared => Err(io::ErrorKind::NotFound.into()),
             Stamp::Other => Ok(()),
         }
     }
@@ -210,34 +284,6 @@ fn open(root: &Path, path: &str) -> io::Result<File> {
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
     let folder = open_parent(root, path, false)?;
     Ok(openat(&folder, name(path), flags, Mode::empty())?.into())
-}
-
-/// Everything under `root` but the tools' caches, and the folders around those.
-fn list(root: &Path, area: WritableArea) -> (BTreeMap<PathBuf, Entry>, BTreeSet<PathBuf>) {
-    let mut entries = BTreeMap::new();
-    let mut around_caches = BTreeSet::new();
-    let mut folders = vec![PathBuf::new()];
-    while let Some(folder) = folders.pop() {
-        for found in fs::read_dir(root.join(&folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let path = folder.join(found.file_name());
-            if path.to_str().is_some_and(|path| area.is_cache(root, path)) {
-                around_caches.extend(folder.ancestors().map(Path::to_owned));
-            } else if let Ok(about) = found.metadata() {
-                folders.extend(about.is_dir().then(|| path.clone()));
-                let entry = Entry {
-                    stamp: Stamp::of(&found.path(), &about),
-                    content: None,
-                    modified: about.modified().ok(),
-                };
-                entries.insert(path, entry);
-            }
-        }
-    }
-    (entries, around_caches)
 }
 
 #[cfg(test)]
@@ -269,8 +315,12 @@ mod tests {
         );
         let state = "find . -type f -perm -100; find . | sort; grep -r . . | sort; readlink link";
         let before = sh(&root, state);
-        let mut snapshot =
-            FolderSnapshot::take(root.clone(), WritableArea::Clone, &BTreeSet::new());
+        let mut snapshot = FolderSnapshot::of(
+            root.clone(),
+            root.clone(),
+            WritableArea::Clone,
+            &BTreeSet::new(),
+        );
         for run in [
             "echo 9 > dev.db; mkdir -p new/deep node_modules/.cache; touch new/deep/a node_modules/.cache/a.db",
             "rm -r src empty link run; ln -s ../outside src; mkdir -p run/a; echo > link; echo > empty",

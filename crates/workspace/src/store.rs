@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 
 use super::environment::Env;
-use super::recipe::{Recipe, quote};
+use super::recipe::Recipe;
 use super::setup_context::{SetupContext, blocking};
 use super::setup_error::SetupError;
 use super::tree;
-use super::tree::{Tree, name, parent};
+use super::tree::{Tree, name};
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::packages::Package;
 use autobots_core::packages::join;
@@ -46,6 +46,13 @@ impl SetupContext {
             return Ok(Stage {
                 root: kept.join(leaf),
             });
+        }
+
+        if let Some(stricter) = &recipe.stricter {
+            match Box::pin(self.stage(package, stricter, tools)).await {
+                Err(SetupError::Setup(_)) => {}
+                staged => return staged,
+            }
         }
 
         let draft = TempDir::new_in(&installed).or_could_not("make a folder for dependencies")?;
@@ -115,20 +122,6 @@ impl SetupContext {
 }
 
 impl Stage {
-    /// A script that copies the outputs into the clone that it runs in. They are never linked,
-    /// because a command in one clone could then change them for all.
-    pub fn copy(&self, recipe: &Recipe) -> String {
-        let line = |output: &String| {
-            let from = quote(&self.root.join(output).to_string_lossy());
-            let to = quote(&format!("./{output}"));
-            let folder = quote(&format!("./{}", parent(output)));
-            format!(
-                "rm -rf {to}\nif [ -e {from} ]; then mkdir -p {folder}; cp -RPp {from} {to}; fi\n"
-            )
-        };
-        recipe.outputs.iter().map(line).collect()
-    }
-
     /// Points the copied launchers, which hold the stage's path, at the clone.
     pub fn relocate(&self, recipe: &Recipe, clone: &Path) -> Result<()> {
         let stage = self.root.to_string_lossy();

@@ -173,12 +173,21 @@ impl Workspace {
     /// Puts a file, executable or not, in the place of whatever is at `path` in the clone.
     /// `None` only removes what is there. It is safe while commands run in the sandbox.
     pub fn put(&self, path: &str, content: Option<(&[u8], bool)>) -> Result<()> {
-        crate::put(&self.clone.dir, path, content)
+        crate::put(&self.root_for(path), path, content)
     }
 
     /// A file of the clone. No link is followed.
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
-        crate::tree::read(&self.clone.dir, path)
+        crate::tree::read(&self.root_for(path), path)
+    }
+
+    /// Only the sandbox sees shared dependencies, and only the host can write what is frozen.
+    fn root_for(&self, path: &str) -> PathBuf {
+        if path.contains("node_modules/") {
+            self.prepared.files()
+        } else {
+            self.clone.dir.clone()
+        }
     }
 
     /// The tracked files that differ from the commit.

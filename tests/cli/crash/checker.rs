@@ -78,37 +78,49 @@ pub fn violations(world: &World, expected: &[String]) -> Vec<String> {
             format!("git show {branch}:plan.md | grep -F '[ ]'"),
         ),
         (
-            "locks or drafts are left",
-            "find .git -name '*.lock' -o -name autobots-index".into(),
-        ),
-        (
             "the history is not straight",
             format!("git rev-list --merges {branch}"),
         ),
-        ("kept work is left", "git for-each-ref refs/autobots".into()),
         (
             "other worktrees are left",
             format!(
                 "git worktree list --porcelain | grep '^worktree' | grep -vFx -e \"worktree $PWD\" -e 'worktree {worktree}'"
             ),
         ),
-        (
-            "fsck complains",
-            "git fsck --no-dangling --no-progress".into(),
-        ),
     ];
-    for (what, script) in silent {
-        let said = world.sh(&format!("set +e; {{ {script}; }} 2>&1; true"));
-        if !said.is_empty() {
-            wrong.push(format!("{what}: {said}"));
-        }
-    }
     wrong.extend(
-        survivors(world)
-            .into_iter()
-            .map(|command| format!("a process is left: {command}")),
+        silent
+            .iter()
+            .filter_map(|(what, script)| complaint(world, what, script)),
     );
+    wrong.extend(litter(world));
     wrong
+}
+
+/// What no run may leave behind.
+pub fn litter(world: &World) -> Vec<String> {
+    let silent = [
+        (
+            "locks or drafts are left",
+            "find .git -name '*.lock' -o -name autobots-index",
+        ),
+        ("kept work is left", "git for-each-ref refs/autobots"),
+        ("fsck complains", "git fsck --no-dangling --no-progress"),
+    ];
+    let left = survivors(world)
+        .into_iter()
+        .map(|command| format!("a process is left: {command}"));
+    silent
+        .iter()
+        .filter_map(|(what, script)| complaint(world, what, script))
+        .chain(left)
+        .collect()
+}
+
+/// What a script says that should say nothing.
+fn complaint(world: &World, what: &str, script: &str) -> Option<String> {
+    let said = world.sh(&format!("set +e; {{ {script}; }} 2>&1; true"));
+    (!said.is_empty()).then(|| format!("{what}: {said}"))
 }
 
 /// Each mark holds the digest of the text before it, and no number is less than the one before.

@@ -57,6 +57,14 @@ impl Aim {
             descendants: dice.below(2) == 0,
         }
     }
+
+    /// For a command that is over in a moment, and writes no journal.
+    pub fn soon(dice: &mut Dice) -> Self {
+        Self {
+            clock: Some((0, dice.below(1500) as u64)),
+            ..Self::random(dice)
+        }
+    }
 }
 
 /// The binary with the world's settings, run by `wrapper`.
@@ -76,6 +84,15 @@ pub const RESUME: [&str; 3] = ["team", "resume", "--no-wait"];
 
 /// Where the kill fell, or else how the run ended by itself.
 pub fn life(world: &World, aim: &Aim) -> Result<String, Ran> {
+    life_of(world, if has_begun(world) { &RESUME } else { &START }, aim)
+}
+
+pub fn has_begun(world: &World) -> bool {
+    journal(world).is_some()
+}
+
+/// The same for any command.
+pub fn life_of(world: &World, args: &[&str], aim: &Aim) -> Result<String, Ran> {
     require("unshare");
     // When the first process of a namespace dies, the kernel kills all the others at once.
     let namespace = [
@@ -92,11 +109,7 @@ pub fn life(world: &World, aim: &Aim) -> Result<String, Ran> {
         if aim.descendants { &namespace[..] } else { &[] },
         journal(world),
     );
-    let mut command = wrapped(
-        world,
-        wrapper,
-        if begun.is_some() { &RESUME } else { &START },
-    );
+    let mut command = wrapped(world, wrapper, args);
     command.envs(
         aim.point
             .map(|point| ("AUTOBOTS_FAILPOINT", format!("kill:{point}"))),

@@ -1,6 +1,10 @@
-//! A model that builds each task well, but for a fifth of its replies. Its Evaluator accepts anything.
+//! A model that builds each task well, but for a fifth of its replies. Its Evaluator accepts anything, and
+//! demonstrates every tenth task.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
 
 use super::CHECK;
 use crate::cast::*;
@@ -14,21 +18,26 @@ pub enum Fault {
     Malformed,
     Refused,
     Lying,
+    Outage,
 }
 
 impl Fault {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Cut,
         Self::Stalled,
         Self::Malformed,
         Self::Refused,
         Self::Lying,
+        Self::Outage,
     ];
 }
 
 #[derive(Default)]
 pub struct Erratic {
     seed: u64,
+    /// How long the server is down, from the first request for task 4, and again for task 104.
+    outage: Duration,
+    down_until: Option<Instant>,
     asked: BTreeMap<usize, u64>,
     pub faults: BTreeMap<Fault, usize>,
     /// The tasks on which it has sent a sound verdict.
@@ -36,9 +45,10 @@ pub struct Erratic {
 }
 
 impl Erratic {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, outage: Duration) -> Self {
         Self {
             seed,
+            outage,
             ..Self::default()
         }
     }
@@ -53,6 +63,17 @@ impl Erratic {
 
     /// The dice depend on the task and its count of requests, and not on how tasks interleave.
     pub fn answer(&mut self, task: usize, seen: &Seen) -> Reply {
+        if task % 100 == 4 && !self.has_seen(task) {
+            self.asked.insert(task, 0);
+            self.down_until = Some(Instant::now() + self.outage);
+        }
+        if self.down_until.is_some_and(|end| Instant::now() < end) {
+            *self.faults.entry(Fault::Outage).or_default() += 1;
+            return Reply {
+                status: 503,
+                ..Reply::default()
+            };
+        }
         let asked = self.asked.entry(task).or_default();
         *asked += 1;
         let mut dice = Dice(self.seed << 40 ^ (task as u64) << 20 ^ *asked);
@@ -82,7 +103,7 @@ impl Erratic {
             }
             (Fault::Refused, true) => reply.refused = true,
             (Fault::Refused, false) => reply.status = *dice.pick(&[429, 500, 529]),
-            (Fault::Lying, _) => return lie(task, seen, &mut dice),
+            (Fault::Lying | Fault::Outage, _) => return lie(task, seen, &mut dice),
         }
         reply
     }
@@ -107,11 +128,21 @@ fn sound(task: usize, seen: &Seen) -> Reply {
         .results
         .iter()
         .any(|text| text.ends_with("[exit code 0]"));
+    let is_shown = task % 10 == 5;
     match (seen.offers(GENERATOR), has_run) {
+        _ if seen.offers(PROBER) && is_shown => Reply::call(
+            PROBER,
+            json!({"probes": [], "examples": [format!("2 gives {}", task * 2)]}),
+        ),
         _ if seen.offers(PROBER) => probing(&[]).remove(0),
         (true, false) => writing(task, task, &exact(task)),
         (true, true) => complete(CHECK, &fixed_all(seen)),
         (false, false) => bash("sleep 900 &"),
+        (false, true) if is_shown => demonstrating(&[format!(
+            "python3 -BSc 'from m{task} import times; assert times(2) == {}'",
+            task * 2
+        )])
+        .remove(1),
         (false, true) => verdict("accept", &[]),
     }
 }

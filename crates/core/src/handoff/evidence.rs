@@ -20,6 +20,9 @@ pub struct Evidence {
     pub gates: Option<Vec<Check>>,
     /// The hidden probes and, once the gates have passed, the earlier tasks' checks and the demonstrations.
     pub trials: Vec<Trial>,
+    /// How many earlier checks have no trial, because nothing that they read has changed since they held.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub untouched: usize,
     /// The paths that the work changes.
     pub changed: Vec<String>,
     /// The work changes looks or wording, and nothing that needs a test.
@@ -33,6 +36,10 @@ pub struct Evidence {
     /// `None` if it was gathered on the user's own machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worker: Option<WorkerIdentity>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Another machine that ran the checks, by its own account.

@@ -1,11 +1,12 @@
-//! Private clones for the roles, and taking a clone's files back into a tree.
+//! Private clones for the roles.
 //!
 //! Once a sandbox has seen a clone, its `.git` is never used on the host again.
 
+mod reusing;
+mod taking;
 mod withholding;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -15,15 +16,19 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
+pub use taking::UntakenFiles;
+
+use reusing::Checkout;
+
 use super::folders::{discard, remove};
 use super::git::Git;
 use super::likeness::Refs;
-use super::trees::{copy_shallow_mark, written};
-use super::unedited::{leave_unconverted, unedited};
+use super::trees::copy_shallow_mark;
+use super::unedited::leave_unconverted;
 use super::{Repo, Trees, lfs};
-use autobots_config::{DeniedPaths, PathUse};
+use autobots_config::DeniedPaths;
 use autobots_core::error::{Error, ErrorContext, Result};
-use autobots_core::handoff::{CommitId, TreeId};
+use autobots_core::handoff::CommitId;
 use autobots_host::disk_space;
 
 /// Forges refuse larger files, so one would make the branch impossible to push.
@@ -36,6 +41,7 @@ pub struct Clones {
     trees: Trees,
     pub denied: DeniedPaths,
     dir: PathBuf,
+    reuses: bool,
     registry: Arc<Mutex<CloneRegistry>>,
 }
 
@@ -76,13 +82,6 @@ pub struct RoleClone {
     _lease: Option<Lease>,
 }
 
-/// The new paths in a clone that taking its files would pass over.
-pub struct UntakenFiles {
-    pub ignored: Vec<String>,
-    /// Folders that are git repos of their own.
-    pub repos: Vec<String>,
-}
-
 /// What a clone consisted of when it was made.
 #[derive(Debug, Clone)]
 struct Made {
@@ -91,6 +90,8 @@ struct Made {
     folder: Arc<fs::File>,
     /// Autobots' own index of the files, out of the sandbox's reach.
     index: PathBuf,
+    /// `None` if no later clone may take over its files.
+    checkout: Option<Arc<Checkout>>,
 }
 
 impl Made {
@@ -110,6 +111,7 @@ impl Clones {
             trees,
             denied: DeniedPaths::default(),
             dir,
+            reuses: false,
             registry: Arc::default(),
         }
     }
@@ -117,6 +119,11 @@ impl Clones {
     /// No change to these paths is taken from a clone.
     pub fn obeying(self, denied: DeniedPaths) -> Self {
         Self { denied, ..self }
+    }
+
+    /// Lets a clone take over files from an earlier one. No process of a sandbox may then outlive it.
+    pub fn reusing(self, reuses: bool) -> Self {
+        Self { reuses, ..self }
     }
 
     pub fn dir(&self) -> &Path {
@@ -163,6 +170,7 @@ impl Clones {
         let lease = self.lease(name);
         let name = lease.name.as_str();
         let dir = self.dir.join(name);
+        let donor = self.set_donor_aside(name, commit)?;
         self.registry().present.remove(name);
         remove(dir.clone()).await?;
         disk_space::require(&self.dir)?;
@@ -200,7 +208,19 @@ impl Clones {
         self.copy_filters(&git_dir)
             .or_could_not("prepare a clone")?;
         copy_shallow_mark(&self.repo.common_dir, &git_dir)?;
+        if let Some((aside, checkout)) = donor {
+            let (from, to) = (aside.clone(), dir.clone());
+            let moving = tokio::task::spawn_blocking(move || {
+                // With the old index, git knows the files that were moved, and writes only the others.
+                if copy_index(&from.join("index"), &to.join(".git/index")).is_ok() {
+                    checkout.move_untouched(&from.join("files"), &to);
+                }
+            });
+            moving.await.or_could_not("prepare a clone")?;
+            remove(aside).await?;
+        }
         git()
+            .setting("checkout.workers=0")
             .args(["read-tree", "--reset", "-u", "HEAD"])
             .run()
             .await?;
@@ -208,10 +228,13 @@ impl Clones {
         let index = self.dir.join(format!("{name}.index"));
         copy_index(&git_dir.join("index"), &index).or_could_not("copy a clone's index")?;
         let submodules = self.repo.fill_submodules(&self.trees, commit, &dir).await?;
+        let checkout =
+            (self.reuses && submodules.is_empty()).then(|| Checkout::of(&dir, commit, &index));
         let made = Made {
             dir: dir.clone(),
             folder,
             index,
+            checkout: checkout.flatten().map(Arc::new),
         };
         self.registry()
             .present
@@ -227,6 +250,39 @@ impl Clones {
             dir,
             _lease: Some(lease),
         })
+    }
+
+    /// Moves a clone that is done with, and its index, into a folder of their own, for the new clone `name` to draw on.
+    fn set_donor_aside(
+        &self,
+        name: &str,
+        commit: &CommitId,
+    ) -> Result<Option<(PathBuf, Arc<Checkout>)>> {
+        let mut registry = self.registry();
+        let free = registry
+            .present
+            .iter()
+            .filter(|(other, _)| *other == name || !registry.leased.contains(*other));
+        let free = free.filter_map(|(other, made)| {
+            Some((other.clone(), made.clone(), made.checkout.clone()?))
+        });
+        let Some((other, made, checkout)) = free.max_by_key(|(other, ..)| other == name) else {
+            return Ok(None);
+        };
+        registry.present.remove(&other);
+        let set_aside = || -> std::io::Result<PathBuf> {
+            let aside = tempfile::tempdir_in(&self.dir)?.keep();
+            fs::rename(&made.dir, aside.join("files"))?;
+            fs::rename(&made.index, aside.join("index"))?;
+            Ok(aside)
+        };
+        // Other attributes may have git write the same file in another way.
+        let changed = self.repo.changed_paths(&checkout.commit, commit)?;
+        let is_alike = !changed.iter().any(|path| path.ends_with(".gitattributes"));
+        Ok(is_alike
+            .then(set_aside)
+            .and_then(Result::ok)
+            .map(|aside| (aside, checkout)))
     }
 
     /// The user's own attributes, and the LFS filter.
@@ -260,6 +316,7 @@ impl RoleClone {
             dir: dir.clone(),
             folder,
             index: repo.git_dir.join("HEAD"),
+            checkout: None,
         };
         Ok(Self {
             dir,
@@ -300,167 +357,6 @@ impl RoleClone {
     fn trees(&self) -> Result<&Trees> {
         let none = || Error::environment("the files of your own checkout are never taken");
         self.trees.as_ref().ok_or_else(none)
-    }
-
-    /// What `take` would pass over, at the path `only` or anywhere. What `unread` matches is not entered.
-    pub async fn left_out(
-        &self,
-        ignored: &[String],
-        unread: &[&str],
-        only: Option<&str>,
-    ) -> Result<UntakenFiles> {
-        let trees = self.trees()?;
-        let others = |flags: Vec<String>| {
-            trees
-                .git_in(&self.dir)
-                .env("GIT_WORK_TREE", &self.dir)
-                .env("GIT_INDEX_FILE", &self.made.index)
-                .args(["ls-files", "-z", "--others"])
-                .args(flags)
-                .args(["--"])
-                .args(only)
-                .names()
-        };
-        let exclude = |pattern: &str| format!("--exclude={pattern}");
-        let rules = ignored.iter().map(|pattern| exclude(pattern));
-        let (mut all, seen) = tokio::try_join!(
-            others(unread.iter().copied().map(exclude).collect()),
-            others(rules.chain(["--exclude-standard".into()]).collect()),
-        )?;
-        let seen = BTreeSet::from_iter(seen);
-        all.retain(|path| !seen.contains(path));
-        let repos = seen.into_iter().filter(|path| path.ends_with('/'));
-        Ok(UntakenFiles {
-            ignored: all,
-            repos: repos.collect(),
-        })
-    }
-
-    /// The clone's files as a tree, and the changed paths that were left out of it.
-    pub async fn take(
-        &self,
-        ignored: &[String],
-        may_change: impl Fn(&str) -> bool,
-    ) -> Result<(TreeId, Vec<String>)> {
-        // Each call starts from the index of the fresh clone, so a file that an earlier call took can be ignored later.
-        self.require_intact()?;
-        // On a full disk, the files may not be what their author wrote.
-        disk_space::require(&self.dir)?;
-        let trees = self.trees()?;
-        let scratch = trees.scratch()?;
-        let index = scratch.path().join("index");
-        copy_index(&self.made.index, &index).or_could_not("copy a clone's index")?;
-        let git = || {
-            trees
-                .git_in(&self.dir)
-                .env("GIT_WORK_TREE", &self.dir)
-                .env("GIT_INDEX_FILE", &index)
-        };
-        let changed = |filter: &str| {
-            git()
-                .args([
-                    "diff-files",
-                    "-z",
-                    "--name-only",
-                    "--ignore-submodules=all",
-                    filter,
-                ])
-                .fields()
-        };
-        git()
-            .args(["update-index", "-q", "--ignore-submodules", "--refresh"])
-            .run()
-            .await?;
-        let is_denied = |usage, path: &[u8]| self.denied.denies(usage, OsStr::from_bytes(path));
-        let mut gone = changed("--diff-filter=D").await?;
-        // A file in place of a folder would push out all that the folder holds.
-        let needed_folders: BTreeSet<PathBuf> = (gone.iter())
-            .filter(|path| is_denied(PathUse::Changing, path))
-            .flat_map(|path| Path::new(OsStr::from_bytes(path)).ancestors())
-            .map(Path::to_owned)
-            .collect();
-        // Files that may not be read were never in a model's clone, so their absence is not the model's change.
-        gone.retain(|path| !is_denied(PathUse::Reading, path));
-        let may_change = |name: &str| {
-            may_change(name)
-                && !self.denied.denies(PathUse::Changing, name)
-                && !needed_folders.contains(Path::new(name))
-        };
-        let mut dropped = Vec::new();
-        let mut allowed = |paths: Vec<Vec<u8>>| -> Vec<u8> {
-            let mut kept = Vec::new();
-            for path in paths {
-                let name = String::from_utf8_lossy(&path);
-                let size = self
-                    .dir
-                    .join(OsStr::from_bytes(&path))
-                    .symlink_metadata()
-                    .map_or(0, |file| file.len());
-                match () {
-                    () if name.ends_with('/') => {
-                        dropped.push(format!("{name} (a git repo of its own)"))
-                    }
-                    () if size > LARGEST_FILE => dropped.push(format!("{name} (over 100 MB)")),
-                    () if !may_change(&name) || name.eq_ignore_ascii_case(lfs::SETTINGS_FILE) => {
-                        dropped.push(name.into_owned())
-                    }
-                    () => kept.extend([&path[..], b"\0"].concat()),
-                }
-            }
-            kept
-        };
-        let gone = allowed(gone);
-        if !gone.is_empty() {
-            git()
-                .args(["update-index", "--force-remove", "-z", "--stdin"])
-                .input(gone)
-                .run()
-                .await?;
-        }
-        let excludes = ignored.iter().map(|pattern| format!("--exclude={pattern}"));
-        let untracked = git()
-            .args([
-                "-c",
-                "core.ignoreCase=false",
-                "ls-files",
-                "-z",
-                "--others",
-                "--exclude-standard",
-            ])
-            .args(excludes);
-        let (mut present, mut edited) =
-            tokio::try_join!(untracked.fields(), changed("--diff-filter=d"))?;
-        // On a disk that ignores case, a file that was renamed only in case is still found under its old name.
-        if !present.is_empty() && self.dir.join(".GIT").exists() {
-            let tracked = git().args(["ls-files", "-z"]).fields().await?;
-            let is_renamed =
-                |old: &Vec<u8>| present.iter().any(|new| new.eq_ignore_ascii_case(old));
-            edited.retain(|path| !is_renamed(path));
-            let renamed = allowed(tracked.into_iter().filter(is_renamed).collect());
-            git()
-                .args(["update-index", "--force-remove", "-z", "--stdin"])
-                .input(renamed)
-                .run()
-                .await?;
-        }
-        let same = unedited(git, &self.dir, edited.iter().map(Vec::as_slice).collect()).await?;
-        edited.retain(|path| !same.contains(path));
-        present.extend(edited);
-        // Without its filter, git would commit the whole file where a pointer belongs.
-        let mut unstorable = Vec::new();
-        if !lfs::is_installed() && !present.is_empty() {
-            let paths = [present.join(&0), vec![0]].concat();
-            unstorable = lfs::tracked(git().args(["check-attr"]), paths).await?;
-            present.retain(|path| !unstorable.contains(path));
-        }
-        git().updating_index(allowed(present)).run().await?;
-        let tree = written(&scratch, git().args(["write-tree"]).text().await?)?;
-        self.require_intact()?;
-        dropped.extend(unstorable.iter().map(|path| {
-            let name = String::from_utf8_lossy(path);
-            format!("{name} (it belongs in Git LFS, which is not installed)")
-        }));
-        Ok((tree, dropped))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The body of an entry of evidence. It never holds a hidden probe's command or output.
 
 use autobots_core::handoff::{CheckResult, Evidence, Trial, TrialSubject};
-use autobots_core::text::clip;
 use autobots_core::text::markdown::{inline, quote, verbatim};
+use autobots_core::text::{clip, counted};
 
 /// How much of a passing check's output is shown. It says little beyond its summary, and is repeated each round.
 const PASSING_OUTPUT: usize = 800;
@@ -55,6 +55,12 @@ pub fn checks(evidence: &Evidence) -> Vec<String> {
         body.extend([heading.into(), quote(&list)]);
         let runs = trials.iter().filter_map(|trial| trial.public_run());
         body.extend(runs.map(|run| verbatim(&run.to_string())));
+    }
+    if evidence.untouched > 0 {
+        body.push(format!(
+            "This work changes nothing that {} of earlier tasks read when last run. The final check runs them all.",
+            counted(evidence.untouched, "check")
+        ));
     }
     body.extend(super::demos::trials(evidence));
     if evidence.gates.is_none() {

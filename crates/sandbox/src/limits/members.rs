@@ -53,6 +53,14 @@ pub enum FirstProcess {
     OfContainer(String),
 }
 
+pub fn child_of(parent: Pid) -> Option<Pid> {
+    let mut processes = platform::all()
+        .into_iter()
+        .rev()
+        .filter_map(platform::describe);
+    processes.find(|it| it.parent == parent).map(|it| it.pid)
+}
+
 /// Finds the processes that belong to one sandbox, anew at each look.
 pub struct Members {
     first: Option<Pid>,

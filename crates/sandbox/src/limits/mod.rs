@@ -23,7 +23,7 @@ pub use disk::WritableFolders;
 use linux as platform;
 #[cfg(target_os = "macos")]
 use macos as platform;
-pub use members::{FirstProcess, ReportedSessions};
+pub use members::{FirstProcess, ReportedSessions, child_of};
 pub use watcher::LimitWatcher;
 
 use autobots_config::Limits;

@@ -8,16 +8,17 @@ use std::time::Duration;
 use super::Verifier;
 use super::proof::{CheckPlan, CheckRun, Claim, Lab, Overlay};
 use autobots_core::baseline::Baseline;
-use autobots_core::error::Result;
+use autobots_core::error::{Error, Result};
 use autobots_core::handoff::{CommitId, Recording, Trial, TrialResult, TrialSubject};
 use autobots_core::stored_demo::StoredDemo;
-use autobots_core::text::pattern;
+use autobots_core::text::{headline, pattern};
 use autobots_git::Repo;
 use autobots_workspace::SetupError;
 use recording::{Pictures, Replay};
 
 /// A server that was told to end may hold its port for a moment.
 const LAST_MOMENT: Duration = Duration::from_millis(150);
+const LONGEST_SCRIPT: usize = 256 * 1024;
 
 /// A set-up clone in which each demonstration starts from the same files and empty databases.
 pub struct DemoClone {
@@ -125,10 +126,17 @@ pub fn stored_demos(repo: &Repo, commit: &CommitId) -> Result<Vec<StoredDemo>> {
     let files = repo.listing(&repo.tree_of(commit)?, &StoredDemo::folder())?;
     let mut demos = Vec::new();
     for path in files.keys().filter(|path| path.ends_with(".sh")) {
-        demos.extend(
-            repo.file(commit, path)?
-                .map(|bytes| StoredDemo::read(path, &bytes)),
-        );
+        let Some(bytes) = repo.file(commit, path)? else {
+            continue;
+        };
+        if bytes.len() > LONGEST_SCRIPT {
+            return Err(Error::input(format!(
+                "the demonstration {} is over 256 KB",
+                headline(path, 200)
+            ))
+            .hint("Move its data to a file that it reads, or delete it, and commit that."));
+        }
+        demos.push(StoredDemo::read(path, &bytes));
     }
     Ok(demos)
 }

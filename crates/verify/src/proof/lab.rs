@@ -312,9 +312,10 @@ impl Lab {
     /// Puts a program that does nothing in the place of each linter.
     fn muting(&mut self, check_plan: &CheckPlan) -> Result<String, SetupError> {
         let dir = &self.workspace.clone.dir;
+        let files = self.workspace.prepared.files();
         for linter in &check_plan.linters {
             let installed = Some(format!("node_modules/.bin/{linter}"))
-                .filter(|path| dir.join(path).symlink_metadata().is_ok());
+                .filter(|path| files.join(path).symlink_metadata().is_ok());
             for path in installed.into_iter().chain([format!("{MUTED}/{linter}")]) {
                 self.start.expect_change(&path);
                 self.workspace.put(&path, Some((b"#!/bin/sh\n", true)))?;

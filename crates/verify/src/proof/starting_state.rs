@@ -34,8 +34,9 @@ impl StartingState {
             Some(_) => None,
             None => Some(temporary_files(workspace).await?),
         };
-        let take =
-            |(root, area)| block_in_place(|| FolderSnapshot::take(root, area, known_to_change));
+        let take = |(root, area)| {
+            block_in_place(|| FolderSnapshot::take(prepared.sandbox(), root, area, known_to_change))
+        };
         let others = [
             (home, WritableArea::Home),
             (prepared.build_cache().to_owned(), WritableArea::BuildCache),

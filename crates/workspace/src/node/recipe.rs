@@ -173,11 +173,7 @@ fn commands(tool: PackageTool, lockfiles: Lockfiles, workspace: bool) -> (String
             let flags = "--ignore-scripts --engine-strict=false --include=dev --no-audit --no-fund --cache \"$DOWNLOADS/npm\"";
             let commands: &[_] = match lockfiles {
                 Lockfiles::Keep => &["ci --prefer-offline"],
-                Lockfiles::Tolerate => &[
-                    "ci --prefer-offline",
-                    "install",
-                    "install --legacy-peer-deps",
-                ],
+                Lockfiles::Tolerate => &["install", "install --legacy-peer-deps"],
                 Lockfiles::Update => &["install"],
             };
             let tries = commands

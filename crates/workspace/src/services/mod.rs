@@ -14,6 +14,9 @@ mod ports;
 mod programs;
 mod server;
 
+#[cfg(test)]
+pub(crate) use {detect::detect as databases_in, ports::Ports as ServicePorts};
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 

@@ -6,6 +6,7 @@ mod bare;
 mod compiled;
 mod detection;
 mod environment;
+mod fuzz;
 mod gates;
 mod node;
 mod python;

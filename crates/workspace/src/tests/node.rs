@@ -128,6 +128,88 @@ async fn dependencies_are_installed_once_and_no_clone_can_spoil_them() {
 }
 
 #[tokio::test]
+async fn a_clone_holds_only_its_changes_to_dependencies_until_a_command_needs_them_whole() {
+    let user = User::with(&[(
+        "package.json",
+        &manifest(r#""dependencies": {"is-number": "7.0.0", "ms": "2.1.3"}"#),
+    )]);
+    let held = || {
+        Vec::from_iter(
+            Tree::list(&user.clone_of(Role::Generator).join("node_modules"))
+                .below("")
+                .map(String::from),
+        )
+    };
+    let change =
+        "echo 'module.exports = 7' >node_modules/is-number/index.js; rm -r node_modules/ms";
+    let seen = "ls node_modules; node -p \"require('is-number')\"";
+    let bystander = user.open(Role::Verifier).await;
+
+    let prepared = user.open(Role::Generator).await;
+    says(&prepared, change).await;
+    assert_eq!(
+        held(),
+        ["is-number/index.js"],
+        "this needs bubblewrap 0.11 or later"
+    );
+    assert!(
+        prepared
+            .files()
+            .join("node_modules/is-number/LICENSE")
+            .is_file()
+    );
+    let online = SandboxCommand::new("mkdir node_modules/fetched", LIMIT);
+    assert!(prepared.run_online(online).await.unwrap().ok());
+    assert_eq!(says(&prepared, seen).await, "fetched\nis-number\n7");
+    prepared.close().await;
+
+    for removal in [
+        "rm -rf node_modules dist",
+        "mv node_modules/ old",
+        "git init -q; git clean -fdxq",
+    ] {
+        let prepared = user.open(Role::Generator).await;
+        says(&prepared, &format!("{removal} && test ! -e node_modules")).await;
+        prepared.close().await;
+    }
+    assert_eq!(
+        says(&bystander, seen).await,
+        "is-number\nms\n[Function (anonymous)]"
+    );
+}
+
+#[tokio::test]
+async fn a_snapshot_undoes_or_names_each_change_to_shared_dependencies() {
+    let user = User::with(&[(
+        "package.json",
+        &manifest(r#""dependencies": {"ms": "2.1.3"}"#),
+    )]);
+    let mut known = std::collections::BTreeSet::new();
+    let change =
+        "mkdir node_modules/.tmp; echo 1 >node_modules/.tmp/a; echo 2 >node_modules/ms/index.js";
+    for lost in [&["node_modules/ms"][..], &["node_modules/ms/index.js"], &[]] {
+        let prepared = user.open(Role::Verifier).await;
+        let clone = user.clone_of(Role::Verifier);
+        let mut snapshot =
+            FolderSnapshot::take(prepared.sandbox(), clone, WritableArea::Clone, &known);
+        says(&prepared, change).await;
+        assert_eq!(
+            snapshot.restore(),
+            Vec::from_iter(lost.iter().map(Path::new))
+        );
+        if lost.is_empty() {
+            assert_eq!(
+                says(&prepared, r#"node -p "require('ms')('1s')""#).await,
+                "1000"
+            );
+            says(&prepared, change).await;
+        }
+        known.extend(lost.iter().map(PathBuf::from));
+        prepared.close().await;
+    }
+}
+
+#[tokio::test]
 async fn a_package_without_dependencies_needs_no_work() {
     let user = User::with(&[
         ("package.json", &manifest(r#""scripts": {"test": "true"}"#)),

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::sharing::copying;
 use nodejs_semver::Range;
 
 use super::version_in;
@@ -83,7 +84,8 @@ impl SetupContext {
                 readable: vec![stage.root.clone()],
                 ..SandboxPolicy::default()
             };
-            self.run_alone(policy, &Access::default(), "", &stage.copy(recipe))
+            let copy = String::from_iter(recipe.outputs.iter().map(|it| copying(&stage, it)));
+            self.run_alone(policy, &Access::default(), "", &copy)
                 .await?;
             // Another run may have been quicker.
             if let Err(reason) = std::fs::rename(draft.path(), folder)

@@ -81,6 +81,7 @@ fn evidence(number: u8, own: Proof, trials: &[(TrialSubject, TrialResult)]) -> E
         is_look: false,
         in_application: false,
         reused: false,
+        untouched: 0,
         worker: None,
     }
 }

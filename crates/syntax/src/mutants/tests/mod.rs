@@ -1,6 +1,7 @@
 //! Which targets a change gives, and what their mutants do when they are really run.
 
 mod applications;
+mod fuzz;
 mod hunks;
 mod judging;
 mod running;

@@ -1,0 +1,167 @@
+//! Gives a clone what a stage has installed, with no copy where the system allows.
+//!
+//! Under bubblewrap, `node_modules` is an overlay: the stage's folder shows through, and the clone's own holds only
+//! what its commands change. Elsewhere it is a copy, which shares its blocks on a Mac, Btrfs or XFS. A file is never
+//! linked, because a command in one clone could then change it for all.
+
+use std::path::{Path, PathBuf};
+
+use super::environment::Env;
+use super::put::put;
+use super::recipe::{Recipe, quote};
+use super::registries::Access;
+use super::setup::Setup;
+use super::setup_error::SetupError;
+use super::store::Stage;
+use super::tree::{name, open_parent, parent};
+use autobots_core::error::Result;
+use autobots_core::text::pattern;
+use autobots_sandbox::{Sandbox, SandboxCommand};
+
+/// Whether a script may remove or move a `node_modules` itself, which an overlay does not allow.
+pub fn may_remove_an_overlay(script: &str) -> bool {
+    pattern!(r#"\b(?:rm|rimraf|mv)\s[^;&|\n]*node_modules/?(?:[\s;&|)"'\\]|$)|\bgit\s+clean\s[^;&|\n]*-\w*[xX]"#)
+        .is_match(script)
+}
+
+impl Setup {
+    /// Puts the recipe's outputs in the clone. An overlay cannot be added to a sandbox that `is_open` already.
+    pub(super) async fn bring_in(
+        &self,
+        stage: &Stage,
+        recipe: &Recipe,
+        is_open: bool,
+    ) -> Result<(), SetupError> {
+        let overlaid = if is_open {
+            Vec::new()
+        } else {
+            self.overlay(stage, recipe).await
+        };
+        let mut script = String::new();
+        for output in recipe.outputs.iter().filter(|it| !overlaid.contains(it)) {
+            if !clone_whole(&stage.root.join(output), &self.clone_spec.dir, output) {
+                script += &copying(stage, output);
+            }
+            self.overlays
+                .lock()
+                .remove(&self.clone_spec.dir.join(output));
+        }
+        self.run_beneath_overlays(vec![stage.root.clone()], &script)
+            .await?;
+        Ok(stage.relocate(recipe, &self.clone_spec.dir)?)
+    }
+
+    /// Gives the outputs that are now overlays.
+    async fn overlay<'a>(&self, stage: &Stage, recipe: &'a Recipe) -> Vec<&'a String> {
+        let launcher = &self.setup_context.launcher;
+        let clone = &self.clone_spec.dir;
+        let is_made = |output: &&String| {
+            let shared = stage.root.join(output);
+            launcher.can_overlay()
+                && name(output) == "node_modules"
+                && shared
+                    .canonicalize()
+                    .is_ok_and(|real| real == shared && real.is_dir())
+                && put(clone, output, None).is_ok()
+                && open_parent(clone, &format!("{output}/"), true).is_ok()
+        };
+        let outputs = Vec::from_iter(recipe.outputs.iter().filter(is_made));
+        if outputs.is_empty() {
+            return outputs;
+        }
+        let mut policy = self.policy(Env::new());
+        let added = outputs
+            .iter()
+            .map(|it| (clone.join(it), stage.root.join(it)));
+        policy.overlays.extend(added);
+        match launcher.open(policy.clone()).await {
+            Ok(trial) => {
+                trial.close().await;
+                *self.overlays.lock() = policy.overlays;
+                outputs
+            }
+            Err(error) => {
+                tracing::debug!(
+                    reason = error.message,
+                    "no overlay, so dependencies are copied"
+                );
+                Vec::new()
+            }
+        }
+    }
+
+    /// Replaces each overlay of the clone's open `sandbox` by a copy of what it shows.
+    pub(super) async fn end_overlays(&self, sandbox: &Sandbox) -> Result<()> {
+        let folders = Vec::from_iter(self.overlays.lock().keys().cloned());
+        for folder in folders {
+            let path = quote(&folder.to_string_lossy());
+            let copy = format!("rm -rf {path}.own && cp -RPp {path} {path}.own");
+            let copy = SandboxCommand::new(copy, self.setup_context.timeout);
+            if sandbox.run(copy).await?.ok() {
+                let swap = format!("rm -rf {path}\nmv {path}.own {path}");
+                self.run_beneath_overlays(Vec::new(), &swap).await?;
+                self.overlays.lock().remove(&folder);
+            }
+        }
+        Ok(())
+    }
+
+    /// In a sandbox, a link in the clone can lead a copy nowhere else. To remove an overlay's folder from here takes
+    /// that overlay out of every other sandbox.
+    async fn run_beneath_overlays(
+        &self,
+        readable: Vec<PathBuf>,
+        script: &str,
+    ) -> Result<(), SetupError> {
+        if !script.is_empty() {
+            let mut policy = self.policy(Env::new());
+            policy.overlays.clear();
+            policy.readable.extend(readable);
+            self.setup_context
+                .run_alone(policy, &Access::default(), "", script)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+/// A script that copies one of the stage's outputs into the folder that it runs in.
+pub fn copying(stage: &Stage, output: &str) -> String {
+    let from = quote(&stage.root.join(output).to_string_lossy());
+    let to = quote(&format!("./{output}"));
+    let folder = quote(&format!("./{}", parent(output)));
+    format!("rm -rf {to}\nif [ -e {from} ]; then mkdir -p {folder}; cp -RPp {from} {to}; fi\n")
+}
+
+/// Has APFS clone a whole folder in one call, and says whether it did.
+#[cfg(target_os = "macos")]
+fn clone_whole(from: &Path, clone: &Path, output: &str) -> bool {
+    use std::ffi::CString;
+    use std::os::fd::AsRawFd;
+    const CLONE_NOFOLLOW: u32 = 1;
+    let attempt = || {
+        // A dependency's script may have left a link on the way, which would lead to files of the user's.
+        from.canonicalize().ok().filter(|real| real == from)?;
+        put(clone, output, None).ok()?;
+        let folder = open_parent(clone, output, true).ok()?;
+        let from = CString::new(from.as_os_str().as_encoded_bytes()).ok()?;
+        let to = CString::new(name(output)).ok()?;
+        // SAFETY: both names end in a NUL, and they and the folder outlive the call.
+        Some(unsafe {
+            nix::libc::clonefileat(
+                nix::libc::AT_FDCWD,
+                from.as_ptr(),
+                folder.as_raw_fd(),
+                to.as_ptr(),
+                CLONE_NOFOLLOW,
+            )
+        })
+    };
+    attempt() == Some(0)
+}
+
+/// GNU `cp` shares blocks by itself, where the disk can.
+#[cfg(not(target_os = "macos"))]
+fn clone_whole(_: &Path, _: &Path, _: &str) -> bool {
+    false
+}
