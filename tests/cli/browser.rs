@@ -281,6 +281,13 @@ fn a_playwright_script_acts_as_a_user_and_cannot_set_the_pages_state() {
     .exits(0)
     .says("held: Click “Delete”")
     .says("held: The page does not show “Really deleted”");
+    script(
+        "const server = require('http').createServer((_, reply) => reply.writeHead(403).end()).listen(8123).unref();
+         expect((await page.request.post('http://127.0.0.1:8123/notes/1')).status()).toBe(403);
+         server.close();",
+    )
+    .exits(0)
+    .says("held: Ask the server directly, past the page: POST /notes/1");
     script("await page.setContent('Done')")
         .exits(1)
         .says("`setContent` is not allowed");

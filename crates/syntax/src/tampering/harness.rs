@@ -87,7 +87,9 @@ pub fn harness_changes(files: &[FileChange]) -> Vec<Suspicion> {
                 ));
             }
         }
-        if grave.is_empty() && file.kind != FileKind::Test {
+        // A new package's manifest changes no way of running, since it had none.
+        let is_new_package = file.old.is_none() && file.path.ends_with("package.json");
+        if grave.is_empty() && file.kind != FileKind::Test && !is_new_package {
             let line = new
                 .iter()
                 .find(|line| !old.contains(line))

@@ -155,7 +155,7 @@ impl Report {
                     }
                 }
                 @if is_folded { details { summary { "For engineers" } (details) } } @else { (details) }
-                @if let (ConcernKind::ForYourEyes | ConcernKind::Unasked, Some(task)) = (concern.kind, &concern.task) { (self.approval(task)) }
+                @if let (ConcernKind::Unasked, _, Some(task)) | (ConcernKind::ForYourEyes, None, Some(task)) = (concern.kind, place, &concern.task) { (self.approval(task)) }
                 @if !concern.next.is_empty() { p.next { (sentence(&concern.next)) } }
             }
         }

@@ -20,7 +20,7 @@ const CAPTIONS = {
   reload: () => "Load the page again",
   goBack: () => "Go back",
 };
-const KINDS = /^_?(?:Page|Frame|FrameLocator|Locator|ElementHandle|JSHandle|BrowserContext|Keyboard)\d*$/;
+const KINDS = /^_?(?:Page|Frame|FrameLocator|Locator|ElementHandle|JSHandle|BrowserContext|Keyboard|APIRequestContext)\d*$/;
 
 /** The last words in a locator, such as "Book" in `getByRole('button', { name: 'Book' })`. */
 const wordsOf = (locator) => `“${oneLine([...String(locator).matchAll(/'([^']*)'|\/([^/]+)\//g)].at(-1)?.slice(1).join("") ?? "the page", 60)}”`;
@@ -45,6 +45,10 @@ export async function runScript(browser, recorder, source) {
     }
     if (name === "goto" && !isLocal(values[0])) throw new Error(`${values[0]} is not a whole address on localhost, or a file's.`);
     const work = () => (name === "goto" ? visit(target, values[0], { waitUntil: "load", ...values[1] }) : target[name](...values));
+    if ("fetch" in target && /^(?:get|post|put|patch|delete|fetch)$/.test(name)) {
+      const path = oneLine(String(values[0]).replace(/^\w+:\/\/[^/]*/, ""), 60);
+      return pictured(visitor, `Ask the server directly, past the page: ${name.toUpperCase()} ${path}`, undefined, work);
+    }
     if (!Object.hasOwn(CAPTIONS, name)) return guarded(visitor, work());
     // A page takes its selector first, and a locator has one already.
     const [what, text] = "goto" in target ? [`“${values[0]}”`, values[1]] : [wordsOf(target), values[0]];
