@@ -237,6 +237,33 @@ fn demonstrations_ship_guard_the_next_run_and_go_only_when_the_lead_retires_them
     world.run(&["trail", "verify"]).exits(0);
 }
 
+#[test]
+fn a_script_of_the_users_runs_as_its_first_line_says_and_an_empty_one_shows_nothing() {
+    let world = shop();
+    world.commit(&[
+        (".agent-docs/demos/1.sh", "#!/bin/sh -e\nfalse\necho done\n"),
+        (
+            ".agent-docs/demos/2 it's.sh",
+            "#!/bin/sh\r\ncd \"$(dirname \"$0\")/../..\" && test -f shop.py\r\n",
+        ),
+        (
+            ".agent-docs/demos/3.sh",
+            "#!/usr/bin/env python3\nprint('a' * 2)\n",
+        ),
+        (".agent-docs/demos/4.sh", "# Soon\n"),
+    ]);
+    let replayed = world.run(&["demos", "--json"]).exits(3).json();
+    let results = replayed["demos"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["result"]);
+    assert_eq!(
+        Vec::from_iter(results),
+        ["fails", "holds", "holds", "fails"]
+    );
+}
+
 const NOTES: &str = r#"import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 

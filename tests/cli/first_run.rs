@@ -171,7 +171,7 @@ fn doctor_tries_everything_and_its_bundle_holds_no_secret() {
     world
         .run(&["doctor"])
         .exits(0)
-        .says("No page opens")
+        .says("warning  browser No page opens")
         .says("/opt/none");
 }
 

@@ -20,7 +20,7 @@ pub const JUDGE_OFF: &str = "guard.judge = false";
 pub struct Permissions {
     /// What is allowed where no rule applies.
     pub mode: PermissionMode,
-    /// Rules for calls that need no question.
+    /// `network(…)` rules, for commands that get your whole network.
     #[schemars(extend("format" = "rules"))]
     pub allow: Vec<String>,
     /// Rules for calls that you are asked about.

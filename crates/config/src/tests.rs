@@ -464,6 +464,7 @@ fn the_template_changes_nothing_and_each_of_its_examples_works() {
     let by_machine_size = Limits {
         memory_mb: Some(4096),
         processes: Some(1024),
+        jobs: Some(4),
         ..Limits::default()
     };
     assert_eq!(settings.limits, by_machine_size);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::places::DOCS;
 use crate::plan::TaskId;
-use crate::text::{decode, pattern, plain};
+use crate::text::{decode, pattern, plain, shell_word};
 
 const MARK: &str = "# autobots demonstration, format 1";
 
@@ -46,7 +46,8 @@ impl StoredDemo {
         let text = pattern!(r"\r\n?")
             .replace_all(&decode(bytes), "\n")
             .into_owned();
-        let top = pattern!(r"\A\s*# autobots demonstration.*\n((?:\s*# >.*\n)*)").captures(&text);
+        let top = pattern!(r"\A(?:#!.*\n)?\s*# autobots demonstration.*\n((?:\s*# >.*\n)*)")
+            .captures(&text);
         let lines = top.iter().flat_map(|top| top[1].lines());
         let lines = lines.filter_map(|line| line.trim().strip_prefix("# >"));
         let example =
@@ -58,8 +59,27 @@ impl StoredDemo {
             } else {
                 example
             },
-            command: text[top.map_or(0, |top| top[0].len())..].trim().to_owned(),
+            command: command_of(
+                path,
+                &text,
+                text[top.map_or(0, |top| top[0].len())..].trim(),
+            ),
         }
+    }
+}
+
+/// The command that replays the script `text`, whose `body` follows its example.
+fn command_of(path: &str, text: &str, body: &str) -> String {
+    if !pattern!(r"(?m)^[ \t]*[^#\s]").is_match(body) {
+        "echo 'This demonstration is empty.'; false".into()
+    } else if text.starts_with("#!") {
+        // Its first line may name another shell, or say to stop at a failure. A clone has no copy of the file.
+        let (file, text) = (shell_word(path), shell_word(text));
+        format!(
+            "mkdir -p \"$(dirname {file})\" && printf %s {text} >{file} && chmod +x {file} && ./{file}"
+        )
+    } else {
+        body.into()
     }
 }
 

@@ -201,6 +201,10 @@ impl Toolchains {
         };
         self.add_node_modules(&real);
         let covered = self.covers(&real);
+        // The system's own folders hold thousands of programs, and none needs a look.
+        if covered && is_system(&real) && is_packaged(&real) {
+            return self.readable.push(entry.to_owned());
+        }
         let files: Vec<PathBuf> = children(entry);
         if !covered && (!is_program_folder(&real) || has_any(&real, &[".git"])) {
             if files.iter().filter(|file| is_program(file)).count() <= MAX_LOOSE_PROGRAMS {

@@ -12,21 +12,23 @@ use autobots_workspace::{CloneSpec, SetupContext};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Says how the browser stands. A run goes on without one, so this is never a fault.
+/// Says how the browser stands, and how to mend it. A run goes on without one, so this is never a fault.
 pub async fn describe(
     launcher: &SandboxLauncher,
     settings: &Settings,
     folders: &UserFolders,
-) -> Vec<String> {
+) -> (String, Option<String>) {
     let why = match open_a_page(launcher, settings, folders).await {
-        Ok(None) => return vec!["A page opens in the sandbox.".into()],
+        Ok(None) => return ("A page opens in the sandbox.".into(), None),
         Ok(Some(why)) => why,
         Err(error) => error.to_string(),
     };
-    vec![format!(
-        "No page opens, so a web app can be built, but not shown. {}",
+    let state = format!(
+        "No page opens, so a web app can be built, but not shown.\n{}",
         headline(&why, 1200)
-    )]
+    );
+    let fix = "Install Chrome, Edge or Chromium, and check that npm's registry can be reached.";
+    (state, Some(fix.into()))
 }
 
 /// Gives what went wrong, if anything did.

@@ -116,8 +116,11 @@ pub async fn run(session: &Session, options: &Options) -> Result<Exit> {
             "tried",
             tried.map(|names| vec![format!("These work in it: {}.", names.join(", "))]),
         ));
-        let page = Box::pin(browser::describe(launcher, &settings, &folders)).await;
-        rows.push(row("browser", Ok(page)));
+        let (page, fix) = Box::pin(browser::describe(launcher, &settings, &folders)).await;
+        rows.push(Row {
+            fix,
+            ..row("browser", Ok(vec![page]))
+        });
     }
     rows.push(row("models", models(&settings).await));
     let programs = autobots_model::installed::describe(&settings).await;
@@ -341,7 +344,11 @@ fn text(rows: &[Row], bad: &str) -> String {
             .replace('\n', &format!("\n{:17}", ""));
         lines.push(format!(
             "{:8} {:7} {detail}",
-            if row.ok { "ok" } else { bad },
+            match (row.ok, &row.fix) {
+                (true, None) => "ok",
+                (true, Some(_)) => "warning",
+                (false, _) => bad,
+            },
             row.name
         ));
     }

@@ -189,6 +189,35 @@ fn tls_and_an_api_key_guard_the_server_from_senders_and_workers() {
 }
 
 #[test]
+fn a_worker_replays_demonstrations_and_tells_one_that_shows_nothing() {
+    let mut world = World::with_plan("");
+    let fleet = Fleet::serving(&mut world);
+    let _worker = fleet.worker(&world, "north", &[]);
+    let planning =
+        Cast::default().rule(|seen| seen.offers(PLANNER).then(|| plan(&["1", "2"], &json!({}))));
+    world.cast(planning.part(
+        EVALUATOR,
+        "2",
+        0,
+        demonstrating(&["python3 -c 'import m2'"]),
+    ));
+    world.wish(&["--yes"]).exits(0);
+    let report = world.run(&["team", "report", "--json"]).json();
+    let states = report["examples"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["state"]);
+    assert_eq!(Vec::from_iter(states), ["shown", "not_shown"]);
+    let all = recorded(&world);
+    let replays = Vec::from_iter(
+        all.iter()
+            .filter(|it| it["trials"].to_string().contains("\"demo\"")),
+    );
+    assert!(replays.len() >= 2 && replays.iter().all(|it| it["worker"]["name"] == "north"));
+}
+
+#[test]
 fn tasks_that_are_built_side_by_side_are_checked_on_several_workers() {
     let mut world = World::with_plan(&crate::jobs::independent(3));
     let fleet = Fleet::serving(&mut world);

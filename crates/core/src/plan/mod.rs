@@ -240,6 +240,11 @@ pub fn parse(bytes: &[u8], name: &str) -> Result<Plan> {
                 .hint("Check that this is the right file, or split it into smaller plans."),
         );
     }
+    // Most lines of such a file would pass for tasks, and the others be lost.
+    if bytes.starts_with(br"{\rtf") {
+        let hint = "Save it as plain text. In TextEdit, choose Format > Make Plain Text.";
+        return Err(draft::PlanFault::new("it is rich text", hint).in_file(name));
+    }
     if let Some(why) = text::mixed_encodings(bytes) {
         return Err(draft::PlanFault::new(why, text::RETYPE).in_file(name));
     }

@@ -35,6 +35,10 @@ fn refusal(text: &str) -> String {
 #[test]
 fn a_plan_that_cannot_be_used_is_refused_at_the_place_of_the_fault() {
     for (text, said) in [
+        (
+            "{\\rtf1\\ansi\n\\f0 - [ ] Cart\\\n- [ ] Pay}",
+            "plan.md: it is rich text",
+        ),
         (" \n", "plan.md: no tasks were found: the file is empty"),
         (
             "# Idea\n```\n- [ ] quoted\n```",
