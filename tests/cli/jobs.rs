@@ -57,6 +57,21 @@ fn sorted(mut names: Vec<String>) -> Vec<String> {
 }
 
 #[test]
+fn with_no_setting_there_is_a_job_for_each_core_unless_ports_are_shared() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let mut world = World::with_plan(&independent(2));
+    world.has_one_job = false;
+    world.cast(meeting(Cast::default(), GENERATOR, 0, cores.min(2)));
+    world.start().exits(0);
+    assert_eq!(sorted(world.accepted("feature")), ["1", "2"]);
+
+    let mut world = World::with_plan(&independent(2));
+    (world.has_one_job, world.settings) = (false, "[sandbox]\nnetwork = true".into());
+    lacks(&world.start().exits(0).out, "one at a time");
+    assert!(world.seen().iter().map(task_of).is_sorted());
+}
+
+#[test]
 fn independent_tasks_are_built_at_once_and_land_in_a_straight_line_each_with_evidence_on_its_own_commit()
  {
     let world = World::with_plan(&(independent(3) + "- [ ] Double last (depends on: 1, 2, 3)\n"));

@@ -34,6 +34,8 @@ pub struct World {
     pub binary: String,
     /// Added to the `--config` file.
     pub settings: String,
+    /// Only a test that is about tasks side by side has their order to reckon with.
+    pub has_one_job: bool,
     pub env: Vec<(String, String)>,
     cast: Arc<Mutex<Cast>>,
     seen: Arc<Mutex<Vec<Seen>>>,
@@ -80,6 +82,7 @@ impl World {
             kind: "openai",
             binary: env!("CARGO_BIN_EXE_autobots").into(),
             settings: String::new(),
+            has_one_job: true,
             env: Vec::new(),
             cast,
             seen,
@@ -192,10 +195,14 @@ impl World {
         } else {
             "[guard]\njudge = false"
         };
+        let settings = match &self.settings {
+            own if !self.has_one_job || own.contains("jobs") => own.clone(),
+            own if own.contains("[limits]") => own.replace("[limits]", "[limits]\njobs = 1"),
+            own => format!("{own}\n[limits]\njobs = 1"),
+        };
         let config = self.home.join("test.toml");
         let text = format!(
-            "{provider}\n[models]\ndefault = 'test/maker'\nevaluator = 'test/judge'\n{}\n{guard}",
-            self.settings
+            "{provider}\n[models]\ndefault = 'test/maker'\nevaluator = 'test/judge'\n{settings}\n{guard}"
         );
         if fs::read_to_string(&config).ok() != Some(text.clone()) {
             put(&config, &text);
