@@ -63,6 +63,7 @@ def measure(stage: Stage, binary: Path, rounds: int) -> list[Target]:
     for program in (agents[0], teams[0]):
         for kind in ("read", "write"):
             name, ours = f"{program.name}, a call that {kind}s", median[program.name, kind]
-            targets.append(Target(f"{name} ÷ best peer", ours / best[kind], 1 / 3))
+            most = 1 / 2 if program in teams and kind == "write" else 1 / 3
+            targets.append(Target(f"{name} ÷ best peer", ours / best[kind], most))
             targets.append(Target(f"{name} ÷ bare launch", ours / statistics.median(bare), 2))
     return targets

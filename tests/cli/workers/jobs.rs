@@ -105,7 +105,7 @@ fn an_idle_worker_tries_batches_of_mutants_and_the_findings_are_the_same() {
         .collect();
     world.put("m.py", &code);
     world.sh("git commit -qa --amend --no-edit");
-    let check = format!("sleep 0.3; {CHECK}");
+    let check = format!("sleep 0.5; {CHECK}");
     let here = world.run(&verifying(&check)).exits(3).says("f11").json();
 
     let fleet = Fleet::serving(&mut world);

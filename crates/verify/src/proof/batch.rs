@@ -22,6 +22,8 @@ use autobots_syntax::mutants::TargetShape;
 
 /// The most shares into which a proof's mutants are split, the proof's own included.
 const MOST_SHARES: usize = 8;
+/// The last share must be first in the queue, since the proof itself comes to the early ones before any helper could.
+const BETWEEN_OFFERS: Duration = Duration::from_millis(300);
 
 /// One worker's share of a proof's mutants. The mutants themselves are not sent: the same version of Autobots
 /// makes the same ones from the same commits.
@@ -57,6 +59,7 @@ impl Sharing<'_> {
         };
         let shares = shares.min(MOST_SHARES).min(count);
         let offer = async |share: usize| {
+            tokio::time::sleep(BETWEEN_OFFERS * (shares - 1 - share) as u32).await;
             let targets = share * count / shares..(share + 1) * count / shares;
             let job = Job::Mutants(Box::new(Batch {
                 claim: check_plan.claim.clone(),
@@ -89,7 +92,7 @@ impl Sharing<'_> {
                 }
             }
         };
-        join_all((1..shares).rev().map(offer)).await;
+        join_all((1..shares).map(offer)).await;
         pending().await
     }
 
