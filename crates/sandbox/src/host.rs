@@ -31,19 +31,11 @@ impl Host {
     ) -> Result<Arc<Self>> {
         // On a full disk the strongest backend would fail its trial, and a weaker one be offered.
         autobots_host::disk_space::require(&folders.cache)?;
-        // Each search takes a good part of the time to the first request.
-        let settings_search = std::thread::spawn(system::private_settings);
         let toolchains = Toolchains::find(&folders.home, &env);
-        let mut secrets = system::secrets(&toolchains.readable);
-        secrets.extend(
-            settings_search
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        );
         let host = Self {
             folders: folders.clone(),
             program: program()?,
-            secrets,
+            secrets: system::secrets(&toolchains.readable),
             read: folders_to_read(settings, &folders.home)?,
             network: settings.network,
             toolchains,

@@ -115,18 +115,12 @@ static CREDENTIAL: LazyLock<&Regex> = LazyLock::new(|| {
     )
 });
 
-/// What must be hidden among the system's settings.
-pub fn private_settings() -> Vec<PathBuf> {
+/// What must be hidden inside the system's folders and the given toolchains.
+pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
     let mut secrets: Vec<PathBuf> = PRIVATE.iter().map(PathBuf::from).collect();
     for prefix in PREFIXES {
         closed_to_others(&Path::new(prefix).join("etc"), &mut secrets);
     }
-    secrets
-}
-
-/// What must be hidden in and beside the given toolchains, and in the system's other folders.
-pub fn secrets(toolchains: &[PathBuf]) -> Vec<PathBuf> {
-    let mut secrets = Vec::new();
     let mut folders = children(Path::new("/opt"));
     for toolchain in toolchains.iter().filter(|path| path.is_dir()) {
         folders.extend(with_versions(toolchain));

@@ -41,6 +41,9 @@ impl Verifier {
             .drop_untouched(&mut others, &self.repo, commit)?;
         evidence.untouched = due - others.len();
         checks.extend(others);
+        if checks.is_empty() {
+            return Ok(());
+        }
         // Among equals, the latest comes first.
         checks.reverse();
         checks.sort_by_cached_key(|check| {
