@@ -13,8 +13,9 @@ use super::registries::Access;
 use super::setup::Setup;
 use super::setup_error::SetupError;
 use super::store::Stage;
-use super::tree::{name, open_parent, parent};
+use super::tree::{name, open_parent, parent, read};
 use autobots_core::error::Result;
+use autobots_core::packages::join;
 use autobots_core::text::pattern;
 use autobots_sandbox::{Sandbox, SandboxCommand};
 
@@ -55,6 +56,14 @@ impl Setup {
     async fn overlay<'a>(&self, stage: &Stage, recipe: &'a Recipe) -> Vec<&'a String> {
         let launcher = &self.setup_context.launcher;
         let clone = &self.clone_spec.dir;
+        // What a project's own script does cannot be seen in the command that calls it.
+        let scripts = recipe.outputs.iter().flat_map(|output| {
+            ["package.json", "Makefile", "justfile"].map(|file| join(parent(output), file))
+        });
+        let mut scripts = scripts.filter_map(|path| read(clone, &path));
+        if scripts.any(|text| may_remove_an_overlay(&String::from_utf8_lossy(&text))) {
+            return Vec::new();
+        }
         let is_made = |output: &&String| {
             let shared = stage.root.join(output);
             launcher.can_overlay()

@@ -210,6 +210,29 @@ async fn a_snapshot_undoes_or_names_each_change_to_shared_dependencies() {
 }
 
 #[tokio::test]
+async fn a_projects_own_script_can_remove_its_dependencies() {
+    let more = r#""dependencies": {"ms": "2.1.3"}"#;
+    let user = User::with(&[
+        ("package.json", &manifest(more)),
+        ("Makefile", "clean:\n\trm -rf node_modules\n"),
+    ]);
+    says(
+        &user.open(Role::Verifier).await,
+        "make clean && test ! -e node_modules",
+    )
+    .await;
+    let user = User::with(&[(
+        "package.json",
+        &format!(r#"{{"scripts": {{"clean": "rm -rf node_modules"}}, {more}}}"#),
+    )]);
+    says(
+        &user.open(Role::Verifier).await,
+        "npm run clean && test ! -e node_modules",
+    )
+    .await;
+}
+
+#[tokio::test]
 async fn a_package_without_dependencies_needs_no_work() {
     let user = User::with(&[
         ("package.json", &manifest(r#""scripts": {"test": "true"}"#)),
