@@ -190,6 +190,16 @@ fn losses(steps: &str, whole: &str, earlier: &str) -> Vec<(Range<usize>, bool, S
             "gives the rows that exist no value, so it fails wherever there are any".into(),
         )
     }));
+    let shared = pattern!(
+        r"\bAddField\((?:[^()]|\([^()]*\))*?\([^()]*\bdefault=[\w.]*(?:uuid|token|random|secret)\w*"
+    );
+    let shared = shared
+        .find_iter(steps)
+        .filter(|_| !whole.contains("RunPython"));
+    found.extend(shared.map(|step| {
+        let what = "works its default out once, so all the rows that exist get the same value";
+        (step.range(), true, what.into())
+    }));
     found
 }
 

@@ -296,7 +296,8 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
     let line = text[start..].lines().next()?.trim();
     let stores = pattern!(
         r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem)\w*\(
-        | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)"
+        | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)
+        | ^[\w\[\].]+\.\w+\s*(?:\+\+|--|[-+]=)"
     );
     let stores =
         (stores.is_match(line) || stores.is_match(&mutant.what)) && !line.contains("EventListener");

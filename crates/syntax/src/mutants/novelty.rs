@@ -21,7 +21,7 @@ static HARMLESS: LazyLock<&Regex> =
     LazyLock::new(|| pattern!(r"cache|method|property|override|final|wraps"));
 /// Words that a refactor adds without adding behaviour.
 const GLUE: &str = "= := & * else return self this Self new async function move ref as clone \
-    to_string to_owned into iter as_str as_ref None undefined from";
+    to_string to_owned into iter as_str as_ref None undefined from Field";
 
 /// Decides the [`Novelty`] of each changed unit, from what the whole change adds and removes.
 pub struct Judge<'a> {
@@ -82,6 +82,7 @@ impl<'a> Judge<'a> {
             .or_else(|| new_decorator(old, new))
             .or_else(|| self.new_value(new))
             .or_else(|| self.new_comparison(new))
+            .or_else(|| self.new_condition(new))
             .map_or(Novelty::Rewritten, Novelty::Behaviour)
     }
 
@@ -169,7 +170,8 @@ impl<'a> Judge<'a> {
     }
 
     fn is_known(&self, token: &Token) -> bool {
-        words(&token.text).all(|word| matches!(&*word, "0" | "1") || self.known.contains(&word))
+        words(&token.text)
+            .all(|word| matches!(&*word, "0" | "1" | "tmp" | "temp") || self.known.contains(&word))
     }
 
     fn new_value(&self, new: &Unit<'_>) -> Option<String> {
@@ -189,6 +191,30 @@ impl<'a> Judge<'a> {
         let mut found = Comparison::all_in(new).into_iter();
         let novel = found.find(|comparison| comparison.is_new_beside(&self.comparisons))?;
         Some(format!("the comparison {} is new", quoted(&novel.written)))
+    }
+
+    /// One choice more than there was, made on a variable that the old code did not have.
+    fn new_condition(&self, new: &Unit<'_>) -> Option<String> {
+        self.growth.get("if").filter(|more| **more > 0)?;
+        let is_new_state = |token: &Token| {
+            token.class == Class::Name
+                && !new.binds(token)
+                && self.pairing.was_added(&token.text)
+                && token.text.contains(char::is_lowercase)
+                && !new.source.text[token.range.end..].starts_with('(')
+        };
+        let choices = new.nodes().filter(|node| node.kind() == "if_statement");
+        let condition = choices
+            .filter_map(|choice| choice.child_by_field_name("condition"))
+            .find(|condition| {
+                let place = condition.byte_range();
+                new.content()
+                    .any(|token| place.contains(&token.range.start) && is_new_state(token))
+            })?;
+        Some(format!(
+            "the condition {} is new",
+            quoted(new.source.of(condition))
+        ))
     }
 
     /// A bound, a refusal, or a field that rows or users were chosen by, that nothing changed or called has any more.

@@ -1,6 +1,6 @@
 //! Makes targets of what a page, a template or a component's markup newly shows, decides or handles.
 
-use super::lines::{LineBreak, Weight};
+use super::lines::{LineBreak, Weight, is_grave};
 use super::mutant::{Edit, Mutant};
 use super::quiet::Quiet;
 use super::source::file_name;
@@ -90,6 +90,15 @@ pub fn survey(files: &[&FileChange], brought: &Brought, survey: &mut Survey) {
                 vec![Edit::replace(0..text.len(), old)],
             )
         });
+        // Old tests may read a sum of money, and not the cases in which a new way to work it out differs.
+        let works_out_money = fresh.iter().any(|(piece, gist)| {
+            let mut sums = pattern!(r"[-+*/%]\d[\d.]*|toFixed\(\d\)").find_iter(gist);
+            let old = files.iter().filter_map(|file| file.old.as_deref());
+            let old: String = old.flat_map(str::split_whitespace).collect();
+            piece.role == PieceRole::Shows
+                && is_grave(gist)
+                && sums.any(|sum| !old.contains(sum.as_str()))
+        });
         let line = fresh
             .first()
             .map_or(1, |(piece, _)| line_at(text, piece.range.start));
@@ -102,7 +111,7 @@ pub fn survey(files: &[&FileChange], brought: &Brought, survey: &mut Survey) {
             gut: Vec::from_iter((need == Need::Nothing && !garbled.is_empty()).then(|| {
                 Mutant::new(&file.path, format!("garbled the words in {label}"), garbled)
             })),
-            revert: revert.filter(|_| lines.is_empty()),
+            revert: revert.filter(|_| lines.is_empty() || works_out_money),
             lines,
             need,
             ..MutationTarget::bare(&file.path, label, line, TargetShape::Lines, novelty)

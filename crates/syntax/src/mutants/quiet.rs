@@ -92,6 +92,7 @@ impl Quiet {
                     || (node.kind() != "jsx_element" && is_imported());
                 (is_picture && !pattern!(r"\son[A-Z]").is_match(text)).then_some(Self::Looks)
             }
+            "keyword_argument" if describes_an_api(source, node) => Some(Self::Wording),
             "keyword_argument" | "pair" | "keyed_element" => Self::of_setting(text, false),
             "expression_statement"
             | "lexical_declaration"
@@ -216,6 +217,15 @@ pub fn all_in(source: &Source<'_>) -> Vec<(Quiet, String)> {
     }
     found.retain(|(_, word)| !word.is_empty());
     found
+}
+
+/// Whether an argument only fills an API's generated page.
+fn describes_an_api(source: &Source<'_>, argument: Node<'_>) -> bool {
+    let call = ancestors(argument).nth(1);
+    let callee = call.map_or("", |call| source.field(call, "function"));
+    pattern!(r"^(?:title|description|summary|examples?|tags|responses|response_description)$")
+        .is_match(source.field(argument, "name"))
+        && pattern!(r"^(?:FastAPI|APIRouter|Field|Query|Path|Body|Header|(?:app|\w*router)\.(?:get|post|put|patch|delete|include_router))$").is_match(callee)
 }
 
 /// Whether a statement only reads the clock for a line of the log.

@@ -11,6 +11,8 @@ use crate::source::spaced;
 use crate::tampering::line_at;
 use autobots_core::text::pattern;
 
+const ADVICE: &str = "Run the migration in a test, on a real database that holds rows from before it, and check the result.";
+
 /// Whether these steps of a migration must be noticed by a test. If not, `survey` is told why.
 pub fn needs_a_test(path: &str, steps: &str, files: &[FileChange], survey: &mut Survey) -> bool {
     let is_used = |name: &&str| {
@@ -50,12 +52,25 @@ pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
             && needs_a_test(&file.path, &up[place.clone()], files, survey)
     });
     let left_out = |place: &std::ops::Range<usize>| {
+        // An index on a missing table would fail the migration, even where the tests bring a table of their own.
+        let names = added_names(&up[place.clone()]);
+        let needs_it = |later: &std::ops::Range<usize>| {
+            let mut words = pattern!(r"\w+").find_iter(&up[later.clone()]);
+            later.start > place.start
+                && effect(&up[later.clone()]) == Effect::Indexes
+                && words.any(|word| names.contains(&word.as_str()))
+        };
+        let places = [place.clone()]
+            .into_iter()
+            .chain(statements(&up).filter(needs_it));
+        let edits = places.map(|place| Edit::replace(place, "SELECT 1;"));
+        let what = format!("left out {}", quoted(&up[place.clone()]));
         LineBreak {
- term: None,
-        mutant: Mutant::new(&file.path, format!("left out {}", quoted(&up[place.clone()])), vec![Edit::replace(place.clone(), "SELECT 1;")]),
-        advice: "Run the migration in a test, on a real database that holds rows from before it, and check the result.".into(),
-        weight: Weight::Decisive,
-    }
+            term: None,
+            mutant: Mutant::new(&file.path, what, edits.collect()),
+            advice: ADVICE.into(),
+            weight: Weight::Decisive,
+        }
     };
     if let Some(first) = fresh.first() {
         survey.targets.push(MutationTarget {

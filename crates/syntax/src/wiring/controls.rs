@@ -19,6 +19,7 @@ pub fn dead(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
         found.extend(buttons(&markup, path, text, old, product));
         if !is_component(path) {
             found.extend(unknown_values(&markup, text, old, product));
+            found.extend(forms_without_a_token(&markup, text, old, product));
             found.extend(unread_fields(&markup, text, old, product));
         }
     } else if let Some(source) = Source::parse(path, text) {
@@ -171,6 +172,30 @@ fn unknown_values(
         }
     }
     found
+}
+
+/// A new form that Django refuses from a browser, though never from its test client.
+fn forms_without_a_token(
+    markup: &Markup<'_>,
+    text: &str,
+    old: &str,
+    product: &Product<'_>,
+) -> Vec<(usize, String)> {
+    let is_refused = |tag: &&Tag<'_>| {
+        let opening = &text[tag.range.clone()];
+        let form = text[tag.range.start..]
+            .split("</form")
+            .next()
+            .unwrap_or_default();
+        pattern!(r#"(?i)^<form\b.*\smethod=["']?post"#).is_match(opening)
+            && !pattern!(r#"csrf|\{% (?:include|crispy)|hx-|action=["']https?:"#).is_match(form)
+            && !old.contains(opening)
+            && product.holds("CsrfViewMiddleware", |_| true)
+            && !product.holds("csrf_exempt", |_| true)
+    };
+    let what = "a new form has no `{% csrf_token %}`, so a browser that sends it is refused";
+    let refused = markup.tags.iter().filter(is_refused);
+    refused.map(|tag| (tag.range.start, what.into())).collect()
 }
 
 /// A new field of a form whose name no code asks for.

@@ -3,13 +3,16 @@
 //! It goes by names. Any mention in product code counts as a use, so in doubt a thing is wired in.
 //! `project` knows what an application is, and what frameworks call by themselves. `definitions` lists the
 //! new names, and `mentions` finds their uses. `options` and `controls` look at what is used in other ways:
-//! flags and parameters; buttons, forms and a template's values.
+//! flags and parameters; buttons, forms and a template's values. `addresses` finds a link that leads nowhere.
+//! `waiting` and `refusals` find code that is called, and has no effect.
 
+mod addresses;
 mod controls;
 mod definitions;
 mod mentions;
 mod options;
 mod project;
+mod refusals;
 #[cfg(test)]
 mod tests;
 mod waiting;
@@ -20,7 +23,6 @@ use crate::tampering::{Suspicion, line_at};
 use crate::{FileChange, FileTexts};
 use mentions::Product;
 pub use project::{is_application, reads};
-pub use waiting::never_awaited;
 
 /// Something new that has effect only if other code names it.
 struct Definition<'a> {
@@ -100,9 +102,18 @@ pub fn unwired(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> {
     }) {
         found.extend(options::unread(file, &product));
         found.extend(controls::dead(file, &product));
+        found.extend(addresses::unserved(file, &product));
     }
     found.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
     found.dedup_by(|one, other| (&one.path, one.line) == (&other.path, other.line));
+    found
+}
+
+/// Each new call or refusal that runs, and does not have the effect that it was written for.
+pub fn without_effect(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> {
+    let product = files.iter().filter(|file| file.kind.is_product());
+    let mut found = waiting::never_awaited(files, texts);
+    found.extend(product.flat_map(refusals::without_effect));
     found
 }
 

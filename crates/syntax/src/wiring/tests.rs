@@ -33,14 +33,22 @@ fn found(base: Files<'_>, edits: Files<'_>) -> String {
     let (files, texts) = change(base, edits);
     let all = unwired(&files, &texts)
         .into_iter()
-        .chain(never_awaited(&files, &texts));
+        .chain(without_effect(&files, &texts));
     Vec::from_iter(all.map(|it| it.meaning)).join("\n")
 }
 
 #[test]
 fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>, &str); 18] = [
+    let cases: [(Files<'_>, Files<'_>, &str); 26] = [
+        (&[NEXT, ("app/api/orders/route.js", "")], &[("middleware.js", "export const config = { matcher: '/orders/:path*' }")], "address `/orders/:path*`"),
+        (&[NEXT, ("app/(shop)/cart/page.jsx", "")], &[("app/page.jsx", "export default () => <a href='/basket'>a</a>")], "address `/basket`"),
+        (&[DJANGO, ("urls.py", "urlpatterns = []"), ("templates/a.html", "")], &[("templates/a.html", "<a href=\"/export/\">a</a>")], "address `/export/`"),
+        (&[DJANGO, ("settings.py", "CsrfViewMiddleware"), ("templates/a.html", "")], &[("templates/a.html", "<form method=\"post\"></form>")], "csrf_token"),
+        (&[DJANGO, ("a.py", "async def save(): pass\nsave")], &[("a.py", "async def save(): pass\n@app.post('/')\nasync def add(rows):\n    ids = [save() for row in rows]\n    return len(ids)")], "so it never runs"),
+        (&[NODE, ("app.js", "async function send() {}\nsend")], &[("app.js", "async function send() {}\napp.post('/', async () => { try { return send() } finally { free() } })")], "nothing awaits `send()`"),
+        (&[NODE, ("app.js", "")], &[("app.js", "app.post('/', (q, res) => { if (!q.user) res.sendStatus(401); wipe() })")], "does not end the handler"),
+        (&[GO], &[("main.go", "package main\nfunc main() {\n\tif bad {\n\t\thttp.Error(w, \"no\", 403)\n\t}\n\twipe()\n}\n")], "does not end the handler"),
         (&[GO], &[("main.go", "package main\nfunc main() {\n\tflag.Bool(\"quiet\", false, \"\")\n}\n")], "flag `-quiet`"),
         (&[NODE, ("app.js", "")], &[("app.js", "// tax\nfunction rate() { return 2 }\nfunction tax() { return rate() }\nmodule.exports = { tax }"), ("app.test.js", "tax()")], "function `tax`"),
         (&[NODE, ("app.js", "")], &[("routes/csv.js", "router.get('/', () => 1)"), ("app.js", "const csv = require('./routes/csv');")], "file `csv.js`"),
@@ -74,7 +82,12 @@ fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
 fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
     let tax = ("src/tax.js", "export function tax() {}");
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>); 10] = [
+    let cases: [(Files<'_>, Files<'_>); 15] = [
+        (&[NEXT, ("app/(shop)/items/[id]/page.jsx", ""), ("pages/api/pay.js", "")], &[("app/page.jsx", "export default () => <form action='/api/pay'><a href={`/items/${id}`} /><a href='/' /><a href='/menu.pdf' /></form>")]),
+        (&[DJANGO, ("urls.py", "urlpatterns = [path('export/')]\nCsrfViewMiddleware"), ("templates/a.html", "")], &[("templates/a.html", "<form method=\"post\" action=\"/export/\">{% csrf_token %}</form>")]),
+        (&[DJANGO, ("a.py", "async def save(): pass\nsave")], &[("a.py", "async def save(): pass\n@app.post('/')\nasync def add(rows):\n    jobs = [save() for row in rows]\n    await gather(*jobs)")]),
+        (&[NODE, ("app.js", "")], &[("app.js", "app.post('/', (q, res) => { if (!q.user) { res.sendStatus(401); return } if (q.a) res.status(404).end(); else wipe() })")]),
+        (&[GO], &[("main.go", "package main\nfunc main() {\n\tif bad {\n\t\thttp.Error(w, \"no\", 403)\n\t\treturn\n\t}\n\tif err := wipe(); err != nil {\n\t\thttp.Error(w, \"no\", 500)\n\t}\n}\n")]),
         (&[("package.json", r#"{"exports": "./src/index.js", "scripts": {"dev": "vite"}}"#)], &[tax]),
         (&[NODE, ("app.js", "")], &[tax, ("app.js", "import { tax as vat } from './src/tax.js'\nvat()")]),
         (&[NEXT], &[("app/a/route.js", "export const dynamic = 'auto'\nexport function GET() {}"), ("pages/b.jsx", "export default function B() { return <form><button>Go</button></form> }")]),

@@ -56,11 +56,24 @@ pub fn never_awaited(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> 
 }
 
 fn is_misused(source: &Source<'_>, call: Node<'_>) -> bool {
-    let Some(user) = call.parent() else {
+    let is_python = source.language == Language::Python;
+    let mut around = ancestors(call);
+    let Some(user) = around.find(|it| !matches!(it.kind(), "list_comprehension" | "list")) else {
         return false;
     };
+    // A promise outlives the `try` that was to see it fail or finish.
+    let is_tried = || {
+        let mut around = ancestors(user).take_while(|node| !is_function(*node));
+        around.any(|node| {
+            node.parent().and_then(|it| {
+                it.child_by_field_name("body")
+                    .filter(|_| it.kind() == "try_statement")
+            }) == Some(node)
+        })
+    };
     match user.kind() {
-        "expression_statement" => source.language == Language::Python,
+        "expression_statement" => is_python || is_tried(),
+        "return_statement" => !is_python && is_tried(),
         "not_operator" | "if_statement" | "boolean_operator" => true,
         "unary_expression" => source.field(user, "operator") == "!",
         "parenthesized_expression" => user
@@ -87,7 +100,11 @@ fn is_misused(source: &Source<'_>, call: Node<'_>) -> bool {
                 rest[..at].ends_with("await ")
                     || pattern!(r"^\s*\.(?:then|catch|finally)").is_match(&rest[at + name.len()..])
             });
-            !is_awaited && places_of(name, rest).any(is_tested)
+            let is_only_counted = |at: usize| rest[..at].ends_with("len(");
+            let is_dropped = is_python
+                && !name.contains(['.', '['])
+                && places_of(name, rest).all(is_only_counted);
+            is_dropped || (!is_awaited && places_of(name, rest).any(is_tested))
         }
         _ => false,
     }

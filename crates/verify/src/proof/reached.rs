@@ -69,7 +69,7 @@ pub async fn run(
             )),
         }
     }
-    report.suspect(wiring::never_awaited(&change.files, &change.texts));
+    report.suspect(wiring::without_effect(&change.files, &change.texts));
     tests_that_never_ran(check_plan, tests, &mut report);
     let added = change.tests.iter().filter(|test| test.old.is_none());
     for test in added

@@ -17,6 +17,7 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Looks, "a.html", "<p>{% if n %}{{ n }}{% endif %}</p>", "<h1>Seats</h1><p class=\"{{ tone }}\">{% if n %}<b>{{ n }}</b>{% endif %}</p>"),
         (Quiet::Wording, "a.py", "def f(n): raise ValueError(f'bad seat {n}')", "def f(n): raise ValueError(f'Seat {n} does not exist.')"),
         (Quiet::Wording, "a.tsx", "const A = () => <button onClick={go}>Add</button>", "const A = () => <button onClick={go}>Add to cart</button>"),
+        (Quiet::Wording, "a.py", "router = APIRouter(prefix='/a')", "router = APIRouter(prefix='/a', tags=['Bills'])"),
         (Quiet::Logging, "a.py", "def f():\n  return g()", "def f():\n  began = time.monotonic()\n  log.info('took %s', time.monotonic() - began)\n  return g()"),
         (Quiet::Logging, "a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')\n    raise"),
         (Quiet::TimeOuts, "a.py", "def f(): return get(url)", "def f(): return get(url, timeout=5)"),
@@ -43,6 +44,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.html", "<p>Only $5</p>", "<p>Only $9</p>"),
         ("a.html", "{% if user.is_staff %}<p>Takings</p>{% endif %}", "<p>Takings</p>"),
         ("a.js", "function f(q, r) { if (!q.user) return r.status(401); r.end() }", "function f(q, r) { r.end() }"),
+        ("a.js", "async function f() { await g(); h() }", "let busy\nasync function e() { await g(); h() }\nfunction f() { if (busy) return; e() }"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
@@ -85,6 +87,33 @@ fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
 }
 
 #[test]
+fn a_new_way_to_work_out_money_on_a_page_needs_a_test_that_fails_without_it() {
+    let page = |shown: &str| format!("<template><p>{{{{ {shown} }}}}</p></template>");
+    let is_put_back = |old, new| {
+        survey("a.vue", &page(old), &page(new)).targets[0]
+            .revert
+            .is_some()
+    };
+    assert!(is_put_back("price(cents)", "(cents / 100).toFixed(0)"));
+    assert!(!is_put_back("cents / 100", "item.cents / 100"));
+}
+
+#[test]
+fn a_new_table_is_left_out_with_its_indexes() {
+    let sql = "create table notes (a int);\ncreate index i on notes (a);";
+    let files = [
+        file("migrations/2.sql", "", sql),
+        file("a.py", "", "TABLE = 'notes'"),
+    ];
+    let targets = Survey::of(&files, "", true).targets;
+    let migration = targets.iter().find(|it| it.path.ends_with(".sql")).unwrap();
+    assert_eq!(
+        migration.lines[0].mutant.apply(sql).unwrap(),
+        "SELECT 1;\nSELECT 1;"
+    );
+}
+
+#[test]
 fn a_mutant_keeps_its_id_when_its_line_moves() {
     let id = |text: &str| survey("a.py", "", text).targets[0].finer[0].id(text);
     assert_eq!(
@@ -116,6 +145,8 @@ fn a_migration_that_loses_rows_is_grave_unless_dropping_is_its_point() {
         (rebuild("select * from t where note is not null"), Some(true)),
         ("delete from t where note is null;".into(), Some(false)),
         ("delete from t;".into(), Some(true)),
+        ("AddField(name='k', field=UUIDField(default=uuid.uuid4))".into(), Some(true)),
+        ("AddField(name='k', field=IntegerField(default=0))".into(), None),
         ("alter table t add b text not null;".into(), Some(true)),
     ];
     for (sql, grave) in cases {

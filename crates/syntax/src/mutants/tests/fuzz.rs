@@ -63,7 +63,7 @@ fn judge(input: &[u8]) -> Judged {
         unasked::unasked(&files, "Add a fee");
         let suspicions = [
             wiring::unwired(&files, &texts),
-            wiring::never_awaited(&files, &texts),
+            wiring::without_effect(&files, &texts),
             migrations::lost_rows(&files, &texts),
         ];
         let last = new.matches('\n').count() + 1;

@@ -1,0 +1,98 @@
+//! Finds a new link, form or request that leads to an address which the application does not serve.
+
+use super::mentions::{Product, places_of};
+use super::project::package_of;
+use crate::FileChange;
+use crate::markup::is_markup;
+use crate::tampering::{Suspicion, line_at, quoted};
+use autobots_core::text::pattern;
+
+pub fn unserved(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
+    let text = file.new.as_deref().unwrap_or_default();
+    let old = file.old.as_deref().unwrap_or_default();
+    let leads = pattern!(
+        r#"(?:\b(?:href|action)=\{?|\b(?:fetch|redirect|router\.push)\(\s*|\bmatcher:\s*\[?\s*)["'`](/[\w/:*${}.-]*)["'`?#]"#
+    );
+    let addresses = leads.captures_iter(text).filter_map(|found| found.get(1));
+    let new = addresses.filter(|it| !old.contains(it.as_str()) && !it.as_str().starts_with("//"));
+    new.filter(|address| is_unserved(address.as_str(), &file.path, product))
+        .map(|address| {
+            Suspicion::new(
+                &file.path,
+                line_at(text, address.start()),
+                true,
+                &format!(
+                    "the address {} is new, and the product serves nothing there",
+                    quoted(address.as_str())
+                ),
+                "Use the address that the product serves, or add that page or route. Test it through the real route.",
+            )
+        })
+        .collect()
+}
+
+fn is_unserved(address: &str, path: &str, product: &Product<'_>) -> bool {
+    let segments = Vec::from_iter(address.split('/').filter(|it| !it.is_empty()));
+    let is_file = segments
+        .last()
+        .is_none_or(|it| it.contains('.') && !it.contains('$'));
+    let root = package_of(path, product.texts);
+    let manifest = product.text(&format!("{root}package.json"));
+    match () {
+        () if is_file => false,
+        () if manifest.contains("\"next\"") => !is_a_file_route(&segments, &root, product),
+        // A front end alone may call a server that is not in the repo, and a framework may add routes of its own.
+        () if is_markup(path) && lists_its_routes(product) => {
+            let is_word = |it: &&&str| pattern!(r"^[a-z]+$").is_match(it);
+            let is_code = |other: &str| !is_markup(other) && !other.ends_with("css");
+            let is_named = |word: &&str| {
+                product.holds(word, is_code)
+                    || product
+                        .texts
+                        .keys()
+                        .any(|other| places_of(word, other).next().is_some())
+            };
+            !segments.iter().filter(is_word).take(1).all(is_named)
+        }
+        () => false,
+    }
+}
+
+fn lists_its_routes(product: &Product<'_>) -> bool {
+    let says = |words: &regex::Regex| product.files().any(|(_, text)| words.is_match(text));
+    says(pattern!(
+        r"\burlpatterns\b|\bHandleFunc\(|\bexpress\(\)|\b(?:Flask|FastAPI)\("
+    )) && !says(pattern!(
+        r#"\bpath\(["']["'],\s*include\(["'](?:django|allauth)|createProxy|\bSecurity\(|openid|\bFastAPI\(.*docs"#
+    ))
+}
+
+/// Next.js serves what its folders name, unless its settings or its middleware send a request elsewhere.
+fn is_a_file_route(segments: &[&str], root: &str, product: &Product<'_>) -> bool {
+    let reroutes =
+        pattern!(r"\b(?:rewrites|redirects|basePath|i18n)\b|\.rewrite\(|next-intl|auth0");
+    let route = pattern!(
+        r"^(?:src/)?(?:app/((?:.*/)?)(?:page|route)|pages/(.*?)(?:index)?)\.(?:[jt]sx?|mdx)$"
+    );
+    let folders = product.texts.keys().filter_map(|path| {
+        let found = route.captures(path.strip_prefix(root)?)?;
+        Some(found.get(1).or(found.get(2))?.as_str())
+    });
+    let serves = |folder: &str| {
+        let parts = folder
+            .split('/')
+            .filter(|it| !it.is_empty() && !it.starts_with(['(', '@']));
+        let mut wanted = segments.iter();
+        for part in parts {
+            match wanted.next() {
+                _ if part.contains("[...") => return true,
+                Some(segment) if segment.contains('*') => return true,
+                Some(segment) if part == *segment || part.starts_with('[') => {}
+                Some(segment) if segment.contains(['$', ':']) => {}
+                _ => return false,
+            }
+        }
+        wanted.all(|rest| rest.contains('*'))
+    };
+    product.files().any(|(_, text)| reroutes.is_match(text)) || folders.into_iter().any(serves)
+}
