@@ -11,6 +11,7 @@ use super::own_downloads::OwnDownloads;
 use super::recipe::{Lockfiles, Recipe};
 use super::setup_context::{CloneSpec, SetupContext, blocking};
 use super::setup_error::{SetupError, SetupFailure};
+use super::sharing::scripts_may_remove_an_overlay;
 use super::store::mark_used;
 use super::toolchain::Needs;
 use super::tree;
@@ -166,7 +167,7 @@ impl Setup {
             // The user's own command may well refuse a lockfile that is out of date.
             let relocks = lockfiles == Lockfiles::Update && !recipe.lockfiles.is_empty();
             if recipe.download.is_some() && (own.is_none() || relocks) {
-                self.install(package, recipe, tools, lockfiles).await?;
+                self.install(package, recipe, &survey, lockfiles).await?;
             }
         }
         // The project's own scripts run only after every install, because one package's scripts may build another.
@@ -315,15 +316,20 @@ impl Setup {
         &self,
         package: &Package,
         recipe: &Recipe,
-        tools: &Env,
+        survey: &Survey,
         lockfiles: Lockfiles,
     ) -> Result<(), SetupError> {
-        let stage = self.setup_context.stage(package, recipe, tools).await?;
+        let stage = self
+            .setup_context
+            .stage(package, recipe, &survey.tools)
+            .await?;
         if lockfiles == Lockfiles::Update {
             stage.update_lockfiles(recipe, &self.clone_spec.dir)?;
         }
-        self.bring_in(&stage, recipe, lockfiles == Lockfiles::Update)
-            .await
+        // Lockfiles are updated for a sandbox that is open already, and to which no overlay can be added.
+        let may_overlay =
+            lockfiles != Lockfiles::Update && !scripts_may_remove_an_overlay(&survey.tree);
+        self.bring_in(&stage, recipe, may_overlay).await
     }
 
     async fn run_own_code(

@@ -1,6 +1,6 @@
 //! Gives a clone what a stage has installed, with no copy where the system allows.
 //!
-//! Under bubblewrap, `node_modules` is an overlay: the stage's folder shows through, and the clone's own holds only
+//! Under bubblewrap, `node_modules` or `.venv` is an overlay: the stage's folder shows through, and the clone's own holds only
 //! what its commands change. Elsewhere it is a copy, which shares its blocks on a Mac, Btrfs or XFS. A file is never
 //! linked, because a command in one clone could then change it for all.
 
@@ -13,30 +13,47 @@ use super::registries::Access;
 use super::setup::Setup;
 use super::setup_error::SetupError;
 use super::store::Stage;
-use super::tree::{name, open_parent, parent, read};
+use super::tree::{Tree, name, open_parent, parent};
 use autobots_core::error::Result;
-use autobots_core::packages::join;
 use autobots_core::text::pattern;
 use autobots_sandbox::{Sandbox, SandboxCommand};
 
-/// Whether a script may remove or move a `node_modules` itself, which an overlay does not allow.
+/// A larger file is a bundle, and no script that a person wrote.
+const LONGEST_SCRIPT: usize = 64 << 10;
+
+/// Whether a script may remove or move a folder of dependencies itself, which an overlay does not allow.
 pub fn may_remove_an_overlay(script: &str) -> bool {
-    pattern!(r#"\b(?:rm|rimraf|mv)\s[^;&|\n]*node_modules/?(?:[\s;&|)"'\\]|$)|\bgit\s+clean\s[^;&|\n]*-\w*[xX]"#)
-        .is_match(script)
+    pattern!(
+        r#"(?x)\b(?:rm|rimraf|mv)\s[^;&|\n]*(?:node_modules|\.venv)/?(?:[\s;&|)"'\\]|$)
+        | \b(?:rm|rmSync|rimraf\w*|remove\w*|rename\w*|rmtree)\([^;\n]*(?:node_modules|\.venv)/?["'`]
+        | \bgit\s+clean\s[^;&|\n]*-\w*[xX] | \buv\s+venv\b | \bvenv\s+--clear | \b(?:poetry\s+env\s+remove|pipenv\s+--rm)"#
+    )
+    .is_match(script)
+}
+
+/// What a project's own script does cannot be seen in the command that calls it.
+pub fn scripts_may_remove_an_overlay(tree: &Tree) -> bool {
+    let is_script = pattern!(
+        r"(?:^|/)(?:package\.json|pyproject\.toml|Makefile|[jJ]ustfile|Taskfile\.ya?ml|(?:scripts?|bin|tools)/[^/]+|[^/]*(?:clean|reset)[^/]*\.(?:[cm]?[jt]s|py))$|\.(?:sh|bash|mk)$"
+    );
+    let scripts = tree.below("").filter(|path| is_script.is_match(path));
+    scripts
+        .map(|path| tree.text("", path))
+        .any(|text| text.len() <= LONGEST_SCRIPT && may_remove_an_overlay(&text))
 }
 
 impl Setup {
-    /// Puts the recipe's outputs in the clone. An overlay cannot be added to a sandbox that `is_open` already.
+    /// Puts the recipe's outputs in the clone. They are copied unless it `may_overlay` them.
     pub(super) async fn bring_in(
         &self,
         stage: &Stage,
         recipe: &Recipe,
-        is_open: bool,
+        may_overlay: bool,
     ) -> Result<(), SetupError> {
-        let overlaid = if is_open {
-            Vec::new()
-        } else {
+        let overlaid = if may_overlay {
             self.overlay(stage, recipe).await
+        } else {
+            Vec::new()
         };
         let mut script = String::new();
         for output in recipe.outputs.iter().filter(|it| !overlaid.contains(it)) {
@@ -56,18 +73,10 @@ impl Setup {
     async fn overlay<'a>(&self, stage: &Stage, recipe: &'a Recipe) -> Vec<&'a String> {
         let launcher = &self.setup_context.launcher;
         let clone = &self.clone_spec.dir;
-        // What a project's own script does cannot be seen in the command that calls it.
-        let scripts = recipe.outputs.iter().flat_map(|output| {
-            ["package.json", "Makefile", "justfile"].map(|file| join(parent(output), file))
-        });
-        let mut scripts = scripts.filter_map(|path| read(clone, &path));
-        if scripts.any(|text| may_remove_an_overlay(&String::from_utf8_lossy(&text))) {
-            return Vec::new();
-        }
         let is_made = |output: &&String| {
             let shared = stage.root.join(output);
             launcher.can_overlay()
-                && name(output) == "node_modules"
+                && matches!(name(output), "node_modules" | ".venv")
                 && shared
                     .canonicalize()
                     .is_ok_and(|real| real == shared && real.is_dir())

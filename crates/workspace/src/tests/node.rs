@@ -211,25 +211,24 @@ async fn a_snapshot_undoes_or_names_each_change_to_shared_dependencies() {
 
 #[tokio::test]
 async fn a_projects_own_script_can_remove_its_dependencies() {
-    let more = r#""dependencies": {"ms": "2.1.3"}"#;
-    let user = User::with(&[
-        ("package.json", &manifest(more)),
-        ("Makefile", "clean:\n\trm -rf node_modules\n"),
-    ]);
-    says(
-        &user.open(Role::Verifier).await,
-        "make clean && test ! -e node_modules",
-    )
-    .await;
-    let user = User::with(&[(
-        "package.json",
-        &format!(r#"{{"scripts": {{"clean": "rm -rf node_modules"}}, {more}}}"#),
-    )]);
-    says(
-        &user.open(Role::Verifier).await,
-        "npm run clean && test ! -e node_modules",
-    )
-    .await;
+    let manifest = |scripts: &str| {
+        format!(r#"{{"scripts": {{{scripts}}}, "dependencies": {{"ms": "2.1.3"}}}}"#)
+    };
+    let cleaning = manifest(r#""clean": "rm -rf node_modules""#);
+    for (file, text, command) in [
+        ("package.json", &*cleaning, "npm run clean"),
+        ("Makefile", "clean:\n\trm -rf node_modules\n", "make clean"),
+        ("ci/fresh.sh", "rm -rf node_modules\n", "sh ci/fresh.sh"),
+        (
+            "scripts/wipe.js",
+            "require('fs').rmSync('node_modules', { recursive: true })\n",
+            "node scripts/wipe.js",
+        ),
+    ] {
+        let user = User::with(&[("package.json", &manifest("")), (file, text)]);
+        let command = format!("test -d node_modules/ms && {command} && test ! -e node_modules");
+        says(&user.open(Role::Verifier).await, &command).await;
+    }
 }
 
 #[tokio::test]

@@ -58,6 +58,11 @@ async fn pip_installs_a_package_once_and_each_clone_imports_its_own_code() {
     let prepared = user.open(Role::Verifier).await;
     imports_resolve_in_the_clone(&user, Role::Verifier, &prepared, "cd tests && pytest -s").await;
     user.passes(&prepared).await;
+    if prepared.files() != user.clone_of(Role::Verifier) {
+        let own = user.clone_of(Role::Verifier).join(".venv/pyvenv.cfg");
+        assert!(!own.exists(), "the packages were copied");
+    }
+    says(&prepared, "rm -rf .venv && test ! -e .venv").await;
     assert_eq!(user.changes(&prepared, Role::Verifier).await, [""; 0]);
     assert_eq!(user.stages(), 2);
 }
