@@ -238,6 +238,22 @@ fn demonstrations_ship_guard_the_next_run_and_go_only_when_the_lead_retires_them
 }
 
 #[test]
+fn an_earlier_demonstration_is_replayed_only_for_a_change_to_what_it_read_and_at_the_end() {
+    let world = World::with_plan("- [ ] One\n- [ ] Two\n- [ ] Three\n");
+    let demo = "python3 -c 'import shop; assert shop.total(1) == 1'\n";
+    world.commit(&[("shop.py", SHOP), (".agent-docs/demos/mine.sh", demo)]);
+    let cast = Cast::default()
+        .part(GENERATOR, "3", 1, charging(490, &json!({})))
+        .part(GENERATOR, "3", 2, vec![blocking()]);
+    world.cast(cast).start().exits(3);
+    has(&world.trail("1"), "mine.sh\" holds");
+    lacks(&world.trail("2"), "mine.sh");
+    has(&world.trail("3"), "mine.sh\" fails");
+    world.run(&["team", "skip", "3"]).exits(0);
+    world.resume().exits(0).says("Final check: 3 checks");
+}
+
+#[test]
 fn a_script_of_the_users_runs_as_its_first_line_says_and_an_empty_one_shows_nothing() {
     let world = shop();
     world.commit(&[

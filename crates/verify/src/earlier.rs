@@ -32,9 +32,8 @@ impl Verifier {
             .filter(|check| evidence.result_of(check.subject).is_none())
             .collect();
         let was_broken = |check: &EarlierCheck| request.broken.contains(&check.subject);
-        let must_run = |check: &&EarlierCheck| {
-            check.is_demo || was_broken(check) || passed.contains(check.command.as_str())
-        };
+        let must_run =
+            |check: &&EarlierCheck| was_broken(check) || passed.contains(check.command.as_str());
         let mut others = Vec::from_iter(checks.extract_if(.., |check| !must_run(check)));
         let due = others.len();
         self.reaches

@@ -53,7 +53,9 @@ impl Reach {
             let source = pattern!(r"__pycache__/([^./]+)\.[^/]+\.pyc$").replace(path, "$1.py");
             read.insert(tracked.get(&*source)?.clone());
         }
-        check.paths.iter().find(|path| read.contains(*path))?;
+        // Nothing says which files an earlier run's demonstration came with.
+        read.iter()
+            .find(|path| check.paths.is_empty() && check.is_demo || check.paths.contains(path))?;
         let kinds_read = BTreeSet::from_iter(read.iter().map(|path| place_of(path)));
         let unread = tracked.difference(&read).map(|path| place_of(path));
         let picked_from = unread.filter(|place| kinds_read.contains(place)).collect();

@@ -126,25 +126,38 @@ impl<'a> Trials<'a> {
                 Box::new(Box::pin(DemoClone::open(self.verifier, self.commit, self.before)).await?)
             }
         };
-        let trial = Box::pin(clone.try_again(*subject, name, command)).await;
+        if self.tracked.is_some() {
+            clone.note_reads();
+        }
+        let tried = Box::pin(clone.try_again(*subject, name, command)).await;
         self.demo_clone = Some(clone);
-        trial
+        let (trial, reads) = tried?;
+        self.remember(check, &trial, reads.as_ref().map(|it| (&it.0, &it.1)));
+        Ok(trial)
     }
 
     fn note_reach(&mut self, check: &EarlierCheck, trial: &Trial) {
-        let (Some(tracked), Some(workspace)) = (&self.tracked, &self.workspace) else {
+        let Some(workspace) = &self.workspace else {
             return;
         };
         let before = self.reads.take();
         self.reads = before
             .as_ref()
             .and_then(|_| block_in_place(|| FolderReads::take(&workspace.clone.dir)));
-        let seen = before
-            .as_ref()
-            .zip(self.reads.as_ref())
-            .filter(|_| !trial.fails());
-        let reach = seen.and_then(|seen| Reach::of(check, self.commit, tracked, seen));
-        self.verifier.reaches.note(&check.command, reach);
+        self.remember(check, trial, before.as_ref().zip(self.reads.as_ref()));
+    }
+
+    fn remember(
+        &self,
+        check: &EarlierCheck,
+        trial: &Trial,
+        seen: Option<(&FolderReads, &FolderReads)>,
+    ) {
+        if let Some(tracked) = &self.tracked {
+            let seen = seen.filter(|_| trial.result == TrialResult::Holds);
+            let reach = seen.and_then(|seen| Reach::of(check, self.commit, tracked, seen));
+            self.verifier.reaches.note(&check.command, reach);
+        }
     }
 
     pub async fn close(&mut self) {

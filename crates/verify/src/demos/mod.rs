@@ -13,7 +13,7 @@ use autobots_core::handoff::{CommitId, Recording, Trial, TrialResult, TrialSubje
 use autobots_core::stored_demo::StoredDemo;
 use autobots_core::text::{headline, pattern};
 use autobots_git::Repo;
-use autobots_workspace::SetupError;
+use autobots_workspace::{FolderReads, SetupError};
 use recording::{Pictures, Replay};
 
 /// A server that was told to end may hold its port for a moment.
@@ -82,13 +82,18 @@ impl DemoClone {
         ))
     }
 
+    pub fn note_reads(&mut self) {
+        self.lab.notes_reads = true;
+    }
+
     /// Replays a demonstration that has counted before. A failure is believed only if it repeats.
+    /// Also gives the clone before and after the replay, if its reads are noted.
     pub async fn try_again(
         &mut self,
         subject: TrialSubject,
         name: &str,
         command: &str,
-    ) -> Result<Trial, SetupError> {
+    ) -> Result<(Trial, Option<Box<(FolderReads, FolderReads)>>), SetupError> {
         let conditions = Conditions {
             pictures: Pictures::Last,
             patience: None,
@@ -102,7 +107,7 @@ impl DemoClone {
             () if replay.lacked_a_program() => TrialResult::NotReached,
             () => TrialResult::Fails,
         };
-        Ok(Trial {
+        let trial = Trial {
             subject,
             name: name.to_owned(),
             result,
@@ -112,7 +117,8 @@ impl DemoClone {
                 steps: Vec::from_iter(replay.steps.pop()),
                 ..Recording::default()
             })),
-        })
+        };
+        Ok((trial, replay.run.reads))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::test_results::{TestResults, test_results};
 use autobots_core::handoff::Transcript;
 use autobots_core::text::{pattern, plain};
 use autobots_sandbox::{CommandExit, CommandOutput};
-use autobots_workspace::transcript;
+use autobots_workspace::{FolderReads, transcript};
 
 /// One run of the check in a lab, with the test results that could be read from its output.
 pub struct CheckRun {
@@ -16,6 +16,8 @@ pub struct CheckRun {
     pub marked: bool,
     /// What a watched run noted.
     pub notes: String,
+    /// The clone before and after the run, if the lab notes what is read.
+    pub reads: Option<Box<(FolderReads, FolderReads)>>,
 }
 
 impl CheckRun {
@@ -28,6 +30,7 @@ impl CheckRun {
             output,
             marked: false,
             notes: String::new(),
+            reads: None,
         }
     }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use tokio::task::block_in_place;
+
 use super::change::Overlay;
 use super::check_run::CheckRun;
 use super::command;
@@ -19,7 +21,7 @@ use autobots_git::Repo;
 use autobots_host::bounded::{self, MB};
 use autobots_sandbox::SandboxCommand;
 use autobots_workspace::SetupError;
-use autobots_workspace::{Workspace, Workspaces};
+use autobots_workspace::{FolderReads, Workspace, Workspaces};
 
 /// Stands in a mutant's text for the file that it creates when it has really changed a value, and in a
 /// watched run's for the file of its notes.
@@ -54,6 +56,8 @@ pub struct Lab {
     pub warm_time: Duration,
     /// Whether files that a run leaves behind are still there for the next.
     pub keeps_litter: bool,
+    /// Whether each run is to say which of the clone's files it read.
+    pub notes_reads: bool,
 }
 
 async fn set_up(
@@ -96,6 +100,7 @@ impl Lab {
             opening_time: began.elapsed(),
             warm_time: Duration::ZERO,
             keeps_litter: lane == 0,
+            notes_reads: false,
         })
     }
 
@@ -288,7 +293,11 @@ impl Lab {
             )?;
         }
         let env = format!("{}\n{env}", self.muting(check_plan)?);
+        let dir = &self.workspace.clone.dir;
+        let look = || block_in_place(|| FolderReads::take(dir));
+        let before = self.notes_reads.then(look).flatten();
         let mut check_run = self.execute(check_plan, command, &env, deadline).await?;
+        check_run.reads = before.and_then(|before| Some(Box::new((before, look()?))));
         if !check_run.was_stopped() || check_plan.passes(&check_run) {
             self.warm_time = self
                 .warm_time
