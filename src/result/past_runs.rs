@@ -66,5 +66,8 @@ pub async fn is_landed(repo: &Repo, history: &History) -> Result<bool> {
     // The trails tell of a squash merge too.
     let folder = format!("{DOCS}/review/{}", history.run_spec.run);
     let trails = |commit| repo.listing(&repo.tree_of(commit)?, &folder);
-    Ok(history.run.is_finished() && trails(&head)? == trails(&tip)?)
+    let own = trails(&tip)?;
+    // A run that is blocked can be landed anyway, once it has any work.
+    let has_ended = history.run.is_finished() || (history.run.next().is_none() && !own.is_empty());
+    Ok(has_ended && trails(&head)? == own)
 }

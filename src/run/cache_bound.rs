@@ -37,7 +37,7 @@ fn excess(own: &Path, began: SystemTime, most: u64) -> Vec<PathBuf> {
         let Some(owner) = CloneCache::owner_of(&part) else {
             continue;
         };
-        let is_idle = !RunStore::of(&owner).is_live() && CloneCache::in_use(&part).is_empty();
+        let is_idle = is_idle(&part, &owner);
         if is_idle && is_gone(&owner) {
             excess.push(part);
             continue;
@@ -70,6 +70,11 @@ fn excess(own: &Path, began: SystemTime, most: u64) -> Vec<PathBuf> {
         }
     }
     excess
+}
+
+/// Whether no team or check uses this part of the cache, which belongs to the worktree with the git directory `owner`.
+pub fn is_idle(part: &Path, owner: &Path) -> bool {
+    !RunStore::of(owner).is_live() && CloneCache::in_use(part).is_empty()
 }
 
 /// Also notes the size.

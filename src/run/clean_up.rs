@@ -198,10 +198,7 @@ impl Sweep<'_> {
             let Some(owner) = CloneCache::owner_of(&dir) else {
                 continue;
             };
-            if is_gone(&owner)
-                && !RunStore::of(&owner).is_live()
-                && CloneCache::in_use(&dir).is_empty()
-            {
+            if is_gone(&owner) && cache_bound::is_idle(&dir, &owner) {
                 let why = format!("its worktree, of {}, no longer exists", owner.display());
                 self.remove_folder("cache", dir, &why).await;
             }

@@ -92,3 +92,64 @@ impl PlanFile {
         std::fs::write(&self.path, text).or_could_not(format!("write {}", self.path.display()))
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use autobots_testkit::fuzzing::{Dice, fuzz, mutated, require};
+
+    #[test]
+    fn any_words_for_an_example_change_only_that_example() {
+        let examples = ["Kim books a place", "Lee cancels"].map(|text| Example {
+            text: text.into(),
+            kind: Default::default(),
+        });
+        let mut first = plan::parse(b"- [ ] Book\n- [ ] Cancel\n", "plan.md").unwrap();
+        for (task, example) in first.tasks.iter_mut().zip(examples) {
+            *task = task.clone().with_examples(vec![example]);
+        }
+        let stored = plan::render("v1", "Yoga", &first.tasks);
+        let words = [
+            "\n## Task 9: More\n",
+            "\n- [ ] ",
+            "\n```",
+            "<!--",
+            "\nCheck: true\n",
+            "\nDepends on: 2\n",
+            "\r",
+            "\n---\n",
+            "語",
+        ];
+        let sample = "Kim books the last place\n\n  Class | Places\n  Yin | 0".to_owned();
+        let make = move |dice: &mut Dice| mutated(dice, std::slice::from_ref(&sample), &words);
+        let folder = tempfile::tempdir().unwrap();
+        fuzz("the plan's form", 200, make, move |input| {
+            let path = folder.path().join("plan.md");
+            std::fs::write(&path, &stored).unwrap();
+            let read = || plan::parse(&std::fs::read(&path).unwrap(), "plan.md");
+            let before = read().unwrap();
+            let file = PlanFile {
+                path: path.clone(),
+                version: "v1".into(),
+                plan: before.clone(),
+                stamp: String::new(),
+            };
+            let [field, _] = fields_of(0, 0);
+            let words = format!("Kim {}", String::from_utf8_lossy(input));
+            let form = BTreeMap::from([("stamp".into(), String::new()), (field, words)]);
+            require(file.edit(&form).is_ok(), "it is refused")?;
+            let after = read().map_err(|error| error.message)?;
+            let without = |plan: &Plan| plan.tasks[0].clone().with_examples(Vec::new());
+            require(
+                after.tasks.len() == 2 && after.tasks[1] == before.tasks[1],
+                "another task has changed",
+            )?;
+            require(without(&after) == without(&before), "the task has changed")?;
+            require(
+                after.tasks[0].examples.len() == 1,
+                "it is no longer one example",
+            )?;
+            Ok(true)
+        });
+    }
+}

@@ -4,7 +4,8 @@ use regex::Regex;
 
 /// What `\w` stands for: ASCII's word characters, and the blocks of Unicode that hold the world's scripts.
 /// Unicode's own class takes some 50 KB wherever it stands, and a run uses it in hundreds of places.
-const WORD: &str = r"[:word:]\u{c0}-\u{1fff}\u{3040}-\u{d7ff}";
+/// The East Asian blocks hold no letter with a case, so a pattern that ignores case need not go through them.
+const WORD: &str = r"[:word:]\u{c0}-\u{1fff}\u{3040}-\u{a63f}\u{ac00}-\u{d7ff}";
 
 /// A `&'static Regex` from a constant.
 #[macro_export]

@@ -112,3 +112,44 @@ fn parse(mut words: impl Iterator<Item = String>) -> Result<Vec<BrowserStep>> {
         _ => Err(misuse("The first step must be `open`.".into())),
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use super::*;
+    use autobots_testkit::fuzzing::{Dice, fuzz, mutated, require};
+
+    #[test]
+    fn any_steps_open_only_a_page_of_this_machine_and_are_shown_as_plain_text() {
+        let sample = "user\nkim\nopen\nlocalhost:3000/a?b=1\nwithin\nYoga\ntype\n#seats\n2\npress\nCtrl+a\nupload\nPhoto\na.png\nexpect-no\nFull\nopen\nhttp://127.0.0.1:80";
+        let words = [
+            "open\n",
+            "@example.invalid",
+            "://",
+            "\\",
+            ".localhost",
+            "+",
+            "\x1b[2J",
+            "語",
+        ];
+        let make = move |dice: &mut Dice| mutated(dice, &[sample.to_owned()], &words);
+        fuzz("browser steps", 300, make, |input| {
+            let text = String::from_utf8_lossy(input);
+            let Ok(steps) = parse(text.lines().map(String::from)) else {
+                return Ok(false);
+            };
+            for step in steps {
+                require(
+                    !step.to_string().contains(char::is_control),
+                    "a caption holds a control character",
+                )?;
+                if let Ok(BrowserStep::Open(url)) = step.resolved() {
+                    let local = autobots_core::text::pattern!(
+                        r"^(?:file:///|https?://(?:[^/@]*@)?(?:(?:[^/@:]*\.)?localhost|127\.0\.0\.1|\[::1\])(?::\d+)?/)"
+                    );
+                    require(local.is_match(&url), "it opens another machine's page")?;
+                }
+            }
+            Ok(true)
+        });
+    }
+}
