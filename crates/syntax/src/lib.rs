@@ -17,6 +17,7 @@ pub mod migrations;
 pub mod mutants;
 pub mod outline;
 mod source;
+pub mod stored_keys;
 pub mod tampering;
 pub mod unasked;
 mod usage;

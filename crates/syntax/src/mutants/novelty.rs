@@ -272,11 +272,29 @@ impl<'a> Judge<'a> {
             .find(old.source.of(old.outer))
             .map(|found| found.as_str());
         let field = field.or(denial.filter(|denial| !still_says(&|code| code.contains(denial))));
-        let lost = bound
-            .map(|it| it.written)
-            .or(field.map(str::to_owned))
-            .filter(|_| !calls_anew)?;
-        Some(format!("the condition on {} was removed", quoted(&lost)))
+        let terms_in = |unit: &Unit<'_>| {
+            let joins = |it: &&Token| {
+                matches!(
+                    &*it.text,
+                    "&&" | "||" | "and" | "or" | "if" | "?" | "in" | "includes"
+                )
+            };
+            unit.content().filter(joins).count()
+        };
+        let helpers = self
+            .pairing
+            .new
+            .iter()
+            .filter(|unit| unit.node != new.node && new.mentions(&unit.name));
+        let lets_more_in = pattern!(
+            r"(?i:admin|authori[sz]|authentic|permi|owner|staff|allowed)|^(?:can|may)[A-Z_]"
+        )
+        .is_match(&old.name)
+            && terms_in(old) > terms_in(new) + helpers.map(terms_in).sum::<usize>();
+        let lost = bound.map(|it| it.written).or(field.map(str::to_owned));
+        let lost = lost.map(|it| format!("the condition on {} was removed", quoted(&it)));
+        lost.or(lets_more_in.then(|| "it decides on access, and now asks less".into()))
+            .filter(|_| !calls_anew)
     }
 
     /// An error that is now raised neither here, nor by anything changed or called.

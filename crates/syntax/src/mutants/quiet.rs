@@ -93,7 +93,9 @@ impl Quiet {
                 (is_picture && !pattern!(r"\son[A-Z]").is_match(text)).then_some(Self::Looks)
             }
             "keyword_argument" if describes_an_api(source, node) => Some(Self::Wording),
-            "keyword_argument" | "pair" | "keyed_element" => Self::of_setting(text, false),
+            "keyword_argument" | "pair" | "keyed_element" => {
+                Self::of_setting(text, false).or_else(|| Self::of_options(source, node))
+            }
             "expression_statement"
             | "lexical_declaration"
             | "const_spec"
@@ -106,6 +108,16 @@ impl Quiet {
             "export_statement" => Self::of_setting(text, true),
             _ => None,
         }
+    }
+
+    /// For a group of options, each of which is quiet.
+    fn of_options(source: &Source<'_>, entry: Node<'_>) -> Option<Self> {
+        let group = entry.child_by_field_name("value");
+        let group = group.filter(|it| matches!(it.kind(), "dictionary" | "object"))?;
+        let kinds = parts(group)
+            .into_iter()
+            .map(|part| Self::of_node(source, part));
+        kinds.collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
     /// For a name that is given a value.
@@ -126,6 +138,7 @@ impl Quiet {
             }
             "signal" if value.starts_with("AbortSignal.timeout(") => Self::TimeOuts,
             "db_index" | "index" if value == "True" && !is_statement => Self::Indexes,
+            "transaction_mode" | "isolation_level" | "isolationLevel" | "ATOMIC_REQUESTS" if is_fixed => Self::Locks,
             "indexes" if value.contains("Index(") => Self::Indexes,
             "LOGGING" | "LOG_LEVEL" | "LOG_FORMAT" | "log_level" | "logLevel" => Self::Logging,
             _ if pattern!(r"^(?:[\w.]*\.)?(?:R?Lock|Mutex|RWMutex)(?:\(\)|\{\})$").is_match(value) => Self::Locks,
@@ -174,7 +187,7 @@ impl Quiet {
               |\w*(?:[lL]ock|LOCK|[mM]utex|[mM]u|[tT]imeout\w*|TIMEOUT\w*)|acquire|release|threading|asyncio|sync|transaction|atomic|select_for_update|unwrap
               |Abort\w+|abort|signal|wait_for|context|Context|Background|ctx|cancel|http|Server|Client|DefaultClient|Addr|Handler\w*|ResponseWriter|Request|ServeHTTP
               |time|Now|now|Since|Date|Second|Millisecond|perf_counter|monotonic|performance|round|\w*(?:Error|Exception)
-              |next|call_next|get_response|on|finish|close|app|use|middleware
+              |next|call_next|get_response|on|once|finish|close|listening|ready|error|app|use|middleware
             )$"
         );
         let is_plumbing = |token: &&Token| {

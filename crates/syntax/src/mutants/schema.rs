@@ -1,6 +1,6 @@
 //! Makes targets of a migration's statements, in a file of SQL.
 
-use super::lines::{LineBreak, Weight};
+use super::lines::{LineBreak, Weight, is_grave};
 use super::mutant::{Edit, Mutant};
 use super::quiet::Quiet;
 use super::source::{file_name, quoted};
@@ -39,6 +39,16 @@ pub fn needs_a_test(path: &str, steps: &str, files: &[FileChange], survey: &mut 
     false
 }
 
+/// Whether a statement only gives a new column its first values, which are not about money or access, and take the
+/// place of no others.
+fn only_fills_in(statement: &str, migration: &str) -> bool {
+    let filled =
+        pattern!(r#"(?i)^update\s+\S+\s+set\s+["`]?(\w+)["`]?\s*=[^=]*$"#).captures(statement);
+    filled.is_some_and(|found| added_names(migration).contains(&&found[1]))
+        && !is_grave(statement)
+        && !pattern!(r"(?i)\bdrop\b").is_match(migration)
+}
+
 pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
     let Some(text) = &file.new else { return };
     let old = spaced(&way_up(&file.path, file.old.as_deref().unwrap_or_default()));
@@ -69,7 +79,11 @@ pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
             term: None,
             mutant: Mutant::new(&file.path, what, edits.collect()),
             advice: ADVICE.into(),
-            weight: Weight::Decisive,
+            weight: if only_fills_in(&up[place.clone()], &up) {
+                Weight::Hint
+            } else {
+                Weight::Decisive
+            },
         }
     };
     if let Some(first) = fresh.first() {

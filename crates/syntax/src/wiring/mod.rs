@@ -20,7 +20,7 @@ mod waiting;
 use std::ops::Range;
 
 use crate::tampering::{Suspicion, line_at};
-use crate::{FileChange, FileTexts};
+use crate::{FileChange, FileTexts, stored_keys};
 use mentions::Product;
 pub use project::{is_application, reads};
 
@@ -103,6 +103,15 @@ pub fn unwired(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> {
         found.extend(options::unread(file, &product));
         found.extend(controls::dead(file, &product));
         found.extend(addresses::unserved(file, &product));
+        found.extend(
+            stored_keys::never_loaded(file, texts)
+                .into_iter()
+                .map(|(at, key)| {
+                    let what =
+                        format!("`{key}` is newly saved in the browser, and nothing loads it");
+                    fault(&file.path, product.text(&file.path), at, &what)
+                }),
+        );
     }
     found.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
     found.dedup_by(|one, other| (&one.path, one.line) == (&other.path, other.line));

@@ -152,7 +152,7 @@ pub(super) fn is_found_by_place(path: &str, text: &str, texts: &FileTexts) -> bo
     let by_place = pattern!(
         r"(?x)(?:^|/)(?:
             app/(?:.*/)?(?:page|layout|route|loading|error|global-error|not-found|template|default|sitemap|robots|manifest|(?:\w+-)?(?:image|icon))\.[jt]sx?
-            | (?:middleware|proxy|instrumentation[\w-]*|hooks(?:\.\w+)?|service-worker|sw|app|error)\.(?:[jt]s|vue|html) | \+[\w.@]+
+            | (?:hooks(?:\.\w+)?|service-worker|sw|app|error)\.(?:[jt]s|vue|html) | \+[\w.@]+
             | (?:__init__|__main__|admin|apps|models|settings|wsgi|asgi|manage|tasks|gunicorn\.conf)\.py | (?:management/commands|templatetags|settings)/\w+\.py
             | (?:bin|public|functions|netlify)/.* | index\.html | templates/(?:.*/)?(?:\d{3}|(?:admin|registration|account)/.*|\w+_(?:list|detail|form|confirm_delete))\.html
         )$ | ^api/.*\.[jt]s$"
@@ -164,7 +164,11 @@ pub(super) fn is_found_by_place(path: &str, text: &str, texts: &FileTexts) -> bo
     ));
     let is_command = text.starts_with("#!")
         || pattern!(r"__name__ ==|require\.main ===|process\.argv").is_match(text);
+    let in_package = path.strip_prefix(&package_of(path, texts)).unwrap_or(path);
+    let at_the_top =
+        pattern!(r"^(?:src/)?(?:middleware|proxy|instrumentation[\w-]*|middleware/index)\.[jt]s$");
     by_place.is_match(path)
+        || at_the_top.is_match(in_package)
         || is_command
         || is_entry_point(path, text)
         || (has_file_routes && pattern!(r"(?:^|/)(?:pages|routes)/").is_match(path))
@@ -184,7 +188,10 @@ pub(super) fn is_called_by_name(path: &str, name: &str) -> bool {
         ),
         Some("rs") => pattern!(r"^main$"),
         _ if is_found_by_place(path, "", &FileTexts::new())
-            || pattern!(r"(?:^|/)(?:pages|routes)/").is_match(path) =>
+            || pattern!(
+                r"(?:^|/)(?:pages/|routes/|(?:middleware|proxy|instrumentation[\w-]*)\.)"
+            )
+            .is_match(path) =>
         {
             pattern!(
                 r"^(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|ALL|metadata|viewport|generate[A-Z]\w+|get(?:ServerSide|Static)\w+|dynamic\w*|revalidate|runtime|fetchCache|maxDuration|preferredRegion|config|middleware|proxy|register|handler?|handle(?:Error|Fetch)|load|(?:client)?(?:[lL]oader|[aA]ctions?)|meta|links|headers|prerender|ssr|csr|Route|ErrorBoundary|size|alt|contentType|constructor)$"

@@ -40,7 +40,9 @@ fn found(base: Files<'_>, edits: Files<'_>) -> String {
 #[test]
 fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>, &str); 26] = [
+    let cases: [(Files<'_>, Files<'_>, &str); 28] = [
+        (&[NEXT], &[("app/middleware.js", "export function middleware() {}")], "file `middleware.js`"),
+        (&[NODE, ("app.js", "")], &[("app.js", "app.post('/', async () => { try { return pay().then(thank) } catch { warn() } })")], "nothing awaits `pay().then(thank)`"),
         (&[NEXT, ("app/api/orders/route.js", "")], &[("middleware.js", "export const config = { matcher: '/orders/:path*' }")], "address `/orders/:path*`"),
         (&[NEXT, ("app/(shop)/cart/page.jsx", "")], &[("app/page.jsx", "export default () => <a href='/basket'>a</a>")], "address `/basket`"),
         (&[DJANGO, ("urls.py", "urlpatterns = []"), ("templates/a.html", "")], &[("templates/a.html", "<a href=\"/export/\">a</a>")], "address `/export/`"),
@@ -82,7 +84,8 @@ fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
 fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
     let tax = ("src/tax.js", "export function tax() {}");
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>); 15] = [
+    let cases: [(Files<'_>, Files<'_>); 16] = [
+        (&[("web/package.json", NEXT.1)], &[("web/src/middleware.ts", "export function middleware() {}")]),
         (&[NEXT, ("app/(shop)/items/[id]/page.jsx", ""), ("pages/api/pay.js", "")], &[("app/page.jsx", "export default () => <form action='/api/pay'><a href={`/items/${id}`} /><a href='/' /><a href='/menu.pdf' /></form>")]),
         (&[DJANGO, ("urls.py", "urlpatterns = [path('export/')]\nCsrfViewMiddleware"), ("templates/a.html", "")], &[("templates/a.html", "<form method=\"post\" action=\"/export/\">{% csrf_token %}</form>")]),
         (&[DJANGO, ("a.py", "async def save(): pass\nsave")], &[("a.py", "async def save(): pass\n@app.post('/')\nasync def add(rows):\n    jobs = [save() for row in rows]\n    await gather(*jobs)")]),

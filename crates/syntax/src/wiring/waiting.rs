@@ -34,7 +34,7 @@ pub fn never_awaited(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> 
             let callee = source.field(call, "function");
             if is_misused(&source, call)
                 && !old.lines().any(|old| old.trim() == row)
-                && is_async(callee, &source, &product)
+                && (callee.ends_with(".then") || is_async(callee, &source, &product))
             {
                 let effect = if source.language == Language::Python {
                     "so it never runs"

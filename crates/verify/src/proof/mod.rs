@@ -42,7 +42,7 @@ use autobots_core::plan::TaskKind;
 use autobots_core::text::listed;
 use autobots_syntax::mutants::{self, Need, Quiet, Survey, TargetShape, Watch};
 use autobots_syntax::tampering::{self, TestCase, TestFate};
-use autobots_syntax::{FileKind, migrations};
+use autobots_syntax::{FileKind, migrations, stored_keys};
 use autobots_workspace::SetupError;
 pub use change::{Change, Overlay};
 pub use check_run::CheckRun;
@@ -275,7 +275,8 @@ impl Verifier {
             gaming.untried(what);
         }
 
-        let lost_rows = migrations::lost_rows(&change.files, &change.texts);
+        let mut lost_rows = migrations::lost_rows(&change.files, &change.texts);
+        lost_rows.extend(stored_keys::renamed(&change.files));
         let quiet = all_that_changed(change, &survey).filter(|_| !is_new && lost_rows.is_empty());
         if let Some(kinds) = &quiet {
             sensitive.report.summary = format!("What changed needs no test: {kinds}.");

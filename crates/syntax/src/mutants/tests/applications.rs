@@ -1,4 +1,4 @@
-use super::super::{Need, Novelty, Quiet, Survey};
+use super::super::{Need, Novelty, Quiet, Survey, Weight};
 use super::file;
 use crate::migrations::{lost_rows, rewritten};
 use crate::{FileChange, FileTexts};
@@ -24,6 +24,8 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::TimeOuts, "a.js", "const f = (o) => fetch(url, o)", "const f = (o) => fetch(url, { ...o, signal: AbortSignal.timeout(500) })"),
         (Quiet::Locks, "a.py", "def f(s):\n  s.n += 1\n  s.m = 2", "def f(s):\n  with s.lock:\n    s.n += 1\n    s.m = 2"),
         (Quiet::Locks, "a.go", "package a\nfunc (s *S) f() { s.n++ }", "package a\nfunc (s *S) f() {\n s.mu.Lock()\n defer s.mu.Unlock()\n s.n++\n}"),
+        (Quiet::Locks, "a.py", "DB = {'NAME': n}", "DB = {'NAME': n, 'OPTIONS': {'transaction_mode': 'IMMEDIATE', 'timeout': 20}}"),
+        (Quiet::Logging, "a.js", "function main() { app.listen(p) }", "function main() { const s = app.listen(p); s.on('listening', () => console.log('up')) }"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -45,6 +47,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.html", "{% if user.is_staff %}<p>Takings</p>{% endif %}", "<p>Takings</p>"),
         ("a.js", "function f(q, r) { if (!q.user) return r.status(401); r.end() }", "function f(q, r) { r.end() }"),
         ("a.js", "async function f() { await g(); h() }", "let busy\nasync function e() { await g(); h() }\nfunction f() { if (busy) return; e() }"),
+        ("a.js", "function isAdmin(r) { return Boolean(key) && r.key === key }", "function isAdmin(r) { return key === r.key }"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
@@ -111,6 +114,24 @@ fn a_new_table_is_left_out_with_its_indexes() {
         migration.lines[0].mutant.apply(sql).unwrap(),
         "SELECT 1;\nSELECT 1;"
     );
+}
+
+#[test]
+fn first_values_for_a_new_column_need_a_test_only_if_they_are_money_or_replace_others() {
+    let weight = |sql| survey("migrations/2.sql", "", sql).targets[0].lines[0].weight;
+    assert_eq!(
+        weight("alter table t add ref text; update t set ref = hex(id);"),
+        Weight::Hint
+    );
+    assert_eq!(
+        weight("alter table t add fee int; update t set fee = 2;"),
+        Weight::Decisive
+    );
+    assert_eq!(
+        weight("alter table t add b text; update t set b = a; alter table t drop a;"),
+        Weight::Decisive
+    );
+    assert_eq!(weight("update t set b = a;"), Weight::Decisive);
 }
 
 #[test]
