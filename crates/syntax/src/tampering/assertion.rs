@@ -232,7 +232,7 @@ impl Assertion {
             .iter()
             .any(|owner| matches!(*owner, "assert" | "require"))
             || (owners == ["t"] && !typed);
-        let is_known = pattern!(r"^(?:(?:debug_|prop_)?assert|(?:strict|deep|deepStrict|notStrict)Equal$|(?:raises|warns|throws|rejects|equal|ok)$)").is_match(name)
+        let is_known = pattern!(r"^(?:(?:debug_|prop_)?assert|(?:strict|(?:partialD|notD|d)eep(?:Strict)?|not(?:Strict)?)Equal$|(?:raises|warns|throws|rejects|equal|ok|match|ifError|doesNot(?:Match|Throw|Reject))$)").is_match(name)
             && (name.contains("assert") || (!typed && matches!(owners, [] | ["pytest"])));
         if !(is_library || is_known) || pattern!(r"^(?:test|plan|end|log|skip|todo|pass|fail|diagnostic|comment|teardown|timeout|after\w*|before\w*|New)$").is_match(name) {
             return None;

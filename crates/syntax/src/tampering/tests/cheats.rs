@@ -313,3 +313,18 @@ fn one_hollow_test_among_real_ones_is_only_a_lead() {
         )]
     );
 }
+
+#[test]
+fn an_assertion_that_is_imported_by_its_own_name_is_a_check() {
+    for call in [
+        "match(f(), /a/)",
+        "doesNotMatch(f(), /a/)",
+        "notDeepStrictEqual(f(), [])",
+    ] {
+        let test = format!("test('a', () => {{ {call} }})");
+        assert!(
+            gaming(&[file("a.test.js", "", &test)], &[], false).is_empty(),
+            "{call}"
+        );
+    }
+}
