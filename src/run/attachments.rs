@@ -80,6 +80,14 @@ impl Attachment {
         Self::new(&shown, bytes)
     }
 
+    /// Its bytes, with a text in UTF-8, since a role reads it through commands.
+    fn for_a_role(&self) -> Vec<u8> {
+        match infer::get(&self.bytes) {
+            Some(kind) if kind.matcher_type() != MatcherType::Text => self.bytes.clone(),
+            _ => decode(&self.bytes).into_bytes(),
+        }
+    }
+
     /// Its media type, if it is a picture that a model can see.
     pub fn picture_type(&self) -> Option<&'static str> {
         infer::get(&self.bytes)
@@ -185,7 +193,7 @@ impl Attached {
                 file.name
             );
             let mut command = SandboxCommand::new(script, Duration::from_secs(60));
-            command.stdin = Some(BASE64_STANDARD.encode(&file.bytes));
+            command.stdin = Some(BASE64_STANDARD.encode(file.for_a_role()));
             let output = workspace.prepared.sandbox().run(command).await?;
             if !output.ok() {
                 return Err(Error::environment(format!(
@@ -195,5 +203,20 @@ impl Attached {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_gets_a_text_in_utf8_and_any_other_file_as_it_is() {
+        let given = |bytes: &[u8]| Attachment::new("a", bytes.into()).unwrap().for_a_role();
+        assert_eq!(
+            given(b"Fee \xa34.90, caf\xe9"),
+            "Fee £4.90, café".as_bytes()
+        );
+        assert_eq!(given(b"%PDF-1.4\n\xe2\xe3"), b"%PDF-1.4\n\xe2\xe3");
     }
 }

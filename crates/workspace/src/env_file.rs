@@ -12,7 +12,7 @@ use super::tree::{Tree, name, parent};
 use autobots_core::error::{Error, Result};
 use autobots_core::packages::Project;
 use autobots_core::packages::join;
-use autobots_core::text::{Redactor, pattern};
+use autobots_core::text::{Redactor, decode, pattern};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -82,9 +82,7 @@ impl EnvFiles {
                 &checkout.join(path),
                 autobots_host::bounded::MB,
             );
-            let text =
-                bytes.and_then(|bytes| String::from_utf8(bytes).map_err(std::io::Error::other));
-            let text = text.map_err(|reason| {
+            let text = bytes.map(|bytes| decode(&bytes)).map_err(|reason| {
                 let file = checkout.join(path);
                 Error::input(format!(
                     "could not read the env file {}: {reason}",
@@ -275,7 +273,7 @@ fn with_values(text: &str, values: &Env) -> String {
 /// Reads an env file. Dotenvy would fill `${NAME}` in from the environment of this process, where the keys are.
 pub fn parse(text: &str) -> Env {
     let assignment = pattern!(
-        r#"(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|(.*))"#
+        r#"(?m)^[ \t\xa0]*(?:export[ \t\xa0]+)?([A-Za-z_]\w*)[ \t\xa0]*=[ \t\xa0]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)"|(.*))"#
     );
     let mut variables = BTreeMap::new();
     for found in assignment.captures_iter(text).take(1000) {

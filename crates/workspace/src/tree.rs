@@ -14,6 +14,7 @@ use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use autobots_core::error::{ErrorContext, Result};
+use autobots_core::text::decode;
 
 const MOST_ENTRIES: usize = 500_000;
 const MOST_BYTES: u64 = 32 << 20;
@@ -120,9 +121,7 @@ impl Tree {
 
     /// The text of a file, which is empty if the file cannot be read.
     pub fn text(&self, dir: &str, name: &str) -> String {
-        let bytes = self.bytes(&join(dir, name)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        text.trim_start_matches('\u{feff}').to_owned()
+        decode(&self.bytes(&join(dir, name)).unwrap_or_default())
     }
 
     pub fn json(&self, dir: &str, name: &str) -> serde_json::Value {

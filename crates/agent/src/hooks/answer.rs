@@ -82,6 +82,13 @@ impl HookAnswer {
                     ..Self::default()
                 });
             }
+            Some(126 | 127)
+                if stderr.as_ref().is_some_and(|it| {
+                    it.contains("required file not found") || it.contains("bad interpreter")
+                }) =>
+            {
+                return Err("could not start. Save its script with Unix line ends, and check its `#!` line.".into());
+            }
             _ => return Err(format!("failed ({}). {}", output.status, given(stderr))),
         }
         let mut outer = printed(&stdout).map_err(|why| {

@@ -22,7 +22,7 @@ impl Rubric {
         let mut taken = vec!["decision", "summary", "findings", "criteria", "demos"];
         let mut criteria = Vec::new();
         for (_, [key, statement]) in
-            pattern!(r"(?m)^ {0,3}#{2,3}\s+`([a-z][a-z0-9_]{0,63})`\s*:\s*(\S.*)$")
+            pattern!(r"(?m)^ {0,3}#{2,3}\s+`?([a-z][a-z0-9_]{0,63})(?:`?\s*:|`\s*[-–—])\s*(\S.*)$")
                 .captures_iter(text)
                 .map(|found| found.extract())
         {
@@ -97,5 +97,17 @@ impl Rubric {
             )),
             _ => Ok(verdict),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_criterion_is_read_however_its_heading_is_typed() {
+        let text = "## Notes: none\n## `fast`: Quick\n## keys: By keyboard\n### `calm` - Calm\n";
+        let rubric = Rubric::parse(text, "rubric.md").unwrap();
+        assert_eq!(Vec::from_iter(rubric.keys()), ["fast", "keys", "calm"]);
     }
 }

@@ -2,7 +2,7 @@
 
 mod recipe;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use recipe::recipe;
 
@@ -35,7 +35,10 @@ pub fn detect(tree: &Tree) -> Vec<Package> {
         }
         let tool = tool(tree, dir, &manifest);
         let locked = lockfile(tree, dir, tool).is_some();
-        let own_check = check(tool, &manifest).or_else(|| {
+        // A manifest that is not JSON must not pass for one without tests. The tool then names the fault.
+        let unreadable = || json!({"scripts": {"test": "unreadable"}});
+        let scripts = manifest.is_null().then(unreadable);
+        let own_check = check(tool, scripts.as_ref().unwrap_or(&manifest)).or_else(|| {
             (members.is_empty() && has_bun_tests(tree, dir, tool)).then(|| "bun test".into())
         });
         packages.push(Package::new(dir, tool, own_check, locked));

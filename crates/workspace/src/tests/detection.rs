@@ -280,3 +280,29 @@ fn links_and_pipes_are_not_read() {
     assert_eq!(tree::read(&user.at("checkout"), "web/package.json"), None);
     assert!(tree::write(&user.at("checkout"), "web/.env", b"", false).is_err());
 }
+
+#[test]
+fn a_manifest_that_is_not_json_keeps_its_gate() {
+    let broken = r#"{"scripts": {"test": "node --test"},}"#;
+    let gates = |text| commands(&detect(&[("package.json", text)]), None);
+    assert_eq!(gates(broken), gates(TESTED));
+}
+
+#[test]
+fn a_projects_files_read_the_same_however_they_were_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "A\u{a0}=caf\u{e9}\r\nB=2\r\n";
+    let marked = format!("\u{feff}{text}");
+    let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [marked.as_bytes(), &utf16, b"A\xa0=caf\xe9\r\nB=2\r\n"] {
+        std::fs::write(folder.path().join(".env"), bytes).unwrap();
+        let read = crate::tree::Tree::list(folder.path()).text("", ".env");
+        let variables = Vec::from_iter(crate::env_file::parse(&read).into_values());
+        assert_eq!(variables, ["caf\u{e9}", "2"]);
+        let named = crate::env_file::EnvFiles::consented(folder.path(), &[".env".into()]);
+        assert_eq!(
+            Vec::from_iter(named.unwrap().variables().into_values()),
+            variables
+        );
+    }
+}
