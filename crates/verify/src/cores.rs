@@ -1,10 +1,17 @@
 //! Bounds how many checks run at once. A job waits for one core, and takes more only if they are free.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::future::{BoxFuture, try_join_all};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use autobots_config::Settings;
 use autobots_host::activity::{Heartbeat, WaitReason};
 use autobots_sandbox::{SandboxBackend, SandboxLauncher};
+use autobots_workspace::SetupError;
+
+/// How many clones, called lanes, may work on one job at once.
+const MOST_LANES: usize = 4;
 
 /// The permits that bound how many checks run at once on this machine.
 pub struct Cores(Semaphore);
@@ -38,10 +45,40 @@ impl Cores {
         }
     }
 
+    /// The cores for the further lanes of a job that has one already, and work for `lanes` in all.
+    pub fn more_lanes(&self, lanes: usize) -> Vec<Core<'_>> {
+        self.spare(lanes.min(MOST_LANES).saturating_sub(1))
+    }
+
     /// Takes up to `most` cores that are free, and none for which a job waits.
     pub fn spare(&self, most: usize) -> Vec<Core<'_>> {
         (0..most).map_while(|_| self.0.try_acquire().ok()).collect()
     }
+}
+
+/// Does `count` jobs, each in whichever lane is free, and returns their results in order.
+pub async fn shared<L: Send, C: Sync, T>(
+    lanes: &mut [&mut L],
+    count: usize,
+    context: &C,
+    job: impl for<'a> Fn(&'a C, &'a mut L, usize) -> BoxFuture<'a, Result<T, SetupError>> + Sync,
+) -> Result<Vec<T>, SetupError> {
+    let next = &AtomicUsize::new(0);
+    let job = &job;
+    let mut work = Vec::new();
+    for lane in lanes {
+        work.push(async move {
+            let mut done = Vec::new();
+            while let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < count)
+            {
+                done.push((at, job(context, lane, at).await?));
+            }
+            Ok::<_, SetupError>(done)
+        });
+    }
+    let mut done: Vec<(usize, T)> = try_join_all(work).await?.into_iter().flatten().collect();
+    done.sort_by_key(|(at, _)| *at);
+    Ok(done.into_iter().map(|(_, result)| result).collect())
 }
 
 #[cfg(test)]

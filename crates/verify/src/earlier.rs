@@ -47,9 +47,12 @@ impl Verifier {
         checks.reverse();
         checks.sort_by_cached_key(|check| {
             let related = relatedness(&check.command, &check.paths, &evidence.changed);
-            // Demonstrations share a clone of their own, and no budget holds them.
-            (check.is_demo, Reverse((was_broken(check), related)))
+            Reverse((was_broken(check), related))
         });
+        // Demonstrations have clones of their own, and no budget holds them.
+        let is_replayed =
+            |check: &&EarlierCheck| check.is_demo && !passed.contains(check.command.as_str());
+        let (demos, checks): (Vec<_>, Vec<_>) = checks.into_iter().partition(is_replayed);
 
         let start = Instant::now();
         let budget = budget(&request.before, self.deadline);
@@ -60,13 +63,15 @@ impl Verifier {
             let name = &check.name;
             let trial = if passed.contains(check.command.as_str()) {
                 Trial::not_run(subject, name, TrialResult::Holds)
-            } else if check.is_demo || was_broken(check) || start.elapsed() < budget {
+            } else if was_broken(check) || start.elapsed() < budget {
                 trials.run_earlier(check).await?
             } else {
                 Trial::not_run(subject, name, TrialResult::NotReached)
             };
             results.push((check, trial));
         }
+        let replayed = trials.replay_demos(&demos).await?;
+        results.extend(demos.into_iter().zip(replayed));
         trials.close().await;
         self.excuse_old_failures(request, &mut results).await?;
         evidence
@@ -146,8 +151,8 @@ impl Verifier {
         let commit = self.without_trails(tip, tip).await?;
         let mut trials = Trials::on(self, &commit, baseline);
         let mut results = Vec::new();
-        let mut checks = Vec::from_iter(checks);
-        checks.sort_by_key(|check| check.is_demo);
+        let is_replayed = |check: &&EarlierCheck| check.is_demo && !passed.contains(&check.command);
+        let (demos, mut checks): (Vec<_>, Vec<_>) = checks.iter().partition(is_replayed);
         for check in &checks {
             results.push(if passed.contains(&check.command) {
                 Trial::not_run(check.subject, &check.name, TrialResult::Holds)
@@ -155,6 +160,8 @@ impl Verifier {
                 trials.run_earlier(check).await?
             });
         }
+        results.extend(trials.replay_demos(&demos).await?);
+        checks.extend(demos);
         trials.close().await;
         if tip != target
             && checks

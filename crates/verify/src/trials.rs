@@ -1,11 +1,12 @@
-//! Tries commands that models wrote, one after another, on one commit.
+//! Tries commands that models wrote, on one commit.
 
 use std::collections::BTreeSet;
 
 use tokio::task::block_in_place;
 
 use super::Verifier;
-use super::demos::DemoClone;
+use super::cores::shared;
+use super::demos::{DemoClone, lanes_for};
 use super::measure::GateCommand;
 use super::reach::Reach;
 use crate::measure::Measured;
@@ -29,6 +30,7 @@ pub struct Trials<'a> {
     before: &'a Baseline,
     /// The clone's name, which also picks its build cache.
     place: &'static str,
+    lane: usize,
     workspace: Option<Workspace>,
     demo_clone: Option<Box<DemoClone>>,
     /// The commit's files, if what each earlier check reads is to be noted.
@@ -44,6 +46,7 @@ impl<'a> Trials<'a> {
             commit,
             before,
             place: Role::Verifier.key(),
+            lane: 0,
             workspace: None,
             demo_clone: None,
             tracked: None,
@@ -123,7 +126,15 @@ impl<'a> Trials<'a> {
             Some(clone) => clone,
             None => {
                 self.close().await;
-                Box::new(Box::pin(DemoClone::open(self.verifier, self.commit, self.before)).await?)
+                Box::new(
+                    Box::pin(DemoClone::open(
+                        self.verifier,
+                        self.commit,
+                        self.before,
+                        self.lane,
+                    ))
+                    .await?,
+                )
             }
         };
         if self.tracked.is_some() {
@@ -134,6 +145,29 @@ impl<'a> Trials<'a> {
         let (trial, reads) = tried?;
         self.remember(check, &trial, reads.as_ref().map(|it| (&it.0, &it.1)));
         Ok(trial)
+    }
+
+    /// Replays earlier demonstrations, side by side where there are cores to spare.
+    pub async fn replay_demos(
+        &mut self,
+        demos: &[&EarlierCheck],
+    ) -> Result<Vec<Trial>, SetupError> {
+        let commands = demos.iter().map(|demo| demo.command.as_str());
+        let cores = self.verifier.cores.more_lanes(lanes_for(commands));
+        let mut others = Vec::from_iter((1..=cores.len()).map(|lane| Self {
+            lane,
+            tracked: self.tracked.clone(),
+            ..Self::on(self.verifier, self.commit, self.before)
+        }));
+        let lanes = &mut Vec::from_iter([self].into_iter().chain(&mut others));
+        let trials = shared(lanes, demos.len(), &demos, |demos, lane, at| {
+            Box::pin(lane.run_earlier(demos[at]))
+        })
+        .await?;
+        for other in &mut others {
+            other.close().await;
+        }
+        Ok(trials)
     }
 
     fn note_reach(&mut self, check: &EarlierCheck, trial: &Trial) {

@@ -28,7 +28,8 @@ impl Report {
             answer.grounds.join(" "),
             commit.collect::<String>(),
             String::from_iter(
-                self.cover_example()
+                self.cover_examples()
+                    .pop()
                     .map(|it| pictures(it, link, false) + "\n\n")
             ),
             sentence(&self.next_step()),

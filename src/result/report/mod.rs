@@ -221,27 +221,21 @@ impl Report {
         }
     }
 
-    /// The example whose picture stands for the app: the latest look, or else the last thing that was shown.
-    fn cover_example(&self) -> Option<&ReportedExample> {
+    /// The examples whose picture could stand for the app. An email or a refusal does so only if nothing else can.
+    fn cover_examples(&self) -> Vec<&ReportedExample> {
+        let fitness = |example: &ReportedExample| {
+            let is_mail = example
+                .steps
+                .iter()
+                .any(|it| it.caption.as_str().contains("/view/"));
+            (!is_mail, example.kind != ExampleKind::Forbidden)
+        };
         let pictured = self
             .examples
             .iter()
             .filter(|it| it.is_built && it.latest.is_some());
-        let is_mail = |example: &ReportedExample| {
-            example
-                .steps
-                .iter()
-                .any(|it| it.caption.as_str().contains("/view/"))
-        };
-        let last_task = pictured.clone().next_back()?.task.clone();
-        pictured.max_by_key(|it| {
-            (
-                !is_mail(it),
-                it.kind != ExampleKind::Forbidden,
-                it.task == last_task,
-                it.kind == ExampleKind::Look,
-            )
-        })
+        let best = pictured.clone().map(fitness).max();
+        pictured.filter(|it| Some(fitness(it)) == best).collect()
     }
 
     /// A title for the pull request: one line of plain text, which mentions nobody and links to no issue.

@@ -1,5 +1,8 @@
 //! Demonstrations in a real browser: their pictures, looks, and what every page is held to.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::*;
 use crate::browser::{DEAD, WORKING, counter, making, size_of};
 
@@ -65,6 +68,9 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
     ] {
         has(&page, words);
     }
+    // The page is green now, so its first picture is left only among the steps.
+    let first = BASE64_STANDARD.encode(picture(&world, "1/1-phone.jpg"));
+    assert!(page.find(&first).unwrap() > page.find("See all 4 steps").unwrap());
     assert!(page.find("<img").unwrap() < page.find("<main").unwrap());
     lacks(&world.sh("cat .git/autobots/runs/*/journal.jsonl"), "/9j/");
 
@@ -77,6 +83,30 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
         .exits(0)
         .says("To start it, run `npm install` once, and then `npm start`")
         .says("a host that keeps a server running");
+}
+
+#[test]
+fn demonstrations_that_share_a_port_each_get_their_own_result_and_a_form_gets_one_picture() {
+    let world = counter(1);
+    let fields = "<label>One <input></label> <label>Two <input></label>";
+    world.commit(&[(
+        "public/index.html",
+        &(world.read("public/index.html") + fields),
+    )]);
+    let typing = RESET.replace("click 'Add one'", "type One a type Two b click 'Add one'");
+    let idle = "npm start >/dev/null &\nautobots-browser open localhost:3000 expect 'Count: 0'";
+    let cast = Cast::default()
+        .part(GENERATOR, "1", 1, making(WORKING, "npm test"))
+        .part(
+            PROBER,
+            "1",
+            0,
+            drawing(&["Reset gives 0", "It starts at 0"]),
+        )
+        .part(EVALUATOR, "1", 0, demonstrating(&[&typing, idle]));
+    world.cast(cast).start().exits(0);
+    answers(&world, "on_trust", &["shown", "not_shown"]);
+    has(&page(&world), "Enter “a” in “One”. Enter “b” in “Two”");
 }
 
 #[test]

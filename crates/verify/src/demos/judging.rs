@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use tokio::task::block_in_place;
 
 use super::recording::{Pictures, Replay};
-use super::{Conditions, DemoClone, is_served};
+use super::{Conditions, DemoClone, is_served, lanes_for};
+use crate::cores::shared;
 use crate::proof::{Change, Claim, Overlay};
 use crate::{EvidenceRequest, Verifier};
 use autobots_core::error::Result;
-use autobots_core::handoff::{CommitId, Demo, Evidence, Recording, Trial, TrialResult};
+use autobots_core::handoff::{
+    CommitId, Demo, Evidence, Recording, Trial, TrialResult, TrialSubject,
+};
 use autobots_core::plan::ExampleKind;
 use autobots_core::text::{headline, listed, pattern};
 use autobots_git::Blob;
@@ -38,31 +42,26 @@ impl Verifier {
         }
         let work = &request.work;
         let claim = Claim::bare(&work.base, &work.commit, work.check(), &request.before);
-        let mut judge = Judge {
-            verifier: self,
-            commit,
-            change: &block_in_place(|| Change::read(&self.repo, &claim))?,
-            clone: DemoClone::open(self, commit, &request.before).await?,
+        let change = &block_in_place(|| Change::read(&self.repo, &claim))?;
+        let commands = untried.iter().map(|(_, demo)| demo.command.as_str());
+        let cores = self.cores.more_lanes(lanes_for(commands));
+        let open = async |lane| {
+            Ok::<_, SetupError>(Judge {
+                verifier: self,
+                commit,
+                change,
+                clone: DemoClone::open(self, commit, &request.before, lane).await?,
+            })
         };
-        for (subject, demo) in untried {
-            let mut recording = Recording {
-                id: Recording::id_of(&demo.command),
-                ..Recording::default()
-            };
-            let (result, replay) = Box::pin(judge.judge(demo, &mut recording)).await?;
-            // A worker's result must fit in one message.
-            if self.worker_state.is_some() {
-                recording.steps = Vec::from_iter(recording.steps.pop());
-            }
-            evidence.trials.push(Trial {
-                subject: *subject,
-                name: headline(&demo.example.text, 200),
-                result,
-                run: Some(replay.run.transcript()),
-                recording: Some(Box::new(recording)),
-            });
+        let mut judges = try_join_all((0..=cores.len()).map(open)).await?;
+        let lanes = &mut Vec::from_iter(&mut judges);
+        let trials = shared(lanes, untried.len(), &untried, |untried, judge, at| {
+            Box::pin(judge.trial(untried[at].0, &untried[at].1))
+        });
+        evidence.trials.extend(trials.await?);
+        for judge in judges {
+            judge.clone.close().await;
         }
-        judge.clone.close().await;
         Ok(())
     }
 }
@@ -75,6 +74,25 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    async fn trial(&mut self, subject: TrialSubject, demo: &Demo) -> Result<Trial, SetupError> {
+        let mut recording = Recording {
+            id: Recording::id_of(&demo.command),
+            ..Recording::default()
+        };
+        let (result, replay) = Box::pin(self.judge(demo, &mut recording)).await?;
+        // A worker's result must fit in one message.
+        if self.verifier.worker_state.is_some() {
+            recording.steps = Vec::from_iter(recording.steps.pop());
+        }
+        Ok(Trial {
+            subject,
+            name: headline(&demo.example.text, 200),
+            result,
+            run: Some(replay.run.transcript()),
+            recording: Some(Box::new(recording)),
+        })
+    }
+
     async fn judge(
         &mut self,
         demo: &Demo,

@@ -39,10 +39,11 @@ impl DemoClone {
         verifier: &Verifier,
         commit: &CommitId,
         before: &Baseline,
+        lane: usize,
     ) -> Result<Self, SetupError> {
         let claim = Claim::bare(commit, commit, "", before);
         let check_plan = CheckPlan::new(&claim, commit.clone(), before.deadline(verifier.deadline));
-        let mut lab = Lab::open(verifier, &check_plan, 0).await?;
+        let mut lab = Lab::open(verifier, &check_plan, lane).await?;
         lab.keeps_litter = false;
         Ok(Self { lab, check_plan })
     }
@@ -120,6 +121,11 @@ impl DemoClone {
         };
         Ok((trial, replay.run.reads))
     }
+}
+
+/// How many lanes are worth opening for these demonstrations. One that needs no server is over too soon to gain.
+pub fn lanes_for<'a>(commands: impl Iterator<Item = &'a str>) -> usize {
+    commands.filter(|command| is_served(command)).count()
 }
 
 /// Whether a demonstration talks to a server.

@@ -4,8 +4,8 @@ use super::breaking::{Breadth, Breaker, MutantFate};
 use super::lab::Lab;
 use super::reached::never_ran;
 use super::report::CheckReport;
-use super::sensitive::shared;
 use super::survivor::Survivor;
+use crate::cores::shared;
 use autobots_syntax::mutants::{Mutant, Need, StepRole};
 use autobots_workspace::SetupError;
 

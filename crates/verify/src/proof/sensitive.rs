@@ -1,8 +1,6 @@
 //! The check `sensitive`: break the changed code, and the check must notice.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use futures::future::{BoxFuture, try_join_all};
+use futures::future::try_join_all;
 
 use super::batch::Sharing;
 use super::breaking::{Breaker, Coarse};
@@ -14,15 +12,13 @@ use super::reached::never_ran;
 use super::red::Red;
 use super::report::CheckReport;
 use crate::Verifier;
-use crate::cores::Core;
+use crate::cores::{Core, shared};
 use autobots_core::handoff::{CheckName, Transcript};
 use autobots_core::text::{counted, listed, pattern};
 use autobots_syntax::mutants::{MutationTarget, Need, Novelty, TargetShape};
 use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::Sensitive;
-/// How many clones may try one proof's mutants at once.
-const MOST_LANES: usize = 4;
 
 /// What the mutants of a change showed about its check.
 pub struct Sensitivity {
@@ -183,36 +179,9 @@ async fn more_labs<'a>(
         );
         Ok::<_, SetupError>(sound.then_some(lab))
     };
-    let cores = verifier
-        .cores
-        .spare(worthwhile.min(MOST_LANES).saturating_sub(1));
+    let cores = verifier.cores.more_lanes(worthwhile);
     let labs = try_join_all((1..=cores.len()).map(open)).await?;
     Ok((labs.into_iter().flatten().collect(), cores))
-}
-
-/// Does `count` jobs, each in whichever lab is free, and returns their results in order.
-pub async fn shared<C: Sync, T>(
-    labs: &mut [&mut Lab],
-    count: usize,
-    context: &C,
-    job: impl for<'a> Fn(&'a C, &'a mut Lab, usize) -> BoxFuture<'a, Result<T, SetupError>> + Sync,
-) -> Result<Vec<T>, SetupError> {
-    let next = &AtomicUsize::new(0);
-    let job = &job;
-    let mut lanes = Vec::new();
-    for lab in labs {
-        lanes.push(async move {
-            let mut done = Vec::new();
-            while let Some(at) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < count)
-            {
-                done.push((at, job(context, lab, at).await?));
-            }
-            Ok::<_, SetupError>(done)
-        });
-    }
-    let mut done: Vec<(usize, T)> = try_join_all(lanes).await?.into_iter().flatten().collect();
-    done.sort_by_key(|(at, _)| *at);
-    Ok(done.into_iter().map(|(_, result)| result).collect())
 }
 
 fn judge_coarse(breaker: &Breaker<'_>, coarse: Vec<Coarse>, red: &Red) -> CheckReport {

@@ -59,13 +59,18 @@ impl Report {
             .iter()
             .filter(|it| it.is_built)
             .filter(has_recording);
+        // The largest picture is that of the page with the most on it.
+        let pages = self.cover_examples().into_iter().flat_map(|it| &it.latest);
+        let fullest = pages.max_by_key(|step| {
+            pictures::read(&self.folder, &step.recorded.desktop).map(|it| it.len())
+        });
         let failed = recorded.clone().find(|it| it.state == ExampleState::Failed);
         let first =
             recorded.find(|it| it.state == ExampleState::Shown && it.kind == ExampleKind::New);
         html! {
             @if let Some(failed) = failed {
                 div.cover { (self.example(failed)) }
-            } @else if let Some(step) = self.cover_example().and_then(|example| example.latest.as_ref()) {
+            } @else if let Some(step) = fullest {
                 figure.cover { (self.both_sizes(step)) }
             } @else if let Some(jpeg) = screenshots.flat_map(|it| &it.jpeg).next_back() {
                 figure.cover { (image(jpeg, "desktop", "A screenshot of the product")) }
@@ -124,6 +129,12 @@ impl Report {
             .steps
             .split_last()
             .map_or((None, &[][..]), |(last, earlier)| (Some(last), earlier));
+        // Later work may have changed the page, and what the owner approves must be what ships.
+        let latest = example
+            .latest
+            .as_ref()
+            .filter(|_| example.state != ExampleState::Failed);
+        let last = latest.or(last);
         let before = example.step_before.as_ref().filter(|before| {
             last.is_some_and(|last| last.recorded.desktop != before.recorded.desktop)
         });

@@ -28,12 +28,13 @@ async function check() {
   let failure;
   try {
     if (script) await runScript(browser, recorder, script);
-    for (const [shown, step] of steps ?? []) {
+    for (const [at, [shown, step]] of (steps ?? []).entries()) {
       doing = shown;
       const began = Date.now();
       const outcome = await perform(browser, step);
       tell("held", shown, outcome.text);
-      await recorder.after(browser.current, outcome, step.open ? 0 : Date.now() - began);
+      const isMidForm = Boolean(step.type && steps[at + 1]?.[1].type);
+      await recorder.after(browser.current, { ...outcome, isMidForm }, step.open ? 0 : Date.now() - began);
     }
   } catch (error) {
     failure = error;

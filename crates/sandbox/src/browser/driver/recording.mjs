@@ -13,17 +13,21 @@ const note = (line) => file && appendFileSync(file, `${JSON.stringify(line)}\n`)
 
 export class Recorder {
   steps = 0;
+  captions = [];
   audited = new Set();
 
   constructor(browser) {
     browser.onFault = (fault) => note({ fault });
   }
 
-  /** For a step that held, and took `millis`. */
-  async after(visitor, { caption, subject }, millis) {
+  /** For a step that held, and took `millis`. Fields that are filled one after another share a picture. */
+  async after(visitor, { caption, subject, isMidForm }, millis) {
     if (!caption || !file) return;
     note({ waited: millis });
-    this.last = { visitor, subject, caption: visitor.name ? `${visitor.name}: ${caption}` : caption };
+    this.captions.push(caption);
+    if (isMidForm) return;
+    const all = this.captions.splice(0).join(". ");
+    this.last = { visitor, subject, caption: visitor.name ? `${visitor.name}: ${all}` : all };
     if (pictures === "all" && ++this.steps < MOST_STEPS) await this.take();
   }
 
