@@ -11,6 +11,7 @@ use autobots_core::logged_commit::LoggedCommit;
 use autobots_core::plan::TaskId;
 use autobots_core::review::{ReviewKind, Run, TaskOutcome, TaskState, TaskStatus};
 use autobots_core::text::{counted, duration, headline};
+use autobots_git::Repo;
 use autobots_host::activity::OpenCalls;
 use autobots_host::follow::FileFollower;
 use autobots_journal::inbox;
@@ -121,12 +122,24 @@ impl RunStatus {
             unreviewed: history.adopted.clone(),
             held_up: BTreeSet::new(),
             questions: walk
-                .filter(|_| run.open_cycle().is_none())
+                .filter(|_| run.open_cycle().is_none() && run.failed_final_check().is_none())
                 .map(inbox::walked)
                 .into_iter()
                 .chain(inbox::questions(history).map(|item| item.text))
                 .collect(),
         }
+    }
+
+    /// Leaves out the commits that the user has since taken off the branch. In doubt, one stays.
+    pub async fn without_removed_commits(mut self) -> Self {
+        if !self.unreviewed.is_empty()
+            && let Ok(repo) = Repo::discover(&self.worktree).await
+            && let Ok(Some(tip)) = repo.tip(&self.branch)
+        {
+            self.unreviewed
+                .retain(|commit| repo.contains(&tip, &commit.id).unwrap_or(true));
+        }
+        self
     }
 
     /// Adds what the activity stream of a live run says of outages.

@@ -163,6 +163,20 @@ fn only_the_earlier_checks_that_a_change_can_touch_run_again_and_the_end_runs_al
 }
 
 #[test]
+fn a_commit_that_is_taken_off_the_branch_leaves_the_status_too() {
+    let (world, cast) = guarded(ONE_TASK);
+    world.cast(cast).start().exits(0);
+    world.sh("git rm -q notes.txt; git commit -qm Tidy");
+    world
+        .resume()
+        .exits(3)
+        .says("Not reviewed by the team: 1 commit");
+    world.sh("git reset -q --hard HEAD~");
+    world.resume().exits(0);
+    assert_eq!(world.status()["unreviewed"], json!([]));
+}
+
+#[test]
 fn a_waived_tasks_failing_check_guards_nothing() {
     let mut world = World::with_plan(TWO_TASKS);
     world.settings = "[limits]\nrounds = 1".into();

@@ -15,7 +15,7 @@ use crate::cast::*;
 use crate::crash::killer::survivors;
 use crate::world::*;
 use census::Census;
-use model::{Erratic, Fault};
+use model::{Erratic, Fault, PLANNED};
 
 /// A run that says nothing for this long hangs.
 const HANG: Duration = Duration::from_secs(120);
@@ -73,6 +73,13 @@ impl Soak {
         let model = Arc::new(Mutex::new(Erratic::new(seed, outage)));
         let (script, (arrival, arrivals)) = (model.clone(), channel());
         world.cast(Cast::default().rule(move |seen| {
+            if seen.tools.is_empty()
+                || ["plan-", "walk-"]
+                    .iter()
+                    .any(|it| task_of(seen).starts_with(it))
+            {
+                return Some(script.lock().unwrap().plan(seen));
+            }
             // A task that is added afterwards gets the next number.
             let task = task_of(seen).parse().unwrap_or(tasks + 1);
             let mut model = script.lock().unwrap();
@@ -182,6 +189,22 @@ impl Soak {
         world.sh(&format!("{CHECK}; test ! -e m3.py; python3 -BSc 'from m{added} import *; assert times(7) == 7 * {added}'"));
         world.run(&["trail", "verify", "--strict"]).exits(0);
     }
+
+    /// Plans one more task, builds it and lands the whole, with the same faulty model.
+    fn assert_a_new_plan_lands(&self) {
+        let world = &self.world;
+        let replan = ["team", "replan", "Double numbers", "--yes", "--no-wait"];
+        world.run(&replan).exits(0);
+        world.sh("git branch main $(git rev-list --max-parents=0 HEAD)");
+        world.run(&["team", "land"]).exits(0);
+        assert_eq!(world.accepted("main").len(), self.tasks + 3);
+        let right = format!("from m{PLANNED} import *; assert times(7) == 7 * {PLANNED}");
+        world.sh(&format!(
+            "git checkout -q main; {CHECK}; test ! -e poison; python3 -BSc '{right}'"
+        ));
+        world.run(&["trail", "verify", "--strict"]).exits(0);
+        assert_eq!(survivors(world), [""; 0]);
+    }
 }
 
 #[test]
@@ -205,6 +228,7 @@ fn ten_tasks_end_well_and_the_judge_would_notice_if_they_had_not() {
         soak.world.sh(&format!("git reset -q --hard {good}"));
     }
     soak.assert_errands_end_well();
+    soak.assert_a_new_plan_lands();
 }
 
 #[test]
@@ -238,5 +262,6 @@ fn benchmark() {
     println!("Peak: {:?}", soak.peak);
     soak.assert_sound();
     soak.assert_errands_end_well();
+    soak.assert_a_new_plan_lands();
     println!("No false acceptance, hang or leak.");
 }

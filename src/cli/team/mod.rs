@@ -140,7 +140,9 @@ pub async fn run(session: &Session, command: Command) -> Result<Exit> {
 async fn status(session: &Session, run: Option<&str>) -> Result<Exit> {
     let folder = session.run_folder(run).await?;
     let live = crate::result::past_runs::is_live(&folder);
-    let mut snapshot = RunStatus::of(&folder.history()?, live);
+    let mut snapshot = RunStatus::of(&folder.history()?, live)
+        .without_removed_commits()
+        .await;
     if live {
         snapshot.read_outages(folder.stream());
     }

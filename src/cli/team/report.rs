@@ -61,7 +61,9 @@ pub(super) async fn renew(
 /// Shows how a run ended, and writes its report. The exit code is 0 only if the run is done and the
 /// report's answer lets it ship.
 pub async fn conclude(console: &Console, store: &RunStore, history: &History) -> Exit {
-    let snapshot = RunStatus::of(history, false);
+    let snapshot = RunStatus::of(history, false)
+        .without_removed_commits()
+        .await;
     let mut last_line = json!(snapshot);
     let mut text = format!("\n{snapshot}");
     let mut exit = Exit::HumanNeeded;

@@ -66,6 +66,8 @@ pub struct Report {
     changed_pictures: Vec<ChangedPicture>,
     assumed: Vec<Foreign>,
     left_out: Vec<Foreign>,
+    /// The user has asked for small changes, which the plan knows nothing of.
+    has_errands: bool,
     /// Where the local page serves the pictures. With none, they are written into the page, which then has no buttons.
     pub pictures_at: Option<String>,
     /// Holds the pictures.
@@ -159,6 +161,11 @@ impl Report {
                 .flat_map(|it| it.non_goals())
                 .map(|text| pen.line(&text))
                 .collect(),
+            has_errands: history
+                .run
+                .tasks()
+                .iter()
+                .any(|it| it.task.errand.is_some()),
             pictures_at: None,
             folder,
             tasks: tasks::all(sources),

@@ -1,6 +1,7 @@
 //! The short version, for a terminal.
 
 use super::Report;
+use super::concern::ConcernKind;
 use super::words::{Foreign, Piece};
 
 const SHOWN: usize = 6;
@@ -27,6 +28,8 @@ impl Report {
                 lines.extend(named(&concern.items));
                 let next = sentence(&concern.next);
                 lines.extend((!next.is_empty()).then(|| format!("    {next}")));
+            } else if concern.kind == ConcernKind::ForYourEyes {
+                lines.push(format!("    {}", sentence(&concern.next)));
             }
         }
         if self.concerns.len() > SHOWN {

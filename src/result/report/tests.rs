@@ -55,6 +55,7 @@ fn hostile_report(tasks: usize) -> Report {
         changed_pictures: Vec::new(),
         assumed: Vec::new(),
         left_out: Vec::new(),
+        has_errands: false,
         folder: RunStore::of("unused".as_ref()).folder(&RunId::generate()),
         tasks: (0..tasks).map(task).collect(),
         walk: None,

@@ -50,7 +50,8 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
         .cast(cast)
         .start()
         .exits(0)
-        .says("Does this look right?");
+        .says("Does this look right?")
+        .says("If it does, run autobots team approve 2");
 
     answers(&world, "after_a_look", &["shown", "for_your_eyes"]);
     assert_eq!(world.tasks(), ["accepted after 1", "accepted after 1"]);

@@ -11,6 +11,10 @@ use crate::cast::*;
 use autobots_testkit::fuzzing::Dice;
 use autobots_testkit::scripted::{Reply, Seen};
 
+const MALFORMED: &str = "data: {\"choices\": [{\n\n";
+/// The number of the one task that the Planner gives.
+pub const PLANNED: usize = 9995;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     Cut,
@@ -61,6 +65,27 @@ impl Erratic {
         self.asked.values().sum()
     }
 
+    /// For the Planner, the Plan-Critic and the walk-through, of whose replies every other one fails on its way.
+    pub fn plan(&mut self, seen: &Seen) -> Reply {
+        let mut reply = if seen.offers(PLANNER) {
+            plan(&[&PLANNED.to_string()], &json!({}))
+        } else {
+            Cast::default().play(seen)
+        };
+        let asked = self.asked.entry(0).or_default();
+        *asked += 1;
+        let fault = Fault::ALL[*asked as usize / 2 % 4];
+        match fault {
+            _ if *asked % 2 == 0 => return reply,
+            Fault::Cut => reply.cut_after = Some(2),
+            Fault::Stalled => reply.stall_after = Some(2),
+            Fault::Malformed => reply.body = Some(MALFORMED.into()),
+            _ => reply.status = 529,
+        }
+        *self.faults.entry(fault).or_default() += 1;
+        reply
+    }
+
     /// The dice depend on the task and its count of requests, and not on how tasks interleave.
     pub fn answer(&mut self, task: usize, seen: &Seen) -> Reply {
         if task % 100 == 4 && !self.has_seen(task) {
@@ -95,7 +120,7 @@ impl Erratic {
         match (fault, dice.below(2) == 0) {
             (Fault::Cut, abort) => (reply.cut_after, reply.abort) = (Some(6), abort),
             (Fault::Stalled, pings) => (reply.stall_after, reply.pings) = (Some(6), pings),
-            (Fault::Malformed, true) => reply.body = Some("data: {\"choices\": [{\n\n".into()),
+            (Fault::Malformed, true) => reply.body = Some(MALFORMED.into()),
             (Fault::Malformed, false) => {
                 for call in &mut reply.calls {
                     call.arguments.pop();

@@ -271,13 +271,11 @@ pub fn final_failure(history: &History) -> Option<InboxItem> {
     for (at, trial) in check.failures().enumerate() {
         lines.push(trial.to_string());
         let run = trial.public_run().filter(|_| at < 3);
-        // A demonstration's script is long, and says less than its example does.
-        let shown = run.map(|run| {
-            if trial.recording.is_some() {
-                run.output.trim_end().to_owned()
-            } else {
-                run.to_string()
-            }
+        // A demonstration's script is long, and says less than its example does. So do the steps that held.
+        let shown = run.map(|run| match run.output.rfind("\nDID NOT HOLD: ") {
+            Some(at) => run.output[at..].trim().to_owned(),
+            None if trial.recording.is_some() => run.output.trim_end().to_owned(),
+            None => run.to_string(),
         });
         lines.extend(shown.map(|text| format!("  | {}", indented(&clip(&text, 1000)))));
     }

@@ -85,7 +85,7 @@ pub fn recipe(tree: &Tree, package: &Package, lockfiles: Lockfiles) -> Recipe {
     };
     let (download, build) = commands(package.tool, lockfiles, manifests.len() > 1);
     recipe.download = Some(download);
-    recipe.build = Some(build);
+    recipe.build = Some(format!("{OWN_HEADERS}\n{build}"));
     recipe
 }
 
@@ -106,6 +106,10 @@ fn take_lockfile(recipe: &mut Recipe, tree: &Tree, path: &str) {
         recipe.inputs.insert(path.to_owned(), text.into());
     }
 }
+
+/// To compile a native package, node-gyp would fetch Node's headers, which most installations have already.
+const OWN_HEADERS: &str = r#"node_home=$(node -p 'path.dirname(path.dirname(process.execPath))' 2>/dev/null) || true
+if [ -e "$node_home/include/node/common.gypi" ]; then export npm_config_nodedir="$node_home"; fi"#;
 
 /// Yarn 1's `--frozen-lockfile` overlooks a workspace's members, so the entries are compared instead.
 const YARN_BEFORE: &str = r#"entries() { grep '^[^ #]' yarn.lock | tr -d '": ' | tr , '\n'; }

@@ -242,6 +242,42 @@ async fn a_package_without_dependencies_needs_no_work() {
     assert_eq!(user.stages(), 0);
 }
 
+#[tokio::test]
+async fn a_native_package_is_compiled_with_the_headers_that_node_came_with() {
+    let user = User::with(&[(
+        "package.json",
+        &manifest(r#""dependencies": {"native": "file:native.tgz"}"#),
+    )]);
+    let native = r#"{"name": "native", "version": "1.0.0", "main": "build/Release/a.node"}"#;
+    let code = "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value n; napi_create_int32(env, 7, &n); return n; }\n";
+    let build = "{'targets': [{'target_name': 'a', 'sources': ['a.c']}]}";
+    plant(
+        &user.at("package"),
+        &[
+            ("package.json", native),
+            ("a.c", code),
+            ("binding.gyp", build),
+        ],
+    );
+    pack_native(&user);
+    let prepared = user.open(Role::Verifier).await;
+    assert_eq!(
+        says(&prepared, "node -p 'String(require(`native`))'").await,
+        "7"
+    );
+}
+
+fn pack_native(user: &User) {
+    let mut tar = std::process::Command::new("tar");
+    tar.args(["czf", "checkout/native.tgz", "package"]);
+    assert!(
+        tar.current_dir(user.root.path())
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 async fn install_scripts_see_no_credential(tool: &str, more: Files<'_>) {
     let own = format!(
         r#""packageManager": "{tool}", "dependencies": {{"native": "file:native.tgz"}}, "scripts": {{"postinstall": "sh look.sh"}}"#
@@ -257,14 +293,7 @@ async fn install_scripts_see_no_credential(tool: &str, more: Files<'_>) {
         &user.at("package"),
         &[("package.json", native), ("look.sh", &look)],
     );
-    let mut pack = std::process::Command::new("tar");
-    assert!(
-        pack.args(["czf", "checkout/native.tgz", "package"])
-            .current_dir(user.root.path())
-            .status()
-            .unwrap()
-            .success()
-    );
+    pack_native(&user);
     let npmrc = format!("//registry.invalid/:_authToken={TOKEN}\n");
     plant(&user.at("home"), &[(".npmrc", &npmrc)]);
     plant(

@@ -100,6 +100,7 @@ impl Report {
             @for (heading, items) in [("What was assumed", &self.assumed), ("What was left out", &self.left_out)] {
                 @if !items.is_empty() {
                     h2 { (heading) }
+                    @if self.has_errands { p.aside { "This was so in the plan. What you asked for afterwards takes its place." } }
                     ul.card.plain-list { @for item in items { li { (item) } } }
                 }
             }

@@ -79,7 +79,9 @@ impl<'a> Briefing<'a> {
                 .approval
                 .as_ref()
                 .is_some_and(|approval| approval.edited.is_some());
-            let heading = if is_edited {
+            let heading = if self.state.task.errand.is_some() {
+                "The approved spec. The user asked for this task afterwards, so where they differ, the task holds"
+            } else if is_edited {
                 "The approved spec. The user edited the tasks afterwards, so where they differ, the tasks hold"
             } else {
                 "The approved spec"
