@@ -4,8 +4,8 @@
 //! plays. [`mutants::Survey`] finds what changed in the product, and writes the mutants that its tests
 //! ought to notice. [`tampering`] says what became of each test, and looks for ways in which a check
 //! could pass without the work being done. [`wiring`] finds new code that an application never uses, and
-//! [`migrations`] the rows that one would lose. [`unasked`] finds what a change does beside its task.
-//! [`outline`] lists what a file defines.
+//! [`migrations`] and [`stored_keys`] the data that one would lose. [`unasked`] finds what a change does
+//! beside its task. [`outline`] lists what a file defines.
 //!
 //! This crate is pure: text comes in, and edits and suspicions go out. It reads no file and runs nothing, and knows
 //! nothing of git, sandboxes or models. The `verify` crate runs the mutants and decides what they prove.
