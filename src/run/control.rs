@@ -44,8 +44,6 @@ pub type LiveTeam = OnceLock<(Arc<Journal>, ActorAddresses)>;
 
 #[derive(Serialize, Deserialize)]
 enum ControlRequest {
-    // The name on the socket stays, since a running team may be of an older build.
-    #[serde(rename = "Order")]
     Command(HumanCommand),
     Ping,
     Stop,

@@ -53,7 +53,7 @@ impl Patience {
     }
 }
 
-/// Whether a call only installs or builds, and perhaps tests. Such commands print nothing for minutes.
+/// Whether a call only installs or builds, and perhaps tests or demonstrates. Such commands print nothing for minutes.
 pub fn is_quiet_by_nature(call: &OpenCall) -> bool {
     let builds = pattern!(
         r"(?x)^(?:\w+=\S*\s+)*(?:(?:npx|bunx|uv\s+run|python[\d.]*\s+-m)\s+(?:-\S+\s+)*)?(?:\S*/)?
@@ -69,13 +69,15 @@ pub fn is_quiet_by_nature(call: &OpenCall) -> bool {
     let script = pattern!(r"\d?>&\d").replace_all(&call.text, "");
     let parts = Vec::from_iter(script.split([';', '&', '|', '\n', '(', ')']).map(str::trim));
     let watches = pattern!(r"\s(?:--watch|-w)(?:\s*$|\s+-)|tail -f").is_match(&script);
+    // A demonstration's server is in the background, and each of its steps has a deadline.
+    let demonstrates = script.contains("autobots-browser");
     matches!(call.tool.as_str(), SET_UP | "install_dependencies")
         || (matches!(call.tool.as_str(), CHECK | "bash")
             && !watches
             && parts.iter().any(|part| builds.is_match(part))
             && parts
                 .iter()
-                .all(|part| builds.is_match(part) || goes_along.is_match(part)))
+                .all(|part| demonstrates || builds.is_match(part) || goes_along.is_match(part)))
 }
 
 fn words(command: &str) -> BTreeSet<&str> {

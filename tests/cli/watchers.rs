@@ -223,6 +223,7 @@ fn an_install_or_a_build_may_be_silent_but_not_a_server_that_follows_one() {
         )),
         bash("cd /tmp/app && npm install --silent"),
         bash("cd /tmp/app && CI=1 npm run build 2>&1 | tail -5"),
+        bash("cd /tmp/app && npm run build >/dev/null\nnpm start &\nautobots-browser"),
         bash("cd /tmp/app && npm run build && npm run dev"),
         blocking(),
     ];

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::handoff::Transcript;
 use crate::packages::GateSource;
 use crate::packages::Project;
-use crate::text::{clip, counted, listed};
+use crate::text::{clip, counted, headline, listed};
 
 /// How each of the project's checks stood at one commit. Later work is blamed only for what it makes worse.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -116,9 +116,14 @@ impl Baseline {
 
     /// How each check stands at the start, for a person, and whether that is fine.
     pub fn describe(&self) -> Vec<(bool, String)> {
+        let malformed = self.project.malformed.iter().map(|(path, cause)| {
+            let (path, cause) = (headline(path, 200), headline(cause, 200));
+            let next = "Until you mend and commit it, set-up goes without what it says.";
+            (false, format!("{path} cannot be read: {cause}. {next}"))
+        });
         if self.measures.is_empty() && self.not_ready.is_empty() {
             let line = "The project has no check of its own, so only each task's check will run.";
-            return vec![(true, line.into())];
+            return malformed.chain([(true, line.into())]).collect();
         }
         let running = self.measures.iter().filter(|each| !self.cannot_run(each));
         let setup_error = self.not_ready.iter().map(|run| {
@@ -133,7 +138,8 @@ impl Baseline {
             };
             (false, format!("{what}\n{}", clip(&run.to_string(), 2000)))
         });
-        setup_error.chain(running.map(Measure::describe)).collect()
+        let measured = running.map(Measure::describe);
+        malformed.chain(setup_error).chain(measured).collect()
     }
 
     /// Whether this check could not run at the start, and still fails.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::recipe::{Lockfiles, Recipe};
+use super::toolchain::Needs;
 use super::tree::Tree;
 use super::{gate, go, java, makefile, node, python, rust, services};
 use autobots_core::packages::{Package, PackageTool, Project};
@@ -16,6 +17,9 @@ pub fn detect_project(dir: &Path) -> Project {
     let recipes = locked.map(|package| Recipe::of(&tree, package, &project, Lockfiles::Keep));
     project.locked_at_start = recipes.map(|recipe| recipe.fingerprint()).collect();
     project.databases = services::describe(&tree, &project);
+    // The files that name a language's version are otherwise first read by set-up.
+    Needs::of(&tree, &project, &project);
+    project.malformed = tree.into_malformed();
     project
 }
 

@@ -1,6 +1,6 @@
 //! Lists, reads and writes files in a folder that a model may have written, and follows no link in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
@@ -12,6 +12,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use nix::fcntl::{OFlag, openat};
 use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, unlinkat};
+use parking_lot::Mutex;
 
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::text::decode;
@@ -33,6 +34,8 @@ pub struct Tree {
     root: PathBuf,
     files: BTreeSet<String>,
     ignored: Gitignore,
+    /// The files that have failed to parse so far, each with the cause.
+    malformed: Mutex<BTreeMap<String, String>>,
 }
 
 impl Tree {
@@ -47,6 +50,7 @@ impl Tree {
             root: root.to_owned(),
             files: BTreeSet::new(),
             ignored: rules.build().unwrap_or_else(|_| Gitignore::empty()),
+            malformed: Mutex::default(),
         };
         let mut folders = std::collections::VecDeque::from([String::new()]);
         let mut budget = MOST_ENTRIES;
@@ -124,13 +128,42 @@ impl Tree {
         decode(&self.bytes(&join(dir, name)).unwrap_or_default())
     }
 
+    /// What `parse` makes of a file. If it fails on one that holds text, its error is kept for the user.
+    pub fn parsed<T>(
+        &self,
+        dir: &str,
+        name: &str,
+        parse: impl Fn(&str) -> std::result::Result<T, String>,
+    ) -> Option<T> {
+        let text = self.text(dir, name);
+        let keep = |cause| {
+            if !text.trim().is_empty() {
+                self.malformed.lock().insert(join(dir, name), cause);
+            }
+        };
+        parse(&text).map_err(keep).ok()
+    }
+
+    pub fn into_malformed(self) -> BTreeMap<String, String> {
+        self.malformed.into_inner()
+    }
+
     pub fn json(&self, dir: &str, name: &str) -> serde_json::Value {
-        serde_json::from_str(&self.text(dir, name)).unwrap_or_default()
+        let parse = |text: &str| serde_json::from_str(text).map_err(|error| error.to_string());
+        self.parsed(dir, name, parse).unwrap_or_default()
     }
 
     /// A TOML file as a JSON value, where a missing key is null.
     pub fn toml(&self, dir: &str, name: &str) -> serde_json::Value {
-        toml::from_str(&self.text(dir, name)).unwrap_or_default()
+        // The whole error would quote the line, which may hold a secret.
+        let parse = |text: &str| {
+            toml::from_str(text).map_err(|error| {
+                let before = text.bytes().take(error.span().unwrap_or_default().start);
+                let line = before.filter(|byte| *byte == b'\n').count() + 1;
+                format!("{} at line {line}", error.message())
+            })
+        };
+        self.parsed(dir, name, parse).unwrap_or_default()
     }
 }
 

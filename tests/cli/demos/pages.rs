@@ -69,9 +69,10 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
     ] {
         has(&page, words);
     }
-    // The page is green now, so its first picture is left only among the steps.
-    let first = BASE64_STANDARD.encode(picture(&world, "1/1-phone.jpg"));
-    assert!(page.find(&first).unwrap() > page.find("See all 4 steps").unwrap());
+    // The first task's example is shown on the green page that ships, and not as it was recorded.
+    let green = BASE64_STANDARD.encode(picture(&world, "2/1-phone.jpg"));
+    let card = page.find("id=\"asked-0\"").unwrap()..page.find("See all 4 steps").unwrap();
+    assert!(page[card].contains(&green));
     assert!(page.find("<img").unwrap() < page.find("<main").unwrap());
     lacks(&world.sh("cat .git/autobots/runs/*/journal.jsonl"), "/9j/");
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::Captures;
 use yaml_rust2::parser::{Event, EventReceiver, Parser};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::{ScanError, Yaml, YamlLoader};
 
 use super::address::Address;
 use crate::env_file::parse;
@@ -205,7 +205,7 @@ pub fn services(tree: &Tree, variables_in: impl Fn(&str) -> Env) -> Vec<ComposeS
     let mut services: Vec<ComposeService> = Vec::new();
     for file in files.into_iter().take(MOST_FILES) {
         let dir = parent(file);
-        let document = load(&tree.text("", file));
+        let document = tree.parsed("", file, load).unwrap_or(Yaml::BadValue);
         let known = variables_in(dir);
         for (name, node) in entries(&document["services"]) {
             let is_same =
@@ -256,14 +256,17 @@ pub fn interpolate(text: &str, known: &Env) -> String {
     reference.replacen(text, 32, fill).into_owned()
 }
 
-/// A file that is not YAML names nothing.
-fn load(text: &str) -> Yaml {
+fn load(text: &str) -> Result<Yaml, String> {
+    let cause = |error: ScanError| format!("{} at line {}", error.info(), error.marker().line());
     let mut size = ExpandedSize::default();
-    let is_sane =
-        Parser::new_from_str(text).load(&mut size, false).is_ok() && size.nodes <= MOST_NODES;
-    let documents = is_sane.then(|| YamlLoader::load_from_str(text).ok());
-    let first = documents.flatten().into_iter().flatten().next();
-    first.unwrap_or(Yaml::BadValue)
+    Parser::new_from_str(text)
+        .load(&mut size, false)
+        .map_err(cause)?;
+    if size.nodes > MOST_NODES {
+        return Err(format!("it holds more than {MOST_NODES} values"));
+    }
+    let documents = YamlLoader::load_from_str(text).map_err(cause)?;
+    Ok(documents.into_iter().next().unwrap_or(Yaml::BadValue))
 }
 
 /// Counts what the loader would build. It copies each alias, so a few lines can fill the memory.

@@ -1,6 +1,7 @@
 //! What is found in a repo, and which gates follow from it.
 
 use super::*;
+use autobots_core::baseline::Baseline;
 
 const TESTED: &str = r#"{"scripts": {"test": "node --test"}}"#;
 const UNITTEST: &str = "import unittest\nclass T(unittest.TestCase): pass\n";
@@ -304,5 +305,33 @@ fn a_projects_files_read_the_same_however_they_were_saved() {
             Vec::from_iter(named.unwrap().variables().into_values()),
             variables
         );
+    }
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_named_with_its_line_and_without_its_text() {
+    let malformed = |name, text| {
+        let baseline = Baseline {
+            project: detect(&[("package.json", TESTED), (name, text)]),
+            ..Baseline::default()
+        };
+        let warnings = baseline.describe().into_iter().filter(|(fine, _)| !fine);
+        String::from_iter(warnings.map(|(_, line)| line))
+    };
+    for (name, text) in [
+        ("compose.yaml", "services:\n  db: hunter2: x\n"),
+        ("mise.toml", "[tools]\nnode = hunter2\n"),
+        ("web/package.json", "{\n\"name\": hunter2}"),
+    ] {
+        let said = malformed(name, text);
+        assert!(said.starts_with(name) && said.contains("line 2"), "{said}");
+        assert!(!said.contains("hunter2"), "{said}");
+    }
+    for (name, text) in [
+        ("compose.yaml", "services:\n  db:\n    ports: !reset []\n"),
+        ("mise.toml", ""),
+        ("tests/fixtures/package.json", "{"),
+    ] {
+        assert_eq!(malformed(name, text), "");
     }
 }
