@@ -76,7 +76,7 @@ impl Erratic {
         *asked += 1;
         let fault = Fault::ALL[*asked as usize / 2 % 4];
         match fault {
-            _ if *asked % 2 == 0 => return reply,
+            _ if asked.is_multiple_of(2) => return reply,
             Fault::Cut => reply.cut_after = Some(2),
             Fault::Stalled => reply.stall_after = Some(2),
             Fault::Malformed => reply.body = Some(MALFORMED.into()),
