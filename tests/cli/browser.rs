@@ -166,6 +166,35 @@ const FORM: &str = r#"<!doctype html><meta charset=utf-8><title>Form</title>
 <a href=other.html target=_blank style="display: block; margin-top: 3000px">Help</a>"#;
 
 #[test]
+fn a_page_that_is_opened_again_shows_its_edited_files() {
+    let world = World::with_plan(ONE_TASK);
+    let open = || browser(json!({"action": "open", "url": "http://localhost:8124/page.html"}));
+    // A browser keeps an old file for long, where the server says nothing.
+    let edit = |word: &str| {
+        bash(&format!(
+            "echo '<p>Page {word}</p><script src=a.js></script>' >page.html
+             echo 'document.write(\"Script {word}\")' >a.js
+             touch -t 202001010000 page.html a.js"
+        ))
+    };
+    let steps = vec![
+        bash("python3 -m http.server 8124 2>/dev/null &"),
+        edit("one"),
+        open(),
+        edit("two"),
+        open(),
+        verdict("accept", &[]),
+    ];
+    world.cast(Cast::default().part(EVALUATOR, "1", 1, steps));
+    world.start().exits(0);
+
+    let results = world.results(EVALUATOR, "1");
+    has(&results[2], "Script one");
+    has(&results[4], "Page two");
+    has(&results[4], "Script two");
+}
+
+#[test]
 fn the_page_lasts_between_calls_and_a_stuck_one_does_not_end_the_assignment() {
     let mut world = World::with_plan(ONE_TASK);
     world.settings = "[sandbox]\nbackend = 'landlock'".into();

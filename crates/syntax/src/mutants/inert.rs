@@ -39,6 +39,10 @@ pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
             [only] => is_remark(only) || is_logging(source, only),
             _ => false,
         },
+        // Vue sends an event whether or not it is declared.
+        "arguments" => node
+            .parent()
+            .is_some_and(|call| source.field(call, "function") == "defineEmits"),
         "call_expression" => parent_kind(node) == "arrow_function" && is_logging(source, node),
         "macro_invocation" => parent_kind(node) == "block" && is_logging(source, node),
         "comment"
@@ -113,6 +117,16 @@ pub fn cast_value<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
     })?
 }
 
+/// The call in Go's `if err := call(); err != nil { log(err) }`.
+pub fn call_with_logged_error<'a>(source: &Source<'_>, node: Node<'a>) -> Option<Node<'a>> {
+    let attempt = node.child_by_field_name("initializer")?;
+    let only_logs = node.kind() == "if_statement"
+        && source.field(attempt, "left") == "err"
+        && source.field(node, "condition") == "err != nil"
+        && only_logs(source, node);
+    parts(attempt.child_by_field_name("right").filter(|_| only_logs)?).pop()
+}
+
 /// A docstring, a directive or `...`, when it is a whole statement.
 pub fn is_remark(expression: Node<'_>) -> bool {
     matches!(
@@ -131,21 +145,29 @@ pub fn is_logging(source: &Source<'_>, node: Node<'_>) -> bool {
 
 /// `if verbose: log(...)`, where asking the question does nothing either.
 fn only_guards_logging(source: &Source<'_>, node: Node<'_>) -> bool {
+    let condition = source.field(node, "condition").trim_start_matches('(');
+    node.child_by_field_name("initializer").is_none()
+        && (!condition.contains('(') || condition.to_lowercase().contains("enabled"))
+        && only_logs(source, node)
+}
+
+/// Whether an `if` has one branch, which does nothing but log.
+fn only_logs(source: &Source<'_>, node: Node<'_>) -> bool {
     let Some(body) = node.child_by_field_name("consequence") else {
         return false;
     };
     let statements = match body.kind() {
         "expression_statement" => vec![body],
-        _ => parts(body),
+        _ => match parts(body)[..] {
+            [list] if list.kind() == "statement_list" => parts(list),
+            _ => parts(body),
+        },
     };
-    let condition = source.field(node, "condition").trim_start_matches('(');
     let logs = |statement: &Node<'_>| match statement.kind() {
         "expression_statement" => parts(*statement).iter().all(|e| is_logging(source, *e)),
         _ => is_logging(source, *statement),
     };
     node.child_by_field_name("alternative").is_none()
-        && node.child_by_field_name("initializer").is_none()
-        && (!condition.contains('(') || condition.to_lowercase().contains("enabled"))
         && !statements.is_empty()
         && statements.iter().all(logs)
 }

@@ -289,18 +289,25 @@ fn of_entry(unit: &Unit<'_>, entry: Node<'_>) -> Option<LineBreak> {
         })
 }
 
+/// Whether a line notes on a record what has become of it, such as `order.shipped = true`.
+fn marks_a_record(line: &str) -> bool {
+    pattern!(r#"^\w+\.(?:(?:\w+ed|[pP]aid|[sS]ent|[dD]one)\s*=\s*(?i:true|false)|(?i:status)\s*=\s*["'])"#)
+        .is_match(line)
+        && !pattern!(r"^(?:self|this)\.|\.(?:\w*[aA]bled|checked|selected|muted|required)\b").is_match(line)
+}
+
 /// A small slip is enough where the line stores something, or is about money or access.
 fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
     let text = unit.source.text;
     let start = text[..mutant.place()].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next()?.trim();
     let stores = pattern!(
-        r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem)\w*\(
+        r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem|[wW]riteFile|appendFile|write_text|write_bytes)\w*\(
         | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)
         | ^[\w\[\].]+\.\w+\s*(?:\+\+|--|[-+]=)"
     );
-    let stores =
-        (stores.is_match(line) || stores.is_match(&mutant.what)) && !line.contains("EventListener");
+    let stores = (stores.is_match(line) || stores.is_match(&mutant.what) || marks_a_record(line))
+        && !line.contains("EventListener");
     let both_sides = "Check the exact result, in a case on each side of this line.";
     let (weight, advice) = match slip {
         Slip::Statement if stores => (

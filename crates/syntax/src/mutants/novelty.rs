@@ -4,7 +4,7 @@
 
 use super::Novelty;
 use super::comparison::Comparison;
-use super::inert::is_error;
+use super::inert::{call_with_logged_error, is_error};
 use super::pairing::{Change, Pairing};
 use super::source::quoted;
 use super::tokens::{Class, Token};
@@ -89,6 +89,7 @@ impl<'a> Judge<'a> {
     /// An error or a condition that the unit had, and the change has dropped.
     pub fn loss(&self, Change { old, new }: Change<'_>) -> Option<String> {
         self.lost_error(old?, new)
+            .or_else(|| swallowed_error(old?, new))
             .or_else(|| self.lost_condition(old?, new))
     }
 
@@ -321,6 +322,23 @@ impl<'a> Judge<'a> {
         })?;
         Some(format!("{} was removed", quoted(error)))
     }
+}
+
+/// A call whose error the unit returned, and now only logs.
+fn swallowed_error(old: &Unit<'_>, new: &Unit<'_>) -> Option<String> {
+    let logged = |unit: &Unit<'_>| -> Vec<String> {
+        let calls = unit
+            .nodes()
+            .filter_map(|node| call_with_logged_error(unit.source, node));
+        calls.map(|call| unit.source.of(call).to_owned()).collect()
+    };
+    let was = old.source.of(old.outer);
+    let was_heeded = |call: &String| {
+        (was.contains(&format!("return {call}")) || was.contains(&format!("err := {call}")))
+            && !logged(old).contains(call)
+    };
+    let call = logged(new).into_iter().find(was_heeded)?;
+    Some(format!("an error of {} is now only logged", quoted(&call)))
 }
 
 fn new_decorator(old: &Unit<'_>, new: &Unit<'_>) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Reduces code to the tokens that can matter when it runs, whatever its formatting.
 
-use super::inert::{annotation, cast_value, is_inert};
+use super::inert::{annotation, call_with_logged_error, cast_value, is_inert};
 use super::source::{Source, parts};
 use super::sql::is_sql;
 use super::wording::wording;
@@ -85,7 +85,9 @@ pub fn tokens<'a>(
         if skip(node) || is_inert(source, node) || names_a_default(source, node) {
             continue;
         }
-        if let Some(value) = cast_value(source, node) {
+        if let Some(value) =
+            cast_value(source, node).or_else(|| call_with_logged_error(source, node))
+        {
             stack.push(Step::Visit(value, parent));
         } else if let Some(found) = held_for_return(source, node) {
             held = Some(found);

@@ -123,7 +123,7 @@ fn target(
     })
 }
 
-/// Whether it only adds a column to a model, or lays out a page of Django's admin site.
+/// Whether it only adds a column to a model or a setting that the environment gives, or lays out a page of Django's admin site.
 fn is_declaration(change: &Change<'_>) -> bool {
     let source = change.new.source;
     let code = source.of(change.new.node);
@@ -132,5 +132,11 @@ fn is_declaration(change: &Change<'_>) -> bool {
             .is_match(code);
     let lays_out = pattern!(r"^(?:list_\w+|search_fields|fieldsets|ordering|date_hierarchy)\s*=")
         .is_match(code);
-    (is_column && change.old.is_none()) || (lays_out && file_name(source.path) == "admin.py")
+    let is_given = pattern!(
+        r#"^[A-Z_]+\s*=\s*os\.(?:environ\.get|getenv)\(["']\w+["'](?:,\s*["'][^"']*["'])?\)$"#
+    )
+    .is_match(code)
+        && !lines::is_grave(code);
+    ((is_column || is_given) && change.old.is_none())
+        || (lays_out && file_name(source.path) == "admin.py")
 }

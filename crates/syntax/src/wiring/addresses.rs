@@ -1,4 +1,5 @@
-//! Finds a new link, form or request that leads to an address which the application does not serve.
+//! Finds a new link, form or request that leads to an address which the application does not serve,
+//! and a new route that no request can reach.
 
 use super::mentions::{Product, places_of};
 use super::project::package_of;
@@ -29,6 +30,56 @@ pub fn unserved(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
             )
         })
         .collect()
+}
+
+/// FastAPI and Express give a request to the first route that fits, so `/{id}` hides a later `/new`.
+pub fn hidden(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
+    let text = file.new.as_deref().unwrap_or_default();
+    let old = file.old.as_deref().unwrap_or_default();
+    let manifest = product.text(&format!(
+        "{}package.json",
+        package_of(&file.path, product.texts)
+    ));
+    let is_express = manifest.contains("\"express\"");
+    let route = pattern!(
+        r#"(?m)^[ \t]*(@?(?:app|\w*[rR]outer)\.(?:get|post|put|patch|delete))\(\s*["'](/[^"']*)["']"#
+    );
+    let routes = Vec::from_iter(route.captures_iter(text));
+    let mut found = Vec::new();
+    for (at, later) in routes.iter().enumerate() {
+        let hides = |(earlier, next): &(&regex::Captures<'_>, &regex::Captures<'_>)| {
+            let handler = &text[earlier.get_match().end()..next.get_match().start()];
+            let takes_all = match earlier[1].starts_with('@') {
+                true => text.contains("fastapi"),
+                false => is_express && !pattern!(r"\bnext\((?:\)|.route)").is_match(handler),
+            };
+            takes_all && earlier[1] == later[1] && covers(&earlier[2], &later[2])
+        };
+        let earlier = routes[..at].iter().zip(&routes[1..]).find(hides);
+        if let Some((earlier, _)) = earlier.filter(|_| !old.contains(&later[0])) {
+            found.push(Suspicion::new(
+                &file.path,
+                line_at(text, later.get_match().start()),
+                true,
+                &format!(
+                    "the route {} is new, and the earlier {} takes its requests",
+                    quoted(&later[2]),
+                    quoted(&earlier[2])
+                ),
+                "Put the new route first. Test it with a request to its address.",
+            ));
+        }
+    }
+    found
+}
+
+/// Whether a route with parameters fits every address that another, narrower one does.
+fn covers(wide: &str, narrow: &str) -> bool {
+    let is_parameter = |part: &str| pattern!(r"^(?::\w+|\{\w+\})$").is_match(part);
+    let mut parts = wide.split('/').zip(narrow.split('/'));
+    wide != narrow
+        && wide.split('/').count() == narrow.split('/').count()
+        && parts.all(|(one, other)| one == other || is_parameter(one) && !other.is_empty())
 }
 
 fn is_unserved(address: &str, path: &str, product: &Product<'_>) -> bool {

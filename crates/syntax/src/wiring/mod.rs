@@ -3,7 +3,7 @@
 //! It goes by names. Any mention in product code counts as a use, so in doubt a thing is wired in.
 //! `project` knows what an application is, and what frameworks call by themselves. `definitions` lists the
 //! new names, and `mentions` finds their uses. `options` and `controls` look at what is used in other ways:
-//! flags and parameters; buttons, forms and a template's values. `addresses` finds a link that leads nowhere.
+//! flags and parameters; buttons, forms and a template's values. `addresses` finds a link that leads nowhere, and a hidden route.
 //! `waiting` and `refusals` find code that is called, and has no effect.
 
 mod addresses;
@@ -103,6 +103,7 @@ pub fn unwired(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> {
         found.extend(options::unread(file, &product));
         found.extend(controls::dead(file, &product));
         found.extend(addresses::unserved(file, &product));
+        found.extend(addresses::hidden(file, &product));
         found.extend(
             stored_keys::never_loaded(file, texts)
                 .into_iter()

@@ -8,6 +8,10 @@ const NEXT: (&str, &str) = (
     r#"{"scripts": {"dev": "next dev"}, "dependencies": {"next": "16"}}"#,
 );
 const NODE: (&str, &str) = ("package.json", r#"{"scripts": {"start": "node app.js"}}"#);
+const EXPRESS: (&str, &str) = (
+    "package.json",
+    r#"{"scripts": {"start": "node app.js"}, "dependencies": {"express": "5"}}"#,
+);
 const DJANGO: (&str, &str) = ("manage.py", "main()");
 const GO: (&str, &str) = ("main.go", "package main\nfunc main() {}\n");
 
@@ -40,7 +44,9 @@ fn found(base: Files<'_>, edits: Files<'_>) -> String {
 #[test]
 fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>, &str); 28] = [
+    let cases: [(Files<'_>, Files<'_>, &str); 30] = [
+        (&[EXPRESS, ("app.js", "")], &[("app.js", "app.get('/t/:id', show)\napp.get('/t/new', form)")], "earlier `/t/:id` takes"),
+        (&[DJANGO, ("a.py", "")], &[("a.py", "import fastapi\n@app.get('/{key}')\ndef one(key): return key\n@app.get('/all')\ndef every(): pass")], "earlier `/{key}` takes"),
         (&[NEXT], &[("app/middleware.js", "export function middleware() {}")], "file `middleware.js`"),
         (&[NODE, ("app.js", "")], &[("app.js", "app.post('/', async () => { try { return pay().then(thank) } catch { warn() } })")], "nothing awaits `pay().then(thank)`"),
         (&[NEXT, ("app/api/orders/route.js", "")], &[("middleware.js", "export const config = { matcher: '/orders/:path*' }")], "address `/orders/:path*`"),
@@ -84,7 +90,10 @@ fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
 fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
     let tax = ("src/tax.js", "export function tax() {}");
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>); 16] = [
+    let cases: [(Files<'_>, Files<'_>); 19] = [
+        (&[EXPRESS, ("app.js", "")], &[("app.js", "app.get('/t/new', form)\napp.get('/t/:id', show)\napp.post('/t/all', wipe)\napp.get('/t/a/b', deep)\napp.get('/t/', list)")]),
+        (&[EXPRESS, ("app.js", "")], &[("app.js", "app.get('/t/:id', (q, r, next) => next())\napp.get('/t/new', form)")]),
+        (&[NODE, ("app.js", "")], &[("app.js", "const app = fastify()\napp.get('/t/:id', show)\napp.get('/t/new', form)")]),
         (&[("web/package.json", NEXT.1)], &[("web/src/middleware.ts", "export function middleware() {}")]),
         (&[NEXT, ("app/(shop)/items/[id]/page.jsx", ""), ("pages/api/pay.js", "")], &[("app/page.jsx", "export default () => <form action='/api/pay'><a href={`/items/${id}`} /><a href='/' /><a href='/menu.pdf' /></form>")]),
         (&[DJANGO, ("urls.py", "urlpatterns = [path('export/')]\nCsrfViewMiddleware"), ("templates/a.html", "")], &[("templates/a.html", "<form method=\"post\" action=\"/export/\">{% csrf_token %}</form>")]),

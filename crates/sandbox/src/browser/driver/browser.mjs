@@ -111,6 +111,12 @@ class Visitor {
     return urgent.map((line) => line.text).join("\n");
   }
 
+  async emptyCache() {
+    const session = await this.context.newCDPSession(this.page);
+    await session.send("Network.clearBrowserCache");
+    await session.detach();
+  }
+
   /** Waits for what an action set off. A page that is never done is used as it is. */
   async settle() {
     await pause(60);

@@ -2,7 +2,7 @@
 import { createServer } from "node:net";
 import { text as textOf } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import { Broken, Browser } from "./browser.mjs";
+import { answered, Broken, Browser } from "./browser.mjs";
 import { Recorder } from "./recording.mjs";
 import { runScript } from "./script.mjs";
 import { perform } from "./steps.mjs";
@@ -53,6 +53,8 @@ function keep() {
     if (!browser && needsPage) return { held: false, ran: false, text: "No page is open.\nUse `open` first." };
     try {
       browser ??= await Browser.start(program, folder);
+      // The caller may have edited the page since it was last open.
+      if (step.open && browser.current) await answered(browser.current.emptyCache());
       const { text, jpeg, masked } = await perform(browser, step);
       return { held: true, ran: !["user", "clock", "answer"].some((name) => step[name]), text, jpeg, masked };
     } catch (error) {

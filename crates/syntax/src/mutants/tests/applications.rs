@@ -26,6 +26,7 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Locks, "a.go", "package a\nfunc (s *S) f() { s.n++ }", "package a\nfunc (s *S) f() {\n s.mu.Lock()\n defer s.mu.Unlock()\n s.n++\n}"),
         (Quiet::Locks, "a.py", "DB = {'NAME': n}", "DB = {'NAME': n, 'OPTIONS': {'transaction_mode': 'IMMEDIATE', 'timeout': 20}}"),
         (Quiet::Logging, "a.js", "function main() { app.listen(p) }", "function main() { const s = app.listen(p); s.on('listening', () => console.log('up')) }"),
+        (Quiet::Logging, "a.go", "package a\nfunc f() {\n draw(w)\n}", "package a\nfunc f() {\n if err := draw(w); err != nil {\n  log.Print(err)\n }\n}"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -48,6 +49,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.js", "function f(q, r) { if (!q.user) return r.status(401); r.end() }", "function f(q, r) { r.end() }"),
         ("a.js", "async function f() { await g(); h() }", "let busy\nasync function e() { await g(); h() }\nfunction f() { if (busy) return; e() }"),
         ("a.js", "function isAdmin(r) { return Boolean(key) && r.key === key }", "function isAdmin(r) { return key === r.key }"),
+        ("a.go", "package a\nfunc f() error {\n return save(w)\n}", "package a\nfunc f() error {\n if err := save(w); err != nil {\n  log.Print(err)\n }\n return nil\n}"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
@@ -87,6 +89,35 @@ fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
             assert!(after.contains(words), "{after} lacks {words}");
         }
     }
+}
+
+#[test]
+fn a_test_must_notice_that_a_file_is_not_written_or_a_record_not_marked() {
+    let is_decisive = |statement: &str| {
+        let code = format!("async function f(a) {{\n  {statement};\n  return a;\n}}");
+        let lines = survey("a.js", "", &code).targets.remove(0).lines;
+        lines.iter().any(|line| line.weight == Weight::Decisive)
+    };
+    assert!(is_decisive("await fs.writeFile(path, a)"));
+    assert!(is_decisive("a.shipped = true"));
+    assert!(is_decisive("a.status = 'paid'"));
+    assert!(!is_decisive("a.disabled = true"));
+    assert!(!is_decisive("this.mounted = true"));
+}
+
+#[test]
+fn a_declared_event_or_a_setting_from_the_environment_needs_no_test() {
+    let is_owed = |path, old, new| {
+        let targets = survey(path, old, new).targets;
+        targets.iter().any(|it| it.need == Need::Test)
+    };
+    assert!(!is_owed(
+        "a.vue",
+        "<script setup>\ndefineEmits(['a']);\n</script>",
+        "<script setup>\ndefineEmits(['a', 'b']);\n</script>"
+    ));
+    assert!(!is_owed("a.py", "", "SENDER = os.getenv('SENDER', 'a@b')"));
+    assert!(is_owed("a.py", "", "FEE_CENTS = os.getenv('FEE', '5')"));
 }
 
 #[test]
