@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::on_demand::OnDemand;
-use super::sharing::may_remove_an_overlay;
 use parking_lot::Mutex;
 
 use super::command_env::{CommandEnv, named_ports};
@@ -179,7 +178,7 @@ impl PreparedClone {
         if self.sandbox.take_has_met_limit() {
             self.services.revive(self).await?;
         }
-        if may_remove_an_overlay(&command.script) {
+        if self.setup.needs_copies_for(&command.script) {
             self.setup.end_overlays(&self.sandbox).await?;
         }
         let mut env = {

@@ -22,13 +22,29 @@ use autobots_sandbox::{Sandbox, SandboxCommand};
 const LONGEST_SCRIPT: usize = 64 << 10;
 
 /// Whether a script may remove or move a folder of dependencies itself, which an overlay does not allow.
-pub fn may_remove_an_overlay(script: &str) -> bool {
+fn may_remove_an_overlay(script: &str) -> bool {
     pattern!(
         r#"(?x)\b(?:rm|rimraf|mv)\s[^;&|\n]*(?:node_modules|\.venv)/?(?:[\s;&|)"'\\]|$)
         | \b(?:rm|rmSync|rimraf\w*|remove\w*|rename\w*|rmtree)\([^;\n]*(?:node_modules|\.venv)/?["'`]
         | \bgit\s+clean\s[^;&|\n]*-\w*[xX] | \buv\s+venv\b | \bvenv\s+--clear | \b(?:poetry\s+env\s+remove|pipenv\s+--rm)"#
     )
     .is_match(script)
+}
+
+/// Whether a script may remove or move one of the `folders`, or all that is in it.
+fn may_remove_a_folder(script: &str, folders: &[String]) -> bool {
+    let mut commands = pattern!(r"\b(rm|rimraf|mv)\s([^;&|\n]*)").captures_iter(script);
+    commands.any(|command| {
+        let mut paths = Vec::from_iter(command[2].split_whitespace());
+        if &command[1] == "mv" {
+            paths.pop();
+        }
+        paths.into_iter().any(|path| {
+            let path = path.trim_matches(['"', '\'', ')']);
+            let folder = name(path.trim_end_matches(['*', '.', '/']));
+            folders.iter().any(|it| it == folder) || matches!(path, "*" | "./*" | ".*")
+        })
+    })
 }
 
 /// What a project's own script does cannot be seen in the command that calls it.
@@ -106,6 +122,16 @@ impl Setup {
                 Vec::new()
             }
         }
+    }
+
+    /// Whether a command may remove or move an overlay, or a package that holds one.
+    pub(super) fn needs_copies_for(&self, script: &str) -> bool {
+        let overlays = self.overlays.lock();
+        let paths = overlays
+            .keys()
+            .filter_map(|it| it.strip_prefix(&self.clone_spec.dir).ok());
+        let folders = paths.flatten().map(|it| it.to_string_lossy().into_owned());
+        may_remove_an_overlay(script) || may_remove_a_folder(script, &Vec::from_iter(folders))
     }
 
     /// Replaces each overlay of the clone's open `sandbox` by a copy of what it shows.

@@ -210,6 +210,21 @@ async fn a_snapshot_undoes_or_names_each_change_to_shared_dependencies() {
 }
 
 #[tokio::test]
+async fn a_package_can_be_removed_or_moved_with_its_dependencies() {
+    let manifest = manifest(r#""dependencies": {"ms": "2.1.3"}"#);
+    let user = User::with(&[("web/package.json", &manifest)]);
+    for command in [
+        "rm -r ./web/",
+        "rm -rf web/* && rmdir web",
+        "cd web && rm -rf * && cd .. && rmdir web",
+        "mv web site && test -d site/node_modules/ms && rm -r site",
+    ] {
+        let command = format!("test -d web/node_modules/ms && {command} && test ! -e web");
+        says(&user.open(Role::Generator).await, &command).await;
+    }
+}
+
+#[tokio::test]
 async fn a_projects_own_script_can_remove_its_dependencies() {
     let manifest = |scripts: &str| {
         format!(r#"{{"scripts": {{{scripts}}}, "dependencies": {{"ms": "2.1.3"}}}}"#)
