@@ -157,7 +157,8 @@ pub fn breaks(
         }
     }
     let slips = slips.iter().filter(|_| in_application);
-    let slips = Vec::from_iter(slips.filter_map(|(slip, mutant)| of_slip(unit, *slip, mutant)));
+    let slips =
+        Vec::from_iter(slips.filter_map(|(slip, mutant)| of_slip(unit, old, *slip, mutant)));
     for (weight, most) in [(Weight::Decisive, 2), (Weight::Shown, 2), (Weight::Hint, 1)] {
         found.extend(
             slips
@@ -297,7 +298,7 @@ fn marks_a_record(line: &str) -> bool {
 }
 
 /// A small slip is enough where the line stores something, or is about money or access.
-fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
+fn of_slip(unit: &Unit<'_>, old: &str, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
     let text = unit.source.text;
     let start = text[..mutant.place()].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next()?.trim();
@@ -308,9 +309,16 @@ fn of_slip(unit: &Unit<'_>, slip: Slip, mutant: &Mutant) -> Option<LineBreak> {
     );
     let stores = (stores.is_match(line) || stores.is_match(&mutant.what) || marks_a_record(line))
         && !line.contains("EventListener");
+    // A refactor may reach the same field by another name.
+    let was_there = pattern!(r"^[\w\[\].]+(\.\w+\s*(?:\+\+|--|[-+]?=\s.*))")
+        .captures(line)
+        .is_some_and(|found| {
+            let count = |code: &str| code.matches(&found[1]).count();
+            count(old) >= count(unit.source.of(unit.outer))
+        });
     let both_sides = "Check the exact result, in a case on each side of this line.";
     let (weight, advice) = match slip {
-        Slip::Statement if stores => (
+        Slip::Statement if stores && !was_there => (
             Weight::Decisive,
             "Check afterwards that it was really stored or sent.",
         ),

@@ -282,7 +282,11 @@ fn holds_behaviour(unit: &Unit<'_>) -> bool {
     if unit.name.is_empty() {
         return true;
     }
-    // A declaration: more than a bare name, or a name for a function.
+    // A declaration: more than a bare name, a name for a function, or a `Field` that only describes it.
     let assigns = unit.tokens.iter().position(|t| t.class == Class::Operator);
-    assigns.is_some_and(|at| at + 1 < unit.tokens.len())
+    let value = assigns.map_or(&[][..], |at| &unit.tokens[at + 1..]);
+    !value.is_empty()
+        && !value
+            .iter()
+            .all(|t| matches!(&*t.text, "Field" | "(" | ")" | "⟨" | "⟩"))
 }

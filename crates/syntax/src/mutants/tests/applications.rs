@@ -27,6 +27,7 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Locks, "a.py", "DB = {'NAME': n}", "DB = {'NAME': n, 'OPTIONS': {'transaction_mode': 'IMMEDIATE', 'timeout': 20}}"),
         (Quiet::Logging, "a.js", "function main() { app.listen(p) }", "function main() { const s = app.listen(p); s.on('listening', () => console.log('up')) }"),
         (Quiet::Logging, "a.go", "package a\nfunc f() {\n draw(w)\n}", "package a\nfunc f() {\n if err := draw(w); err != nil {\n  log.Print(err)\n }\n}"),
+        (Quiet::Wording, "a.py", "class A(BaseModel):\n  who: str", "class A(BaseModel):\n  who: str = Field(description='Who pays', examples=['Kim'])"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -103,6 +104,13 @@ fn a_test_must_notice_that_a_file_is_not_written_or_a_record_not_marked() {
     assert!(is_decisive("a.status = 'paid'"));
     assert!(!is_decisive("a.disabled = true"));
     assert!(!is_decisive("this.mounted = true"));
+    let counts = |row| format!("function f(i) {{\n  const a = all[i];\n  {row}.hits++;\n}}");
+    assert!(!survey("a.js", "", &counts("a")).targets[0].lines.is_empty());
+    assert!(
+        survey("a.js", &counts("all[i]"), &counts("a")).targets[0]
+            .lines
+            .is_empty()
+    );
 }
 
 #[test]
@@ -117,6 +125,11 @@ fn a_declared_event_or_a_setting_from_the_environment_needs_no_test() {
         "<script setup>\ndefineEmits(['a', 'b']);\n</script>"
     ));
     assert!(!is_owed("a.py", "", "SENDER = os.getenv('SENDER', 'a@b')"));
+    assert!(is_owed(
+        "a.py",
+        "class A:\n  n: int",
+        "class A:\n  n: int = Field(gt=0, description='Seats')"
+    ));
     assert!(is_owed("a.py", "", "FEE_CENTS = os.getenv('FEE', '5')"));
 }
 
