@@ -49,9 +49,10 @@ pub fn hidden(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
     for (at, later) in routes.iter().enumerate() {
         let hides = |(earlier, next): &(&regex::Captures<'_>, &regex::Captures<'_>)| {
             let handler = &text[earlier.get_match().end()..next.get_match().start()];
-            let takes_all = match earlier[1].starts_with('@') {
-                true => text.contains("fastapi"),
-                false => is_express && !pattern!(r"\bnext\((?:\)|.route)").is_match(handler),
+            let takes_all = if earlier[1].starts_with('@') {
+                text.contains("fastapi")
+            } else {
+                is_express && !pattern!(r"\bnext\((?:\)|.route)").is_match(handler)
             };
             takes_all && earlier[1] == later[1] && covers(&earlier[2], &later[2])
         };
