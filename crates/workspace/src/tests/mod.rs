@@ -205,11 +205,11 @@ async fn install(prepared: &PreparedClone) -> String {
         .unwrap_or_else(|setup_error| panic!("{setup_error:#?}"))
 }
 
-/// A script that prints every place where it can read the token.
+/// A script that prints every place where it can read the token, but for the test program, which may be in `/tmp`.
 fn search_for_token(user: &User) -> String {
     let (start, end) = TOKEN.split_at(5);
     format!(
-        "t={start}; t=$t{end}; env | grep $t; grep -rls $t \"$HOME\" /tmp {} | head; true",
+        "t={start}; t=$t{end}; env | grep $t; grep -rls --exclude='autobots_workspace-*' $t \"$HOME\" /tmp {} | head; true",
         user.root.path().display()
     )
 }
