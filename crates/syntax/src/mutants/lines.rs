@@ -290,6 +290,27 @@ fn of_entry(unit: &Unit<'_>, entry: Node<'_>) -> Option<LineBreak> {
         })
 }
 
+/// Whether a line stores or sends something.
+fn stores(line: &str, mutant: &Mutant) -> bool {
+    let stores = pattern!(
+        r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem|[wW]riteFile|appendFile|write_text|write_bytes)\w*\(
+        | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)
+        | ^[\w\[\].]+\.\w+\s*(?:\+\+|--|[-+]=)"
+    );
+    (stores.is_match(line) || stores.is_match(&mutant.what) || marks_a_record(line))
+        && !line.contains("EventListener")
+}
+
+/// Whether the old code changed the same field in the same way, as it has if a refactor only renames its owner.
+fn was_there(line: &str, old: &str, unit: &Unit<'_>) -> bool {
+    pattern!(r"^[\w\[\].]+(\.\w+\s*(?:\+\+|--|[-+]?=\s.*))")
+        .captures(line)
+        .is_some_and(|found| {
+            let count = |code: &str| code.matches(&found[1]).count();
+            count(old) >= count(unit.source.of(unit.outer))
+        })
+}
+
 /// Whether a line notes on a record what has become of it, such as `order.shipped = true`.
 fn marks_a_record(line: &str) -> bool {
     pattern!(r#"^\w+\.(?:(?:\w+ed|[pP]aid|[sS]ent|[dD]one)\s*=\s*(?i:true|false)|(?i:status)\s*=\s*["'])"#)
@@ -302,23 +323,9 @@ fn of_slip(unit: &Unit<'_>, old: &str, slip: Slip, mutant: &Mutant) -> Option<Li
     let text = unit.source.text;
     let start = text[..mutant.place()].rfind('\n').map_or(0, |at| at + 1);
     let line = text[start..].lines().next()?.trim();
-    let stores = pattern!(
-        r"(?x)^(?:await\s+)?[\w.()]*\b(?:save|create|insert|update|delete|remove|send_|send[A-Z]|notify|setItem|[wW]riteFile|appendFile|write_text|write_bytes)\w*\(
-        | \b(?:INSERT|UPDATE|DELETE)\s | ^\w+\.\w+\s*=\s*(?:append\(|[\w.]+\.filter\(|\[.*\sfor\s)
-        | ^[\w\[\].]+\.\w+\s*(?:\+\+|--|[-+]=)"
-    );
-    let stores = (stores.is_match(line) || stores.is_match(&mutant.what) || marks_a_record(line))
-        && !line.contains("EventListener");
-    // A refactor may reach the same field by another name.
-    let was_there = pattern!(r"^[\w\[\].]+(\.\w+\s*(?:\+\+|--|[-+]?=\s.*))")
-        .captures(line)
-        .is_some_and(|found| {
-            let count = |code: &str| code.matches(&found[1]).count();
-            count(old) >= count(unit.source.of(unit.outer))
-        });
     let both_sides = "Check the exact result, in a case on each side of this line.";
     let (weight, advice) = match slip {
-        Slip::Statement if stores && !was_there => (
+        Slip::Statement if stores(line, mutant) && !was_there(line, old, unit) => (
             Weight::Decisive,
             "Check afterwards that it was really stored or sent.",
         ),

@@ -36,11 +36,7 @@ pub fn unserved(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
 pub fn hidden(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
     let text = file.new.as_deref().unwrap_or_default();
     let old = file.old.as_deref().unwrap_or_default();
-    let manifest = product.text(&format!(
-        "{}package.json",
-        package_of(&file.path, product.texts)
-    ));
-    let is_express = manifest.contains("\"express\"");
+    let is_express = depends_on("express", &package_of(&file.path, product.texts), product);
     let route = pattern!(
         r#"(?m)^[ \t]*(@?(?:app|\w*[rR]outer)\.(?:get|post|put|patch|delete))\(\s*["'](/[^"']*)["']"#
     );
@@ -89,10 +85,9 @@ fn is_unserved(address: &str, path: &str, product: &Product<'_>) -> bool {
         .last()
         .is_none_or(|it| it.contains('.') && !it.contains('$'));
     let root = package_of(path, product.texts);
-    let manifest = product.text(&format!("{root}package.json"));
     match () {
         () if is_file => false,
-        () if manifest.contains("\"next\"") => !is_a_file_route(&segments, &root, product),
+        () if depends_on("next", &root, product) => !is_a_file_route(&segments, &root, product),
         // A front end alone may call a server that is not in the repo, and a framework may add routes of its own.
         () if is_markup(path) && lists_its_routes(product) => {
             let is_word = |it: &&&str| pattern!(r"^[a-z]+$").is_match(it);
@@ -108,6 +103,11 @@ fn is_unserved(address: &str, path: &str, product: &Product<'_>) -> bool {
         }
         () => false,
     }
+}
+
+fn depends_on(package: &str, root: &str, product: &Product<'_>) -> bool {
+    let manifest = product.text(&format!("{root}package.json"));
+    manifest.contains(&format!("\"{package}\""))
 }
 
 fn lists_its_routes(product: &Product<'_>) -> bool {
