@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use autobots_core::text::{RETYPE, mixed_encodings};
+use autobots_core::text::{RETYPE, unclear_encoding};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -49,7 +49,7 @@ impl Layer {
             }
             Ok(_) => {}
         }
-        if let Some(why) = mixed_encodings(&bytes) {
+        if let Some(why) = unclear_encoding(&bytes) {
             return Err(Error::input(format!("{}: {why}", path.display())).hint(RETYPE));
         }
         let mut layer = Self {

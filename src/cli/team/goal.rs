@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::mistyped;
 use autobots_core::error::{Error, Result};
-use autobots_core::text::{RETYPE, mixed_encodings};
+use autobots_core::text::{RETYPE, unclear_encoding};
 use autobots_core::text::{decode, plain};
 use autobots_host::bounded;
 
@@ -56,7 +56,7 @@ fn from(source: std::io::Result<impl Read>, name: &str) -> Result<String> {
                 "Give what you want in quotes, or the path of a text file that says it.",
             ))
         })?;
-    if let Some(why) = mixed_encodings(&bytes).filter(|_| bytes.len() < LONGEST * 4) {
+    if let Some(why) = unclear_encoding(&bytes).filter(|_| bytes.len() < LONGEST * 4) {
         return Err(Error::input(format!("{name}: {why}")).hint(RETYPE));
     }
     let text = decode(&bytes);

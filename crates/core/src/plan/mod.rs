@@ -245,7 +245,7 @@ pub fn parse(bytes: &[u8], name: &str) -> Result<Plan> {
         let hint = "Save it as plain text. In TextEdit, choose Format > Make Plain Text.";
         return Err(draft::PlanFault::new("it is rich text", hint).in_file(name));
     }
-    if let Some(why) = text::mixed_encodings(bytes) {
+    if let Some(why) = text::unclear_encoding(bytes) {
         return Err(draft::PlanFault::new(why, text::RETYPE).in_file(name));
     }
     let mut remarks = Remarks::default();

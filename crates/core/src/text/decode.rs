@@ -14,9 +14,26 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_of(bytes).decode(bytes).0.into_owned()
 }
 
-/// Says which line of a file in UTF-8 holds a byte of another encoding, as a paste from elsewhere leaves.
-/// Such a file has no one right reading: [`decode`] would garble all its other accents.
-pub fn mixed_encodings(bytes: &[u8]) -> Option<String> {
+/// Says why a file has no one right reading, and on which line.
+pub fn unclear_encoding(bytes: &[u8]) -> Option<String> {
+    mixed_encodings(bytes).or_else(|| unclear_sign(bytes))
+}
+
+/// The bytes of `£` and `¥` in Windows-1252 are letters in other encodings, and [`decode`] may take them for those.
+fn unclear_sign(bytes: &[u8]) -> Option<String> {
+    let western = guess(bytes, Some(b"uk")).decode(bytes).0;
+    let sign = super::pattern!(r"(?:^|\P{L})[£¥](?:\P{L}|$)");
+    let text = decode(bytes);
+    let mut lines = western.lines().zip(text.lines());
+    let line = lines.position(|(western, read)| western != read && sign.is_match(western))? + 1;
+    Some(format!(
+        "it is not in UTF-8, and a character on line {line} may be a letter or a sign such as £"
+    ))
+}
+
+/// A file in UTF-8 may hold a byte of another encoding, as a paste from elsewhere leaves.
+/// [`decode`] would then garble all its other accents.
+fn mixed_encodings(bytes: &[u8]) -> Option<String> {
     let chunks = || bytes.utf8_chunks();
     let letters = chunks().flat_map(|chunk| chunk.valid().chars());
     let in_utf8 = letters.filter(|letter| !letter.is_ascii()).count();
@@ -28,7 +45,7 @@ pub fn mixed_encodings(bytes: &[u8]) -> Option<String> {
         .then(|| format!("it is in UTF-8, but line {line} holds a character in another encoding"))
 }
 
-/// The next step after [`mixed_encodings`].
+/// The next step after [`unclear_encoding`].
 pub const RETYPE: &str = "Type that line's accents and quotes again, and save the file as UTF-8.";
 
 /// The words of a file that is searched for secrets. The NULs that pad UTF-16 with no byte-order mark
@@ -76,10 +93,15 @@ pub fn overwrite(bytes: &[u8], places: &[Range<usize>], letter: u8) -> Vec<u8> {
 
 /// Guesses the encoding from the bytes. A byte-order mark overrules this guess.
 fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    guess(bytes, None)
+}
+
+/// A `country`, as its top-level domain, favours the encodings that are usual there.
+fn guess(bytes: &[u8], country: Option<&[u8]>) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // The bytes may have been cut at a limit, in the middle of a character.
     detector.feed(bytes, false);
-    detector.guess(None, Utf8Detection::Allow)
+    detector.guess(country, Utf8Detection::Allow)
 }
 
 #[cfg(test)]
@@ -115,7 +137,7 @@ mod tests {
             let text = |mark| format!("# {words}\n- [{mark}] {words}\n");
             let file = |mark| encoding.encode(&text(mark)).0.into_owned();
             assert_eq!(decode(&file(' ')), text(' '));
-            assert_eq!(mixed_encodings(&file(' ')), None);
+            assert_eq!(unclear_encoding(&file(' ')), None);
             let at = text(' ').find("[ ]").expect("it has a box") + 1;
             let place = at..at + 1;
             assert_eq!(overwrite(&file(' '), &[place], b'x'), file('x'));
@@ -124,10 +146,27 @@ mod tests {
 
     #[test]
     fn a_byte_of_another_encoding_in_utf8_is_named() {
-        let said = mixed_encodings(b"# Caf\xc3\xa9\n\n- [ ] Add the \x93menu\x94\n");
+        let said = unclear_encoding(b"# Caf\xc3\xa9\n\n- [ ] Add the \x93menu\x94\n");
         assert!(said.is_some_and(|said| said.contains("line 3")));
         for bytes in every_unicode_form("# Café 🎉\n") {
-            assert_eq!(mixed_encodings(&bytes), None);
+            assert_eq!(unclear_encoding(&bytes), None);
+        }
+    }
+
+    #[test]
+    fn a_currency_sign_is_never_silently_read_as_a_letter() {
+        for text in [
+            "# Fees\nCharge £5",
+            "# Fees\nCharge 5£ each",
+            "# Fees\nnaïve ¥300 ½",
+        ] {
+            let said = unclear_encoding(&encoding_rs::WINDOWS_1252.encode(text).0);
+            assert!(said.is_some_and(|said| said.contains("line 2")), "{text}");
+        }
+        let polish = encoding_rs::WINDOWS_1250.encode("Dodaj opłatę za wysyłkę do Łodzi");
+        assert_eq!(unclear_encoding(&polish.0), None);
+        for bytes in every_unicode_form("Ask Ł. Nowak for £5") {
+            assert_eq!(unclear_encoding(&bytes), None);
         }
     }
 
