@@ -43,7 +43,7 @@ impl RunOptions {
             resources,
             prompts,
             verifier,
-            has_own_ports,
+            shares_a_server,
             ..
         } = equipment;
         let run_spec = journal.read(|history| history.run_spec.clone());
@@ -62,7 +62,7 @@ impl RunOptions {
             },
             territory,
             git_hooks: verifier.hooks_at(&run_spec.start).await?,
-            jobs: self.jobs(&run_spec, has_own_ports),
+            jobs: self.jobs(&run_spec, shares_a_server),
             run_spec,
             trees: verifier.trees.clone(),
             workspaces: verifier.workspaces.clone(),
@@ -81,28 +81,28 @@ impl RunOptions {
         Ok(Arc::new(context))
     }
 
-    fn jobs(&self, run_spec: &RunSpec, has_own_ports: bool) -> usize {
+    fn jobs(&self, run_spec: &RunSpec, shares_a_server: bool) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let Some(asked) = self.jobs.or(run_spec.jobs).or(self.settings.limits.jobs) else {
-            return if has_own_ports {
-                cores.min(USUAL_JOBS)
-            } else {
+            return if shares_a_server {
                 1
+            } else {
+                cores.min(USUAL_JOBS)
             };
         };
-        let jobs = if has_own_ports {
-            asked.min(MOST_JOBS)
-        } else {
+        let jobs = if shares_a_server {
             1
+        } else {
+            asked.min(MOST_JOBS)
         };
-        if jobs < asked && has_own_ports {
+        if jobs < asked && !shares_a_server {
             self.warn(format!(
                 "At most {MOST_JOBS} tasks are built at once, not {asked}."
             ));
         } else if jobs < asked {
             self.warn(format!(
-                "Tasks are built one at a time, not {asked} at once. This sandbox shares the machine's ports, \
-                 so one task's server could fail another's check. Jobs need bubblewrap, with `sandbox.network` off."
+                "Tasks are built one at a time, not {asked} at once. They would share a server, and could fail each other's checks. \
+                 Turn `sandbox.network` off, and give the tests a service that listens on $PORT."
             ));
         } else if jobs > 1 {
             self.say(format!("Up to {jobs} tasks are built at once, where the plan says that they are independent."));

@@ -22,6 +22,7 @@ use autobots_model::Models;
 use autobots_sandbox::{SandboxBackend, SandboxLauncher};
 use autobots_verify::{CloneCache, GitHookOutcome, Verifier};
 use autobots_workspace::SetupContext;
+use autobots_workspace::names_a_fixed_server;
 
 pub const WEAKER_SANDBOX_FIX: &str = "Install bubblewrap, or if it is there, let it run as docs/safety.md says. Or accept this one for good with `autobots trust --sandbox`.";
 
@@ -31,8 +32,8 @@ pub struct Equipment {
     pub prompts: Prompts,
     pub verifier: Arc<Verifier>,
     pub redactor: Redactor,
-    /// Whether each sandbox has a loopback to itself.
-    pub has_own_ports: bool,
+    /// Whether the settings give every sandbox the same server, at which tasks cannot take turns.
+    pub shares_a_server: bool,
 }
 
 impl Equipment {
@@ -130,8 +131,8 @@ impl RunOptions {
             ));
         }
 
-        let has_own_ports =
-            launcher.backend() == SandboxBackend::Bubblewrap && !settings.sandbox.network;
+        let shares_a_server = settings.sandbox.network
+            || (!launcher.has_private_loopback() && names_a_fixed_server(&settings.verify));
         let cache = CloneCache::for_team(launcher.folders(), repo);
         let verifier =
             crate::run::executor::new_verifier(repo, settings, &self.folders, launcher, &cache)
@@ -151,7 +152,7 @@ impl RunOptions {
             prompts,
             verifier: Arc::new(verifier),
             redactor,
-            has_own_ports,
+            shares_a_server,
         })
     }
 

@@ -57,7 +57,7 @@ fn sorted(mut names: Vec<String>) -> Vec<String> {
 }
 
 #[test]
-fn with_no_setting_there_is_a_job_for_each_core_unless_ports_are_shared() {
+fn with_no_setting_there_is_a_job_for_each_core_unless_the_network_is_open() {
     let cores = std::thread::available_parallelism().unwrap().get();
     let mut world = World::with_plan(&independent(2));
     world.has_one_job = false;
@@ -272,15 +272,51 @@ fn each_task_has_its_own_clone_ports_and_database() {
 }
 
 #[test]
-fn a_sandbox_that_shares_the_machines_ports_builds_one_task_at_a_time_and_says_so() {
-    let mut world = World::with_plan(&independent(2));
-    world.settings = "[sandbox]\nnetwork = true".into();
-    start(&world, "2")
-        .wait()
-        .exits(0)
-        .says("Tasks are built one at a time, not 2 at once");
-    assert!(Vec::from_iter(world.seen().iter().map(task_of)).is_sorted());
-    start(&world, "0").wait().exits(2).says("--jobs");
+fn tasks_that_would_share_a_server_are_built_one_at_a_time_and_it_is_said() {
+    for settings in [
+        "[sandbox]\nnetwork = true",
+        "[sandbox]\nbackend = 'landlock'\n[verify.env]\nPGPORT = '5999'",
+    ] {
+        let mut world = World::with_plan(&independent(2));
+        world.settings = settings.into();
+        start(&world, "2")
+            .wait()
+            .exits(0)
+            .says("Tasks are built one at a time, not 2 at once");
+        assert!(Vec::from_iter(world.seen().iter().map(task_of)).is_sorted());
+        start(&world, "0").wait().exits(2).says("--jobs");
+    }
+}
+
+#[test]
+fn tasks_on_a_shared_loopback_are_built_at_once_and_each_meets_only_its_own_server() {
+    let mut world = World::with_plan(&independent(3));
+    world.settings = "[sandbox]\nbackend = 'landlock'".into();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    drop(listener);
+    // Each Generator has run a command, and let go of the turn, before any starts its server.
+    let cast = meeting(Cast::default(), GENERATOR, 1, 3).rule(move |seen| {
+        let task = task_of(seen);
+        let steps = vec![
+            bash(&format!("echo task{task} > \"$TMPDIR/who\"")),
+            bash(&format!(
+                "python3 -m http.server {port} -d \"$TMPDIR\" >/dev/null 2>&1 &"
+            )),
+            bash(&format!(
+                "curl -s --retry 30 --retry-delay 1 --retry-connrefused --noproxy '*' 127.0.0.1:{port}/who"
+            )),
+        ];
+        let replies = after(steps, &task);
+        seen.offers(GENERATOR).then(|| nth(&replies, seen))
+    });
+    world.cast(cast);
+    start(&world, "3").wait().exits(0).says("Up to 3 tasks");
+
+    assert_eq!(world.tasks(), ["accepted after 1"; 3]);
+    for task in ["1", "2", "3"] {
+        has(&world.results(GENERATOR, task)[2], &format!("task{task}\n"));
+    }
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub struct SandboxCommand {
     pub cap: usize,
     /// A folder, from `Sandbox::outputs`, for the whole of an output that passes the cap.
     pub keep_in: Option<PathBuf>,
+    /// It may start a server on a fixed port. On a shared loopback it then waits for its task's [`crate::PortTurn`].
+    pub may_serve: bool,
 }
 
 impl SandboxCommand {
@@ -37,6 +39,7 @@ impl SandboxCommand {
             timeout,
             cap: 16 * 1024,
             keep_in: None,
+            may_serve: false,
         }
     }
 }

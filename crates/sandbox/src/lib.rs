@@ -27,6 +27,7 @@ mod limits;
 pub mod mail;
 mod overflow;
 mod port_forward;
+mod port_turn;
 mod private_files;
 mod proxied;
 pub mod proxy;
@@ -46,6 +47,7 @@ pub use launcher::{SandboxLauncher, SandboxPolicy};
 pub use limits::Limit;
 pub use overflow::LONGEST_KEPT;
 pub use port_forward::{PortForward, ServerEvent};
+pub use port_turn::PortTurn;
 pub use running::{PORT_BLAME, Sandbox};
 pub use users_ports::named_in as ports_named_in;
 

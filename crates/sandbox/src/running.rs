@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
+
 use super::container::Container;
 use super::limits::{LimitWatcher, SandboxLimits, WritableFolders};
 use super::served::ServedSandbox;
-use super::users_ports::{self, UsersPorts};
-use super::{CommandOutput, SandboxCommand, SandboxPolicy};
+use super::{CommandOutput, PortTurn, SandboxCommand, SandboxPolicy, users_ports};
 use crate::proxy::{ProxyMiss, ProxyServer};
 use autobots_core::error::{ErrorContext, Result};
 use autobots_core::text::pattern;
@@ -28,14 +29,15 @@ pub(super) struct Ports {
     pub free: u16,
     /// The user's own servers hold these.
     pub closed: BTreeSet<u16>,
-    pub _sharing: Option<UsersPorts>,
+    is_shared: bool,
+    /// Kept for as long as a command that may serve has a process left.
+    turn: Mutex<Option<PortTurn>>,
 }
 
 impl Ports {
     /// Call it before the sandbox's own proxy starts. `is_guarded` closes the ports of the user's servers.
     pub fn choose(policy: &SandboxPolicy, is_shared: bool, is_guarded: bool) -> Self {
-        let (sharing, closed) = is_guarded.then(UsersPorts::look).unzip();
-        let mut closed = closed.unwrap_or_default();
+        let mut closed = is_guarded.then(users_ports::look).unwrap_or_default();
         let registries = policy
             .proxy
             .iter()
@@ -50,7 +52,8 @@ impl Ports {
         Self {
             free: users_ports::free_port(is_shared),
             closed,
-            _sharing: sharing,
+            is_shared,
+            turn: Mutex::default(),
         }
     }
 }
@@ -84,13 +87,22 @@ impl Sandbox {
     /// Runs one command. A command that fails still gives a `CommandOutput`; an error means that the sandbox itself
     /// failed. Dropping the future stops the command.
     pub async fn run(&self, command: SandboxCommand) -> Result<CommandOutput> {
+        let mut turn = None;
+        if command.may_serve && self.ports.is_shared {
+            turn = Some(PortTurn::take(|| {}).await);
+            self.ports.turn.lock().clone_from(&turn);
+        }
         let run = |stop| async move {
             match &self.place {
                 Place::Host(served) => served.run(command, stop).await,
                 Place::Container(container) => container.run(command, stop).await,
             }
         };
-        Box::pin(self.watcher.watch(run)).await
+        let output = Box::pin(self.watcher.watch(run)).await;
+        if let (Some(turn), Place::Host(served)) = (turn, &self.place) {
+            *self.ports.turn.lock() = served.is_serving().then_some(turn);
+        }
+        output
     }
 
     /// A port on which a command can start the app.

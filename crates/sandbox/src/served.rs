@@ -42,6 +42,7 @@ pub struct ServedSandbox {
     sessions: ReportedSessions,
     next: AtomicU64,
     is_still: AtomicBool,
+    is_serving: AtomicBool,
     program: PathBuf,
     /// The sandbox's own root, if it has overlays.
     root: Option<File>,
@@ -116,6 +117,7 @@ impl ServedSandbox {
             sessions,
             next: AtomicU64::new(START + 1),
             is_still: AtomicBool::new(true),
+            is_serving: AtomicBool::new(false),
             program: program.to_owned(),
             root: None,
             scratch,
@@ -146,7 +148,12 @@ impl ServedSandbox {
             }
         };
         match answer? {
-            WireAnswer::Ran { output, is_still } => {
+            WireAnswer::Ran {
+                output,
+                is_still,
+                is_serving,
+            } => {
+                self.is_serving.store(is_serving, Ordering::Relaxed);
                 self.is_still.store(is_still, Ordering::Relaxed);
                 Ok(output)
             }
@@ -183,6 +190,10 @@ impl ServedSandbox {
 
     pub fn is_still(&self) -> bool {
         self.is_still.load(Ordering::Relaxed)
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.is_serving.load(Ordering::Relaxed)
     }
 
     pub fn outputs(&self) -> PathBuf {

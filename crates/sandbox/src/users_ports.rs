@@ -4,35 +4,35 @@
 
 use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use parking_lot::Mutex;
 
+use super::PortTurn;
 use autobots_core::text::pattern;
 
 /// The ports that commands are given as `$PORT`. They are below those that the system hands out.
 const FIRST_FREE: u16 = 4310;
 const FREE_PORTS: u16 = 600;
 
-/// The user's ports as last seen. Each open sandbox holds a clone, so the count says whether any is open.
-#[derive(Clone, Default)]
-pub struct UsersPorts(Arc<Mutex<BTreeSet<u16>>>);
+/// The user's ports as last seen.
+static KNOWN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
 
-impl UsersPorts {
-    /// Looks afresh. While another sandbox is open, a new server may be its own, so none is added.
-    pub fn look() -> (Self, BTreeSet<u16>) {
-        static KNOWN: Mutex<Option<UsersPorts>> = Mutex::new(None);
-        let mut known = KNOWN.lock();
-        let known = known.get_or_insert_default();
-        let mut now = listening();
-        let mut ports = known.0.lock();
-        if Arc::strong_count(&known.0) > 1 {
-            now.retain(|port| ports.contains(port));
-        }
-        ports.clone_from(&now);
-        (known.clone(), now)
+/// Looks afresh. While a task has its turn, a new server may be that task's, so none is added.
+pub fn look() -> BTreeSet<u16> {
+    let mut known = KNOWN.lock();
+    let pause = PortTurn::between_turns();
+    let mut now = listening();
+    if pause.is_none() {
+        now.retain(|port| known.contains(port));
     }
+    known.clone_from(&now);
+    now
+}
+
+/// Takes every server for the user's. Call it as a turn begins, when no task has one up.
+pub fn note_all() {
+    *KNOWN.lock() = listening();
 }
 
 fn listening() -> BTreeSet<u16> {

@@ -66,6 +66,8 @@ pub enum WireAnswer {
         output: CommandOutput,
         /// No process of any command is left.
         is_still: bool,
+        /// A command that may serve has a process left in its group.
+        is_serving: bool,
     },
     Fault(String),
 }

@@ -12,7 +12,7 @@ use autobots_workspace::Workspace;
 const SETTLE: Duration = Duration::from_millis(200);
 
 impl Verifier {
-    /// Runs `work` once a core is free, and gives its result only if all its clones lasted.
+    /// Runs `work` once the ports and a core are free, and gives its result only if all its clones lasted.
     /// `is_bad` says whether it counts against the work.
     pub(super) async fn soundly<T>(
         &self,
@@ -21,6 +21,8 @@ impl Verifier {
     ) -> Result<T> {
         let clones = &self.workspaces.clones;
         let setup_context = &self.workspaces.setup_context;
+        // The turn comes first, since the task that has it may need a core before it lets go.
+        let _turn = setup_context.launcher.port_turn().await;
         let _core = self.cores.one().await;
         setup_context.heal()?;
         let lost = clones.losses();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::environment::Env;
 use super::setup_context::SetupContext;
 use super::tree::{Tree, name};
+use autobots_config::VerifySettings;
 use autobots_core::text::pattern;
 use autobots_sandbox::Sandbox;
 use autobots_sandbox::proxy::{PROXY_VARIABLES, ProxyPhase};
@@ -34,6 +35,16 @@ pub fn named_ports(env: &Env) -> BTreeSet<u16> {
         );
     }
     ports
+}
+
+/// Whether the settings lead every sandbox to one port: that of the user's own server, or of a service that ignores `$PORT`.
+pub fn names_a_fixed_server(verify: &VerifySettings) -> bool {
+    let mut starts = verify.services.values().flat_map(|service| &service.start);
+    !named_ports(&verify.env).is_empty() || starts.any(|start| !names_the_port(start))
+}
+
+fn names_the_port(script: &str) -> bool {
+    pattern!(r"\$\{?PORT\b").is_match(script)
 }
 
 /// What is known of a project that decides which variables each of its commands gets.
@@ -73,8 +84,7 @@ impl CommandEnv {
 
     /// Whether to set `PORT`. Set always, it would move an app away from the fixed port at which its tests look.
     pub fn wants_a_port(&self, script: &str, sandbox: &Sandbox) -> bool {
-        pattern!(r"\$\{?PORT\b").is_match(script)
-            || self.is_node && sandbox.is_closed(USUAL_NODE_PORT)
+        names_the_port(script) || self.is_node && sandbox.is_closed(USUAL_NODE_PORT)
     }
 
     pub fn of(&self, script: &str) -> Env {

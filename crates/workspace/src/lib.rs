@@ -54,6 +54,7 @@ mod toolchain;
 mod tree;
 mod workspaces;
 
+pub use command_env::names_a_fixed_server;
 pub use detection::{detect_project, needed_programs};
 pub use environment::write_shims;
 pub use gate::{gate_commands, test_commands};

@@ -43,7 +43,7 @@ pub struct CloneSpec {
 /// the caches.
 #[derive(Clone)]
 pub struct SetupContext {
-    pub(super) launcher: SandboxLauncher,
+    pub launcher: SandboxLauncher,
     pub(super) verify: VerifySettings,
     pub(super) checkout: PathBuf,
     pub(super) timeout: Duration,

@@ -49,6 +49,7 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: &ToolCall) -> Result<String, T
         autobots_core::handoff::said("reason", &bash.reason)?;
     }
     let action = ToolAction::of(call, ToolNeed::Shell, &toolbox.workspace.clone.dir);
+    command.may_serve = !action.is_read_only();
     prepared.take_misses();
     let output = if toolbox.agent.resources.policy.gives_network(&action) {
         prepared.run_online(command).await?

@@ -119,6 +119,8 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: Browser) -> Result<String, Too
     let mut command = SandboxCommand::new(format!("exec {program} __browser-call"), DEADLINE);
     command.stdin = Some(serde_json::to_string(&step).or_could_not("encode a browser call")?);
     command.cap = LONGEST_ANSWER;
+    // An open page goes on calling its server.
+    command.may_serve = true;
     let output = prepared.run(command).await?;
     let answer: BrowserAnswer = serde_json::from_str(&output.text).map_err(|_| {
         let said = headline(&output.text, 300);

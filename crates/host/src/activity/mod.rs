@@ -11,4 +11,4 @@ mod stream;
 pub use board::{OpenCall, OpenCalls};
 pub use call::{Heartbeat, track};
 pub use record::{Activity, ActivityKind, CHECK, MODEL, OUTAGE, PAUSE, SET_UP, WaitReason};
-pub use stream::ActivityStream;
+pub use stream::{ActivityStream, current_task};

@@ -119,6 +119,11 @@ impl ActivityStream {
     }
 }
 
+/// The task that the code which is running now works on.
+pub fn current_task() -> Option<TaskId> {
+    Scope::current()?.task
+}
+
 impl Scope {
     /// The stream of the work that is running now. `None` outside a run, as in `autobots verify`.
     pub fn current() -> Option<Self> {

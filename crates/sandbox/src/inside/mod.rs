@@ -104,9 +104,10 @@ async fn take_requests(shell: Arc<Shell>, processes: &Arc<Processes>) -> io::Res
                         let on_output = || reply(id, WireAnswer::Printed);
                         let ran = shell.run(command, cancelled, on_start, on_output).await;
                         // Only Linux shows a process that has detached itself.
-                        let is_still = cfg!(target_os = "linux") && !processes.reap();
+                        let is_still = !processes.reap() && cfg!(target_os = "linux");
+                        let is_serving = processes.may_serve();
                         reply(id, match ran {
-                            Ok(output) => WireAnswer::Ran { output, is_still },
+                            Ok(output) => WireAnswer::Ran { output, is_still, is_serving },
                             Err(reason) => WireAnswer::Fault(reason.to_string()),
                         });
                     });

@@ -47,7 +47,7 @@ async fn run(server: ServerSpec) -> io::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)?;
     let (shell, printed) = spawn(&server.script)?;
     let processes = Processes::default();
-    let exit = processes.watch(shell);
+    let exit = processes.watch(shell, false);
 
     let mut printed = BufReader::new(printed);
     let mut line = Vec::new();

@@ -16,19 +16,30 @@ use crate::CommandExit;
 /// A process stuck in the kernel must not keep the sandbox open.
 const KILL_TIME: Duration = Duration::from_secs(3);
 
-/// The shell of each command, which leads a session and a process group, until the group is
-/// empty. While the shell runs, someone waits for its exit.
-type Shells = HashMap<Pid, Option<oneshot::Sender<CommandExit>>>;
+/// The shell of each command, which leads a session and a process group, until the group is empty.
+type Shells = HashMap<Pid, Group>;
+
+struct Group {
+    /// While the shell runs, someone waits for its exit.
+    waiter: Option<oneshot::Sender<CommandExit>>,
+    may_serve: bool,
+}
 
 /// The processes that a sandbox's commands have started, as its first process tracks them.
 #[derive(Default)]
 pub struct Processes(Mutex<Shells>);
 
 impl Processes {
-    pub fn watch(&self, shell: Pid) -> oneshot::Receiver<CommandExit> {
+    pub fn watch(&self, shell: Pid, may_serve: bool) -> oneshot::Receiver<CommandExit> {
         let (sender, exit) = oneshot::channel();
-        self.shells().insert(shell, Some(sender));
+        let waiter = Some(sender);
+        self.shells().insert(shell, Group { waiter, may_serve });
         exit
+    }
+
+    /// Whether a command that may serve had a process left at the last [`Self::reap`].
+    pub fn may_serve(&self) -> bool {
+        self.shells().values().any(|group| group.may_serve)
     }
 
     /// Collects every child that has ended, orphans too. Says whether anything still runs.
@@ -41,7 +52,8 @@ impl Processes {
             if pid <= 0 {
                 break pid == 0;
             }
-            if let Some(waiter) = shells.get_mut(&Pid::from_raw(pid)).and_then(Option::take) {
+            let group = shells.get_mut(&Pid::from_raw(pid));
+            if let Some(waiter) = group.and_then(|group| group.waiter.take()) {
                 let _ = waiter.send(if libc::WIFSIGNALED(status) {
                     CommandExit::Signal(libc::WTERMSIG(status))
                 } else {
@@ -49,7 +61,7 @@ impl Processes {
                 });
             }
         };
-        shells.retain(|shell, waiter| waiter.is_some() || killpg(*shell, None).is_ok());
+        shells.retain(|shell, group| group.waiter.is_some() || killpg(*shell, None).is_ok());
         has_children || !shells.is_empty()
     }
 

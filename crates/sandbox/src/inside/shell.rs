@@ -87,7 +87,7 @@ impl Shell {
             text,
             millis: since.elapsed().as_millis() as u64,
         };
-        let limit = command.timeout;
+        let (limit, may_serve) = (command.timeout, command.may_serve);
         let mut capture = Capture::new(command.cap).keeping_in(command.keep_in.clone());
         let cwd = match &command.cwd {
             Some(cwd) => self.workdir.join(cwd),
@@ -102,7 +102,7 @@ impl Shell {
             Err(reason) => return Err(reason),
         };
         on_start(shell);
-        let ended = supervise(shell, self.processes.watch(shell), limit, cancel);
+        let ended = supervise(shell, self.processes.watch(shell, may_serve), limit, cancel);
         tokio::pin!(ended);
         let exit = tokio::select! {
             exit = &mut ended => exit,

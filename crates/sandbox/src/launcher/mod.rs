@@ -11,6 +11,7 @@ use super::container::{Container, ContainerImage};
 use super::environment::{self, Env};
 use super::host::Host;
 use super::limits::{SandboxLimits, WritableFolders};
+use super::port_turn::PortTurn;
 use super::proxied::{Loopback, Proxied};
 use super::running::{Place, Ports};
 use super::scratch::Scratch;
@@ -246,6 +247,14 @@ impl SandboxLauncher {
     /// Whether a sandbox's ports are its own, so that no server of the user's can be reached.
     pub fn has_private_loopback(&self) -> bool {
         !self.host.network && (self.image.is_some() || self.backend == SandboxBackend::Bubblewrap)
+    }
+
+    /// Waits until no other task has a server up, and keeps it so. A private loopback needs no turn.
+    pub async fn port_turn(&self) -> Option<PortTurn> {
+        if self.has_private_loopback() {
+            return None;
+        }
+        Some(PortTurn::take(super::users_ports::note_all).await)
     }
 
     /// The PATH that commands start with.
