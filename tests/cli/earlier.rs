@@ -177,6 +177,38 @@ fn a_commit_that_is_taken_off_the_branch_leaves_the_status_too() {
 }
 
 #[test]
+fn a_go_check_runs_again_for_a_new_file_in_a_package_that_it_uses_and_not_for_other_work() {
+    let mut world = World::with_plan("- [ ] One\n- [ ] Two\n- [ ] Three\n- [ ] Four\n");
+    world.settings = "[verify]\ncheck = ''".into();
+    let main =
+        "package main\nimport \"shop/rate\"\nfunc main() { if rate.Most != 2 { panic(1) } }\n";
+    world.commit(&[
+        ("go.mod", "module shop\n"),
+        ("rate/rate.go", "package rate\nvar Most = 2\n"),
+        ("rate/rate_test.go", "package rate\n"),
+        ("cmd/main.go", main),
+    ]);
+    let probes = probing(&[
+        ("Rate", "cat m1.py && go run ./cmd"),
+        ("Whole", "cat m1.py; : cargo test"),
+    ]);
+    let breaking = bash("printf 'package rate\\nfunc init() { Most = 3 }\\n' >rate/more.go");
+    world.cast(
+        Cast::default()
+            .part(PROBER, "1", 0, probes)
+            .part(GENERATOR, "4", 1, after(vec![breaking], "4"))
+            .part(GENERATOR, "4", 2, answering("4", "pushback"))
+            .part(LEAD, "4", 2, ruling("reviewer"))
+            .part(GENERATOR, "4", 3, vec![blocking()]),
+    );
+    world.start().exits(3);
+    has(&world.trail("2"), "\"Rate\" holds");
+    lacks(&world.trail("3"), "\"Rate\"");
+    has(&world.trail("3"), "\"Whole\" holds");
+    has(&world.trail("4"), "\"Rate\" fails");
+}
+
+#[test]
 fn a_waived_tasks_failing_check_guards_nothing() {
     let mut world = World::with_plan(TWO_TASKS);
     world.settings = "[limits]\nrounds = 1".into();

@@ -53,12 +53,19 @@ impl Reach {
             let source = pattern!(r"__pycache__/([^./]+)\.[^/]+\.pyc$").replace(path, "$1.py");
             read.insert(tracked.get(&*source)?.clone());
         }
+        // Cargo, Maven and Gradle go by dates and by notes of their own, so they depend on files that they do not read.
+        let builder = pattern!(r"\b(?:[Cc]argo|mvnw?|gradlew?|pom\.xml)\b");
+        if builder.is_match(&check.command) || read.iter().any(|path| builder.is_match(path)) {
+            return None;
+        }
         // Nothing says which files an earlier run's demonstration came with.
         read.iter()
             .find(|path| check.paths.is_empty() && check.is_demo || check.paths.contains(path))?;
         let kinds_read = BTreeSet::from_iter(read.iter().map(|path| place_of(path)));
         let unread = tracked.difference(&read).map(|path| place_of(path));
-        let picked_from = unread.filter(|place| kinds_read.contains(place)).collect();
+        // Go takes in a whole folder, though it passes over the tests there.
+        let is_picked = |place: &(String, String)| place.1 != "go" && kinds_read.contains(place);
+        let picked_from = unread.filter(is_picked).collect();
         read.extend(check.paths.iter().cloned());
         Some(Self {
             commit: commit.clone(),
@@ -134,7 +141,7 @@ impl Difference {
                     FileKind::of(&path, "", &[]),
                     FileKind::Manifest | FileKind::Harness
                 )
-                || pattern!(r"(?i)migrat|schema|seed|compose|config|\.sql$|(?:^|/)(?:\.|__init__)")
+                || pattern!(r"(?i)migrat|schema|seed|compose|config|\.(?:sql|rs|java|kt)$|(?:^|/)(?:\.|__init__)")
                     .is_match(&path);
             if difference.touches_all {
                 break;

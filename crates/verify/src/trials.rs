@@ -54,8 +54,8 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// Notes the reach of each earlier check, where that can be seen. A compiler's cache spares it from reading a
-    /// source, and a service or the user's own set-up reads sources before the check does.
+    /// Notes the reach of each earlier check, where that can be seen. A service or the user's own set-up reads
+    /// sources before the check does.
     pub fn noting_reaches(mut self) -> Result<Self> {
         let VerifySettings {
             setup,
@@ -63,16 +63,13 @@ impl<'a> Trials<'a> {
             services,
             ..
         } = &self.verifier.settings;
-        let mut packages = self.before.project.packages.iter();
         let mut scripts = setup.iter().chain(prepare).map(|script| script.trim());
-        if packages.all(|it| matches!(it.tool.language(), "Node" | "Python"))
-            && scripts.all(|script| {
-                pattern!(r"^(?:true|(?:npm|pnpm|yarn|bun) (?:ci|install)(?: --[\w-]+)*)?$")
-                    .is_match(script)
-            })
-            && services
-                .values()
-                .all(|it| it.start.is_none() && it.prepare.is_none())
+        if scripts.all(|script| {
+            pattern!(r"^(?:true|(?:npm|pnpm|yarn|bun) (?:ci|install)(?: --[\w-]+)*)?$")
+                .is_match(script)
+        }) && services
+            .values()
+            .all(|it| it.start.is_none() && it.prepare.is_none())
         {
             self.tracked = Some(self.verifier.repo.paths(self.commit)?.into_iter().collect());
         }
