@@ -75,7 +75,7 @@ impl Run {
         same.next_back().is_some_and(|check| !check.is_live())
     }
 
-    /// The checks that later work must pass: each command once, under the first task that had it.
+    /// The checks that later work must pass: each command once.
     pub fn earlier_checks(&self) -> Vec<EarlierCheck> {
         self.earlier_checks_without(None)
     }
@@ -96,6 +96,12 @@ impl Run {
                     // The user knows a demonstration by their own example.
                     if check.is_demo && !first.is_demo {
                         (first.is_demo, first.name) = (true, check.name.clone());
+                    } else if let Some(owner) = &first.owner
+                        && !first.is_demo
+                        && check.owner != first.owner
+                    {
+                        // Its failure may be in any of those tasks' work.
+                        first.name = format!("The check that task {owner} and later tasks share");
                     }
                 }
                 None => distinct.push(check.clone()),

@@ -90,6 +90,21 @@ fn a_retirement_reaches_later_tasks_only_once_its_task_is_accepted() {
 }
 
 #[test]
+fn a_check_that_tasks_share_is_not_put_down_to_the_first_alone() {
+    let mut run = with_one_accepted();
+    assert_eq!(run.earlier_checks()[0].name, "Task a's check");
+    let steps = [
+        checked_by("check a", 2, &[]),
+        probed(0),
+        tried(2, &[(Earlier(0), Holds), (Earlier(1), Holds)]),
+        reviewed(Some(2), VerdictDecision::Accept, &[]),
+    ];
+    commit_task(&mut run, "b", steps);
+    let name = &run.earlier_checks()[0].name;
+    assert_eq!(name, "The check that task a and later tasks share");
+}
+
+#[test]
 fn a_waived_task_leaves_only_what_passed() {
     let waived = |evidence| {
         let mut run = Run::new(&[task("a", false, &[])], RULES);
