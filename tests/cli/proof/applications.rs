@@ -134,10 +134,9 @@ fn a_snapshot_that_holds_the_source_neither_blinds_the_proof_nor_earns_it() {
             ("test_page.py", &test_of("page", page)),
             ("test_shipping.py", &test_of("shipping", test)),
         ]);
-        has(
-            &verify(&world, CHECK, verdict).0.to_string(),
-            "test_page.T.test_page) fails on any edit",
-        );
+        let said = verify(&world, CHECK, verdict).0.to_string();
+        has(&said, "test_page.T.test_page) fails on any edit");
+        lacks(&said, "no test noticed.");
     }
 }
 
@@ -207,6 +206,27 @@ fn a_test_may_go_with_the_words_that_it_looked_for() {
     world.sh("git rm -q test_sale.py");
     world.commit(&[("shop.py", &banner("Come on in!"))]);
     verify(&world, CHECK, "intact").check("old_tests", "pass", "was deleted");
+}
+
+#[test]
+fn a_test_may_stop_looking_for_words_that_another_now_insists_are_gone() {
+    let shop = |more: &str| format!("{SHOP}\n\ndef label(name):\n    return name{more}\n");
+    let world = application();
+    let both = "self.assertIn('Tea', label('Tea')); self.assertIn('Tea (Tea)', label('Tea'))";
+    world.commit(&[
+        ("shop.py", &shop(" + f' ({name})'")),
+        ("test_label.py", &test_of("label", both)),
+    ]);
+    let gone = "self.assertEqual(label('Tea'), 'Tea'); self.assertNotIn('Tea (Tea)', label('Tea'))";
+    world.commit(&[
+        ("shop.py", &shop("")),
+        (
+            "test_label.py",
+            &test_of("label", "self.assertIn('Tea', label('Tea'))"),
+        ),
+        ("test_plain.py", &test_of("plain", gone)),
+    ]);
+    verify(&world, CHECK, "proven");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Recognises what cannot change a result: comments, docstrings, annotations, imports, and what is [`Quiet`].
 
+use super::idioms::fetches_the_item;
 use super::quiet::Quiet;
 use super::source::{Source, parent_kind, parts};
 use crate::Language;
@@ -31,6 +32,7 @@ pub fn is_inert(source: &Source<'_>, node: Node<'_>) -> bool {
     match node.kind() {
         _ if Quiet::of_node(source, node).is_some() => true,
         "jsx_closing_element" => true,
+        "lexical_declaration" => fetches_the_item(source, node),
         // It is there for the type checker.
         "assert_statement" => source.of(node).starts_with("assert isinstance("),
         "if_statement" | "if_expression" => only_guards_logging(source, node),

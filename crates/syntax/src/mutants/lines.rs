@@ -311,6 +311,20 @@ fn was_there(line: &str, old: &str, unit: &Unit<'_>) -> bool {
         })
 }
 
+/// Whether the old code chose by the same condition as often, as it has if a refactor only respells the choice.
+fn had_the_condition(old: &str, unit: &Unit<'_>, mutant: &Mutant) -> bool {
+    let place = mutant.place();
+    let condition = unit
+        .nodes()
+        .filter(|node| node.start_byte() == place)
+        .map(|node| unit.source.of(node))
+        .next();
+    condition.is_some_and(|condition| {
+        let count = |code: &str| code.matches(&format!("if {condition}")).count();
+        (1..=count(old)).contains(&count(unit.source.of(unit.outer)))
+    })
+}
+
 /// Whether a line notes on a record what has become of it, such as `order.shipped = true`.
 fn marks_a_record(line: &str) -> bool {
     pattern!(r#"^\w+\.(?:(?:\w+ed|[pP]aid|[sS]ent|[dD]one)\s*=\s*(?i:true|false)|(?i:status)\s*=\s*["'])"#)
@@ -333,6 +347,7 @@ fn of_slip(unit: &Unit<'_>, old: &str, slip: Slip, mutant: &Mutant) -> Option<Li
             (Weight::Decisive, both_sides)
         }
         Slip::Boundary if is_grave(unit.source.of(unit.outer)) => (Weight::Hint, both_sides),
+        Slip::Condition if had_the_condition(old, unit, mutant) => (Weight::Hint, both_sides),
         Slip::Condition => (Weight::Shown, both_sides),
         _ => return None,
     };

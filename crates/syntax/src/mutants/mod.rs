@@ -13,6 +13,7 @@ mod finer;
 mod function;
 mod gutting;
 mod hunks;
+mod idioms;
 mod inert;
 mod lines;
 mod masking;

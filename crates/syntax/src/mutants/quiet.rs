@@ -104,7 +104,8 @@ impl Quiet {
             | "assignment_statement"
             | "short_var_declaration"
             | "const_item" => Self::of_setting(text, true)
-                .or_else(|| is_stopwatch(source, node).then_some(Self::Logging)),
+                .or_else(|| is_stopwatch(source, node).then_some(Self::Logging))
+                .or_else(|| tells_of_progress(source, node).then_some(Self::Wording)),
             "export_statement" => Self::of_setting(text, true),
             _ => None,
         }
@@ -136,6 +137,8 @@ impl Quiet {
                 let is_time = is_fixed || pattern!(r"^[\w.]*(?:Timeout|timedelta|Duration[:\w]*)\(").is_match(value);
                 (is_time && !lasts).then_some(Self::TimeOuts)?
             }
+            // A pool's size and upkeep decide only how long a caller waits.
+            _ if is_fixed && pattern!(r"(?i)(?:^|_)(?:max_?(?:idle_?)?conn(?:ection)?s|pool_?(?:size|recycle|pre_ping)|max_overflow|conn_max_age|health_check_interval|keep_?alive|connectionLimit)$").is_match(name) => Self::TimeOuts,
             "signal" if value.starts_with("AbortSignal.timeout(") => Self::TimeOuts,
             "db_index" | "index" if value == "True" && !is_statement => Self::Indexes,
             "transaction_mode" | "isolation_level" | "isolationLevel" | "ATOMIC_REQUESTS" if is_fixed => Self::Locks,
@@ -239,6 +242,18 @@ fn describes_an_api(source: &Source<'_>, argument: Node<'_>) -> bool {
     pattern!(r"^(?:title|description|summary|examples?|tags|responses|response_description)$")
         .is_match(source.field(argument, "name"))
         && pattern!(r"^(?:FastAPI|APIRouter|Field|Query|Path|Body|Header|(?:app|\w*router)\.(?:get|post|put|patch|delete|include_router))$").is_match(callee)
+}
+
+/// Whether a statement prints a fixed sentence on the way to other work. The last thing that is printed is the result.
+fn tells_of_progress(source: &Source<'_>, statement: Node<'_>) -> bool {
+    let prints = pattern!(
+        r#"^(?:print|(?:click|typer)\.echo|console\.log|fmt\.Println)\(["'][A-Z][^"'{}$%\d]* [^"'{}$%\d]*["']\);?$"#
+    );
+    let is_work = |next: Node<'_>| {
+        pattern!(r"^(?:[\w, ]+:?= *)?(?:await )?[\w.]+\(").is_match(source.of(next))
+            && !pattern!(r"(?i)^[\w.]*(?:print|echo|log|exit)").is_match(source.of(next))
+    };
+    prints.is_match(source.of(statement)) && statement.next_named_sibling().is_some_and(is_work)
 }
 
 /// Whether a statement only reads the clock for a line of the log.

@@ -1,13 +1,12 @@
 //! Reduces code to the tokens that can matter when it runs, whatever its formatting.
 
+use super::idioms::{counted_loop, guarded_access, held_for_return, names_a_default};
 use super::inert::{annotation, call_with_logged_error, cast_value, is_inert};
 use super::source::{Source, parts};
 use super::sql::is_sql;
 use super::wording::wording;
-use crate::language::walk;
 use crate::markup::amounts;
 use crate::source::spaced;
-use autobots_core::text::pattern;
 use std::ops::Range;
 use tree_sitter::Node;
 
@@ -96,6 +95,15 @@ pub fn tokens<'a>(
         } else if let Some((access, dot)) = guarded_access(source, node) {
             guarded_dots.push(dot);
             stack.push(Step::Visit(access, parent));
+        } else if let Some([item, list]) = counted_loop(source, node) {
+            emit(Class::Keyword, "for", node.child(0).unwrap_or(node));
+            emit(Class::Structure, "(", item);
+            emit(Class::Name, source.of(item), item);
+            emit(Class::Keyword, "of", item);
+            emit(Class::Name, source.of(list), list);
+            emit(Class::Structure, ")", list);
+            let body = node.child_by_field_name("body");
+            stack.extend(body.map(|body| Step::Visit(body, node.kind())));
         } else if source.of(node) == "?." || guarded_dots.contains(&node.start_byte()) {
             emit(Class::Operator, "?.", node);
         } else if let Some((class, text)) = literal(source, node) {
@@ -123,54 +131,6 @@ pub fn tokens<'a>(
         }
     }
     found
-}
-
-/// For `x = f()` just before `return x` or `return x > 0`, which say what `return f()` does: that `x`, and `f()`.
-fn held_for_return<'a>(source: &Source<'_>, statement: Node<'a>) -> Option<(Node<'a>, Node<'a>)> {
-    let is_binding = matches!(
-        statement.kind(),
-        "expression_statement" | "lexical_declaration"
-    ) && statement.named_child_count() == 1;
-    let binding = statement
-        .named_child(0)
-        .filter(|it| is_binding && matches!(it.kind(), "assignment" | "variable_declarator"))?;
-    let exit = statement
-        .next_named_sibling()
-        .filter(|it| it.kind() == "return_statement")?;
-    let [name, value] = [["left", "name"], ["right", "value"]].map(|fields| {
-        fields
-            .iter()
-            .find_map(|field| binding.child_by_field_name(field))
-    });
-    let returned =
-        pattern!(r"^return (?:bool\()?(\w+)(?: [<>=!]=* \d+\)?)?;?$").captures(source.of(exit))?;
-    let mut shared = pattern!(r"\b(?:global|nonlocal) ([\w, ]+)").captures_iter(source.text);
-    let is_shared = shared.any(|names| names[1].split([',', ' ']).any(|name| *name == returned[1]));
-    let name = name
-        .map(|name| source.of(name))
-        .filter(|name| **name == returned[1] && !is_shared)?;
-    let used = walk(exit, |_| true)
-        .find(|node| node.kind() == "identifier" && source.of(*node) == name)?;
-    Some((used, value?))
-}
-
-/// Whether it is the label in `Field(default=1)`, which says what `Field(1)` does.
-fn names_a_default(source: &Source<'_>, node: Node<'_>) -> bool {
-    source.of(node) == "default" && source.text[..node.start_byte()].ends_with("Field(")
-}
-
-/// The right side of `a && a.b`, which says what `a?.b` does, and the place of its dot.
-fn guarded_access<'a>(source: &Source<'_>, node: Node<'a>) -> Option<(Node<'a>, usize)> {
-    let is_guard = source.is_script()
-        && node.kind() == "binary_expression"
-        && source.field(node, "operator") == "&&";
-    let access = node
-        .child_by_field_name("right")
-        .filter(|it| is_guard && matches!(it.kind(), "member_expression" | "call_expression"))?;
-    let guard = source.field(node, "left");
-    let rest = source.of(access).strip_prefix(guard)?;
-    rest.starts_with('.')
-        .then(|| (access, access.start_byte() + guard.len()))
 }
 
 fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {

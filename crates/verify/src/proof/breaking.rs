@@ -420,7 +420,7 @@ impl Breaker<'_> {
                 }
             }
         }
-        match survivor.map(|mutant| Survivor::of(mutant, self.change, &advice)) {
+        match survivor.map(|mutant| Survivor::of(mutant, self, &advice)) {
             missed if passage.is_wiring => found.wiring_survivor = missed,
             None => found.unbroken.push(passage.label.clone()),
             missed => found.survivors.extend(missed),
@@ -431,9 +431,7 @@ impl Breaker<'_> {
     pub fn note(&self, found: &mut Coarse, fate: MutantFate, mutant: &Mutant, advice: &str) {
         match fate {
             MutantFate::Noticed => found.noticed += 1,
-            MutantFate::Survived => found
-                .survivors
-                .push(Survivor::of(mutant, self.change, advice)),
+            MutantFate::Survived => found.survivors.push(Survivor::of(mutant, self, advice)),
             MutantFate::Ruled => found.hints.push(format!(
                 "The Lead ruled it meaningless that I {}.",
                 mutant.what

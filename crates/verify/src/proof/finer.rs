@@ -112,7 +112,7 @@ pub async fn try_finer(
         if is_faulted {
             Survivor::of(
                 mutant,
-                breaker.change,
+                breaker,
                 "Test each branch and each boundary of the new code.",
             )
             .raise(report);

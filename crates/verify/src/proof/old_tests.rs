@@ -104,15 +104,30 @@ fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Op
     selection.filter(|_| is_alone && check_plan.near.command != check_plan.check)
 }
 
-/// Whether the product leaves the test no choice: its ids are now random, or an application's words are gone.
+/// Whether the product leaves the test no choice: its ids are now random, or an application's words are gone,
+/// from its code or by a test that now insists on it.
 fn follows_the_product(change: &Change, test: &TestChange) -> bool {
     let chance = pattern!(r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\(");
     let are_gone = |words: &str| {
         let count =
             |text: &Option<String>| text.as_deref().unwrap_or_default().matches(words).count();
         let code = || change.files.iter().filter(|file| file.kind.is_product());
+        let denials = |text: &Option<String>| {
+            let denies = pattern!(
+                r"\.not\.to(?:Contain|Match)\(|assertNot(?:In|Contains)\(|^\s*assert .* not in "
+            );
+            let lines = text.iter().flat_map(|text| text.lines());
+            lines
+                .filter(|line| line.contains(words) && denies.is_match(line))
+                .count()
+        };
+        let mut tests = change
+            .files
+            .iter()
+            .filter(|file| file.kind == FileKind::Test);
         code().map(|file| count(&file.old)).sum::<usize>()
             > code().map(|file| count(&file.new)).sum()
+            || tests.any(|file| denials(&file.new) > denials(&file.old))
     };
     (change.says_more(chance) && test.only_frees_ids())
         || (change.is_application && test.follows_words(are_gone))

@@ -28,6 +28,8 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Logging, "a.js", "function main() { app.listen(p) }", "function main() { const s = app.listen(p); s.on('listening', () => console.log('up')) }"),
         (Quiet::Logging, "a.go", "package a\nfunc f() {\n draw(w)\n}", "package a\nfunc f() {\n if err := draw(w); err != nil {\n  log.Print(err)\n }\n}"),
         (Quiet::Wording, "a.py", "class A(BaseModel):\n  who: str", "class A(BaseModel):\n  who: str = Field(description='Who pays', examples=['Kim'])"),
+        (Quiet::TimeOuts, "a.py", "def f(): return Pool(host=h)", "def f(): return Pool(host=h, max_connections=settings.MOST, pool_pre_ping=True)"),
+        (Quiet::Wording, "a.py", "def f(a):\n  rows = load(a)\n  g(rows)", "def f(a):\n  print('Reading the file...')\n  rows = load(a)\n  g(rows)"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -51,6 +53,8 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.js", "async function f() { await g(); h() }", "let busy\nasync function e() { await g(); h() }\nfunction f() { if (busy) return; e() }"),
         ("a.js", "function isAdmin(r) { return Boolean(key) && r.key === key }", "function isAdmin(r) { return key === r.key }"),
         ("a.go", "package a\nfunc f() error {\n return save(w)\n}", "package a\nfunc f() error {\n if err := save(w); err != nil {\n  log.Print(err)\n }\n return nil\n}"),
+        ("a.py", "def f(a):\n  g(a)", "def f(a):\n  g(a)\n  print('Your order is saved.')"),
+        ("a.js", "function f(a) { for (const b of a) { g(b) } }", "function f(a) { for (let i = 2; i < a.length; i++) { const b = a[i]; g(b) } }"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),
@@ -90,6 +94,19 @@ fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
             assert!(after.contains(words), "{after} lacks {words}");
         }
     }
+}
+
+#[test]
+fn a_choice_that_is_only_respelled_is_a_hint_and_a_new_one_is_not() {
+    let old = "def f(a):\n  if a.late:\n    n = g(a)\n  else:\n    n = h(a)\n  return [n]";
+    let weight = |condition| {
+        let new = format!("def f(a):\n  return [g(a) if {condition} else h(a)]");
+        survey("a.py", old, &new).targets[0].lines[0].weight
+    };
+    assert_eq!(
+        ["a.late", "a.early"].map(weight),
+        [Weight::Hint, Weight::Shown]
+    );
 }
 
 #[test]
