@@ -140,9 +140,10 @@ pub fn is_remark(expression: Node<'_>) -> bool {
 pub fn is_logging(source: &Source<'_>, node: Node<'_>) -> bool {
     matches!(node.kind(), "call" | "call_expression" | "macro_invocation")
         && (LOGGING.is_match(source.of(node))
-            // In a command, this is the result. In a server or a page, it is a log.
+            // In a command, this is the result. In a server, a page or a logger, it is a log.
             || pattern!(r"^console\.(?:log|info)\(").is_match(source.of(node))
-                && pattern!(r"\breq(?:uest)?\b|\.listen\(|</|\bdocument\.").is_match(source.text))
+                && (pattern!(r"\breq(?:uest)?\b|\.listen\(|</|\bdocument\.").is_match(source.text)
+                    || pattern!(r"(?:^|/)log(?:ger|ging)?\.\w+$").is_match(source.path)))
 }
 
 /// `if verbose: log(...)`, where asking the question does nothing either.

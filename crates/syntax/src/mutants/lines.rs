@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::comparison::operation;
 use super::finer::Slip;
 use super::mutant::{Edit, Mutant};
 use super::pairing::Change;
@@ -9,6 +10,7 @@ use super::source::{ancestors, parent_kind, parts, quoted};
 use super::sql;
 use super::tokens::{Token, is_text};
 use super::units::Unit;
+use crate::Language;
 use crate::language::walk;
 use autobots_core::text::pattern;
 use tree_sitter::Node;
@@ -150,6 +152,9 @@ pub fn breaks(
                 }
             }
             "jsx_expression" => found.extend(of_jsx(unit, node, &is_fresh)),
+            "binary_expression" | "boolean_operator" if in_application => {
+                found.extend(of_access_term(unit, node, old))
+            }
             "keyword_argument" | "pair" | "shorthand_property_identifier" if in_application => {
                 found.extend(of_entry(unit, node))
             }
@@ -242,6 +247,40 @@ fn of_jsx(unit: &Unit<'_>, hole: Node<'_>, is_fresh: &dyn Fn(Node<'_>) -> bool) 
             instead(value, "'wrong'"),
         )],
     }
+}
+
+/// A new term of a condition that asks whose something is. To swap `and` for `or` would be noticed by a test of the other term.
+fn of_access_term(unit: &Unit<'_>, joint: Node<'_>, old: &str) -> Option<LineBreak> {
+    let source = unit.source;
+    let [left, sign, right] = operation(joint)?;
+    let neutral = match (sign.kind(), source.language) {
+        ("and", Language::Python) => "True",
+        ("or", Language::Python) => "False",
+        ("&&", _) => "true",
+        ("||", _) => "false",
+        _ => return None,
+    };
+    let term = [right, left].into_iter().find(|term| {
+        let code = source.of(*term);
+        operation(*term)
+            .is_some_and(|[_, sign, _]| sign.kind().ends_with("==") || sign.kind() == "!=")
+            && pattern!(r"(?i)owner|author(?:_?id)?\b|(?:user|account|tenant)_?id|\.user\b")
+                .is_match(code)
+            && !pattern!(r#"\b(?:nil|null|None|undefined)\b|["']"#).is_match(code)
+            && !old.contains(code)
+    })?;
+    let code = source.of(term);
+    let edits = vec![Edit::replace(term.byte_range(), neutral)];
+    Some(LineBreak {
+        term: None,
+        mutant: Mutant::new(
+            source.path,
+            format!("made the condition ignore {}", quoted(code)),
+            edits,
+        ),
+        advice: "Try it as someone else, and check that they are kept out.".into(),
+        weight: Weight::Decisive,
+    })
 }
 
 /// A condition of a query that is written in code, or a value of a reply.

@@ -66,8 +66,12 @@ pub fn survey(files: &[&FileChange], brought: &Brought, survey: &mut Survey) {
             .iter()
             .any(|it| it.0.role == PieceRole::Arranges && is_wire(it));
         let wires = places || (!fresh.is_empty() && fresh.iter().all(is_wire));
+        let compares = fresh.iter().any(|(piece, gist)| {
+            piece.role == PieceRole::Decides
+                && pattern!(r"[\w)](?:[<>]=?|[=!]==?)[\w(]").is_match(gist)
+        });
         let need = match () {
-            () if wires && fresh.len() <= 4 && !loses_logic => Need::Wiring,
+            () if wires && fresh.len() <= 4 && !loses_logic && !compares => Need::Wiring,
             () if !lines.is_empty() || loses_logic || arranges => Need::Test,
             () => Need::Nothing,
         };

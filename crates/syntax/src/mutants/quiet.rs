@@ -239,7 +239,7 @@ pub fn all_in(source: &Source<'_>) -> Vec<(Quiet, String)> {
 fn describes_an_api(source: &Source<'_>, argument: Node<'_>) -> bool {
     let call = ancestors(argument).nth(1);
     let callee = call.map_or("", |call| source.field(call, "function"));
-    pattern!(r"^(?:title|description|summary|examples?|tags|responses|response_description)$")
+    pattern!(r"^(?:title|description|summary|examples?|tags|responses|response_description|version|contact|license_info|terms_of_service|openapi_tags)$")
         .is_match(source.field(argument, "name"))
         && pattern!(r"^(?:FastAPI|APIRouter|Field|Query|Path|Body|Header|(?:app|\w*router)\.(?:get|post|put|patch|delete|include_router))$").is_match(callee)
 }

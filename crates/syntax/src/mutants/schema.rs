@@ -56,9 +56,13 @@ pub fn survey(file: &FileChange, files: &[FileChange], survey: &mut Survey) {
     let mut fresh =
         Vec::from_iter(statements(&up).filter(|place| !old.contains(&spaced(&up[place.clone()]))));
     // What is dropped, and a copy into a rebuilt table, are judged by what they lose.
-    let is_judged_apart = pattern!(r"(?is)^(?:drop\s|alter\s.*\sdrop\s|insert\s.*\sselect\s)");
+    let drops = |step: &str| pattern!(r"(?is)^(?:drop\s|alter\s.*\sdrop\s)").is_match(step);
+    let rebuilds = statements(&up).any(|place| drops(&up[place]));
+    let is_judged_apart = |step: &str| {
+        drops(step) || rebuilds && pattern!(r"(?is)^insert\s.*\sselect\s").is_match(step)
+    };
     fresh.retain(|place| {
-        !is_judged_apart.is_match(&up[place.clone()])
+        !is_judged_apart(&up[place.clone()])
             && needs_a_test(&file.path, &up[place.clone()], files, survey)
     });
     let left_out = |place: &std::ops::Range<usize>| {

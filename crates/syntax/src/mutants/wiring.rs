@@ -72,6 +72,13 @@ impl Brought {
             Class::Keyword => {
                 matches!(&*token.text, "if" | "elif" | "for" | "while" | "try") && !is_start
             }
+            // A control of the host's own is a feature, and no wire.
+            Class::Name => {
+                matches!(
+                    &*token.text,
+                    "button" | "form" | "input" | "select" | "textarea"
+                ) && unit.source.text[..token.range.start].ends_with('<')
+            }
             _ => false,
         };
         uses > 0

@@ -1,5 +1,5 @@
 //! Finds a new link, form or request that leads to an address which the application does not serve,
-//! and a new route that no request can reach.
+//! and a new route or middleware that no request can reach.
 
 use super::mentions::{Product, places_of};
 use super::project::package_of;
@@ -68,6 +68,56 @@ pub fn hidden(file: &FileChange, product: &Product<'_>) -> Vec<Suspicion> {
         }
     }
     found
+}
+
+/// Express goes through its list in order, so middleware that comes after the last route sees no request that one answers.
+pub fn too_late(file: &FileChange, product: &Product<'_>) -> Option<Suspicion> {
+    let text = file.new.as_deref()?;
+    let old = file.old.as_deref().unwrap_or_default();
+    let route = pattern!(
+        r#"(?m)^[ \t]*app\.(?:(?:get|post|put|patch|delete|all|use)\(\s*["']/|use\([\w.]*(?i:route))"#
+    );
+    let last = route.find_iter(text).last()?;
+    let only_prepares = |name: &str| {
+        let definition = pattern!(
+            r"(?ms)(\w+)\s*(?:=\s*)?(?:async\s*)?\(\s*_?req\w*,\s*_?res\w*,\s*next\s*\)(.*?)^\}"
+        );
+        let answers = pattern!(r"\.(?:send\w*|json|render|redirect|end)\(|next\([^)]");
+        let mut definitions = product
+            .files()
+            .flat_map(|(_, text)| definition.captures_iter(text));
+        matches!(
+            name,
+            "cors"
+                | "helmet"
+                | "compression"
+                | "cookieParser"
+                | "express.json"
+                | "express.urlencoded"
+        ) || definitions.any(|found| found[1] == *name && !answers.is_match(&found[2]))
+    };
+    let mounts = pattern!(r"(?m)^[ \t]*app\.use\(([\w.]+)[()].*").captures_iter(text);
+    let mounts = Vec::from_iter(mounts.filter(|found| found.get_match().start() > last.start()));
+    let (mount, later) = mounts.iter().enumerate().find_map(|(at, found)| {
+        (!old.contains(found[0].trim()) && only_prepares(&found[1]))
+            .then(|| (found, &mounts[at + 1..]))
+    })?;
+    // What is mounted later under another name may be a router.
+    let is_last = later
+        .iter()
+        .all(|found| pattern!(r"(?i)error|not_?found").is_match(&found[1]));
+    is_last.then(|| {
+        Suspicion::new(
+            &file.path,
+            line_at(text, mount.get_match().start()),
+            true,
+            &format!(
+                "the middleware {} is new, and comes after the routes, which answer first",
+                quoted(&mount[1])
+            ),
+            "Mount it before the routes. Test it with a request to one of them.",
+        )
+    })
 }
 
 /// Whether a route with parameters fits every address that another, narrower one does.

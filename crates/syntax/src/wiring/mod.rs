@@ -104,6 +104,7 @@ pub fn unwired(files: &[FileChange], texts: &FileTexts) -> Vec<Suspicion> {
         found.extend(controls::dead(file, &product));
         found.extend(addresses::unserved(file, &product));
         found.extend(addresses::hidden(file, &product));
+        found.extend(addresses::too_late(file, &product));
         found.extend(
             stored_keys::never_loaded(file, texts)
                 .into_iter()

@@ -87,6 +87,27 @@ fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
 }
 
 #[test]
+fn middleware_that_only_prepares_a_request_must_come_before_the_routes() {
+    let said = |body: &str, app: &str| {
+        let middleware =
+            format!("module.exports = function mark(req, res, next) {{\n  {body}\n}};");
+        let app = format!("const mark = require('./mark')\n{app}");
+        found(
+            &[EXPRESS, ("app.js", "")],
+            &[("mark.js", &middleware), ("app.js", &app)],
+        )
+    };
+    let (prepares, late) = (
+        "res.set('A', 'b'); next();",
+        "app.get('/', home)\napp.use(mark)",
+    );
+    assert!(said(prepares, late).contains("`mark` is new, and comes after the routes"));
+    assert_eq!(said(prepares, "app.use(mark)\napp.get('/', home)"), "");
+    assert_eq!(said(prepares, &format!("{late}\napp.use(admin)")), "");
+    assert_eq!(said("res.status(404).send('None');", late), "");
+}
+
+#[test]
 fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
     let tax = ("src/tax.js", "export function tax() {}");
     #[rustfmt::skip]

@@ -30,6 +30,8 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Wording, "a.py", "class A(BaseModel):\n  who: str", "class A(BaseModel):\n  who: str = Field(description='Who pays', examples=['Kim'])"),
         (Quiet::TimeOuts, "a.py", "def f(): return Pool(host=h)", "def f(): return Pool(host=h, max_connections=settings.MOST, pool_pre_ping=True)"),
         (Quiet::Wording, "a.py", "def f(a):\n  rows = load(a)\n  g(rows)", "def f(a):\n  print('Reading the file...')\n  rows = load(a)\n  g(rows)"),
+        (Quiet::Wording, "a.py", "app = FastAPI()", "app = FastAPI(version='1.0')"),
+        (Quiet::Logging, "lib/log.js", "", "export function log(event) { console.info(JSON.stringify({ event })) }"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -76,12 +78,14 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
 #[test]
 fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
     #[rustfmt::skip]
-    let cases: [(&str, &str, &str, &[&str]); 6] = [
+    let cases: [(&str, &str, &str, &[&str]); 8] = [
         ("a.py", "def f(db): db.execute('SELECT a FROM t WHERE id = ?')", "def f(db): db.execute('SELECT a FROM t WHERE id = ? AND (b = 1 OR c) ORDER BY a')",
             &["'INVALID SELECT a", "AND ((b = 1 OR c) OR 1=1) ORDER", "ORDER BY a DESC"]),
         ("a.py", "def f(u): return T.objects.filter(open=True)", "def f(u): return T.objects.filter(open=True, owner=u)", &["filter(open=True, )"]),
         ("a.jsx", "", "const A = (p) => <p className={p.c} onClick={p.go}>{p.name}</p>", &["onClick={() => {}}", ">{'wrong'}<"]),
         ("a.vue", "<template><p /></template>", "<template><p v-if=\"on\" @click=\"go\">a</p></template>", &["\"on\" >", "v-if=\"true\"", "v-if=\"false\""]),
+        ("a.js", "function f(a, u) { return a.live }", "function f(a, u) { return a.live && a.owner === u }", &["a.live && true", "a.live || a.owner", "a.owner !== u"]),
+        ("migrations/2.sql", "", "insert into b (n) select n from a;", &["SELECT 1;"]),
         ("a.svelte", "<p />", "<p class={c} onclick={() => { go() }}>{name}</p>", &["class={c} >", ">wrong<"]),
         ("a.ejs", "<p><%= a %></p>", "<p><%= a %><% if (b) { %><%= c %><% } %></p>", &["if (true)", "if (false)", "%>wrong<%"]),
     ];
@@ -93,6 +97,34 @@ fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
         for (after, words) in shown.iter().zip(breaks) {
             assert!(after.contains(words), "{after} lacks {words}");
         }
+    }
+}
+
+#[test]
+fn a_new_control_or_comparison_is_no_mere_wiring() {
+    let need = |path: &str, old: &str, new: &str| {
+        let helper = file("tidy.js", "", "export function tidy(a) { return a.trim() }");
+        let targets = Survey::of(&[helper, file(path, old, new)], "", true).targets;
+        targets.iter().find(|it| it.path == path).unwrap().need
+    };
+    let app = |more| format!("function App() {{ return <p>{more}</p> }}");
+    let page = |more| format!("<template><p {more}>a</p></template>");
+    for (path, old, wire, logic) in [
+        (
+            "App.jsx",
+            app(""),
+            app("{tidy(a)}"),
+            app("<button onClick={go}>{tidy(a)}</button>"),
+        ),
+        (
+            "a.vue",
+            page(""),
+            page("v-if=\"tidy(a)\""),
+            page("v-if=\"tidy(a) > 3\""),
+        ),
+    ] {
+        assert_eq!(need(path, &old, &wire), Need::Wiring, "{wire}");
+        assert_eq!(need(path, &old, &logic), Need::Test, "{logic}");
     }
 }
 
