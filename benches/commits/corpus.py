@@ -1,5 +1,6 @@
-"""Reads the list of commits, and finds each project's clone and check command in the corpus."""
+"""Reads the list of commits, and finds each project's clone in the corpus."""
 
+import json
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,18 +21,18 @@ class Project:
     commits: list[str]
     clone: Path
     check: str
-    config: Path | None
+    env: dict[str, str]
+
+    def settings(self) -> str:
+        """Autobots' settings, in which the gate is the check alone."""
+        env = "".join(f"{name} = {json.dumps(value)}\n" for name, value in self.env.items())
+        return f"[verify]\ncheck = {json.dumps(self.check)}\n[verify.env]\n{env}"
 
 
 def load(
     listing: Path, corpus: Path, only: list[str] | None, most: int | None, machine: Machine
 ) -> list[Project]:
     """What --only and --most select of a list. Everything that the corpus lacks is named at once."""
-    checks_file = corpus / "checks.toml"
-    try:
-        checks = tomllib.loads(checks_file.read_text()) if checks_file.exists() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise BenchError(f"{checks_file}: {error}") from error
     projects, missing = [], []
     for entry in tomllib.loads(listing.read_text())["project"]:
         github, language = entry["github"], entry["language"]
@@ -47,12 +48,8 @@ def load(
                 for commit in commits
                 if machine.run(["git", "cat-file", "-e", f"{commit}^"], clone).code != 0
             ]
-        if isinstance(check := checks.get(github), str):
-            settings = corpus / f"{clone.name}.toml"
-            config = settings if settings.is_file() else None
-            projects.append(Project(github, language, commits, clone, check, config))
-        else:
-            missing.append(f'a line "{github}" = "ITS TEST COMMAND" in {checks_file}')
+        env = entry.get("env", {})
+        projects.append(Project(github, language, commits, clone, entry["check"], env))
     if missing:
         raise BenchError("the corpus lacks:\n  " + "\n  ".join(missing))
     if not projects:

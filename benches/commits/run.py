@@ -22,8 +22,7 @@ def main() -> bool:
         type=Path,
         required=True,
         metavar="DIR",
-        help="holds a clone of each project, named OWNER+NAME, checks.toml, "
-        "and any settings for a project in OWNER+NAME.toml",
+        help="holds a clone of each project, named OWNER+NAME",
     )
     parser.add_argument(
         "--applications", action="store_true", help="use the commits of applications, not libraries"
@@ -51,7 +50,9 @@ def main() -> bool:
 
         # A project's commits share one clone and go in turn, so its dependencies are reused.
         def measure(project: corpus.Project) -> list[report.Result]:
-            product = Product(binary, machine, project.config)
+            settings = folder / f"{project.clone.name}.toml"
+            settings.write_text(project.settings())
+            product = Product(binary, machine, settings)
             repo = folder / project.clone.name
             machine.git(folder, "clone", "--quiet", str(project.clone), str(repo))
             results = []
