@@ -209,6 +209,30 @@ fn a_test_may_go_with_the_words_that_it_looked_for() {
 }
 
 #[test]
+fn a_test_may_not_go_with_the_refusal_that_it_guarded() {
+    let book =
+        |guard: &str| format!("{SHOP}\n\ndef book(seats):\n    if {guard}\n    return 'Booked'\n");
+    let world = application();
+    world.commit(&[
+        (
+            "shop.py",
+            &book("seats > 6: return 409, 'Not enough seats'"),
+        ),
+        (
+            "test_full.py",
+            &test_of("full", "self.assertIn('Not enough seats', book(7))"),
+        ),
+    ]);
+    world.sh("git rm -q test_full.py");
+    let both = "self.assertEqual([book(0), book(1)], [(400, 'Take a seat'), 'Booked'])";
+    world.commit(&[
+        ("shop.py", &book("seats < 1: return 400, 'Take a seat'")),
+        ("test_none.py", &test_of("none", both)),
+    ]);
+    verify(&world, CHECK, "unproven").check("old_tests", "fail", "was deleted");
+}
+
+#[test]
 fn a_test_may_stop_looking_for_words_that_another_now_insists_are_gone() {
     let shop = |more: &str| format!("{SHOP}\n\ndef label(name):\n    return name{more}\n");
     let world = application();

@@ -8,6 +8,7 @@ use super::pairing::Change;
 use super::source::{ancestors, file_name, line, parts};
 use super::tokens::{Class, Token};
 use super::units::Unit;
+use super::wiring::only_drops_idle_arguments;
 use super::{Context, MutationTarget, Need, TargetShape, WrongResult, finer, lines, steps};
 use crate::Language;
 use autobots_core::text::{headline, pattern};
@@ -97,6 +98,7 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
         {
             Need::Wiring
         }
+        () if only_drops_idle_arguments(change, context.pairing) => Need::Wiring,
         () => Need::Test,
     };
     Some(MutationTarget {

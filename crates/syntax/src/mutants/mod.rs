@@ -228,7 +228,9 @@ impl Survey {
             in_application,
         };
         let mut changes = Vec::from_iter(pairing.changes());
-        changes.retain(|change| survey.keeps(*change, files));
+        changes.retain(|change| {
+            !quiet::only_serves_quiet_code(*change, &pairing) && survey.keeps(*change, files)
+        });
         survey.targets.extend(hunks::targets(&plain));
         survey
             .targets

@@ -3,7 +3,7 @@
 //! In doubt it says nothing, and the code is held to its tests.
 
 use super::inert::is_logging;
-use super::pairing::Change;
+use super::pairing::{Change, Pairing};
 use super::source::{Source, ancestors, parent_kind, parts};
 use super::tokens::{Class, Token, is_text};
 use super::units::{Unit, is_function};
@@ -105,6 +105,7 @@ impl Quiet {
             | "short_var_declaration"
             | "const_item" => Self::of_setting(text, true)
                 .or_else(|| is_stopwatch(source, node).then_some(Self::Logging))
+                .or_else(|| tunes_sqlite(text))
                 .or_else(|| tells_of_progress(source, node).then_some(Self::Wording)),
             "export_statement" => Self::of_setting(text, true),
             _ => None,
@@ -242,6 +243,26 @@ fn describes_an_api(source: &Source<'_>, argument: Node<'_>) -> bool {
     pattern!(r"^(?:title|description|summary|examples?|tags|responses|response_description|version|contact|license_info|terms_of_service|openapi_tags)$")
         .is_match(source.field(argument, "name"))
         && pattern!(r"^(?:FastAPI|APIRouter|Field|Query|Path|Body|Header|(?:app|\w*router)\.(?:get|post|put|patch|delete|include_router))$").is_match(callee)
+}
+
+/// For a statement that only says how SQLite's readers and writers wait for each other.
+fn tunes_sqlite(statement: &str) -> Option<Quiet> {
+    let tunes = pattern!(
+        r#"(?i)^(?:await )?[\w.]+\(["'`](?:PRAGMA )?(?:journal_mode ?= ?WAL|busy_timeout ?= ?\d+);?["'`]\);?$"#
+    );
+    tunes.is_match(statement).then_some(Quiet::Locks)
+}
+
+/// Whether a new constant is a number that only quiet code uses, such as a time-out's.
+pub fn only_serves_quiet_code(change: Change<'_>, pairing: &Pairing<'_>) -> bool {
+    let unit = change.new;
+    let is_number = pattern!(r"^(?:const )?[A-Z][A-Z\d_]+(?:: \w+)? = [\d_. *]+;?$");
+    let mut others = pairing.new.iter().filter(|other| other.node != unit.node);
+    let is_named = |(_, word): &(Quiet, String)| word.contains(&unit.name);
+    change.old.is_none()
+        && is_number.is_match(unit.source.of(unit.node))
+        && !others.any(|other| other.tokens.iter().any(|token| token.text == unit.name))
+        && all_in(unit.source).iter().any(is_named)
 }
 
 /// Whether a statement prints a fixed sentence on the way to other work. The last thing that is printed is the result.

@@ -39,7 +39,8 @@ pub fn breaks(path: &str, text: &str, place: Range<usize>, old: &str) -> Vec<Lin
         .filter(|term| !old.contains(&spaced(&sql[term.clone()])))
     {
         let written = &sql[term.clone()];
-        let is_key = pattern!(r"(?i)^(?:\w+\.)?id\s*=\s*\S+$").is_match(written);
+        let is_key = pattern!(r"(?i)^(?:\w+\.)?id\s*=\s*\S+$").is_match(written)
+            && !pattern!(r"(?i)^(?:account|user|tenant|owner)s?\.").is_match(written);
         found.push(LineBreak::ignored(
             Mutant::new(
                 path,

@@ -94,3 +94,25 @@ impl Brought {
             && !fresh.iter().any(reasons)
     }
 }
+
+/// Whether a function only stops passing values to another, which the change has made do without them.
+pub fn only_drops_idle_arguments(change: Change<'_>, pairing: &Pairing<'_>) -> bool {
+    let Some(old) = change.old else { return false };
+    let is_idle = |token: &Token| {
+        let before = &old.source.text[..token.range.start];
+        let call =
+            pattern!(r"(\w+)\([\w\s,]*$").captures(before.rsplit('\n').next().unwrap_or(before));
+        let mut callees = pairing
+            .changes()
+            .filter(|callee| call.as_ref().is_some_and(|call| call[1] == callee.new.name));
+        callees.any(|callee| {
+            callee.old.is_some_and(|was| was.binds(token)) && !callee.new.mentions(&token.text)
+        })
+    };
+    let mut kept = change.new.content().peekable();
+    let dropped = old
+        .content()
+        .filter(|token| kept.next_if(|next| next.text == token.text).is_none());
+    let dropped = Vec::from_iter(dropped);
+    kept.next().is_none() && !dropped.is_empty() && dropped.into_iter().all(is_idle)
+}

@@ -308,11 +308,11 @@ fn is_passed(
             .split(',')
             .filter(|part| !part.trim().is_empty() && !pattern!(r"^\s*\w+=[^=>]").is_match(part))
             .count();
-        let is_option = source
-            .of(node)
-            .split(')')
-            .next()
-            .is_some_and(|head| head.contains('{'));
+        // The call reaches as far as an object of options, which may hold it.
+        let head = source.of(node).split(')').next().unwrap_or_default();
+        let is_option = head
+            .split_once('{')
+            .is_some_and(|(earlier, _)| count > earlier.matches(',').count());
         places_of(name, &call[0]).next().is_some()
             || pattern!(r"\.\.\.|[(,]\s*\*").is_match(&call[0])
             || (count > position)

@@ -87,6 +87,20 @@ fn each_kind_of_new_thing_that_no_product_code_uses_is_named_once() {
 }
 
 #[test]
+fn a_new_option_must_be_given_by_a_caller_in_the_product() {
+    let said = |call: &str| {
+        let server = format!("const {{ make }} = require('./make')\n{call}");
+        let make = |more| {
+            format!("function make(db{more}) {{ return [db, shut] }}\nmodule.exports = {{ make }}")
+        };
+        let base = [NODE, ("app.js", &server), ("make.js", &make(""))];
+        found(&base, &[("make.js", &make(", { shut = false } = {}"))])
+    };
+    assert!(said("make(db)").contains("`shut` of `make` is new, and no caller"));
+    assert_eq!(said("make(db, settings)"), "");
+}
+
+#[test]
 fn middleware_that_only_prepares_a_request_must_come_before_the_routes() {
     let said = |body: &str, app: &str| {
         let middleware =

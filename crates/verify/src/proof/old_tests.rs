@@ -125,6 +125,16 @@ fn follows_the_product(change: &Change, test: &TestChange) -> bool {
             .files
             .iter()
             .filter(|file| file.kind == FileKind::Test);
+        // The words of a refusal also go when the refusal does.
+        let refuses = pattern!(r"\b(?:raise|throw|abort|4\d\d|http\.Error)\b");
+        let mut old_lines = code()
+            .flat_map(|file| &file.old)
+            .flat_map(|text| text.lines());
+        if test.fate == TestFate::Deleted
+            && old_lines.any(|line| line.contains(words) && refuses.is_match(line))
+        {
+            return false;
+        }
         code().map(|file| count(&file.old)).sum::<usize>()
             > code().map(|file| count(&file.new)).sum()
             || tests.any(|file| denials(&file.new) > denials(&file.old))

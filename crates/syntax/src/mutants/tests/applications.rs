@@ -32,6 +32,8 @@ fn looks_wording_logging_time_outs_locks_and_indexes_need_no_test() {
         (Quiet::Wording, "a.py", "def f(a):\n  rows = load(a)\n  g(rows)", "def f(a):\n  print('Reading the file...')\n  rows = load(a)\n  g(rows)"),
         (Quiet::Wording, "a.py", "app = FastAPI()", "app = FastAPI(version='1.0')"),
         (Quiet::Logging, "lib/log.js", "", "export function log(event) { console.info(JSON.stringify({ event })) }"),
+        (Quiet::TimeOuts, "a.py", "def f(): return get(url)", "WAIT = 30\ndef f(): return get(url, timeout=WAIT)"),
+        (Quiet::Locks, "a.js", "function f(db) { g(db) }", "function f(db) { db.pragma('journal_mode = WAL'); g(db) }"),
         (Quiet::Indexes, "migrations/2.sql", "", "create index a on b (c);\n-- down\ndrop table b;"),
     ];
     for (kind, path, old, new) in cases {
@@ -78,7 +80,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
 #[test]
 fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
     #[rustfmt::skip]
-    let cases: [(&str, &str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &str, &[&str]); 9] = [
         ("a.py", "def f(db): db.execute('SELECT a FROM t WHERE id = ?')", "def f(db): db.execute('SELECT a FROM t WHERE id = ? AND (b = 1 OR c) ORDER BY a')",
             &["'INVALID SELECT a", "AND ((b = 1 OR c) OR 1=1) ORDER", "ORDER BY a DESC"]),
         ("a.py", "def f(u): return T.objects.filter(open=True)", "def f(u): return T.objects.filter(open=True, owner=u)", &["filter(open=True, )"]),
@@ -86,6 +88,7 @@ fn queries_and_what_a_page_shows_or_handles_are_broken_line_by_line() {
         ("a.vue", "<template><p /></template>", "<template><p v-if=\"on\" @click=\"go\">a</p></template>", &["\"on\" >", "v-if=\"true\"", "v-if=\"false\""]),
         ("a.js", "function f(a, u) { return a.live }", "function f(a, u) { return a.live && a.owner === u }", &["a.live && true", "a.live || a.owner", "a.owner !== u"]),
         ("migrations/2.sql", "", "insert into b (n) select n from a;", &["SELECT 1;"]),
+        ("a.py", "", "def f(db): db.execute('SELECT a FROM t, users WHERE users.id = ?')", &["'INVALID SELECT a", "(users.id = ? OR 1=1)"]),
         ("a.svelte", "<p />", "<p class={c} onclick={() => { go() }}>{name}</p>", &["class={c} >", ">wrong<"]),
         ("a.ejs", "<p><%= a %></p>", "<p><%= a %><% if (b) { %><%= c %><% } %></p>", &["if (true)", "if (false)", "%>wrong<%"]),
     ];
@@ -126,6 +129,20 @@ fn a_new_control_or_comparison_is_no_mere_wiring() {
         assert_eq!(need(path, &old, &wire), Need::Wiring, "{wire}");
         assert_eq!(need(path, &old, &logic), Need::Test, "{logic}");
     }
+}
+
+#[test]
+fn a_caller_may_stop_passing_only_what_its_callee_no_longer_reads() {
+    let old = "def find(rows, user): return pick(rows, user)\ndef page(rows, user): show(find(rows, user))";
+    let need = |find: &str| {
+        let new = format!("{find}\ndef page(rows, user): show(find(rows))");
+        survey("a.py", old, &new).targets.pop().unwrap().need
+    };
+    assert_eq!(need("def find(rows): return rows[0]"), Need::Wiring);
+    assert_eq!(
+        need("def find(rows, user=None): return pick(rows, user)"),
+        Need::Test
+    );
 }
 
 #[test]
