@@ -173,7 +173,16 @@ fn example(
         caption: pen.line(&recorded.caption),
         recorded: recorded.clone(),
     };
-    let steps = Vec::from_iter(seen.iter().flat_map(|it| &it.steps).map(step));
+    // A step that only looks at the page shares the picture of the one before it.
+    let is_same = |one: &RecordedStep, next: &RecordedStep| {
+        (&one.desktop, &one.phone) == (&next.desktop, &next.phone)
+    };
+    let together = |same: &[RecordedStep]| ReportedStep {
+        caption: pen.line(&Vec::from_iter(same.iter().map(|it| &*it.caption)).join(". ")),
+        recorded: same[0].clone(),
+    };
+    let steps = seen.iter().flat_map(|it| it.steps.chunk_by(is_same));
+    let steps = Vec::from_iter(steps.map(together));
     let printed = |label, output: &str| {
         (steps.is_empty() && !output.trim().is_empty()).then(|| pen.verbatim(label, output))
     };

@@ -64,14 +64,16 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
     let page = page(&world);
     for words in [
         "Click “Add one”",
-        "See all 4 steps",
+        "”. The page shows “Count: 0”",
+        "See all 3 steps",
+        "The demonstration stopped here",
         "What looks different now",
     ] {
         has(&page, words);
     }
     // The first task's example is shown on the green page that ships, and not as it was recorded.
     let green = BASE64_STANDARD.encode(picture(&world, "2/1-phone.jpg"));
-    let card = page.find("id=\"asked-0\"").unwrap()..page.find("See all 4 steps").unwrap();
+    let card = page.find("id=\"asked-0\"").unwrap()..page.find("See all 3 steps").unwrap();
     assert!(page[card].contains(&green));
     assert!(page.find("<img").unwrap() < page.find("<main").unwrap());
     lacks(&world.sh("cat .git/autobots/runs/*/journal.jsonl"), "/9j/");

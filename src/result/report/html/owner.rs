@@ -148,10 +148,11 @@ impl Report {
                 @if let Some(last) = last {
                     div.pair[before.is_some()] {
                         @if let Some(before) = before {
-                            figure { figcaption { "Before" } (self.both_sizes(before)) }
+                            // On the old code it may have ended early, on another page.
+                            figure { figcaption { "Before. " @if last.recorded.caption != before.recorded.caption && example.kind != ExampleKind::Look { (before.caption) } } (self.both_sizes(before)) }
                         }
                         figure {
-                            figcaption { @if before.is_some() { "Now" } @else if example.kind != ExampleKind::Look { (last.caption) } }
+                            figcaption { @if before.is_some() { "Now. " } @if example.kind != ExampleKind::Look { (last.caption) } }
                             (self.both_sizes(last))
                         }
                     }
