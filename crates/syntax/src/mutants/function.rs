@@ -32,7 +32,7 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
     let unit = change.new;
     let was_empty = change.old.is_none_or(is_placeholder);
     let is_empty = is_placeholder(unit) && was_empty && !holds_jsx(unit.node);
-    if !unit.is_function || is_trivia(unit) || is_empty {
+    if !unit.is_function || is_trivia(unit) || is_empty || (was_empty && only_lets_go(unit)) {
         return None;
     }
     let path = unit.source.path;
@@ -211,6 +211,17 @@ fn is_trivia(unit: &Unit<'_>) -> bool {
         || unit.name.contains("inspect.custom")
         || ancestors(unit.node)
             .any(|around| unit.source.field(around, "trait").rsplit("::").next() == Some("Debug"))
+}
+
+/// A Python method that only closes what its object holds, or lets `with` do so. No result shows that.
+fn only_lets_go(unit: &Unit<'_>) -> bool {
+    let body = unit.body().map(parts).unwrap_or_default();
+    let lets_go = pattern!(r"^(?:return self|(?:await )?self(?:\.\w+)?\.a?close\(\))$");
+    pattern!(r"^(?:a?close|__a?(?:enter|exit)__)$").is_match(&unit.name)
+        && !body.is_empty()
+        && body
+            .iter()
+            .all(|statement| lets_go.is_match(unit.source.of(*statement)))
 }
 
 /// Empty, or a method that is left for a subclass to write.

@@ -59,6 +59,7 @@ fn money_access_data_and_conditions_are_behaviour_however_they_are_dressed() {
         ("a.go", "package a\nfunc f() error {\n return save(w)\n}", "package a\nfunc f() error {\n if err := save(w); err != nil {\n  log.Print(err)\n }\n return nil\n}"),
         ("a.py", "def f(a):\n  g(a)", "def f(a):\n  g(a)\n  print('Your order is saved.')"),
         ("a.js", "function f(a) { for (const b of a) { g(b) } }", "function f(a) { for (let i = 2; i < a.length; i++) { const b = a[i]; g(b) } }"),
+        ("a.py", "class A:\n  def close(self): self.db.close()", "class A:\n  def close(self):\n    self.save()\n    self.db.close()"),
         ("a.py", "SESSION_TIMEOUT = 60", "SESSION_TIMEOUT = 6000"),
         ("a.py", "def f(u): return u.role == 'Head of the school'", "def f(u): return u.role == 'Any of the staff'"),
         ("a.py", "def f():\n  g()", "def f():\n  try:\n    g()\n  except Exception:\n    logger.exception('g')"),

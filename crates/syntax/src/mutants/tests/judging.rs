@@ -13,6 +13,7 @@ fn what_cannot_change_a_result_is_left_alone() {
         ("a.ts", "function f(a) { if (a) return 'x' }", "import b from 'b';\ntype T = 1;\nexport function f(a?: T): string {\n  console.error(a);\n  if (a as boolean) { return \"x\"; }\n}\nexport { f as g };"),
         ("a.js", "function f(a) { for (let i = 0; i < a.length; i++) { const b = a[i]; g(b); h(b) } }", "function f(a) { for (const b of a) { g(b); h(b) } }"),
         ("a.py", "def f(a):\n  n = g(a)\n  return n", "def f(a):\n  n: int = g(a)  # type: ignore\n  return n"),
+        ("a.py", "", "class A:\n  def __enter__(self): return self\n  def __exit__(self, *a): self.close()\n  def close(self): self.db.close()"),
         ("a.js", "const f = x => x.a && x.a.b(1)", "const f = x => x.a?.b(1)"),
         ("a.py", "def f(a): return g(a) > 0", "def f(a):\n  n = cast(int, g(a))\n  return bool(n > 0)"),
         ("a.py", "def g():\n  global pool\n  pool = 1\ndef f(a): return h(a)", "def g():\n  global pool\n  pool = 1\ndef f(a):\n  n: int = h(a)\n  return n"),
