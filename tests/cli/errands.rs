@@ -230,6 +230,15 @@ fn an_undo_reverts_in_a_new_commit_with_no_model_and_retires_the_tasks_checks() 
 }
 
 #[test]
+fn an_undo_ends_where_only_one_check_may_run_at_a_time() {
+    let mut world = World::with_plan(ONE_TASK);
+    world.settings = "[sandbox]\nbackend = 'landlock'".into();
+    world.start().exits(0);
+    undo(&world, "1").exits(0);
+    assert!(!world.repo.join("m1.py").exists());
+}
+
+#[test]
 fn an_undo_that_later_work_needs_names_that_work_and_changes_no_code() {
     let uses = "printf 'from m1 import double as twice\\n\\ndef double(n):\\n    return twice(n)\\n' > m2.py";
     let edits = "printf 'def double(n):\\n    return n * 2  # Twice\\n' > m1.py";

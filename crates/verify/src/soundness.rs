@@ -11,6 +11,11 @@ use autobots_workspace::Workspace;
 /// A clone's files go before its folder does, so a deletion under way shows only a little later.
 const SETTLE: Duration = Duration::from_millis(200);
 
+tokio::task_local! {
+    /// Set within a job. One that runs another would else wait for its own core.
+    static HAS_CORE: ();
+}
+
 impl Verifier {
     /// Runs `work` once the ports and a core are free, and gives its result only if all its clones lasted.
     /// `is_bad` says whether it counts against the work.
@@ -23,10 +28,13 @@ impl Verifier {
         let setup_context = &self.workspaces.setup_context;
         // The turn comes first, since the task that has it may need a core before it lets go.
         let _turn = setup_context.launcher.port_turn().await;
-        let _core = self.cores.one().await;
+        let _core = match HAS_CORE.try_with(|()| ()) {
+            Ok(()) => None,
+            Err(_) => Some(self.cores.one().await),
+        };
         setup_context.heal()?;
         let lost = clones.losses();
-        let result = Box::pin(work).await;
+        let result = HAS_CORE.scope((), Box::pin(work)).await;
         if result.as_ref().is_ok_and(is_bad) {
             tokio::time::sleep(SETTLE).await;
         }
