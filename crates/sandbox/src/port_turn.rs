@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 use autobots_core::plan::TaskId;
-use autobots_host::activity::{Heartbeat, WaitReason, current_task};
+use autobots_host::activity::{Heartbeat, current_task};
 
 type Place = OnceCell<SemaphorePermit<'static>>;
 
@@ -33,13 +33,7 @@ impl PortTurn {
             Self(place)
         };
         let arrive = async || {
-            let permit = match LOOPBACK.try_acquire() {
-                Ok(permit) => permit,
-                Err(_) => Heartbeat::current()
-                    .waiting(WaitReason::Calls, "", LOOPBACK.acquire())
-                    .await
-                    .expect("the semaphore is never closed"),
-            };
+            let permit = Heartbeat::current().permit(&LOOPBACK).await;
             on_arrival();
             permit
         };

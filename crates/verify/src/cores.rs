@@ -6,7 +6,7 @@ use futures::future::{BoxFuture, try_join_all};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use autobots_config::Settings;
-use autobots_host::activity::{Heartbeat, WaitReason};
+use autobots_host::activity::Heartbeat;
 use autobots_sandbox::{SandboxBackend, SandboxLauncher};
 use autobots_workspace::SetupError;
 
@@ -36,13 +36,7 @@ impl Cores {
 
     /// Waits for a core, first come, first served. A tool call that waits here is not taken for stuck.
     pub async fn one(&self) -> Core<'_> {
-        match self.0.try_acquire() {
-            Ok(core) => core,
-            Err(_) => Heartbeat::current()
-                .waiting(WaitReason::Calls, "", self.0.acquire())
-                .await
-                .expect("the semaphore is never closed"),
-        }
+        Heartbeat::current().permit(&self.0).await
     }
 
     /// The cores for the further lanes of a job that has one already, and work for `lanes` in all.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use std::time::Instant;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::stream::Scope;
 use super::{ActivityKind, MODEL, WaitReason};
@@ -127,6 +128,17 @@ impl Heartbeat {
             *live.told.lock() = None;
         }
         outcome
+    }
+
+    /// Waits for a permit that other calls hold, so that this one is not taken for stuck.
+    pub async fn permit<'a>(&self, permits: &'a Semaphore) -> SemaphorePermit<'a> {
+        match permits.try_acquire() {
+            Ok(permit) => permit,
+            Err(_) => self
+                .waiting(WaitReason::Calls, "", permits.acquire())
+                .await
+                .expect("the semaphore is never closed"),
+        }
     }
 
     fn write(&self, act: impl FnOnce(u64) -> ActivityKind, text: &str) {

@@ -187,6 +187,11 @@ fn literal(source: &Source<'_>, node: Node<'_>) -> Option<(Class, String)> {
     })
 }
 
+/// Whether an element with this tag is one that a person operates.
+pub fn is_control(tag: &str) -> bool {
+    matches!(tag, "button" | "form" | "input" | "select" | "textarea")
+}
+
 pub fn is_number(node: Node<'_>) -> bool {
     node.is_named()
         && matches!(
@@ -248,8 +253,7 @@ fn class_of(text: &str, node: Node<'_>, parent: &str) -> Option<Class> {
         _ if text.trim().is_empty() => return None,
         // Of an element, only a component or a control is more than layout.
         (_, "jsx_opening_element" | "jsx_self_closing_element")
-            if !text.starts_with(char::is_uppercase)
-                && !matches!(text, "button" | "form" | "input" | "select" | "textarea") =>
+            if !text.starts_with(char::is_uppercase) && !is_control(text) =>
         {
             return None;
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::pairing::{Change, Pairing};
-use super::tokens::{Class, Token};
+use super::tokens::{Class, Token, is_control};
 use crate::FileChange;
 use autobots_core::text::pattern;
 
@@ -74,10 +74,7 @@ impl Brought {
             }
             // A control of the host's own is a feature, and no wire.
             Class::Name => {
-                matches!(
-                    &*token.text,
-                    "button" | "form" | "input" | "select" | "textarea"
-                ) && unit.source.text[..token.range.start].ends_with('<')
+                is_control(&token.text) && unit.source.text[..token.range.start].ends_with('<')
             }
             _ => false,
         };

@@ -11,8 +11,8 @@ use super::red::Red;
 use super::report::CheckReport;
 use autobots_core::handoff::CheckName;
 use autobots_core::text::pattern;
-use autobots_syntax::FileKind;
 use autobots_syntax::tampering::{TestChange, TestFate, only_adds_tests, removed_names};
+use autobots_syntax::{FileChange, FileKind};
 use autobots_workspace::SetupError;
 
 const NAME: CheckName = CheckName::OldTests;
@@ -109,38 +109,48 @@ fn selection(check_plan: &CheckPlan, change: &Change, old_tests: &Overlay) -> Op
 fn follows_the_product(change: &Change, test: &TestChange) -> bool {
     let chance = pattern!(r"(?i)random|\brand\b|uuid|nanoid|cuid|ulid|token_|now\(");
     let are_gone = |words: &str| {
-        let count =
-            |text: &Option<String>| text.as_deref().unwrap_or_default().matches(words).count();
-        let code = || change.files.iter().filter(|file| file.kind.is_product());
-        let denials = |text: &Option<String>| {
-            let denies = pattern!(
-                r"\.not\.to(?:Contain|Match)\(|assertNot(?:In|Contains)\(|^\s*assert .* not in "
-            );
-            let lines = text.iter().flat_map(|text| text.lines());
-            lines
-                .filter(|line| line.contains(words) && denies.is_match(line))
-                .count()
-        };
-        let mut tests = change
-            .files
-            .iter()
-            .filter(|file| file.kind == FileKind::Test);
         // The words of a refusal also go when the refusal does.
-        let refuses = pattern!(r"\b(?:raise|throw|abort|4\d\d|http\.Error)\b");
-        let mut old_lines = code()
-            .flat_map(|file| &file.old)
-            .flat_map(|text| text.lines());
-        if test.fate == TestFate::Deleted
-            && old_lines.any(|line| line.contains(words) && refuses.is_match(line))
-        {
-            return false;
-        }
-        code().map(|file| count(&file.old)).sum::<usize>()
-            > code().map(|file| count(&file.new)).sum()
-            || tests.any(|file| denials(&file.new) > denials(&file.old))
+        !(test.fate == TestFate::Deleted && were_a_refusal(change, words))
+            && (left_the_product(change, words) || are_newly_denied(change, words))
     };
     (change.says_more(chance) && test.only_frees_ids())
         || (change.is_application && test.follows_words(are_gone))
+}
+
+fn product_files(change: &Change) -> impl Iterator<Item = &FileChange> {
+    change.files.iter().filter(|file| file.kind.is_product())
+}
+
+fn were_a_refusal(change: &Change, words: &str) -> bool {
+    let refuses = pattern!(r"\b(?:raise|throw|abort|4\d\d|http\.Error)\b");
+    let old = product_files(change).flat_map(|file| &file.old);
+    old.flat_map(|text| text.lines())
+        .any(|line| line.contains(words) && refuses.is_match(line))
+}
+
+fn left_the_product(change: &Change, words: &str) -> bool {
+    let count = |text: &Option<String>| text.as_deref().unwrap_or_default().matches(words).count();
+    product_files(change)
+        .map(|file| count(&file.old))
+        .sum::<usize>()
+        > product_files(change).map(|file| count(&file.new)).sum()
+}
+
+/// Whether a test now insists that these words are absent.
+fn are_newly_denied(change: &Change, words: &str) -> bool {
+    let denies =
+        pattern!(r"\.not\.to(?:Contain|Match)\(|assertNot(?:In|Contains)\(|^\s*assert .* not in ");
+    let denials = |text: &Option<String>| {
+        let lines = text.iter().flat_map(|text| text.lines());
+        lines
+            .filter(|line| line.contains(words) && denies.is_match(line))
+            .count()
+    };
+    let mut tests = change
+        .files
+        .iter()
+        .filter(|file| file.kind == FileKind::Test);
+    tests.any(|file| denials(&file.new) > denials(&file.old))
 }
 
 fn is_weakened(change: &Change, test: &TestChange) -> bool {
