@@ -1,5 +1,7 @@
 //! Using the running product, with a real Chromium.
 
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -260,6 +262,61 @@ fn steps(variables: &[&str], steps: &[&str]) -> Ran {
 fn on_form(line: &str) -> Ran {
     let words = shlex::split(&format!("open form.html {line}")).unwrap();
     steps(&[], &words.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+#[test]
+fn every_feature_that_playwright_turns_off_stays_off() {
+    let dir = tempfile::tempdir().unwrap();
+    let [program, told] = ["chrome", "told"].map(|name| dir.path().join(name));
+    let script = format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >{}\n", told.display());
+    put(&program, &script);
+    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+    let choice = format!("AUTOBOTS_BROWSER={}", program.display());
+    steps(&[&choice], &["open", "form.html"]).exits(127);
+
+    let told = std::fs::read_to_string(told).unwrap();
+    let lists = told
+        .lines()
+        .filter_map(|it| it.strip_prefix("--disable-features="));
+    let lists = Vec::from_iter(lists.map(|list| BTreeSet::from_iter(list.split(','))));
+    let [playwrights, ours] = &lists[..] else {
+        panic!("{told}")
+    };
+    assert_eq!(playwrights.difference(ours).next(), None);
+}
+
+#[test]
+fn a_kind_of_page_is_audited_once_for_all_of_a_tasks_demonstrations() {
+    let dir = tempfile::tempdir().unwrap();
+    let page = dir.path().join("page.html");
+    let adding = "document.body.append(document.createElement('input'))";
+    put(
+        &page,
+        &format!("<button onclick=\"{adding}\">More</button>"),
+    );
+    let recorded = |audited: &[String], clicks: usize| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let variables = [
+            &format!("AUTOBOTS_RECORD={}", file.path().display()),
+            &format!("AUTOBOTS_AUDITED={}", audited.join(" ")),
+            "AUTOBOTS_PICTURES=all",
+        ];
+        let mut words = vec!["open", page.to_str().unwrap()];
+        words.extend(["click", "More"].repeat(clicks));
+        steps(&variables, &words).exits(0);
+        let lines = std::fs::read_to_string(file).unwrap();
+        let all = |kind: &str| {
+            let lines = lines.lines().map(|it| it.parse::<Value>().unwrap());
+            Vec::from_iter(lines.filter_map(|it| it[kind].as_str().map(String::from)))
+        };
+        (all("audited"), all("hint").concat())
+    };
+    let (audited, hints) = recorded(&[], 0);
+    lacks(&hints, "must have labels");
+    // The first field makes it another kind of page, and the second does not.
+    let (further, hints) = recorded(&audited, 2);
+    assert_eq!((audited.len(), further.len()), (1, 1));
+    has(&hints, "Form elements must have labels");
 }
 
 #[test]

@@ -137,6 +137,36 @@ fn a_demonstration_that_only_needs_new_code_to_exist_does_not_count() {
 }
 
 #[test]
+fn a_demonstration_that_only_needs_a_new_route_to_answer_does_not_count() {
+    require("curl");
+    let world = World::with_plan("# Shop\n\n- [ ] Tell the fee\n");
+    let server = |routes: &str| {
+        format!(
+            "const routes = {{\n{routes}}};\n\
+            module.exports = require('http').createServer((req, res) => routes[req.url] ? routes[req.url](req, res) : res.writeHead(404).end());\n"
+        )
+    };
+    let start = "require('./server.js').listen(process.env.PORT);\n";
+    world.commit(&[("server.js", &server("")), ("start.js", start)]);
+    let test = "require('node:test')('fee', async (t) => {\n  const server = require('./server.js').listen(0);\n  \
+        t.after(() => server.close());\n  const reply = await fetch(`http://localhost:${server.address().port}/fee`);\n  \
+        require('node:assert').equal(await reply.text(), '4.90');\n});\n";
+    let route = server("  '/fee': (req, res) => res.end('4.90'),\n");
+    let work = vec![
+        together([write("server.js", &route), write("fee.test.js", test)]),
+        complete("node --test", &json!({})),
+    ];
+    let ask = "node start.js &\nuntil (: </dev/tcp/127.0.0.1/$PORT) 2>/dev/null; do sleep 0.05; done\nreply=$(curl -fs localhost:$PORT/fee)";
+    let demos = [ask.to_owned(), format!("{ask}\ntest \"$reply\" = 4.90")];
+    let cast = Cast::default()
+        .part(GENERATOR, "1", 1, work)
+        .part(PROBER, "1", 0, drawing(&["It answers", "It says 4.90"]))
+        .part(EVALUATOR, "1", 0, demonstrating(&demos));
+    world.cast(cast).start().exits(0);
+    answers(&world, "on_trust", &["not_shown", "shown"]);
+}
+
+#[test]
 fn an_accept_without_demonstrations_is_sent_back_once_and_no_walk_through_can_call_it_shown() {
     let world = World::with_plan("");
     world.cast(Cast::default().part(EVALUATOR, "1", 0, accepting()));

@@ -1,6 +1,7 @@
 //! A clone that is ready to run: set up, in its sandbox, with its services started.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::on_demand::OnDemand;
 use parking_lot::Mutex;
@@ -69,6 +70,11 @@ impl PreparedClone {
         prepared.adopt_pnpm(&survey.found)?;
         prepared.refresh_downloads(&survey.found).await?;
         Ok(prepared)
+    }
+
+    /// How much of this clone's set-up a further clone is spared.
+    pub fn shared_time(&self) -> Duration {
+        *self.setup.shared_time.lock()
     }
 
     /// With no set-up, and no env file put in place.

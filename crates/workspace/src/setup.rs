@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -37,6 +38,8 @@ pub struct Setup {
     go_builds: PathBuf,
     /// The clone's folders that show a stage's, as `sharing` makes them.
     pub overlays: Mutex<BTreeMap<PathBuf, PathBuf>>,
+    /// The time that went into programs and stages, which a further clone finds ready.
+    pub shared_time: Mutex<Duration>,
 }
 
 /// A clone as set-up found it.
@@ -83,6 +86,7 @@ impl Setup {
             builds,
             go_builds,
             overlays: Mutex::default(),
+            shared_time: Mutex::default(),
         };
         if setup.setup_context.verify.setup.is_some() {
             let setup_context = setup.setup_context.clone();
@@ -222,9 +226,11 @@ impl Setup {
         .await?;
         let setup_context = &self.setup_context;
         let downloads = self.downloads()?;
+        let began = Instant::now();
         let tools = self
             .tools((&tree, &found), &recipes, needs, lockfiles)
             .await?;
+        *self.shared_time.lock() += began.elapsed();
         let mut env = tools.clone();
         env.extend(environment::for_tools(&found, &downloads, &tools["PATH"]));
         let browsers = self.builds.join("playwright").display().to_string();
@@ -319,10 +325,12 @@ impl Setup {
         survey: &Survey,
         lockfiles: Lockfiles,
     ) -> Result<(), SetupError> {
+        let began = Instant::now();
         let stage = self
             .setup_context
             .stage(package, recipe, &survey.tools)
             .await?;
+        *self.shared_time.lock() += began.elapsed();
         if lockfiles == Lockfiles::Update {
             stage.update_lockfiles(recipe, &self.clone_spec.dir)?;
         }

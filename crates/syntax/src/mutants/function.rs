@@ -2,6 +2,7 @@
 
 use super::dialect::{self, Falsehood};
 use super::finer::{SORTS, Slip};
+use super::handlers::WayOut;
 use super::lines::holds_jsx;
 use super::mutant::Mutant;
 use super::pairing::Change;
@@ -43,7 +44,12 @@ pub fn target(change: Change<'_>, context: &Context<'_>) -> Option<MutationTarge
     let is_picture = unit.content().all(|token| token.text == "return") && holds_jsx(unit.node);
     if !does_nothing(unit) || is_picture {
         let idle = breaks.idle.into_iter();
-        gut.extend(idle.map(|edits| mutant(format!("made {label} do nothing"), edits)));
+        let nothing = match WayOut::of(unit.source, unit.node) {
+            None => "do nothing",
+            Some(WayOut::PassOn) => "do nothing but pass each request on",
+            Some(WayOut::End(_)) => "do nothing but send an empty reply",
+        };
+        gut.extend(idle.map(|edits| mutant(format!("made {label} {nothing}"), edits)));
         gut.extend(
             breaks
                 .crash

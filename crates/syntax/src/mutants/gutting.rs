@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
+use super::handlers::{WayOut, passing_on};
 use super::hunks::differences;
 use super::mutant::{Edit, Mutant};
 use super::source::{Source, ancestors, line, parts};
@@ -55,6 +56,9 @@ pub fn guttings(files: &[FileChange], is_served: bool) -> Vec<BrokenFiles> {
     let used = functions(&|source, node| runs_at_start(source, node, &starting));
     let is_other = |target: &&MutationTarget| {
         !matches!(target.shape, TargetShape::Function | TargetShape::Lines)
+            && !sources
+                .iter()
+                .any(|(file, source)| only_gains_functions(file, source, target))
     };
     let others = targets.iter().filter(is_other).filter_map(|target| {
         let slips = target
@@ -103,6 +107,19 @@ fn changed_lines(file: &FileChange) -> BTreeSet<usize> {
     hunks
         .flat_map(|(_, rows)| rows.start + 1..=rows.end.max(rows.start + 1))
         .collect()
+}
+
+/// Whether `target` is a table, such as of routes, whose changed lines all hold functions. Those are gutted in place.
+fn only_gains_functions(file: &FileChange, source: &Source<'_>, target: &MutationTarget) -> bool {
+    let rows = |node: Node<'_>| line(node)..=node.end_position().row + 1;
+    let mut statements = parts(source.root()).into_iter();
+    let table = statements.find(|it| file.path == target.path && rows(*it).contains(&target.line));
+    table.is_some_and(|table| {
+        let functions = Vec::from_iter(walk(table, |_| true).filter(|node| is_function(*node)));
+        let is_in_one = |row| functions.iter().any(|it| rows(*it).contains(row));
+        // In a table of one line, a changed value would pass for its neighbour.
+        rows(table).count() > 1 && changed_lines(file).range(rows(table)).all(is_in_one)
+    })
 }
 
 fn name_of<'a>(source: &Source<'a>, function: Node<'_>) -> &'a str {
@@ -156,11 +173,7 @@ fn names_called_at_start<'a>(sources: &[(&FileChange, Source<'a>)]) -> BTreeSet<
 /// Makes a function return at once.
 fn idle(source: &Source<'_>, function: Node<'_>, targets: &[MutationTarget]) -> Option<Mutant> {
     let body = function.child_by_field_name("body")?;
-    let nothing = if source.is_typescript() {
-        "undefined as never"
-    } else {
-        "undefined"
-    };
+    let nothing = WayOut::value(WayOut::of(source, function).as_ref(), source);
     let inside = body.start_byte() + 1;
     let edits = match source.language {
         Language::Python if body.kind() == "block" => {
@@ -168,7 +181,11 @@ fn idle(source: &Source<'_>, function: Node<'_>, targets: &[MutationTarget]) -> 
             let end = source
                 .indent(first)
                 .map_or("; ".into(), |indent| format!("\n{indent}"));
-            vec![Edit::insert(first.start_byte(), format!("return{end}"))]
+            let value = passing_on(source, body).unwrap_or("None");
+            vec![Edit::insert(
+                first.start_byte(),
+                format!("return {value}{end}"),
+            )]
         }
         _ if source.is_script() && body.kind() == "statement_block" => {
             let first = parts(body)
@@ -185,7 +202,11 @@ fn idle(source: &Source<'_>, function: Node<'_>, targets: &[MutationTarget]) -> 
             "))",
         ),
         Language::Go if source.field(function, "result").is_empty() => {
-            vec![Edit::insert(inside, " if true { return }; ")]
+            let call = passing_on(source, body).unwrap_or_default();
+            vec![Edit::insert(
+                inside,
+                format!(" if true {{ {call}; return }}; "),
+            )]
         }
         _ => {
             let is_it = |target: &&MutationTarget| {

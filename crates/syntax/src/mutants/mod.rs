@@ -2,7 +2,7 @@
 //!
 //! `units` cuts a file into functions and top-level statements, `tokens` reduces each to what can
 //! matter when it runs, `pairing` drops those that stayed or only moved, and `novelty` judges the
-//! rest. `dialect`, `lines` and `finer` break them, and `steps` and `watch` note which of them run.
+//! rest. `dialect`, `handlers`, `lines` and `finer` break them, and `steps` and `watch` note which of them run.
 //! `quiet` and `wiring` say what needs no test of its own. Markup goes to `pages`, and a migration's
 //! SQL to `schema`. Other files go to `hunks`, their code to `textual`, and a script's functions to `shell`.
 //! For a demonstration, `gutting` breaks a whole change at once, and `unguarding` takes an app's guards away.
@@ -12,6 +12,7 @@ mod dialect;
 mod finer;
 mod function;
 mod gutting;
+mod handlers;
 mod hunks;
 mod idioms;
 mod inert;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures::future::try_join_all;
+use parking_lot::Mutex;
 use tokio::task::block_in_place;
 
 use super::recording::{Pictures, Replay};
@@ -45,11 +46,13 @@ impl Verifier {
         let change = &block_in_place(|| Change::read(&self.repo, &claim))?;
         let commands = untried.iter().map(|(_, demo)| demo.command.as_str());
         let cores = self.cores.more_lanes(lanes_for(commands));
+        let audited = &Mutex::default();
         let open = async |lane| {
             Ok::<_, SetupError>(Judge {
                 verifier: self,
                 commit,
                 change,
+                audited,
                 clone: DemoClone::open(self, commit, &request.before, lane).await?,
             })
         };
@@ -70,6 +73,8 @@ struct Judge<'a> {
     verifier: &'a Verifier,
     commit: &'a CommitId,
     change: &'a Change,
+    /// Shared by the lanes.
+    audited: &'a Mutex<Vec<String>>,
     clone: DemoClone,
 }
 
@@ -98,14 +103,16 @@ impl Judge<'_> {
         demo: &Demo,
         recording: &mut Recording,
     ) -> Result<(TrialResult, Replay), SetupError> {
-        let plain = |pictures| Conditions {
-            pictures,
-            patience: None,
+        let audited = self.audited.lock().clone();
+        let recorded = Conditions {
+            audited: &audited,
+            ..Conditions::with(Pictures::All)
         };
         let mut replay = self
             .clone
-            .replay(&Overlay::new(), &demo.command, plain(Pictures::All))
+            .replay(&Overlay::new(), &demo.command, recorded)
             .await?;
+        self.audited.lock().append(&mut replay.audited);
         recording.steps = std::mem::take(&mut replay.steps);
         recording.hints = std::mem::take(&mut replay.hints);
         let doubt = match self.objection(demo) {
@@ -122,7 +129,11 @@ impl Judge<'_> {
             None => {
                 let again = self
                     .clone
-                    .replay(&Overlay::new(), &demo.command, plain(Pictures::None))
+                    .replay(
+                        &Overlay::new(),
+                        &demo.command,
+                        Conditions::with(Pictures::None),
+                    )
                     .await?;
                 again.holds().then_some(
                     "It failed, and then held on the same code. It relies on chance or on timing.",
@@ -182,6 +193,10 @@ impl Judge<'_> {
             whole,
             (held.slowest_step * 3).max(Duration::from_millis(1200)),
         ));
+        let hasty = |pictures| Conditions {
+            patience,
+            ..Conditions::with(pictures)
+        };
         let broken = block_in_place(|| self.broken_versions(demo))?;
         let old_code = self.change.old_code();
         let is_first_code = !broken.is_empty() && !self.has_old_code();
@@ -190,10 +205,9 @@ impl Judge<'_> {
         if !is_first_code
             && (matches!(kind, ExampleKind::New | ExampleKind::Look) || !faults.is_empty())
         {
-            let pictures = Pictures::Last;
             let mut before = self
                 .clone
-                .replay(&old_code, &demo.command, Conditions { pictures, patience })
+                .replay(&old_code, &demo.command, hasty(Pictures::Last))
                 .await?;
             held_before = before.holds();
             faults.retain(|fault| !before.faults.contains(fault));
@@ -220,10 +234,9 @@ impl Judge<'_> {
             _ => "I could not break the code behind it so that the app still starts.",
         };
         for overlay in &broken {
-            let pictures = Pictures::None;
             let replay = self
                 .clone
-                .replay(overlay, &demo.command, Conditions { pictures, patience })
+                .replay(overlay, &demo.command, hasty(Pictures::None))
                 .await?;
             if replay.fails_in_use() {
                 return Ok(TrialResult::Holds);

@@ -28,10 +28,22 @@ pub struct DemoClone {
 
 /// How one replay is made.
 #[derive(Clone, Copy)]
-struct Conditions {
+struct Conditions<'a> {
     pictures: Pictures,
+    /// The kinds of page that need no further audit.
+    audited: &'a [String],
     /// For a replay that is meant to fail: how long the whole may take, and how long the browser waits for a page to change.
     patience: Option<(Duration, Duration)>,
+}
+
+impl Conditions<'_> {
+    fn with(pictures: Pictures) -> Self {
+        Self {
+            pictures,
+            audited: &[],
+            patience: None,
+        }
+    }
 }
 
 impl DemoClone {
@@ -56,7 +68,7 @@ impl DemoClone {
         &mut self,
         overlay: &Overlay,
         command: &str,
-        conditions: Conditions,
+        conditions: Conditions<'_>,
     ) -> Result<Replay, SetupError> {
         let workspace = self.lab.workspace();
         workspace.put(recording::FILE, None)?;
@@ -95,10 +107,7 @@ impl DemoClone {
         name: &str,
         command: &str,
     ) -> Result<(Trial, Option<Box<(FolderReads, FolderReads)>>), SetupError> {
-        let conditions = Conditions {
-            pictures: Pictures::Last,
-            patience: None,
-        };
+        let conditions = Conditions::with(Pictures::Last);
         let mut replay = self.replay(&Overlay::new(), command, conditions).await?;
         if !replay.holds() {
             replay = self.replay(&Overlay::new(), command, conditions).await?;

@@ -28,7 +28,7 @@ pub enum Pictures {
 }
 
 /// The shell code that has every `autobots-browser` of a command record itself.
-pub fn exports(workspace: &Workspace, conditions: Conditions) -> String {
+pub fn exports(workspace: &Workspace, conditions: Conditions<'_>) -> String {
     let secrets = workspace.prepared.given_secrets();
     let spellings = Vec::from_iter(
         secrets
@@ -50,6 +50,7 @@ pub fn exports(workspace: &Workspace, conditions: Conditions) -> String {
         ),
         ("PICTURES", pictures.into()),
         ("MASK", serde_json::json!(spellings).to_string()),
+        ("AUDITED", conditions.audited.join(" ")),
         ("PATIENCE_MS", patience.unwrap_or_default()),
     ];
     variables
@@ -67,6 +68,7 @@ enum Line {
     },
     Fault(String),
     Hint(String),
+    Audited(String),
     Waited(u64),
 }
 
@@ -77,6 +79,8 @@ pub struct Replay {
     /// Uncaught errors, missing files and sideways scrolling.
     pub faults: BTreeSet<String>,
     pub hints: Vec<String>,
+    /// A digest of each kind of page that axe has looked at.
+    pub audited: Vec<String>,
     pub slowest_step: Duration,
 }
 
@@ -88,6 +92,7 @@ impl Replay {
             steps: Vec::new(),
             faults: BTreeSet::new(),
             hints: Vec::new(),
+            audited: Vec::new(),
             slowest_step: Duration::ZERO,
         };
         let lines = lines.split(|byte| *byte == b'\n');
@@ -113,14 +118,20 @@ impl Replay {
                     replay.faults.insert(headline(&fault, 300));
                 }
                 Line::Hint(hint) if replay.hints.len() < MOST_NOTES => {
-                    replay.hints.push(headline(&hint, 300))
+                    let hint = headline(&hint, 300);
+                    if !replay.hints.contains(&hint) {
+                        replay.hints.push(hint);
+                    }
+                }
+                Line::Audited(page) if replay.audited.len() < MOST_STEPS => {
+                    replay.audited.push(headline(&page, 20));
                 }
                 Line::Waited(millis) => {
                     replay.slowest_step = replay
                         .slowest_step
                         .max(Duration::from_millis(millis.min(60_000)))
                 }
-                Line::Fault(_) | Line::Hint(_) => {}
+                Line::Fault(_) | Line::Hint(_) | Line::Audited(_) => {}
             }
         }
         replay

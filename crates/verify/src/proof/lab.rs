@@ -51,6 +51,7 @@ pub struct Lab {
     repo: Repo,
     /// The commands whose failures count for the tests, and so must pass again at the end.
     failed: BTreeSet<String>,
+    /// What it would take to open another.
     pub opening_time: Duration,
     /// The time of the slowest run on a warm build.
     pub warm_time: Duration,
@@ -89,6 +90,9 @@ impl Lab {
         let known_to_change = BTreeSet::new();
         let (workspace, start) =
             set_up(&verifier.workspaces, check_plan, &name, &known_to_change).await?;
+        let opening_time = began
+            .elapsed()
+            .saturating_sub(workspace.prepared.shared_time());
         Ok(Self {
             workspace,
             start,
@@ -97,7 +101,7 @@ impl Lab {
             workspaces: verifier.workspaces.clone(),
             repo: verifier.repo.clone(),
             failed: BTreeSet::new(),
-            opening_time: began.elapsed(),
+            opening_time,
             warm_time: Duration::ZERO,
             keeps_litter: lane == 0,
             notes_reads: false,

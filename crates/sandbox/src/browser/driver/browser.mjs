@@ -9,7 +9,17 @@ export const PHONE = { width: 390, height: 720 };
 const ANSWER_SECONDS = 20;
 const KEPT_LINES = 100;
 const ASSETS = new Set(["script", "stylesheet", "image", "font", "media"]);
+/** Chrome heeds only the last such list, so this one repeats Playwright's. A test holds it to that. */
+const DISABLED_FEATURES = [
+  // Each window would load these as pages of their own, which takes longer than most demonstrations' steps.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+  "AimEnabled,AutoDeElevate,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync",
+  "BlockOriginHeaderModificationOnRedirect,DestroyProfileOnBrowserClose,DialMediaRouteProvider,GlobalMediaControls",
+  "HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding",
+  "ThirdPartyStoragePartitioning,Translate,msEdgeUpdateLaunchServicesPreferredVersion,msForceBrowserSignIn",
+];
 const FLAGS = [
+  `--disable-features=${DISABLED_FEATURES.join(",")}`,
   "--disable-gpu",
   "--disable-quic",
   // Every frame is then in the tab's own process, where its secrets can be found and masked.
@@ -117,8 +127,12 @@ class Visitor {
     await session.detach();
   }
 
-  /** Waits for what an action set off. A page that is never done is used as it is. */
-  async settle() {
+  /**
+   * Waits for what an action set off. A page that is never done is used as it is.
+   * A brief wait is only for what has begun already.
+   */
+  async settle(isBrief = false) {
+    if (isBrief && this.requests.size === 0) return;
     await pause(60);
     await this.page.waitForLoadState("load", { timeout: 15_000 }).catch(() => {});
     for (const until = Date.now() + 2000; this.requests.size > 0 && Date.now() < until; ) await pause(20);

@@ -1,20 +1,37 @@
 // Records a demonstration for the Verifier, as lines of JSON: pictures, and what is wrong with each page.
 // `recording.rs`, in the `verify` crate, sets the variables and reads the lines.
-import { appendFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { appendFileSync, readFileSync } from "node:fs";
 import { DESKTOP, PHONE, answered, load, oneLine } from "./browser.mjs";
 import { picture } from "./masking.mjs";
 
-const { AUTOBOTS_RECORD: file, AUTOBOTS_PICTURES: pictures, AUTOBOTS_MASK: mask } = process.env;
+const { AUTOBOTS_RECORD: file, AUTOBOTS_PICTURES: pictures, AUTOBOTS_MASK: mask, AUTOBOTS_AUDITED: audited = "" } = process.env;
 const MOST_STEPS = 30;
 /** A phone lays out a page with no viewport tag this wide, and then shrinks it. */
 const SHRUNK_WIDTH = 980;
 
 const note = (line) => file && appendFileSync(file, `${JSON.stringify(line)}\n`);
 
+/** Runs in the page. */
+function measure() {
+  const kinds = [...document.querySelectorAll("*")].map((element) => `${element.localName} ${element.classList} ${element.type}`);
+  return {
+    width: document.documentElement.scrollWidth,
+    hasViewport: document.querySelector("meta[name=viewport]") !== null,
+    kinds: [...new Set(kinds)].toSorted().join("\n"),
+  };
+}
+
+/** Runs in the page. */
+function bringIntoView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) element.scrollIntoView({ block: "center", behavior: "instant" });
+}
+
 export class Recorder {
   steps = 0;
   captions = [];
-  audited = new Set();
+  audited = new Set(audited.split(" "));
 
   constructor(browser) {
     browser.onFault = (fault) => note({ fault });
@@ -49,7 +66,7 @@ export class Recorder {
       const size = page.viewportSize();
       const at = async (wanted) => {
         await page.setViewportSize(wanted);
-        await subject?.scrollIntoViewIfNeeded({ timeout: 300 }).catch(() => {});
+        await answered(subject?.evaluate(bringIntoView, undefined, { timeout: 300 }).catch(() => {}));
         return (await picture(page, JSON.parse(mask || "[]"))).jpeg;
       };
       const desktop = await at(DESKTOP);
@@ -64,17 +81,21 @@ export class Recorder {
 
   /** Looks at a page that has a phone's width. */
   async examine(page) {
-    const measure = () => [document.documentElement.scrollWidth, document.querySelector("meta[name=viewport]") !== null];
-    const [width, hasViewport] = await answered(page.evaluate(measure));
+    const { width, hasViewport, kinds } = await answered(page.evaluate(measure));
     const { origin, pathname } = new URL(page.url());
     // Mailpit's pages show an email, which is not held to this.
     if (origin === process.env.MAILPIT_URL) return;
     if (width > (hasViewport ? PHONE.width + 1 : SHRUNK_WIDTH)) note({ fault: "sideways scrolling on a phone" });
-    if (pictures !== "all" || this.audited.has(pathname)) return;
-    this.audited.add(pathname);
+    // A page with the same kinds of element is audited once, whichever of a task's demonstrations comes to it.
+    const shape = createHash("sha256").update(`${pathname}\n${kinds}`).digest("hex").slice(0, 16);
+    if (pictures !== "all" || this.audited.has(shape)) return;
+    this.audited.add(shape);
+    note({ audited: shape });
     const name = origin === "null" ? pathname.split("/").pop() : pathname;
     if (!hasViewport) note({ hint: `${name} has no viewport tag, so a phone shows it tiny.` });
-    await answered(page.evaluate(load("axe-core").source));
+    if (await answered(page.evaluate(() => !globalThis.axe?.run))) {
+      await answered(page.evaluate(readFileSync(load.resolve("axe-core/axe.min.js"), "utf8")));
+    }
     const audit = () => globalThis.axe.run({ resultTypes: ["violations"], iframes: false }).then((found) => found.violations);
     for (const { impact, help, nodes } of await answered(page.evaluate(audit))) {
       if (["serious", "critical"].includes(impact)) note({ hint: `On ${name}, axe says: ${help} (${oneLine(nodes[0].target, 80)}).` });

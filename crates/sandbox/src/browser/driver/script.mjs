@@ -28,12 +28,13 @@ const wordsOf = (locator) => `“${oneLine([...String(locator).matchAll(/'([^']*
 export async function runScript(browser, recorder, source) {
   const originals = new WeakMap();
   const original = (value) => originals.get(value)?.target ?? value;
+  // Only a field that was filled, or something that was seen, is a `subject`. Neither sets much off.
   const pictured = async (visitor, caption, subject, work) => {
     const began = Date.now();
     browser.current = visitor;
     const result = await work();
     const millis = Date.now() - began;
-    await visitor.settle();
+    await visitor.settle(subject !== undefined);
     console.log(`held: ${visitor.name && `${visitor.name}: `}${caption}`);
     await recorder.after(visitor, { caption, subject }, millis);
     return result;

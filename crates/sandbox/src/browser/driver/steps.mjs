@@ -55,10 +55,10 @@ function aim(visitor, question, target) {
 }
 
 /** Does something, and says what difference it made. */
-async function act(visitor, action) {
+async function act(visitor, action, isBrief = false) {
   const before = await patiently(() => viewOf(visitor));
   const did = await action();
-  await visitor.settle();
+  await visitor.settle(isBrief);
   // The action may have taken away the element that steps were confined to.
   const after = await viewOf(visitor).catch((error) => {
     if (error instanceof Broken) throw error;
@@ -118,8 +118,8 @@ const STEPS = {
       await answered(element.click({ force: true, noWaitAfter: true }));
       return { text: `Clicked the ${what}.`, caption: `Click “${oneLine(name ?? target, 60)}”` };
     }),
-  type: (visitor, { target, text }) =>
-    act(visitor, async () => {
+  type(visitor, { target, text }, { next }) {
+    const enter = async () => {
       const { element, what, name, type } = await aim(visitor, "field", target);
       if (type?.startsWith("select")) {
         await answered(element.selectOption(text, { timeout: APPEAR }));
@@ -130,7 +130,10 @@ const STEPS = {
       }
       const typed = type === "password" ? "a password" : `“${oneLine(text, 60)}”`;
       return { text: `Typed into the ${what}.`, subject: element, caption: `Enter ${typed} in “${oneLine(name ?? target, 40)}”` };
-    }),
+    };
+    // The next field is waited for in any case.
+    return act(visitor, enter, Boolean(next?.type));
+  },
   press: (visitor, key) =>
     act(visitor, async () => {
       await answered(visitor.page.keyboard.press(key));
@@ -174,7 +177,7 @@ const STEPS = {
     visitor.answer = /^(?:ok|cancel)$/i.test(answer) ? answer.toLowerCase() : answer;
     return { text: `Dialogs are now answered with ${JSON.stringify(answer)}.` };
   },
-  async clock(_, time, browser) {
+  async clock(_, time, { browser }) {
     if (Number.isNaN(Date.parse(time))) throw new Error(`${JSON.stringify(time)} is no time. Write it as 2031-05-04T09:30.`);
     browser.time = new Date(time);
     for (const { context } of browser.visitors.values()) await context.clock.setFixedTime(browser.time);
@@ -183,7 +186,7 @@ const STEPS = {
 };
 
 /** Takes a step as Rust's serde wrote it. What the page complained of meanwhile follows its text, or its error's. */
-export async function perform(browser, step) {
+export async function perform(browser, step, next) {
   const [name, argument] = typeof step === "string" ? [step] : Object.entries(step)[0];
   if (name === "user") {
     await browser.switchTo(argument);
@@ -192,7 +195,7 @@ export async function perform(browser, step) {
   const visitor = await browser.visitor();
   const told = (text) => `${text}\n${clip(visitor.unreported(), 2 * GLANCE)}`.trimEnd().toWellFormed();
   try {
-    const outcome = await STEPS[name](visitor, argument, browser);
+    const outcome = await STEPS[name](visitor, argument, { browser, next });
     return { ...outcome, text: told(outcome.text) };
   } catch (error) {
     error.message = told(error.message.split("\nCall log:")[0]);

@@ -1,11 +1,13 @@
 //! Guts and falsifies JavaScript and TypeScript functions.
 
 use super::{Breaks, Falsehood, literal, own};
+use crate::mutants::handlers::WayOut;
 use crate::mutants::inert::is_remark;
 use crate::mutants::lines::holds_jsx;
 use crate::mutants::mutant::Edit;
 use crate::mutants::source::{Source, has_child, parts};
 use crate::mutants::units::Unit;
+use autobots_core::text::pattern;
 use tree_sitter::Node;
 
 pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
@@ -24,23 +26,20 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
         false => vec![body],
     };
     let is_constructor = unit.name == "constructor";
-    let leave = match typed {
+    let way_out = WayOut::of(source, unit.node);
+    let nothing = WayOut::value(way_out.as_ref(), source);
+    let has_result = !values.is_empty() || !source.field(unit.node, "return_type").is_empty();
+    let leave = match () {
         // A call that "never returns" stops the compiler from asking for the fields to be set.
-        true if is_constructor => {
-            "{ const stop: () => never = (() => {}) as never; stop(); return; }"
+        () if typed && is_constructor => {
+            "{ const stop: () => never = (() => {}) as never; stop(); return; }".into()
         }
-        true if !values.is_empty() || !source.field(unit.node, "return_type").is_empty() => {
-            "return undefined as never;"
-        }
-        _ => "return;",
+        () if way_out.is_some() || (typed && has_result) => format!("return {nothing};"),
+        () => "return;".into(),
     };
     let guard = |taken: bool| {
         // After a plain `true`, TypeScript takes the rest for dead code and stops narrowing types.
-        let (cast, nothing) = if typed {
-            (" as boolean", "undefined as never")
-        } else {
-            ("", "undefined")
-        };
+        let cast = if typed { " as boolean" } else { "" };
         if is_block {
             Some(vec![Edit::insert(
                 start(source, body)?,
@@ -66,14 +65,17 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Breaks {
     values.retain(|value| {
         let is_effect = !is_block
             && (value.kind().contains("assignment") || value.kind() == "update_expression");
-        let is_reply = unit.name.is_empty() && is_effect_call(source.of(*value));
+        let code = source.of(*value);
+        let is_reply = (unit.name.is_empty() && is_effect_call(code))
+            || (way_out.is_some()
+                && pattern!(r"\bnext\(|^(?:res|response|reply)\b").is_match(code));
         // What a component shows is broken piece by piece.
         !is_void
             && !holds_jsx(body)
             && !is_constructor
             && !is_effect
             && !is_reply
-            && !matches!(source.of(*value), "this" | "null" | "undefined")
+            && !matches!(code, "this" | "null" | "undefined")
     });
     // As a string, the falsifier is out of the sight of type checkers, coverage tools and bundlers.
     let program = literal(&include_str!("falsify.js").replace("MARKER", &literal(marker)));

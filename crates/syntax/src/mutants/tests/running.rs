@@ -1,4 +1,4 @@
-use super::super::{Mutant, MutationTarget, Watch, control};
+use super::super::{Mutant, MutationTarget, Watch, control, guttings};
 use super::{file, targets};
 use crate::FileChange;
 use std::process::Command;
@@ -166,6 +166,69 @@ fn a_watched_run_behaves_the_same_and_notes_only_the_lines_that_ran() {
             Vec::from_iter(missed.map(|step| step.line)),
             unreached,
             "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_handler_that_does_nothing_still_passes_its_request_on_or_ends_it() {
+    let call = "const res = { status: () => res, send: (s) => console.log('sent', s), set: () => {}, end: () => console.log('ended') };\n\
+        f({}, res, () => console.log('passed'));\n";
+    for (function, working, idle) in [
+        (
+            "const f = (req, res, next) => (req.user ? next() : res.status(401).send('no'));",
+            "sent no",
+            "passed",
+        ),
+        (
+            "function f(req, res, next) { try { res.send('ok'); } catch (error) { next(error); } }",
+            "sent ok",
+            "ended",
+        ),
+        (
+            "const f = (req, res) => res.status(404).send('gone');",
+            "sent gone",
+            "ended",
+        ),
+    ] {
+        let sample = Sample::new("a.js", "node a.js", "", &format!("{function}\n{call}"));
+        assert_eq!(sample.outcomes("f"), [working, idle], "{function}");
+    }
+    // Ending the reply in these would fail a test that never looks at what they do.
+    for function in [
+        "function f(req, res) { res.set('a', 'b'); console.log(req); }",
+        "function f(req, res) { if (res.json) res.json(); console.log(req); }",
+    ] {
+        let sample = Sample::new("a.js", "node a.js", "", &format!("{function}\n{call}"));
+        assert_eq!(sample.outcomes("f"), ["{}", ""], "{function}");
+    }
+}
+
+#[test]
+fn a_gutted_middleware_lets_the_request_through() {
+    let python = "import asyncio\nasync def guard(request, call_next):\n  if not request: return 'no'\n  return await call_next(request)\n";
+    let go = "package main\nimport \"fmt\"\nfunc guard(next func(int, int)) func(int, int) {\n\
+        return func(w, r int) {\nif r == 0 { fmt.Println(\"no\"); return }\nnext(w, r)\n}\n}\n";
+    for (path, command, guard, call) in [
+        (
+            "a.py",
+            "python3 a.py",
+            python,
+            "print(asyncio.run(globals()['guard']('', lambda _: asyncio.sleep(0, 'passed'))))\n",
+        ),
+        (
+            "a.go",
+            "go run a.go",
+            go,
+            "func main() { guard(func(int, int) { fmt.Println(\"passed\") })(0, 0) }\n",
+        ),
+    ] {
+        let new = format!("{guard}\n\n\n{call}");
+        let sample = Sample::new(path, command, &format!("\n\n\n{call}"), &new);
+        let ways = guttings(std::slice::from_ref(&sample.change), true);
+        assert_eq!(
+            [&new, &ways[0][0].1].map(|it| sample.run(it)),
+            ["no", "passed"]
         );
     }
 }
