@@ -58,7 +58,7 @@ pub async fn run(session: &Session) -> Result<Exit> {
         demos
             .iter()
             .enumerate()
-            .map(|(at, demo)| EarlierCheck::of_stored(at, demo)),
+            .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command)),
     );
     let trials = verifier
         .final_check(

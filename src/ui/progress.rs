@@ -222,6 +222,9 @@ fn stepped(step: &ReviewStep, state: &TaskState, effects: &[StepEffect]) -> Vec<
                 headline(reason, WIDTH)
             ),
         ),
+        ReviewStep::Probed { probes, .. } if probes.is_empty() => {
+            (EventKind::Probes, "The task has no hidden probes.".into())
+        }
         ReviewStep::Probed { probes, .. } => (
             EventKind::Probes,
             format!(

@@ -64,9 +64,10 @@ pub fn is_quiet_by_nature(call: &OpenCall) -> bool {
           | create-[\w-]+ | tsc | vue-tsc | yarn$ | make(?:\s+-\S+)*(?:\s+(?:all|build))?$ )(?:$|[\s@])"
     );
     let goes_along = pattern!(
-        r"^(?:$|(?:cd|set|export|echo|tail|head|grep|tee|rm|mkdir|\w+ (?:run )?(?:test|lint))\b)"
+        r"^(?:$|(?:cat|cd|set|export|echo|tail|head|grep|tee|rm|mkdir|\w+ (?:run )?(?:test|lint))\b)"
     );
-    let script = pattern!(r"\d?>&\d").replace_all(&call.text, "");
+    // Files are often written in the same call. A long call's middle is cut out, so here-documents cannot be paired.
+    let script = pattern!(r"\d?>&\d|(?s)<<.*\n[A-Z_]+(\n)").replace_all(&call.text, "$1");
     let parts = Vec::from_iter(script.split([';', '&', '|', '\n', '(', ')']).map(str::trim));
     let watches = pattern!(r"\s(?:--watch|-w)(?:\s*$|\s+-)|tail -f").is_match(&script);
     // A demonstration's server is in the background, and each of its steps has a deadline.

@@ -157,13 +157,21 @@ fn a_demonstration_that_only_needs_a_new_route_to_answer_does_not_count() {
         complete("node --test", &json!({})),
     ];
     let ask = "node start.js &\nuntil (: </dev/tcp/127.0.0.1/$PORT) 2>/dev/null; do sleep 0.05; done\nreply=$(curl -fs localhost:$PORT/fee)";
-    let demos = [ask.to_owned(), format!("{ask}\ntest \"$reply\" = 4.90")];
+    let mut review = demonstrating(&[ask.to_owned(), format!("{ask}\ntest \"$reply\" = 4.90")]);
+    review[0] = bash("node -e \"fs.writeFileSync('server.js', '')\"; node start.js &");
     let cast = Cast::default()
         .part(GENERATOR, "1", 1, work)
         .part(PROBER, "1", 0, drawing(&["It answers", "It says 4.90"]))
-        .part(EVALUATOR, "1", 0, demonstrating(&demos));
+        .part(EVALUATOR, "1", 0, review);
     world.cast(cast).start().exits(0);
     answers(&world, "on_trust", &["not_shown", "shown"]);
+
+    // The user tries it as the demonstration started it, and not as the reviewer did.
+    let mut tried = crate::trying::Tried::start(&world, &[]);
+    assert_eq!(tried.next("command")["command"], "node start.js &");
+    let fee = world.sh(&format!("curl -s localhost:{}/fee", tried.port()));
+    assert_eq!(fee, "4.90");
+    tried.interrupt();
 }
 
 #[test]

@@ -51,17 +51,17 @@ fn free_port() -> u16 {
         .port()
 }
 
-struct Tried(Running, Lines<BufReader<ChildStdout>>);
+pub struct Tried(Running, Lines<BufReader<ChildStdout>>);
 
 impl Tried {
-    fn start(world: &World, flags: &[&str]) -> Self {
+    pub fn start(world: &World, flags: &[&str]) -> Self {
         let mut running = world.spawn(&[&["team", "try", "--json"], flags].concat());
         let lines = BufReader::new(running.take_stdout()).lines();
         Self(running, lines)
     }
 
     #[track_caller]
-    fn next(&mut self, kind: &str) -> Value {
+    pub fn next(&mut self, kind: &str) -> Value {
         let mut seen = Vec::new();
         for line in self.1.by_ref() {
             let event: Value = serde_json::from_str(&line.unwrap()).unwrap();
@@ -73,11 +73,11 @@ impl Tried {
         panic!("no {kind} in {seen:#?}");
     }
 
-    fn port(&mut self) -> u16 {
+    pub fn port(&mut self) -> u16 {
         self.next("listening")["port"].as_u64().unwrap() as u16
     }
 
-    fn interrupt(self) {
+    pub fn interrupt(self) {
         self.0.signal(Signal::SIGINT);
         self.0.wait().exits(0);
     }

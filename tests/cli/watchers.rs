@@ -221,7 +221,10 @@ fn an_install_or_a_build_may_be_silent_but_not_a_server_that_follows_one() {
         bash(&format!(
             "mkdir /tmp/app; echo '{scripts}' >/tmp/app/package.json"
         )),
-        bash("cd /tmp/app && npm install --silent"),
+        bash(&format!(
+            "cd /tmp/app; cat >a.js <<'E'\n{}E\ncat >b.js <<'E'\nb();\nE\nnpm install --silent",
+            "a();\n".repeat(900)
+        )),
         bash("cd /tmp/app && CI=1 npm run build 2>&1 | tail -5"),
         bash("cd /tmp/app && npm run build >/dev/null\nnpm start &\nautobots-browser"),
         bash("cd /tmp/app && npm run build && npm run dev"),

@@ -400,8 +400,14 @@ impl History {
 
     /// Whether the human has said that this task's work looks right.
     pub fn has_approved(&self, task: &TaskId) -> bool {
-        let mut lines = self.lines_of(task);
-        lines.any(|line| matches!(line.record.entry, JournalEntry::WorkApproved { .. }))
+        self.approval_of(task).is_some()
+    }
+
+    /// The number of the line on which they did.
+    pub fn approval_of(&self, task: &TaskId) -> Option<u64> {
+        let mut lines = self.lines_of(task).map(|line| &line.record);
+        let approval = lines.find(|it| matches!(it.entry, JournalEntry::WorkApproved { .. }));
+        approval.map(|it| it.seq)
     }
 
     pub fn lines(&self) -> &[JournalLine] {

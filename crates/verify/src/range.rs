@@ -188,7 +188,7 @@ impl Verifier {
             demos
                 .iter()
                 .enumerate()
-                .map(|(at, demo)| EarlierCheck::of_stored(at, demo)),
+                .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command)),
         );
         let trials = self
             .final_check(

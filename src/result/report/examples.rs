@@ -27,7 +27,7 @@ pub struct ReportedExample {
     pub is_built: bool,
     pub steps: Vec<ReportedStep>,
     pub step_before: Option<ReportedStep>,
-    /// Its last step, in the latest replay.
+    /// Its last step, in the latest replay. A look stays as it was approved.
     pub latest: Option<ReportedStep>,
     pub printed: Option<Quote>,
     pub printed_before: Option<Quote>,
@@ -73,30 +73,33 @@ impl Report {
     }
 }
 
-/// Every replay that held, the oldest first.
-fn recordings(history: &History) -> impl Iterator<Item = &Recording> {
-    let trials = history.lines().iter().flat_map(|line| {
-        match (&line.record.entry, line.record.entry.step()) {
-            (JournalEntry::Concluded(check), _) => &check.trials[..],
-            // Work that was sent back is not what ships.
-            (entry, Some(ReviewStep::Verified { evidence })) => {
-                let state = entry.task().and_then(|task| history.run.get(task));
-                let ships = state.is_some_and(|it| {
-                    TaskStanding::of(&history.run, it).is_built()
-                        && it.review.work.iter().any(|work| work.tree == evidence.tree)
-                });
-                if ships { &evidence.trials[..] } else { &[] }
+/// Every replay that held before the journal's line `until`, the oldest first.
+fn recordings(history: &History, until: u64) -> impl Iterator<Item = &Recording> {
+    let lines = history.lines().iter();
+    let trials = lines
+        .take_while(move |line| line.record.seq < until)
+        .flat_map(|line| {
+            match (&line.record.entry, line.record.entry.step()) {
+                (JournalEntry::Concluded(check), _) => &check.trials[..],
+                // Work that was sent back is not what ships.
+                (entry, Some(ReviewStep::Verified { evidence })) => {
+                    let state = entry.task().and_then(|task| history.run.get(task));
+                    let ships = state.is_some_and(|it| {
+                        TaskStanding::of(&history.run, it).is_built()
+                            && it.review.work.iter().any(|work| work.tree == evidence.tree)
+                    });
+                    if ships { &evidence.trials[..] } else { &[] }
+                }
+                _ => &[],
             }
-            _ => &[],
-        }
-    });
+        });
     trials
         .filter(|trial| trial.result == TrialResult::Holds)
         .flat_map(|trial| trial.recording.as_deref())
 }
 
-fn latest_steps(history: &History) -> BTreeMap<&str, &RecordedStep> {
-    recordings(history)
+fn latest_steps(history: &History, until: u64) -> BTreeMap<&str, &RecordedStep> {
+    recordings(history, until)
         .filter_map(|it| Some((it.id.as_str(), it.steps.last()?)))
         .collect()
 }
@@ -116,7 +119,7 @@ fn deciders(history: &History) -> impl Iterator<Item = &TaskState> {
 
 pub fn all(sources: Sources<'_>) -> Vec<ReportedExample> {
     let history = sources.history;
-    let latest = latest_steps(history);
+    let latest = latest_steps(history, u64::MAX);
     let mut examples = Vec::new();
     for state in deciders(history) {
         let is_built = TaskStanding::of(&history.run, state).is_built();
@@ -212,8 +215,13 @@ fn example(
         is_built,
         step_before: step_before.map(step),
         latest: recording
-            .and_then(|it| latest.get(it.id.as_str()))
-            .map(|it| step(it)),
+            .and_then(|it| match history.approval_of(showing.task) {
+                Some(at) if reached == ExampleState::Approved => {
+                    latest_steps(history, at).remove(it.id.as_str())
+                }
+                _ => latest.get(it.id.as_str()).copied(),
+            })
+            .map(step),
         printed: trial.and_then(|trial| printed("What it printed", &trial.run.as_ref()?.output)),
         printed_before: recording
             .and_then(|it| printed("Before this task", &it.run_before.as_ref()?.output)),
@@ -230,7 +238,7 @@ pub fn changed_pictures(
     }: Sources<'_>,
     folder: &RunFolder,
 ) -> Vec<ChangedPicture> {
-    let latest = latest_steps(history);
+    let latest = latest_steps(history, u64::MAX);
     let inherited = history.run_spec.demos.iter().map(|demo| {
         let [path, ..] = StoredDemo::pictures_of(&demo.path);
         (
@@ -299,7 +307,7 @@ pub fn concerns(sources: Sources<'_>, examples: &[ReportedExample]) -> Vec<Conce
     let concern = Concern::new(
         ConcernKind::NotShown,
         headline,
-        "It may well work, but it was not demonstrated as a user would use it.",
+        "It may well work, but no demonstration of it counts as proof.",
     );
     concerns.extend(
         concern

@@ -32,6 +32,7 @@ pub use answer::{Ship, ShipAnswer};
 use autobots_core::error::Result;
 use autobots_core::handoff::{CommitId, Role};
 use autobots_core::plan::ExampleKind;
+use autobots_core::review::ExampleState;
 use autobots_core::text::Redactor;
 use autobots_git::Repo;
 use autobots_journal::{History, JournalEntry, RunFolder, RunId, RunStore, Spending};
@@ -228,14 +229,20 @@ impl Report {
         }
     }
 
-    /// The examples whose picture could stand for the app. An email or a refusal does so only if nothing else can.
+    /// The examples whose picture could stand for the app. A look that awaits its approval comes first, and an
+    /// email or a refusal last.
     fn cover_examples(&self) -> Vec<&ReportedExample> {
         let fitness = |example: &ReportedExample| {
             let is_mail = example
                 .steps
                 .iter()
                 .any(|it| it.caption.as_str().contains("/view/"));
-            (!is_mail, example.kind != ExampleKind::Forbidden)
+            let is_asked_about = example.state == ExampleState::ForYourEyes;
+            (
+                is_asked_about,
+                !is_mail,
+                example.kind != ExampleKind::Forbidden,
+            )
         };
         let pictured = self
             .examples

@@ -4,7 +4,7 @@ use super::Sources;
 use super::concern::{Concern, ConcernKind};
 use super::tasks::{TaskStanding, is_disclosed};
 use super::words::{Pen, Quote, count, team, words};
-use autobots_core::handoff::{CheckResult, RequestOutcome, TrialResult};
+use autobots_core::handoff::{CheckResult, RequestOutcome, TrialResult, WalkThrough};
 use autobots_core::review;
 use autobots_core::review::{Review, ReviewStep, TaskOutcome, TaskState, TaskStatus};
 use autobots_journal::{JournalEntry, Remark};
@@ -199,10 +199,13 @@ fn unfinished(Sources { history, pen, .. }: Sources<'_>) -> Option<Concern> {
 
 fn walked(Sources { history, pen, .. }: Sources<'_>, result: RequestOutcome) -> Option<Concern> {
     let walk = history.run.walk()?.review.walk.as_ref()?;
+    let has_unshown = !super::examples::not_shown(history).is_empty();
     let found: Vec<_> = walk
         .requests
         .iter()
         .filter(|each| each.result == result)
+        // The examples that were not shown are a concern of their own.
+        .filter(|each| !(has_unshown && each.evidence.starts_with(WalkThrough::UNBACKED)))
         .collect();
     let things = count(found.len(), "thing");
     let concern = match result {

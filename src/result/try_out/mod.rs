@@ -106,7 +106,8 @@ impl Trying<'_> {
         let starts = match command {
             Some(command) => vec![(command, TrySource::User)],
             None => {
-                let own = reviews.start().map(|start| (start, TrySource::Evaluator));
+                let own = ways::demonstrated(history).or_else(|| reviews.start());
+                let own = own.map(|start| (start, TrySource::Evaluator));
                 let usual = ways::usual(repo, &tip).map(|start| (start, TrySource::Project));
                 own.into_iter().chain(usual).collect()
             }

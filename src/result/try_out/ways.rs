@@ -1,4 +1,4 @@
-//! The ways to start a result: as the Evaluator did, or as such a project usually starts.
+//! The ways to start a result: as a demonstration or the Evaluator did, or as such a project usually starts.
 
 use std::collections::BTreeMap;
 
@@ -86,6 +86,23 @@ impl Reviews {
     }
 }
 
+/// How the latest demonstration with a server starts it. The Verifier has seen that work in a fresh clone.
+pub fn demonstrated(history: &History) -> Option<String> {
+    let demos = history.run.earlier_checks().into_iter().rev();
+    let mut starts = demos
+        .filter(|check| check.is_demo)
+        .filter_map(|demo| start::of(&demo.command));
+    starts.find(|start| !is_more_than_a_start(start))
+}
+
+/// Whether a script also edits the project, as a reviewer does to break it, or acts as a user.
+fn is_more_than_a_start(script: &str) -> bool {
+    pattern!(
+        r"\b(?:sed|perl)\s+(?:-\S+\s+)*-\w*i|\bgit\s+(?:apply|checkout|reset|restore|revert|stash)|\bpatch\s+[-<]|(?:>|\b(?:mv|rm|tee)\s)\s*[\w./-]+\.(?:[cm]?[jt]sx?|py|go|rs|html|vue)\b|autobots-browser"
+    )
+    .is_match(script)
+}
+
 /// Joins one review's builds and server starts into a script. Other commands are left out, because a reviewer also
 /// breaks the work on purpose.
 fn start_in(commands: &[ReviewerCommand]) -> Option<String> {
@@ -95,7 +112,7 @@ fn start_in(commands: &[ReviewerCommand]) -> Option<String> {
     let mut is_stopped = false;
     let mut builds = Vec::new();
     for tried in commands {
-        if let Some(start) = start::of(&tried.command) {
+        if let Some(start) = start::of(&tried.command).filter(|it| !is_more_than_a_start(it)) {
             if is_stopped || stops.is_match(&start) {
                 starts.clear();
             }
@@ -219,6 +236,8 @@ mod tests {
             "python3 api.py --port 2 & sleep 1",
             "cd web; npm start >log &",
             "curl localhost:2",
+            "sed -i s/a/b/ api.py; python3 api.py --port 3 &",
+            "echo >web/app.js; cd web; npm start &",
         ];
         let tried = session.map(|command| ReviewerCommand {
             command: command.into(),

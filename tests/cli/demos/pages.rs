@@ -90,6 +90,65 @@ fn a_button_is_shown_in_pictures_and_a_new_colour_is_the_users_to_approve() {
 }
 
 #[test]
+fn a_look_is_put_to_the_user_as_later_tasks_left_it_and_a_picture_of_a_step_is_in_the_page_once() {
+    let world = counter(1);
+    let reset = world.read("plan.md");
+    let plan = reset.replacen("- [ ]", "- [ ] Make the page green\n- [ ]", 1);
+    world.commit(&[("plan.md", &plan)]);
+    let green = bash("sed -i 's/<html/& style=\"background: #7c7\"/' public/index.html");
+    let mut work = making(WORKING, "npm test");
+    work.insert(
+        1,
+        bash("echo '<p>You can start over.</p>' >>public/index.html"),
+    );
+    let look = "npm start >/dev/null &\nautobots-browser open localhost:3000";
+    let asking = "npm start >/dev/null &\nautobots-browser script <<'END'\nawait page.goto('http://localhost:3000');\n\
+        await page.getByRole('button').first().click();\nawait page.getByText('Reset').click();\n\
+        await expect(page.getByText('Count: 0')).toBeVisible();\n\
+        await (await user('Visitor')).request.get('http://localhost:3000');\nEND";
+    let cast = Cast::default()
+        .part(
+            GENERATOR,
+            "1",
+            1,
+            vec![green, complete("npm test", &json!({}))],
+        )
+        .part(EVALUATOR, "1", 0, demonstrating(&[look]))
+        .part(GENERATOR, "2", 1, work)
+        .part(
+            PROBER,
+            "2",
+            0,
+            drawing(&["Reset gives 0", "It does so again"]),
+        )
+        .part(EVALUATOR, "2", 0, demonstrating(&[RESET, asking]));
+    world.cast(cast).start().exits(0);
+    answers(&world, "after_a_look", &["for_your_eyes", "shown", "shown"]);
+
+    let first = BASE64_STANDARD.encode(picture(&world, "1/1.jpg"));
+    let html = page(&world);
+    let (cover, rest) = html.split_once("<main").unwrap();
+    let cover = cover
+        .split("base64,")
+        .nth(1)
+        .unwrap()
+        .split('"')
+        .next()
+        .unwrap();
+    assert_ne!(cover, first);
+    let (card, rest) = rest.split_once("id=\"asked-1\"").unwrap();
+    has(card, cover);
+    // Both of the second task's demonstrations open on that page.
+    assert_eq!(rest.matches(cover).count(), 1);
+    has(rest, "Click the button");
+    lacks(rest, "blank has no viewport tag");
+
+    world.run(&["team", "approve", "1"]).exits(0);
+    answers(&world, "yes", &["approved", "shown", "shown"]);
+    world.run(&["trail", "verify"]).exits(0);
+}
+
+#[test]
 fn demonstrations_that_share_a_port_each_get_their_own_result_and_a_form_gets_one_picture() {
     let world = counter(1);
     let fields = "<label>One <input></label> <label>Two <input></label>";

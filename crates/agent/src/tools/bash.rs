@@ -64,6 +64,9 @@ pub async fn run(toolbox: &mut Toolbox<'_>, call: &ToolCall) -> Result<String, T
         toolbox.wanted_hosts = ProxyMiss::not_allowed(&misses).collect();
     }
     let mut notes: String = misses.iter().map(|miss| format!("\n{miss}")).collect();
+    if output.ok() && !misses.is_empty() {
+        notes += " If the command did its job without that, go on.";
+    }
     if let Some(overrun) = prepared.sandbox().take_background_overrun() {
         notes += &format!(
             "\n[autobots] Before this command, something in the background was stopped. {overrun}"

@@ -56,6 +56,11 @@ pub struct WalkThrough {
     pub screenshots: Vec<String>,
 }
 
+impl WalkThrough {
+    /// Begins the evidence for a request that the Evaluator called shown, and that demonstrations do not back.
+    pub const UNBACKED: &str = "The Evaluator's word, as not all of its examples were shown: ";
+}
+
 /// One thing that the user asked for, and whether the walk-through showed it working.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WalkedRequest {

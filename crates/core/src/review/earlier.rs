@@ -33,12 +33,12 @@ impl EarlierCheck {
         self.retired_by.is_none()
     }
 
-    /// For a demonstration that the repo holds, at this place among the earlier checks.
-    pub fn of_stored(at: usize, demo: &StoredDemo) -> Self {
+    /// For a demonstration that no task brought, at this place among the earlier checks.
+    pub fn of_demo(at: usize, example: &str, command: &str) -> Self {
         Self {
             subject: TrialSubject::Earlier(at),
-            name: format!("The demonstration of \"{}\"", headline(&demo.example, 200)),
-            command: demo.command.clone(),
+            name: format!("The demonstration of \"{}\"", headline(example, 200)),
+            command: command.to_owned(),
             paths: Vec::new(),
             is_demo: true,
             retired_by: None,
@@ -65,7 +65,7 @@ impl Run {
     pub fn inherit(&mut self, demos: &[StoredDemo]) {
         let numbered = demos.iter().enumerate();
         self.earlier = numbered
-            .map(|(at, demo)| EarlierCheck::of_stored(at, demo))
+            .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command))
             .collect();
     }
 

@@ -6,23 +6,24 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::handlers::{WayOut, passing_on};
+use super::handlers::{WayOut, passing_on, takes_a_request};
 use super::hunks::differences;
 use super::mutant::{Edit, Mutant};
-use super::source::{Source, ancestors, line, parts};
+use super::source::{Source, ancestors, line, parent_kind, parts};
 use super::units::{is_function, passed_to};
 use super::{MutationTarget, Survey, TargetShape};
 use crate::language::walk;
 use crate::markup::{Markup, is_markup};
 use crate::tampering::line_at;
-use crate::{FileChange, FileKind, Language, migrations};
+use crate::{FileChange, FileKind, FileTexts, Language, migrations};
 use autobots_core::text::pattern;
 
 /// The path and the broken text of each file that one way of gutting changes.
 pub type BrokenFiles = Vec<(String, String)>;
 
-/// The ways to gut `files`, the most telling first. If the demonstration `is_served`, code that starts the server is spared.
-pub fn guttings(files: &[FileChange], is_served: bool) -> Vec<BrokenFiles> {
+/// The ways to gut `files`, the most telling first. If the demonstration `is_served`, code that starts the server is
+/// spared, wherever in `product` it is called.
+pub fn guttings(files: &[FileChange], product: &FileTexts, is_served: bool) -> Vec<BrokenFiles> {
     let targets = Survey::of(files, "", false).targets;
     let is_ours = |file: &&FileChange| {
         file.kind.is_product() && !file.is_generated() && !migrations::is_migration(file)
@@ -35,7 +36,17 @@ pub fn guttings(files: &[FileChange], is_served: bool) -> Vec<BrokenFiles> {
             Source::of_product(&file.path, file.new.as_deref().filter(|_| has_code)?)?,
         ))
     }));
-    let starting = names_called_at_start(&sources);
+    let is_unchanged_code = |(path, text): &(&String, &String)| {
+        is_served
+            && FileKind::of(path, text, &[]) == FileKind::Code
+            && files.iter().all(|file| file.path != **path)
+    };
+    let unchanged = product.iter().filter(is_unchanged_code);
+    let unchanged =
+        Vec::from_iter(unchanged.filter_map(|(path, text)| Source::of_product(path, text)));
+    let changed = || sources.iter().map(|(_, source)| source);
+    let starting = names_called_at_start(&Vec::from_iter(changed().chain(&unchanged)));
+    let starting_here = names_called_at_start(&Vec::from_iter(changed()));
     let functions = |is_spared: &dyn Fn(&Source<'_>, Node<'_>) -> bool| {
         let mut mutants = Vec::new();
         for (file, source) in &sources {
@@ -73,21 +84,23 @@ pub fn guttings(files: &[FileChange], is_served: bool) -> Vec<BrokenFiles> {
     });
     let ways = [
         Vec::from_iter(used.iter().cloned().chain(pages(false))),
-        if is_served && !used.is_empty() {
-            // A client that reads the page's source sees what is only hidden.
-            used.iter().cloned().chain(pages(true)).collect()
-        } else {
-            functions(&|_, _| false)
-                .into_iter()
-                .chain(pages(is_served))
-                .collect()
+        // A script, such as one that seeds the database, also calls things outside any function.
+        // A client that reads the page's source sees what is only hidden.
+        match functions(&|source, node| runs_at_start(source, node, &starting_here)) {
+            more if is_served && !more.is_empty() => more.into_iter().chain(pages(true)).collect(),
+            _ => Vec::from_iter(functions(&|_, _| false).into_iter().chain(pages(is_served))),
         },
         others.collect(),
+        // A start can call code by ways that cannot be followed, but calls no handler.
+        functions(&|source, node| !(is_served && takes_a_request(source, node))),
     ];
-    let mut ways = Vec::from(ways.map(|mutants| applied(&files, &mutants)));
-    ways.retain(|way| !way.is_empty());
-    ways.dedup();
-    ways
+    let mut distinct = Vec::new();
+    for way in ways.map(|mutants| applied(&files, &mutants)) {
+        if !way.is_empty() && !distinct.contains(&way) {
+            distinct.push(way);
+        }
+    }
+    distinct
 }
 
 pub(super) fn applied(files: &[&FileChange], mutants: &[Mutant]) -> BrokenFiles {
@@ -141,18 +154,22 @@ fn runs_at_start(source: &Source<'_>, function: Node<'_>, called: &BTreeSet<&str
     }
     // A function with no name is a handler, unless it is run on the spot.
     let callee = passed_to(function).map_or("", |call| source.field(call, "function"));
-    let is_run = pattern!(r"\b(?:map|flatMap|filter|reduce|sort|find|some|every|forEach|then|transaction|serialize|defineConfig|register|Promise)$").is_match(callee)
+    // In better-sqlite3, a transaction that is given a name is a function for later.
+    let is_named =
+        passed_to(function).is_some_and(|call| parent_kind(call) == "variable_declarator");
+    let is_run = pattern!(r"\b(?:map|flatMap|filter|reduce|sort|find|some|every|forEach|then|serialize|defineConfig|register|Promise)$").is_match(callee)
+        || (callee.ends_with("transaction") && !is_named)
         || function.parent().is_some_and(|it| it.kind() == "parenthesized_expression");
     let around = ancestors(function).find(|node| is_function(*node));
     is_run && around.is_none_or(|around| runs_at_start(source, around, called))
 }
 
 /// The names that are called outside any function, or by a function of such a name.
-fn names_called_at_start<'a>(sources: &[(&FileChange, Source<'a>)]) -> BTreeSet<&'a str> {
+fn names_called_at_start<'a>(sources: &[&Source<'a>]) -> BTreeSet<&'a str> {
     let mut called = BTreeSet::new();
     loop {
         let known = called.len();
-        for (_, source) in sources {
+        for source in sources {
             let is_run =
                 |node: Node<'_>| !is_function(node) || runs_at_start(source, node, &called);
             let callees = walk(source.root(), is_run).filter_map(|node| match node.kind() {

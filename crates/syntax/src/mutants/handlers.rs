@@ -59,6 +59,16 @@ impl<'a> WayOut<'a> {
     }
 }
 
+/// Whether a server calls `function` for a request, to judge by its parameters or its decorator.
+pub fn takes_a_request(source: &Source<'_>, function: Node<'_>) -> bool {
+    let decorated = function
+        .parent()
+        .filter(|it| it.kind() == "decorated_definition");
+    let is_route = pattern!(r"^@\w+\.(?:route|get|post|put|patch|delete)\(");
+    pattern!(r"\b(?:_?req|request|ResponseWriter)\b").is_match(source.field(function, "parameters"))
+        || decorated.is_some_and(|it| is_route.is_match(source.of(it)))
+}
+
 /// The call by which a middleware in Python or Go hands its request on, if `body` is one's.
 pub fn passing_on<'a>(source: &Source<'a>, body: Node<'_>) -> Option<&'a str> {
     let call = pattern!(

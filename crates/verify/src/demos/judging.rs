@@ -231,7 +231,9 @@ impl Judge<'_> {
             }
             // With nothing to gut, such as in a stylesheet, its failure before the task is all that can be had.
             ExampleKind::New if broken.is_empty() => return Ok(TrialResult::Holds),
-            _ => "I could not break the code behind it so that the app still starts.",
+            _ => {
+                "I could not break the code behind it so that the app still starts. If it waits for the server, the fault is not its own: leave it as it is, and say so in your summary."
+            }
         };
         for overlay in &broken {
             let replay = self
@@ -262,8 +264,8 @@ impl Judge<'_> {
         let is_served = is_served(&demo.command);
         let ways = match demo.example.kind {
             ExampleKind::Look => Vec::new(),
-            ExampleKind::New => guttings(&self.change.files, is_served),
-            ExampleKind::Kept => guttings(&self.whole_product()?, is_served),
+            ExampleKind::New => guttings(&self.change.files, &self.change.texts, is_served),
+            ExampleKind::Kept => guttings(&self.whole_product()?, &self.change.texts, is_served),
             ExampleKind::Forbidden => {
                 Vec::from_iter(Some(unguarded(&self.whole_product()?)).filter(|it| !it.is_empty()))
             }

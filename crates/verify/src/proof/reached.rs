@@ -50,11 +50,8 @@ pub async fn run(
         "The tests"
     };
     for target in targets.iter().filter(|target| target.need != Need::Nothing) {
-        let missed = Vec::from_iter(
-            missed(check_plan, target)
-                .map(|step| step.line.to_string())
-                .take(5),
-        );
+        let missed = BTreeSet::from_iter(missed(check_plan, target).map(|step| step.line));
+        let missed = Vec::from_iter(missed.iter().take(5).map(usize::to_string));
         match fault(check_plan, change, target) {
             Some((meaning, advice)) if target.need == Need::Test => report.alarm(meaning, advice),
             _ if missed.is_empty() => {}

@@ -1,5 +1,7 @@
 //! The part of the page that is for the owner: their app in pictures, and each thing that they asked for.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{Markup, html};
@@ -15,7 +17,11 @@ use autobots_core::review::ExampleState;
 use autobots_core::text::counted;
 
 pub fn image(jpeg: &[u8], class: &str, alt: &str) -> Markup {
-    html! { img class=(class) alt=(alt) src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(jpeg)) }; }
+    html! { img class=(class) alt=(alt) src=(address_of(jpeg)); }
+}
+
+fn address_of(jpeg: &[u8]) -> String {
+    format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg))
 }
 
 impl Report {
@@ -42,6 +48,39 @@ impl Report {
             div.sizes {
                 (self.picture(&step.recorded.desktop, "desktop", "The page on a computer"))
                 (self.picture(&step.recorded.phone, "phone", "The page on a phone"))
+            }
+        }
+    }
+
+    /// Most steps are common to many demonstrations, so each of their pictures is in the page once.
+    fn shared_pictures(&self) -> Markup {
+        let examples = self.examples.iter().filter(|_| self.pictures_at.is_none());
+        let steps = examples.flat_map(|it| it.folded_steps());
+        let pictures = steps.flat_map(|it| [&it.recorded.desktop, &it.recorded.phone]);
+        let pictures = BTreeMap::from_iter(pictures.map(|it| (&it.name, it)));
+        html! {
+            @if !pictures.is_empty() {
+                svg.unseen aria-hidden="true" { defs {
+                    @for (name, picture) in pictures {
+                        @if let Some(jpeg) = pictures::read(&self.folder, picture) {
+                            image id={ "picture-" (name) } width="100%" height="100%" href=(address_of(&jpeg)) {}
+                        }
+                    }
+                } }
+            }
+        }
+    }
+
+    fn both_sizes_shared(&self, step: &ReportedStep) -> Markup {
+        let shared = |picture: &Picture, class, frame, alt| {
+            html! { svg class=(class) viewBox=(frame) role="img" aria-label=(alt) { use href={ "#picture-" (picture.name) } {} } }
+        };
+        html! {
+            @if self.pictures_at.is_some() { (self.both_sizes(step)) } @else {
+                div.sizes {
+                    (shared(&step.recorded.desktop, "desktop", "0 0 1024 768", "The page on a computer"))
+                    (shared(&step.recorded.phone, "phone", "0 0 390 720", "The page on a phone"))
+                }
             }
         }
     }
@@ -84,6 +123,7 @@ impl Report {
         html! {
             @if !self.tasks.is_empty() { h2 #asked { "What you asked for" } }
             @for (place, task) in self.tasks.iter().enumerate() { (self.wish(task, place)) }
+            (self.shared_pictures())
             @if !self.changed_pictures.is_empty() {
                 h2 #changed { "What looks different now" }
                 p.aside { "These still work. Later tasks changed how they look." }
@@ -126,19 +166,31 @@ impl Report {
     }
 
     fn example(&self, example: &ReportedExample) -> Markup {
-        let (last, earlier) = example
-            .steps
-            .split_last()
-            .map_or((None, &[][..]), |(last, earlier)| (Some(last), earlier));
+        let own_last = example.steps.last();
         // Later work may have changed the page, and what the owner approves must be what ships.
         let latest = example
             .latest
             .as_ref()
             .filter(|_| example.state != ExampleState::Failed);
-        let last = latest.or(last);
+        let last = latest.or(own_last);
+        // Beside a page that later work has changed, a "before" would seem to show that change.
+        let is_its_own = example.kind == ExampleKind::Look
+            || example.folded_steps().is_empty()
+            || last.zip(own_last).is_some_and(|(last, own)| {
+                let read =
+                    |step: &ReportedStep| pictures::read(&self.folder, &step.recorded.desktop);
+                read(last)
+                    .zip(read(own))
+                    .is_none_or(|(is, was)| !pictures::differ(&was, &is))
+            });
         let before = example.step_before.as_ref().filter(|before| {
             last.is_some_and(|last| last.recorded.desktop != before.recorded.desktop)
         });
+        let (before, folded_before) = if is_its_own {
+            (before, None)
+        } else {
+            (None, before)
+        };
         html! {
             section.example {
                 div.heading {
@@ -157,10 +209,11 @@ impl Report {
                         }
                     }
                 }
-                @if !earlier.is_empty() {
+                @if !example.folded_steps().is_empty() {
                     details {
                         summary { "See all " (counted(example.steps.len(), "step")) }
-                        ol.steps { @for step in &example.steps { li { figure { figcaption { (step.caption) } (self.both_sizes(step)) } } } }
+                        @if let Some(before) = folded_before { figure { figcaption { "Before this task. " (before.caption) } (self.both_sizes(before)) } }
+                        ol.steps { @for step in example.folded_steps() { li { figure { figcaption { (step.caption) } (self.both_sizes_shared(step)) } } } }
                     }
                 }
                 div.pair[example.printed_before.is_some()] { @for printed in example.printed_before.iter().chain(&example.printed) { (printed) } }
@@ -170,6 +223,15 @@ impl Report {
 }
 
 impl ReportedExample {
+    /// A single step is in plain sight already.
+    fn folded_steps(&self) -> &[ReportedStep] {
+        if self.steps.len() > 1 {
+            &self.steps
+        } else {
+            &[]
+        }
+    }
+
     fn tone(&self) -> &'static str {
         match self.state {
             ExampleState::Shown | ExampleState::Approved => "good",

@@ -60,7 +60,7 @@ fn described(showing: &Showing<'_>) -> String {
             " (It must be refused. Where it is one person's own, try it signed out and as another user.)"
         }
         ExampleKind::Look => {
-            " (A look, for the user to judge. Only bring it on screen, with steps that work on the old code too.)"
+            " (A look, for the user to judge. Only bring it on screen. If the page was there before, use steps that work on the old code too.)"
         }
     };
     let mut text = format!(

@@ -84,10 +84,7 @@ impl HandOffHandler for WalkHandler {
                 .read(|history| is_demonstrated(history, at))
             {
                 request.result = RequestOutcome::NotShown;
-                request.evidence = format!(
-                    "The Evaluator's word, as not all of its examples were shown: {}",
-                    request.evidence
-                );
+                request.evidence = format!("{}{}", WalkThrough::UNBACKED, request.evidence);
             }
         }
         let walk = WalkThrough {

@@ -5,8 +5,9 @@ use crate::result::pictures;
 use crate::result::report::{GateComparison, TargetBranch};
 use crate::team::context::{RunContext, UiEvent};
 use autobots_core::error::Result;
-use autobots_core::handoff::CommitId;
-use autobots_core::review::FinalCheck;
+use autobots_core::handoff::{CommitId, TreeId, Trial, TrialResult};
+use autobots_core::plan::ExampleKind;
+use autobots_core::review::{EarlierCheck, FinalCheck, TaskStatus};
 use autobots_core::text::counted;
 use autobots_git::Repo;
 use autobots_journal::{History, JournalEntry};
@@ -40,7 +41,7 @@ pub(super) async fn run(context: &RunContext) -> Result<Option<JournalEntry>> {
         return Ok(None);
     }
     let tree = context.code_of(&commit).await?;
-    let (checks, passed) = context
+    let (mut checks, passed) = context
         .journal
         .read(|history| (history.run.earlier_checks(), history.run.passed_on(&tree)));
     let left = checks
@@ -54,11 +55,13 @@ pub(super) async fn run(context: &RunContext) -> Result<Option<JournalEntry>> {
             commit.short()
         )));
     }
+    let looks = context.journal.read(|history| open_looks(history, &tree));
+    checks.extend(looks.iter().cloned());
     let before = context.baseline();
     let excusing = gating.read(&commit, |gate| {
         Some(gate.on_branch?.excusing(&gate.results()?, &before))
     });
-    let trials = verifier
+    let mut trials = verifier
         .final_check(
             (&commit, &gating.target.commit),
             &checks,
@@ -66,7 +69,28 @@ pub(super) async fn run(context: &RunContext) -> Result<Option<JournalEntry>> {
             &excusing.unwrap_or(before),
         )
         .await?;
+    let is_look = |trial: &Trial| looks.iter().any(|look| look.subject == trial.subject);
+    trials.retain(|trial| trial.result == TrialResult::Holds || !is_look(trial));
     let mut trials = verifier.masked(&commit, trials)?;
     pictures::store(context.journal.folder(), &mut trials)?;
     Ok(Some(JournalEntry::Concluded(FinalCheck { commit, trials })))
+}
+
+/// The demonstrations of looks that await approval, and that later tasks may have changed. They guard nothing, and are
+/// replayed so that the user approves what ships.
+fn open_looks(history: &History, tree: &TreeId) -> Vec<EarlierCheck> {
+    let run = &history.run;
+    let accepted = run
+        .tasks()
+        .iter()
+        .filter(|it| it.status() == TaskStatus::Accepted);
+    let older = accepted.filter(|it| it.review.work.iter().any(|work| work.tree != *tree));
+    let showings = older.flat_map(|it| run.showings(it));
+    let looks = showings.filter(|it| {
+        it.example.kind == ExampleKind::Look && it.holds() && !history.has_approved(it.task)
+    });
+    let demos = looks.filter_map(|it| it.demo).zip(run.earlier_count()..);
+    demos
+        .map(|(demo, at)| EarlierCheck::of_demo(at, &demo.example.text, &demo.command))
+        .collect()
 }

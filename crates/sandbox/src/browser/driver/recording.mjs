@@ -41,6 +41,8 @@ export class Recorder {
   async after(visitor, { caption, subject, isMidForm }, millis) {
     if (!caption || !file) return;
     note({ waited: millis });
+    // Someone who only asks the server directly has no page.
+    if (visitor.page.url() === "about:blank") return;
     this.captions.push(caption);
     if (isMidForm) return;
     const all = this.captions.splice(0).join(". ");
@@ -50,7 +52,8 @@ export class Recorder {
 
   /** Pictures the end, or the page on which a step did not hold. */
   async finish(failedOn) {
-    if (failedOn && this.hasOpened()) this.last = { visitor: failedOn, caption: "The demonstration stopped here" };
+    const hasPage = failedOn?.tabs.some((tab) => tab.url() !== "about:blank");
+    if (hasPage && this.hasOpened()) this.last = { visitor: failedOn, caption: "The demonstration stopped here" };
     if (pictures && this.last) await this.take();
   }
 

@@ -22,8 +22,12 @@ const CAPTIONS = {
 };
 const KINDS = /^_?(?:Page|Frame|FrameLocator|Locator|ElementHandle|JSHandle|BrowserContext|Keyboard|APIRequestContext)\d*$/;
 
-/** The last words in a locator, such as "Book" in `getByRole('button', { name: 'Book' })`. */
-const wordsOf = (locator) => `“${oneLine([...String(locator).matchAll(/'([^']*)'|\/([^/]+)\//g)].at(-1)?.slice(1).join("") ?? "the page", 60)}”`;
+/** The last words in a locator, such as "Book" in `getByRole('button', { name: 'Book' })`, or else its role. */
+function wordsOf(locator) {
+  const role = String(locator).match(/getByRole\('(\w+)'\)(?:\.\w+\(\d*\))?$/);
+  const words = [...String(locator).matchAll(/'([^']*)'|\/([^/]+)\//g)].at(-1)?.slice(1).join("");
+  return role || !words ? `the ${role?.[1] ?? "page"}` : `“${oneLine(words, 60)}”`;
+}
 
 export async function runScript(browser, recorder, source) {
   const originals = new WeakMap();

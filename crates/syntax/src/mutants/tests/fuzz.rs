@@ -58,7 +58,7 @@ fn judge(input: &[u8]) -> Judged {
         }
         has_targets |= !targets.is_empty();
         control(&files, &targets);
-        guttings(&files, true);
+        guttings(&files, &Default::default(), true);
         unguarded(&files);
         unasked::unasked(&files, "Add a fee");
         let suspicions = [

@@ -1,6 +1,6 @@
 use super::super::{Mutant, MutationTarget, Watch, control, guttings};
 use super::{file, targets};
-use crate::FileChange;
+use crate::{FileChange, FileTexts};
 use std::process::Command;
 
 /// A program whose last line calls everything above it, and prints the results.
@@ -225,10 +225,41 @@ fn a_gutted_middleware_lets_the_request_through() {
     ] {
         let new = format!("{guard}\n\n\n{call}");
         let sample = Sample::new(path, command, &format!("\n\n\n{call}"), &new);
-        let ways = guttings(std::slice::from_ref(&sample.change), true);
+        let ways = guttings(
+            std::slice::from_ref(&sample.change),
+            &FileTexts::new(),
+            true,
+        );
         assert_eq!(
             [&new, &ways[0][0].1].map(|it| sample.run(it)),
             ["no", "passed"]
         );
     }
+}
+
+#[test]
+fn a_gutted_app_still_starts_however_an_unchanged_file_starts_it() {
+    let app = "const fee = () => 490;\nfunction open() { return { transaction: (work) => work }; }\n\
+        function routes(app, db) {\n  const charge = db.transaction(() => fee());\n  app.get('/', (req, res) => res.end(charge()));\n}\n\
+        module.exports = { open, routes };\n";
+    let start = "const app = { get: (_, it) => (app.it = it) }, all = require('./app.js');\n";
+    let serve =
+        "console.log('up');\napp.it({}, { end: (body) => console.log(body ?? 'empty') });\n";
+    let outcomes = |calls: &str| {
+        let sample = Sample::new("app.js", "node main.js 2>/dev/null", "", app);
+        let main = format!("{start}{calls}\n{serve}");
+        std::fs::write(sample.folder.path().join("main.js"), &main).expect("a file");
+        assert_eq!(sample.run(app), "up\n490");
+        let product = FileTexts::from([("main.js".into(), main)]);
+        let ways = guttings(std::slice::from_ref(&sample.change), &product, true);
+        Vec::from_iter(
+            ways.iter()
+                .map(|way| (sample.run(&way[0].1), way[0].1.clone())),
+        )
+    };
+    let (printed, gutted) = outcomes("all.routes(app, all.open());").remove(0);
+    assert_eq!(printed, "up\nempty");
+    assert!(gutted.contains("undefined : (490)"), "{gutted}");
+    let by_table = outcomes("all['routes'](app, all['open']());");
+    assert!(by_table.iter().any(|(printed, _)| printed == "up\nempty"));
 }
