@@ -175,6 +175,22 @@ fn a_demonstration_that_only_needs_a_new_route_to_answer_does_not_count() {
 }
 
 #[test]
+fn a_server_that_its_gutting_keeps_from_starting_shows_nothing_though_the_script_hides_that() {
+    require("curl");
+    let world = shop();
+    // It needs a total in order to start, by a way that cannot be followed.
+    let serving = "import http.server, os, shop\nvars(shop)['total'](0) == 490 or exit()\n\
+        http.server.test(http.server.SimpleHTTPRequestHandler, port=int(os.environ['PORT']), bind='127.0.0.1')\n";
+    world.commit(&[("serve.py", serving)]);
+    let demo = "python3 serve.py >/dev/null 2>&1 &\n\
+        for _ in $(seq 40); do curl -so /dev/null localhost:$PORT && break; sleep 0.1; done\n\
+        test -n \"$(curl -s localhost:$PORT)\"";
+    world.cast(fee_shown_by(&[demo])).start().exits(0);
+    answers(&world, "on_trust", &["not_shown"]);
+    has(&world.trail("1"), "so that the app still starts");
+}
+
+#[test]
 fn an_accept_without_demonstrations_is_sent_back_once_and_no_walk_through_can_call_it_shown() {
     let world = World::with_plan("");
     world.cast(Cast::default().part(EVALUATOR, "1", 0, accepting()));

@@ -181,7 +181,12 @@ fn example(
         (&one.desktop, &one.phone) == (&next.desktop, &next.phone)
     };
     let together = |same: &[RecordedStep]| ReportedStep {
-        caption: pen.line(&Vec::from_iter(same.iter().map(|it| &*it.caption)).join(". ")),
+        caption: pen
+            .prose(
+                "",
+                &Vec::from_iter(same.iter().map(|it| &*it.caption)).join(". "),
+            )
+            .text,
         recorded: same[0].clone(),
     };
     let steps = seen.iter().flat_map(|it| it.steps.chunk_by(is_same));

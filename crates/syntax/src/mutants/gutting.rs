@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::handlers::{WayOut, passing_on, takes_a_request};
+use super::handlers::{WayOut, empty_page, passing_on, takes_a_request};
 use super::hunks::differences;
 use super::mutant::{Edit, Mutant};
 use super::source::{Source, ancestors, line, parent_kind, parts};
@@ -198,7 +198,9 @@ fn idle(source: &Source<'_>, function: Node<'_>, targets: &[MutationTarget]) -> 
             let end = source
                 .indent(first)
                 .map_or("; ".into(), |indent| format!("\n{indent}"));
-            let value = passing_on(source, body).unwrap_or("None");
+            let value = passing_on(source, body)
+                .or_else(|| empty_page(source, function))
+                .unwrap_or("None");
             vec![Edit::insert(
                 first.start_byte(),
                 format!("return {value}{end}"),

@@ -61,12 +61,29 @@ impl<'a> WayOut<'a> {
 
 /// Whether a server calls `function` for a request, to judge by its parameters or its decorator.
 pub fn takes_a_request(source: &Source<'_>, function: Node<'_>) -> bool {
+    let request = pattern!(r"\b(?:_?req|request|ResponseWriter)\b");
+    request.is_match(source.field(function, "parameters")) || is_routed(source, function)
+}
+
+fn is_routed(source: &Source<'_>, function: Node<'_>) -> bool {
+    let route = pattern!(r"^@\w+\.(?:route|get|post|put|patch|delete)\(");
     let decorated = function
         .parent()
         .filter(|it| it.kind() == "decorated_definition");
-    let is_route = pattern!(r"^@\w+\.(?:route|get|post|put|patch|delete)\(");
-    pattern!(r"\b(?:_?req|request|ResponseWriter)\b").is_match(source.field(function, "parameters"))
-        || decorated.is_some_and(|it| is_route.is_match(source.of(it)))
+    decorated.is_some_and(|it| route.is_match(source.of(it)))
+}
+
+/// What a view of Django or Flask returns for an empty page, if `function` is one. `None` would be a server error.
+pub fn empty_page(source: &Source<'_>, function: Node<'_>) -> Option<&'static str> {
+    let framework = pattern!(r"(?m)^(?:from|import) (django|flask)\b").captures(source.text)?;
+    let body = source.field(function, "body");
+    let replies =
+        pattern!(r"\breturn (?:render\w*|redirect|jsonify|\w*Response\w*)\(").is_match(body);
+    match &framework[1] {
+        "django" if replies => Some("__import__('django.http').http.HttpResponse()"),
+        "flask" if replies || is_routed(source, function) => Some("''"),
+        _ => None,
+    }
 }
 
 /// The call by which a middleware in Python or Go hands its request on, if `body` is one's.

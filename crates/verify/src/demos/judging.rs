@@ -199,7 +199,8 @@ impl Judge<'_> {
         };
         let broken = block_in_place(|| self.broken_versions(demo))?;
         let old_code = self.change.old_code();
-        let is_first_code = !broken.is_empty() && !self.has_old_code();
+        let is_first_code =
+            (kind == ExampleKind::Look || !broken.is_empty()) && self.change.is_first_code();
         let mut faults = held.faults.clone();
         let mut held_before = false;
         if !is_first_code
@@ -212,7 +213,7 @@ impl Judge<'_> {
             held_before = before.holds();
             faults.retain(|fault| !before.faults.contains(fault));
             recording.run_before =
-                (held_before || before.fails_in_use()).then(|| before.run.transcript());
+                (held_before || before.fails_in_use(held)).then(|| before.run.transcript());
             recording.step_before = before.steps.pop();
         }
         let old_faults = held.faults.difference(&faults);
@@ -240,7 +241,7 @@ impl Judge<'_> {
                 .clone
                 .replay(overlay, &demo.command, hasty(Pictures::None))
                 .await?;
-            if replay.fails_in_use() {
+            if replay.fails_in_use(held) {
                 return Ok(TrialResult::Holds);
             } else if replay.holds() && kind == ExampleKind::Forbidden {
                 doubt = "It still holds when I take the app's guards away. Try the very thing that is not allowed, on something that exists, and check that it was refused. If it does that already, I have not recognised the guard: leave it as it is, and say so in your summary.";
@@ -250,14 +251,6 @@ impl Judge<'_> {
         }
         recording.detail = doubt.into();
         Ok(TrialResult::ShowsNothing)
-    }
-
-    fn has_old_code(&self) -> bool {
-        let is_code = |path: &String| {
-            FileKind::of(path, "", &[]) == FileKind::Code || path.ends_with(".html")
-        };
-        let mut paths = self.change.texts.keys().filter(|path| is_code(path));
-        paths.any(|path| self.change.file(path).is_none_or(|file| file.old.is_some()))
     }
 
     fn broken_versions(&self, demo: &Demo) -> Result<Vec<Overlay>> {

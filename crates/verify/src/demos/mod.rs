@@ -72,7 +72,7 @@ impl DemoClone {
     ) -> Result<Replay, SetupError> {
         let workspace = self.lab.workspace();
         workspace.put(recording::FILE, None)?;
-        let env = recording::exports(workspace, conditions);
+        let env = recording::preamble(workspace, command, conditions);
         let deadline = conditions
             .patience
             .map_or(self.check_plan.deadline, |(whole, _)| whole);

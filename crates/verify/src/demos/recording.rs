@@ -14,6 +14,11 @@ use autobots_workspace::Workspace;
 
 /// In the clone.
 pub const FILE: &str = ".git/recording";
+/// Looks for a server at `$port` until it finds one, and once more as the script ends, which may be at once.
+const WATCH: &str = r#"is_up() { (: <"/dev/tcp/127.0.0.1/$1" || : <"/dev/tcp/::1/$1") 2>/dev/null && echo '"up"' >>"$AUTOBOTS_RECORD"; }
+(until is_up "$port"; do sleep 0.05; done) >/dev/null &
+at_end="is_up $port"
+unset port"#;
 const MOST_STEPS: usize = 40;
 const MOST_NOTES: usize = 8;
 /// 100 KB, as base64.
@@ -27,8 +32,8 @@ pub enum Pictures {
     All,
 }
 
-/// The shell code that has every `autobots-browser` of a command record itself.
-pub fn exports(workspace: &Workspace, conditions: Conditions<'_>) -> String {
+/// The shell code that has every `autobots-browser` of `command` record itself, and notes if its server comes up.
+pub fn preamble(workspace: &Workspace, command: &str, conditions: Conditions<'_>) -> String {
     let secrets = workspace.prepared.given_secrets();
     let spellings = Vec::from_iter(
         secrets
@@ -53,9 +58,11 @@ pub fn exports(workspace: &Workspace, conditions: Conditions<'_>) -> String {
         ("AUDITED", conditions.audited.join(" ")),
         ("PATIENCE_MS", patience.unwrap_or_default()),
     ];
-    variables
-        .map(|(name, value)| format!("export AUTOBOTS_{name}={}", shell_word(&value)))
-        .join("\n")
+    let exports =
+        variables.map(|(name, value)| format!("export AUTOBOTS_{name}={}", shell_word(&value)));
+    let port = pattern!(r"(?:localhost|127\.0\.0\.1):(\d+|\$PORT\b|\$\{PORT\})").captures(command);
+    let watch = port.map(|port| format!("port={}\n{WATCH}", &port[1]));
+    exports.join("\n") + "\n" + &watch.unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -70,6 +77,7 @@ enum Line {
     Hint(String),
     Audited(String),
     Waited(u64),
+    Up,
 }
 
 /// One run of a demonstration, and what the browser saw in it.
@@ -82,6 +90,8 @@ pub struct Replay {
     /// A digest of each kind of page that axe has looked at.
     pub audited: Vec<String>,
     pub slowest_step: Duration,
+    /// A server was seen to listen on the script's port.
+    was_up: bool,
 }
 
 impl Replay {
@@ -94,6 +104,7 @@ impl Replay {
             hints: Vec::new(),
             audited: Vec::new(),
             slowest_step: Duration::ZERO,
+            was_up: false,
         };
         let lines = lines.split(|byte| *byte == b'\n');
         for line in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
@@ -131,6 +142,7 @@ impl Replay {
                         .slowest_step
                         .max(Duration::from_millis(millis.min(60_000)))
                 }
+                Line::Up => replay.was_up = true,
                 Line::Fault(_) | Line::Hint(_) | Line::Audited(_) => {}
             }
         }
@@ -146,13 +158,15 @@ impl Replay {
         !self.holds() && pattern!(r"(?m)^autobots-(?:browser: (?:No Chrome|AUTOBOTS_BROWSER|Playwright|could not run Node|.* did not start)|mail: )").is_match(&self.run.text)
     }
 
-    /// Whether it failed with the app up. A build that fails, or a server that never starts, fails any command.
-    pub fn fails_in_use(&self) -> bool {
+    /// Whether it failed with the app up, as it was when it `held`. A build that fails, or a server that never starts,
+    /// fails any command.
+    pub fn fails_in_use(&self, held: &Self) -> bool {
         let is_down = pattern!(
             r"ECONNREFUSED|Connection refused|Nothing answers at|Failed to connect|Couldn't connect|EADDRINUSE"
         );
         // With 7, curl says that it could not connect.
         !matches!(self.run.output.exit, CommandExit::Code(0 | 7))
+            && (self.was_up || !held.was_up)
             && !self.run.is_broken()
             && !self.run.lacks_a_name()
             && !is_down.is_match(&self.run.text)

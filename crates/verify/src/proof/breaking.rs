@@ -139,6 +139,12 @@ impl Breaker<'_> {
         tracing::debug!(what = mutant.what, "trying a mutant");
         let mut marked = false;
         let mut ran = false;
+        let near = check_plan.near.command_for(mark);
+        // A browser is slow, so probes come last wherever the change has tests of its own.
+        let tier_of_probes = match near {
+            Some(_) if !self.change.tests.is_empty() => Breadth::Others,
+            _ => Breadth::Near,
+        };
         for tier in [Breadth::Near, Breadth::Others] {
             // A value that cannot be made wrong for one test is seldom worth a run of all the others.
             if ![tier, Breadth::All].contains(&breadth) || (ran && mutant.marks && !marked) {
@@ -146,14 +152,8 @@ impl Breaker<'_> {
             } else if check_plan.is_spent() {
                 return Ok(MutantFate::Untried);
             }
-            let commands: Vec<&str> = if tier == Breadth::Near {
-                let probes = check_plan.probes.iter().map(String::as_str);
-                check_plan
-                    .near
-                    .command_for(mark)
-                    .into_iter()
-                    .chain(probes)
-                    .collect()
+            let mut commands: Vec<&str> = if tier == Breadth::Near {
+                Vec::from_iter(near)
             } else {
                 let suites = check_plan.wider(lab, self.change).await?.iter();
                 suites
@@ -161,6 +161,9 @@ impl Breaker<'_> {
                     .filter_map(|suite| suite.command_for(mark))
                     .collect()
             };
+            if tier == tier_of_probes {
+                commands.extend(check_plan.probes.iter().map(String::as_str));
+            }
             for command in commands {
                 let check_run = lab.run_confirmed(check_plan, &overlay, command, Pace::Hasty);
                 let Some(check_run) = check_run.await? else {

@@ -43,6 +43,16 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether the project had no code before the change, so that nothing can have worked then.
+    pub fn is_first_code(&self) -> bool {
+        let is_code = |path: &&String| {
+            FileKind::of(path, "", &[]) == FileKind::Code || path.ends_with(".html")
+        };
+        let mut paths = self.texts.keys().filter(is_code).peekable();
+        paths.peek().is_some()
+            && paths.all(|path| self.file(path).is_some_and(|file| file.old.is_none()))
+    }
+
     /// Whether any file of tests is older than the change.
     pub fn had_tests(&self) -> bool {
         let mut paths = self.test_files.iter();

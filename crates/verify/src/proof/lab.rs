@@ -260,7 +260,8 @@ impl Lab {
         Ok(check_run)
     }
 
-    /// Runs `command` for at most `deadline`, with `overlay` in place and after the shell code `env`.
+    /// Runs `command` for at most `deadline`, with `overlay` in place and after the shell code `env`. That may
+    /// set `at_end` to code that runs after the command, before its servers are stopped.
     pub async fn with(
         &mut self,
         check_plan: &CheckPlan,
@@ -349,7 +350,7 @@ impl Lab {
     ) -> Result<CheckRun, SetupError> {
         // Go would answer a repeat from its cache. A server left running would answer for the next mutant.
         let script = format!(
-            "export GOFLAGS=\"$GOFLAGS -count=1\"\n{env}\n(eval {})\nstatus=$?\ntrap '' TERM\nkill -TERM -$$ 2>/dev/null\nexit $status",
+            "export GOFLAGS=\"$GOFLAGS -count=1\"\nat_end=\n{env}\n(eval {})\nstatus=$?\neval \"$at_end\"\ntrap '' TERM\nkill -TERM -$$ 2>/dev/null\nexit $status",
             shell_word(command)
         );
         check_plan.runs.fetch_add(1, Ordering::Relaxed);

@@ -54,10 +54,11 @@ pub async fn adopt_probes(
         {
             continue;
         }
-        let before = lab
-            .run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd)
-            .await?;
-        if before.is_some_and(|check_run| !check_run.output.ok()) {
+        let fails_before = change.is_first_code() || {
+            let before = lab.run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd);
+            before.await?.is_some_and(|it| !it.output.ok())
+        };
+        if fails_before {
             check_plan.probes.push(probe.clone());
         }
     }

@@ -263,3 +263,34 @@ fn a_gutted_app_still_starts_however_an_unchanged_file_starts_it() {
     let by_table = outcomes("all['routes'](app, all['open']());");
     assert!(by_table.iter().any(|(printed, _)| printed == "up\nempty"));
 }
+
+#[test]
+fn a_gutted_view_gives_an_empty_page_and_no_error() {
+    for (framework, view, empty) in [
+        (
+            "django.http",
+            "def page(request): return HttpResponse('Hi')",
+            "reply",
+        ),
+        ("flask", "@app.get('/')\ndef page(request): return 'Hi'", ""),
+    ] {
+        let new = format!("from {framework} import *\n{view}\n");
+        let sample = Sample::new("a.py", "python3 -c 'import a; print(a.page(0))'", "", &new);
+        let stand_in = "def HttpResponse(text='reply'): return text\nclass app: get = lambda _: lambda it: it\n";
+        let path = sample
+            .folder
+            .path()
+            .join(framework.replace('.', "/") + ".py");
+        std::fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
+        std::fs::write(path, stand_in).expect("a file");
+        let ways = guttings(
+            std::slice::from_ref(&sample.change),
+            &FileTexts::new(),
+            true,
+        );
+        assert_eq!(
+            [&new, &ways[0][0].1].map(|it| sample.run(it)),
+            ["Hi", empty]
+        );
+    }
+}
