@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use autobots_core::text::{digest, pattern};
+use autobots_core::text::{digest, pattern, without_here_documents};
 use autobots_host::activity::{CHECK, MODEL, OpenCall, SET_UP};
 
 /// Words that start a program, and say nothing of which, so they do not make two commands alike.
@@ -66,8 +66,8 @@ pub fn is_quiet_by_nature(call: &OpenCall) -> bool {
     let goes_along = pattern!(
         r"^(?:$|(?:cat|cd|set|export|echo|tail|head|grep|tee|rm|mkdir|\w+ (?:run )?(?:test|lint))\b)"
     );
-    // Files are often written in the same call. A long call's middle is cut out, so here-documents cannot be paired.
-    let script = pattern!(r"\d?>&\d|(?s)<<.*\n[A-Z_]+(\n)").replace_all(&call.text, "$1");
+    let script = without_here_documents(&call.text);
+    let script = pattern!(r"\d?>&\d").replace_all(&script, "");
     let parts = Vec::from_iter(script.split([';', '&', '|', '\n', '(', ')']).map(str::trim));
     let watches = pattern!(r"\s(?:--watch|-w)(?:\s*$|\s+-)|tail -f").is_match(&script);
     // A demonstration's server is in the background, and each of its steps has a deadline.

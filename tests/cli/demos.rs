@@ -169,6 +169,10 @@ fn a_demonstration_that_only_needs_a_new_route_to_answer_does_not_count() {
     // The user tries it as the demonstration started it, and not as the reviewer did.
     let mut tried = crate::trying::Tried::start(&world, &[]);
     assert_eq!(tried.next("command")["command"], "node start.js &");
+    has(
+        tried.next("info")["text"].as_str().unwrap(),
+        "service for other programs",
+    );
     let fee = world.sh(&format!("curl -s localhost:{}/fee", tried.port()));
     assert_eq!(fee, "4.90");
     tried.interrupt();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use autobots_core::text::{headline, pattern};
+use autobots_core::text::{headline, pattern, without_here_documents};
 
 /// The bytes that the names of files may fill in the standing state, which every request pays for.
 const ROOM_FOR_NAMES: usize = 36;
@@ -23,7 +23,7 @@ impl Progress {
         let runs_tests = pattern!(
             r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*(?:(?:npx|uv run|poetry run|timeout \d+|python3? -m|python3?|bash|sh|node)\s+)*(?:(?:npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|\S*gradlew?|\S*manage\.py|playwright)\s+(?:run\s+)?(?:test|check|verify|nextest)\b|(?:pytest|unittest|vitest|jest|mocha|tox|--test)\b|[\w./-]*(?:test|check)[\w./-]*\.(?:py|sh|[cm]?js)\b)"
         );
-        if runs_tests.is_match(command) {
+        if runs_tests.is_match(&without_here_documents(command)) {
             (self.has_passed, self.is_changed_since) = (Some(is_ok), false);
         }
     }
@@ -80,5 +80,20 @@ impl Progress {
             0 => names.join(", "),
             more => format!("{} +{more}", names.join(", ")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_command_in_a_file_that_is_written_has_not_run() {
+        let writing = "cat >README.md <<'END'\npytest\nEND";
+        let mut progress = Progress::default();
+        progress.ran(writing, true);
+        assert_eq!(progress.has_passed, None);
+        progress.ran(&format!("{writing}\npytest"), true);
+        assert_eq!(progress.has_passed, Some(true));
     }
 }

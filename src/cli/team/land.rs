@@ -47,7 +47,8 @@ pub async fn run(session: &Session, options: Options) -> Result<Exit> {
     };
     let (text, next) = outcome.words(&run_spec.branch, &merge.into, &worktree);
     let next = match &outcome {
-        LandOutcome::Landed { commit, .. } => going_online::advice(&repo, commit),
+        LandOutcome::Landed { commit, .. } => going_online::advice(&repo, commit)
+            .or_else(|| Some("`autobots team try` shows how it is used.".into())),
         _ => next,
     };
     let mut value = json!(outcome);

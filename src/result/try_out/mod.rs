@@ -212,6 +212,9 @@ impl Trying<'_> {
                         if listeners.exposes(server) {
                             self.warn(format!("This sandbox shares your network, and the result listens on {server}, so other machines can reach it too."));
                         }
+                        if ways::is_only_a_service(self.history) {
+                            self.say("It is a service for other programs, so its address may show no page. `autobots team report` shows sample calls, and their answers.".into());
+                        }
                         (self.tell)(TryEvent::Listening {
                             url: format!(
                                 "http://{address}{}",
@@ -245,7 +248,7 @@ impl Trying<'_> {
                     .hint("Give the command yourself: autobots team try --command \"…\""),
             );
         }
-        self.say("No server came up, so here is the result at work.".into());
+        self.say("It has no page to open, so here is the result at work.".into());
         let mut held = Vec::new();
         for ReviewerCommand {
             command,

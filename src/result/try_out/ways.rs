@@ -95,6 +95,16 @@ pub fn demonstrated(history: &History) -> Option<String> {
     starts.find(|start| !is_more_than_a_start(start))
 }
 
+/// Whether the result has demonstrations, and none of them opens a page.
+pub fn is_only_a_service(history: &History) -> bool {
+    let mut demos = history.run.earlier_checks();
+    demos.retain(|check| check.is_demo);
+    !demos.is_empty()
+        && demos
+            .iter()
+            .all(|it| !it.command.contains("autobots-browser"))
+}
+
 /// Whether a script also edits the project, as a reviewer does to break it, or acts as a user.
 fn is_more_than_a_start(script: &str) -> bool {
     pattern!(

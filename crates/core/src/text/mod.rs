@@ -72,6 +72,14 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// A script less the files that it writes: from its first here-document to the end of its last. They are not paired,
+/// since the middle of a long script may have been cut out.
+pub fn without_here_documents(script: &str) -> String {
+    pattern!(r"(?s)<<.*\n[A-Z_]+(\n|$)")
+        .replace(script, "$1")
+        .into_owned()
+}
+
 /// `text` as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(&text.replace('\0', ""))

@@ -139,7 +139,8 @@ impl<'a> Reader<'a> {
         let is_copy = |function: &Function<'a>| {
             function.name == name
                 && subject[0] == name
-                && !has(&self.source.tokens(function.body), &[name])
+                // A helper that asks the running product may well share its route's name.
+                && !has(&self.source.tokens(function.body), &[name, "client", "fetch", "supertest", "urlopen", "subprocess"])
         };
         assertion.copy = self.functions.iter().any(is_copy).then(|| name.to_owned());
     }

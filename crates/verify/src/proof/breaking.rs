@@ -388,7 +388,9 @@ impl Breaker<'_> {
                 let is_told = found.hints.iter().any(|hint| hint.contains(&target.label));
                 if fate != MutantFate::Survived && !is_told {
                     let hint = self.unnoticed_nearby(&wrong.mild);
-                    found.hints.push(format!("{hint} A wilder value was noticed, which counts, since the tests reach it only through other code."));
+                    found.hints.push(format!(
+                        "{hint} They did notice a wilder value, which is enough here."
+                    ));
                 }
                 self.note(found, fate, extreme, &advice);
             }

@@ -328,3 +328,12 @@ fn an_assertion_that_is_imported_by_its_own_name_is_a_check() {
         );
     }
 }
+
+#[test]
+fn a_helper_with_a_routes_name_is_a_copy_only_if_it_does_not_ask_the_product() {
+    let route = "def borrow(tool):\n  return lend(tool)";
+    let test = |body| format!("def borrow(tool):\n  return {body}\nassert borrow(1) == 201");
+    judged(true, "py", &[(route, &test("200 + tool"))]);
+    let asking = test("client.post('/loans', json=tool).status_code");
+    judged(false, "py", &[(route, &asking)]);
+}
