@@ -349,7 +349,7 @@ impl PreparedClone {
             printed += &format!("\n{}\n{}", trouble.fix, clip(&trouble.output, 2000));
         }
         let summary = if names.is_empty() {
-            "No Node, Python, Rust, Go or Java package was found.".to_owned()
+            "No Node, Python, Rust, Go or Java package was found. Python needs a `.py` file beside its requirements.".to_owned()
         } else {
             format!("The dependencies are installed for {}.", names.join(", "))
         };

@@ -133,10 +133,10 @@ fn unknown_values(
     product: &Product<'_>,
 ) -> Vec<(usize, String)> {
     let root = pattern!(
-        r"^(?:\{\{-?|\{%-?\s*(?:if|elif|for\s[\w, ]+\sin)|<%[=-])\s*(?:(?:if|range|with|not)\s+)*\.?([A-Za-z_]\w*)(?:\.([A-Za-z_]\w*))?(.?)"
+        r"^(?:\{\{-?|\{%-?\s*(?:if|elif|for\s[\w, ]+\sin)\b|<%[=-])\s*(?:(?:if|range|with|not)\s+)*\.?([A-Za-z_]\w*)(?:\.([A-Za-z_]\w*))?(.?)"
     );
     let built_in = pattern!(
-        r"^(?:for)?loop$|^(?:end|else|if|not|this|block|template|define|range|with|len|index|eq|ne|lt|le|gt|ge|and|or|printf|user|request|messages|perms|form|object|view|page_obj|paginator|is_paginated|csrf\w*|config|session|g|self|super|locals|body|content|typeof|new|next|None|True|False|id|pk|count|all|first|last|length|exists|items|keys|values|url|errors|label\w*|username|email|year|month|day|[A-Z_]+|Math|JSON|Date|\w+_(?:list|set|id|display|name)|(?:is|as|has|get)_\w+|date\w*|\w*tags?)$"
+        r"^(?:for)?loop$|^(?:end|else|if|not|this|block|template|define|range|with|len|index|eq|ne|lt|le|gt|ge|and|or|printf|user|request|messages|perms|form|object|view|page_obj|paginator|is_paginated|csrf\w*|config|session|g|self|super|locals|body|content|typeof|new|next|(?i:none|true|false|null|undefined)|id|pk|count|all|first|last|length|exists|items|keys|values|url|errors|label\w*|username|email|year|month|day|[A-Z_]+|Math|JSON|Date|\w+_(?:list|set|id|display|name)|(?:is|as|has|get)_\w+|date\w*|\w*tags?)$"
     );
     let mut found = Vec::new();
     for hole in &markup.holes {

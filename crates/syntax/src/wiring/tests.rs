@@ -125,7 +125,7 @@ fn middleware_that_only_prepares_a_request_must_come_before_the_routes() {
 fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
     let tax = ("src/tax.js", "export function tax() {}");
     #[rustfmt::skip]
-    let cases: [(Files<'_>, Files<'_>); 19] = [
+    let cases: [(Files<'_>, Files<'_>); 20] = [
         (&[EXPRESS, ("app.js", "")], &[("app.js", "app.get('/t/new', form)\napp.get('/t/:id', show)\napp.post('/t/all', wipe)\napp.get('/t/a/b', deep)\napp.get('/t/', list)")]),
         (&[EXPRESS, ("app.js", "")], &[("app.js", "app.get('/t/:id', (q, r, next) => next())\napp.get('/t/new', form)")]),
         (&[NODE, ("app.js", "")], &[("app.js", "const app = fastify()\napp.get('/t/:id', show)\napp.get('/t/new', form)")]),
@@ -142,6 +142,7 @@ fn what_a_framework_finds_or_a_library_offers_is_wired_in() {
         (&[DJANGO, ("settings.py", "")], &[("shop/timing.py", "class Timing:\n    def __call__(self): pass"), ("settings.py", "MIDDLEWARE = ['shop.timing.Timing']\nINSTALLED_APPS = []")]),
         (&[DJANGO], &[("shop/management/commands/purge.py", "class Command(BaseCommand):\n    def handle(self): pass"), ("shop/admin.py", "@admin.register(A)\nclass AAdmin(admin.ModelAdmin): pass")]),
         (&[DJANGO, ("shop/models.py", ""), ("templates/a.html", "")], &[("shop/models.py", "class A(models.Model):\n    def due(self): pass"), ("templates/a.html", "{{ object.due }}")]),
+        (&[DJANGO, ("templates/a.html", "")], &[("templates/a.html", "{% ifchanged object.day %}a{% endifchanged %}{% ifequal 1 2 %}b{% endifequal %}{% if true %}c{% endif %}")]),
         (&[("main.py", "app = FastAPI()")], &[("main.py", "app = FastAPI()\n@app.get('/')\nasync def home(page: int = 1): return page")]),
         (&[GO], &[("kind.go", "package main\nfunc (k kind) String() string { return \"\" }\n")]),
         (&[("shop.py", "")], &[("shop.py", "def fee(): pass")]),

@@ -130,8 +130,9 @@ mod helping {
                 CheckPlan::new(claim, commit, claim.before.deadline(self.deadline));
             let mut lab = Lab::open(self, &check_plan, 0).await?;
             let first = lab.first_run(&check_plan).await?;
-            check_plan.calibrate(&first, &change, batch.budget);
+            check_plan.calibrate(&first, &change);
             let (survey, watch) = self.prepare(&change, &lab, &mut check_plan);
+            check_plan.allow(batch.budget);
             let mut targets = survey.targets;
             for target in targets
                 .iter_mut()

@@ -52,10 +52,6 @@ pub use plan::CheckPlan;
 use red::Red;
 use report::CheckReport;
 
-const LEAST_BUDGET: Duration = Duration::from_secs(180);
-/// The budget, in runs of the check.
-const BUDGET_RUNS: u32 = 60;
-
 /// What a proof tests: that `check` would notice if the change from `base` to `head` were missing or wrong.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Claim {
@@ -135,14 +131,7 @@ impl Verifier {
                 vec![green, Check::new(red::NAME, CheckResult::Fail, detail)],
             )
         } else {
-            let scaled = LEAST_BUDGET.max(Duration::from_millis(first.output.millis) * BUDGET_RUNS);
-            check_plan.calibrate(
-                &first,
-                &change,
-                self.settings
-                    .budget_secs
-                    .map_or(scaled, Duration::from_secs),
-            );
+            check_plan.calibrate(&first, &change);
             self.examine(claim, &change, &mut lab, &mut check_plan, green)
                 .await?
         };
@@ -163,6 +152,13 @@ impl Verifier {
     fn prepare(&self, change: &Change, lab: &Lab, check_plan: &mut CheckPlan) -> (Survey, Watch) {
         block_in_place(|| {
             let survey = Survey::of(&change.files, MARKER, change.is_application);
+            let needy = survey.targets.iter().filter(|it| it.need == Need::Test);
+            let scaled = budget(check_plan.green_time, needy.count());
+            check_plan.allow(
+                self.settings
+                    .budget_secs
+                    .map_or(scaled, Duration::from_secs),
+            );
             check_plan.changes_looks = quiet_kinds(change, &survey)
                 .iter()
                 .any(|kind| matches!(kind, Quiet::Looks | Quiet::Wording));
@@ -323,6 +319,12 @@ impl Verifier {
     }
 }
 
+/// The time for a proof: six runs of the check for each thing to break, and from 60 to 300 in all.
+/// A quick check is given more, since its mutants may also meet a browser's probes.
+fn budget(run: Duration, targets: usize) -> Duration {
+    run.max(Duration::from_secs(3)) * (targets * 6).clamp(60, 300) as u32
+}
+
 fn new_tests(change: &Change) -> Vec<&TestCase> {
     let added = change
         .tests
@@ -355,4 +357,16 @@ fn all_that_changed(change: &Change, survey: &Survey) -> Option<String> {
     };
     (!kinds.is_empty() && survey.hints.is_empty() && survey.targets.iter().all(is_quiet))
         .then(|| listed(kinds.into_iter().map(Quiet::words)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_budget_grows_with_the_check_and_with_the_change_up_to_a_bound() {
+        let seconds = |run, targets| budget(Duration::from_secs(run), targets).as_secs();
+        assert_eq!([seconds(1, 2), seconds(10, 2)], [180, 600]);
+        assert_eq!([seconds(2, 30), seconds(2, 900)], [540, 900]);
+    }
 }

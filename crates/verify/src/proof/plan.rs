@@ -80,11 +80,15 @@ impl CheckPlan {
         }
     }
 
-    /// Scales what follows from the first run, and starts the budget.
-    pub fn calibrate(&mut self, first: &CheckRun, change: &Change, budget: Duration) {
+    /// Starts the time budget.
+    pub fn allow(&mut self, budget: Duration) {
+        self.ends = Some(Instant::now() + budget);
+    }
+
+    /// Scales what follows from the first run.
+    pub fn calibrate(&mut self, first: &CheckRun, change: &Change) {
         self.green = first.test_results.clone();
         self.green_time = Duration::from_millis(first.output.millis);
-        self.ends = Some(Instant::now() + budget);
         // A check that is only a linter has nothing else to show.
         if self.green.is_some() || command::names_a_runner(&change.scripts) {
             self.linters = command::linters_in(&change.scripts);

@@ -160,7 +160,7 @@ impl LeftOut {
         let ignored = new(found.ignored).map(|files| {
             format!(
                 "Note: git ignores {files}, so that will not be handed off, and your checks will run without it. \
-                 If it is part of your work, move it, or add a `!` line to .gitignore; `git check-ignore -v PATH` shows the rule. \
+                 That is right for keys and data. If it is part of your work, move it, or add a `!` line to .gitignore; `git check-ignore -v PATH` shows the rule. \
                  `git add -f` does not help, and .env files and installed packages are never handed off."
             )
         });

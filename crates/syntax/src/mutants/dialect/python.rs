@@ -5,6 +5,7 @@ use crate::mutants::inert::is_remark;
 use crate::mutants::mutant::Edit;
 use crate::mutants::source::parts;
 use crate::mutants::units::Unit;
+use autobots_core::text::pattern;
 use tree_sitter::Node;
 
 pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
@@ -24,11 +25,13 @@ pub fn breaks(unit: &Unit<'_>, body: Node<'_>, marker: &str) -> Option<Breaks> {
             .filter_map(|exit| parts(exit).pop())
             .collect()
     };
+    // Django's replies are objects that cannot be falsified, and each try would cost a run.
+    let is_reply = pattern!(r"^(?:render|redirect|(?:Http|Json)Response\w*)\(");
+    let is_django = pattern!(r"(?m)^from django\.(?:shortcuts|http) import").is_match(source.text);
     values.retain(|value| {
-        !matches!(
-            source.of(*value),
-            "None" | "self" | "cls" | "NotImplemented"
-        )
+        let code = source.of(*value);
+        !(matches!(code, "None" | "self" | "cls" | "NotImplemented")
+            || (is_django && is_reply.is_match(code)))
     });
     let (idle, inert) = if is_lambda {
         let guard = |taken| Edit::around(body.byte_range(), format!("None if {taken} else ("), ")");
