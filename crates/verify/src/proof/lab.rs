@@ -248,6 +248,15 @@ impl Lab {
         command: &str,
         deadline: Duration,
     ) -> Result<CheckRun, SetupError> {
+        if let Some(time) = check_plan.probe_time
+            && check_plan.claim.probes.iter().any(|probe| probe == command)
+        {
+            // Broken code may keep the server from starting, which the browser would wait long to learn.
+            let env = format!("export AUTOBOTS_START_MS={}", (time * 2).as_millis());
+            return self
+                .with(check_plan, overlay, command, &env, deadline)
+                .await;
+        }
         if pace == Pace::ToItsEnd || check_plan.tolerates_failures(command) {
             return self.with(check_plan, overlay, command, "", deadline).await;
         }

@@ -44,6 +44,8 @@ pub struct CheckPlan {
     searches: Vec<TestCase>,
     /// Browser probes that count as tests.
     pub probes: Vec<String>,
+    /// The longest that a probe took on the unbroken code, its server's start included.
+    pub probe_time: Option<Duration>,
     /// Something after the tests, such as a coverage threshold, fails on any edit.
     pub tests_alone_decide: bool,
     pub changes_looks: bool,
@@ -73,6 +75,7 @@ impl CheckPlan {
             judges_of_text: BTreeSet::new(),
             searches: Vec::new(),
             probes: Vec::new(),
+            probe_time: None,
             tests_alone_decide: false,
             changes_looks: false,
             ends: None,

@@ -1,5 +1,7 @@
 //! The check `red`: with the new tests and the old code, the check fails.
 
+use std::time::Duration;
+
 use super::change::{Change, Overlay};
 use super::check_run::CheckRun;
 use super::lab::{Lab, Pace};
@@ -46,14 +48,12 @@ pub async fn adopt_probes(
         .iter()
         .filter(|probe| probe.contains(autobots_sandbox::browser::PROGRAM))
     {
-        if !lab
-            .run(check_plan, &Overlay::new(), probe)
-            .await?
-            .output
-            .ok()
-        {
+        let held = lab.run(check_plan, &Overlay::new(), probe).await?.output;
+        if !held.ok() {
             continue;
         }
+        let took = Duration::from_millis(held.millis);
+        check_plan.probe_time = check_plan.probe_time.max(Some(took));
         let fails_before = change.is_first_code() || {
             let before = lab.run_confirmed(check_plan, &old_code, probe, Pace::ToItsEnd);
             before.await?.is_some_and(|it| !it.output.ok())

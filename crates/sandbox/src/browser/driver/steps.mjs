@@ -3,8 +3,9 @@ import { Broken, DESKTOP, PHONE, answered, oneLine, pause } from "./browser.mjs"
 import { look } from "./look.mjs";
 import { picture } from "./masking.mjs";
 
-/** For a server to come up, and again for its page to load. */
+/** For a page to load, and for its server to come up. */
 const LOAD = 15_000;
+const START = Math.min(Number(process.env.AUTOBOTS_START_MS || LOAD), LOAD);
 /** For an element or a text to appear. */
 export const APPEAR = Number(process.env.AUTOBOTS_PATIENCE_MS || 5000);
 /** A longer text is pasted. */
@@ -70,7 +71,7 @@ async function act(visitor, action, isBrief = false) {
 
 /** Goes to `url` once its server answers. */
 export async function visit(page, url, options) {
-  for (const until = Date.now() + LOAD; ; await pause(150)) {
+  for (const until = Date.now() + START; ; await pause(100)) {
     try {
       return await page.goto(url, { waitUntil: "commit", timeout: LOAD, ...options });
     } catch (error) {
