@@ -229,19 +229,18 @@ impl Report {
         }
     }
 
-    /// The examples whose picture could stand for the app. A look that awaits its approval comes first, and an
-    /// email or a refusal last.
+    /// The examples whose picture could stand for the app. A look that awaits its approval comes first. An email, a
+    /// refusal and an approved look, whose picture may be old, do so only if nothing else can.
     fn cover_examples(&self) -> Vec<&ReportedExample> {
         let fitness = |example: &ReportedExample| {
-            let is_mail = example
-                .steps
-                .iter()
-                .any(|it| it.caption.as_str().contains("/view/"));
-            let is_asked_about = example.state == ExampleState::ForYourEyes;
+            let mut captions = example.steps.iter().map(|it| it.caption.as_str());
+            let place = self.tasks.iter().position(|task| task.id == example.task);
             (
-                is_asked_about,
-                !is_mail,
+                example.state == ExampleState::ForYourEyes,
+                !captions.any(|caption| caption.contains("/view/")),
+                example.state != ExampleState::Approved,
                 example.kind != ExampleKind::Forbidden,
+                place.filter(|_| example.state == ExampleState::Approved),
             )
         };
         let pictured = self

@@ -146,6 +146,15 @@ fn a_look_is_put_to_the_user_as_later_tasks_left_it_and_a_picture_of_a_step_is_i
     world.run(&["team", "approve", "1"]).exits(0);
     answers(&world, "yes", &["approved", "shown", "shown"]);
     world.run(&["trail", "verify"]).exits(0);
+
+    // What was approved stays in its place, and no longer stands for the app.
+    world.sh("sed -i 's/#7c7/#fff/; /start over\\./d' public/index.html");
+    world.commit(&[]);
+    world.run(&["team", "resume"]).exits(0);
+    let html = page(&world);
+    let (top, rest) = html.split_once("<main").unwrap();
+    lacks(top, cover);
+    has(rest.split_once("id=\"asked-1\"").unwrap().0, cover);
 }
 
 #[test]
