@@ -195,6 +195,18 @@ fn a_server_that_its_gutting_keeps_from_starting_shows_nothing_though_the_script
 }
 
 #[test]
+fn a_server_that_answers_only_once_keeps_its_answer_for_the_demonstration() {
+    require("curl");
+    let world = shop();
+    let once = "import os, shop, socket\nserver = socket.create_server(('127.0.0.1', int(os.environ['PORT'])))\n\
+        caller = server.accept()[0]\ncaller.recv(999)\ncaller.sendall(f'HTTP/1.0 200 OK\\n\\n{shop.total(1000)}'.encode())\n";
+    world.commit(&[("once.py", once)]);
+    let demo = "python3 once.py &\ntest \"$(curl -s --retry 9 --retry-connrefused localhost:$PORT)\" = 1490";
+    world.cast(fee_shown_by(&[demo])).start().exits(0);
+    answers(&world, "yes", &["shown"]);
+}
+
+#[test]
 fn an_accept_without_demonstrations_is_sent_back_once_and_no_walk_through_can_call_it_shown() {
     let world = World::with_plan("");
     world.cast(Cast::default().part(EVALUATOR, "1", 0, accepting()));

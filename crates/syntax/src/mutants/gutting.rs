@@ -84,8 +84,9 @@ pub fn guttings(files: &[FileChange], product: &FileTexts, is_served: bool) -> V
     });
     let ways = [
         Vec::from_iter(used.iter().cloned().chain(pages(false))),
-        // A script, such as one that seeds the database, also calls things outside any function.
         // A client that reads the page's source sees what is only hidden.
+        Vec::from_iter(used.iter().cloned().chain(pages(is_served))),
+        // A script, such as one that seeds the database, also calls things outside any function.
         match functions(&|source, node| runs_at_start(source, node, &starting_here)) {
             more if is_served && !more.is_empty() => more.into_iter().chain(pages(true)).collect(),
             _ => Vec::from_iter(functions(&|_, _| false).into_iter().chain(pages(is_served))),
@@ -198,13 +199,10 @@ fn idle(source: &Source<'_>, function: Node<'_>, targets: &[MutationTarget]) -> 
             let end = source
                 .indent(first)
                 .map_or("; ".into(), |indent| format!("\n{indent}"));
-            let value = passing_on(source, body)
-                .or_else(|| empty_page(source, function))
-                .unwrap_or("None");
-            vec![Edit::insert(
-                first.start_byte(),
-                format!("return {value}{end}"),
-            )]
+            // An async generator may not return even `None`.
+            let value = passing_on(source, body).or_else(|| empty_page(source, function));
+            let leave = format!("return {}{end}", value.unwrap_or_default());
+            vec![Edit::insert(first.start_byte(), leave)]
         }
         _ if source.is_script() && body.kind() == "statement_block" => {
             let first = parts(body)

@@ -195,6 +195,7 @@ impl Judge<'_> {
         ));
         let hasty = |pictures| Conditions {
             patience,
+            expects_a_server: held.was_up,
             ..Conditions::with(pictures)
         };
         let broken = block_in_place(|| self.broken_versions(demo))?;

@@ -32,6 +32,9 @@ struct Conditions<'a> {
     pictures: Pictures,
     /// The kinds of page that need no further audit.
     audited: &'a [String],
+    /// Whether to look for the script's server all along, and not only at the end. That is safe only for one that was
+    /// seen to outlast the script, since another may serve a single caller.
+    expects_a_server: bool,
     /// For a replay that is meant to fail: how long the whole may take, and how long the browser waits for a page to change.
     patience: Option<(Duration, Duration)>,
 }
@@ -41,6 +44,7 @@ impl Conditions<'_> {
         Self {
             pictures,
             audited: &[],
+            expects_a_server: false,
             patience: None,
         }
     }

@@ -14,11 +14,8 @@ use autobots_workspace::Workspace;
 
 /// In the clone.
 pub const FILE: &str = ".git/recording";
-/// Looks for a server at `$port` until it finds one, and once more as the script ends, which may be at once.
-const WATCH: &str = r#"is_up() { (: <"/dev/tcp/127.0.0.1/$1" || : <"/dev/tcp/::1/$1") 2>/dev/null && echo '"up"' >>"$AUTOBOTS_RECORD"; }
-(until is_up "$port"; do sleep 0.05; done) >/dev/null &
-at_end="is_up $port"
-unset port"#;
+/// Notes a server that listens at the port that it is given.
+const IS_UP: &str = r#"is_up() { (: <"/dev/tcp/127.0.0.1/$1" || : <"/dev/tcp/::1/$1") 2>/dev/null && echo '"up"' >>"$AUTOBOTS_RECORD"; }"#;
 const MOST_STEPS: usize = 40;
 const MOST_NOTES: usize = 8;
 /// 100 KB, as base64.
@@ -61,7 +58,15 @@ pub fn preamble(workspace: &Workspace, command: &str, conditions: Conditions<'_>
     let exports =
         variables.map(|(name, value)| format!("export AUTOBOTS_{name}={}", shell_word(&value)));
     let port = pattern!(r"(?:localhost|127\.0\.0\.1):(\d+|\$PORT\b|\$\{PORT\})").captures(command);
-    let watch = port.map(|port| format!("port={}\n{WATCH}", &port[1]));
+    let watch = port.map(|port| {
+        let look = format!("is_up {}", &port[1]);
+        let meanwhile = if conditions.expects_a_server {
+            format!("(until {look}; do sleep 0.05; done) >/dev/null &")
+        } else {
+            String::new()
+        };
+        format!("{IS_UP}\nat_end='{look}'\n{meanwhile}")
+    });
     exports.join("\n") + "\n" + &watch.unwrap_or_default()
 }
 
@@ -91,7 +96,7 @@ pub struct Replay {
     pub audited: Vec<String>,
     pub slowest_step: Duration,
     /// A server was seen to listen on the script's port.
-    was_up: bool,
+    pub was_up: bool,
 }
 
 impl Replay {

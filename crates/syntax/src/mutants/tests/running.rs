@@ -294,3 +294,16 @@ fn a_gutted_view_gives_an_empty_page_and_no_error() {
         );
     }
 }
+
+#[test]
+fn a_gutted_async_generator_still_loads() {
+    let new = "async def rows():\n  yield 1\nprint('loaded')\n";
+    let sample = Sample::new("a.py", "python3 a.py", "", new);
+    let ways = guttings(
+        std::slice::from_ref(&sample.change),
+        &FileTexts::new(),
+        true,
+    );
+    assert_ne!(ways[0][0].1, new);
+    assert_eq!(sample.run(&ways[0][0].1), "loaded");
+}
