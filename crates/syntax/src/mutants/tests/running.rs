@@ -56,6 +56,12 @@ impl Sample {
         self.run(&mutant.apply(text).expect("an edit"))
     }
 
+    /// As a demonstration first meets it.
+    fn gutted(&self) -> String {
+        let files = std::slice::from_ref(&self.change);
+        guttings(files, &FileTexts::new(), true)[0][0].1.clone()
+    }
+
     /// Under the control, gutted, too high and too low.
     fn outcomes(&self, name: &str) -> Vec<String> {
         let target = self.target(name);
@@ -225,13 +231,8 @@ fn a_gutted_middleware_lets_the_request_through() {
     ] {
         let new = format!("{guard}\n\n\n{call}");
         let sample = Sample::new(path, command, &format!("\n\n\n{call}"), &new);
-        let ways = guttings(
-            std::slice::from_ref(&sample.change),
-            &FileTexts::new(),
-            true,
-        );
         assert_eq!(
-            [&new, &ways[0][0].1].map(|it| sample.run(it)),
+            [&new, &sample.gutted()].map(|it| sample.run(it)),
             ["no", "passed"]
         );
     }
@@ -283,13 +284,8 @@ fn a_gutted_view_gives_an_empty_page_and_no_error() {
             .join(framework.replace('.', "/") + ".py");
         std::fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
         std::fs::write(path, stand_in).expect("a file");
-        let ways = guttings(
-            std::slice::from_ref(&sample.change),
-            &FileTexts::new(),
-            true,
-        );
         assert_eq!(
-            [&new, &ways[0][0].1].map(|it| sample.run(it)),
+            [&new, &sample.gutted()].map(|it| sample.run(it)),
             ["Hi", empty]
         );
     }
@@ -299,11 +295,6 @@ fn a_gutted_view_gives_an_empty_page_and_no_error() {
 fn a_gutted_async_generator_still_loads() {
     let new = "async def rows():\n  yield 1\nprint('loaded')\n";
     let sample = Sample::new("a.py", "python3 a.py", "", new);
-    let ways = guttings(
-        std::slice::from_ref(&sample.change),
-        &FileTexts::new(),
-        true,
-    );
-    assert_ne!(ways[0][0].1, new);
-    assert_eq!(sample.run(&ways[0][0].1), "loaded");
+    assert_ne!(sample.gutted(), new);
+    assert_eq!(sample.run(&sample.gutted()), "loaded");
 }
