@@ -109,14 +109,15 @@ PEERS = [
 ]
 
 
-def _autobots(name: str, binary: Path, *args: str, guard: bool = True) -> Program:
-    """Autobots with its default settings, but for the model's address and perhaps the guard."""
+def _autobots(name: str, binary: Path, *args: str, guard: bool = True, more: str = "") -> Program:
+    """Autobots with its default settings, but for the model's address, the guard and `more`."""
 
     def start(url: str, home: Path) -> Command:
         settings = home / "bench.toml"
         settings.write_text(
             f"[providers.b]\nkind = 'anthropic'\nbase_url = '{url}'\napi_key_env = 'BENCH_KEY'\n"
-            f"[models]\ndefault = 'b/{MODEL}'\n" + ("" if guard else "[guard]\njudge = false\n")
+            f"[models]\ndefault = 'b/{MODEL}'\n{more}"
+            + ("" if guard else "[guard]\njudge = false\n")
         )
         return [str(binary), *args, "--config", str(settings)], {"BENCH_KEY": KEY}
 
@@ -132,7 +133,8 @@ def agent(binary: Path, guard: bool = True) -> Program:
 def team(binary: Path, guard: bool = True, waits: bool = False) -> Program:
     """A team that is given its plan. Its script comes from `cast`."""
     args = ["team", "start", "--plan", "plan.md", *([] if waits else ["--no-wait"])]
-    return _autobots("A Generator", binary, *args, guard=guard)
+    asks = "[permissions]\nask = ['network']\n" if waits else ""
+    return _autobots("A Generator", binary, *args, guard=guard, more=asks)
 
 
 def small_change(binary: Path) -> Program:
