@@ -54,12 +54,7 @@ pub async fn run(session: &Session) -> Result<Exit> {
         counted(demos.len(), "demonstration"),
         head.short()
     ));
-    let checks = Vec::from_iter(
-        demos
-            .iter()
-            .enumerate()
-            .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command)),
-    );
+    let checks = EarlierCheck::of_stored(&demos);
     let trials = verifier
         .final_check(
             (&head, &head),

@@ -3,6 +3,7 @@
 mod gateways;
 mod programs;
 mod scenarios;
+mod timing;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

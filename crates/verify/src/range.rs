@@ -184,12 +184,7 @@ impl Verifier {
         if demos.is_empty() {
             return Ok(None);
         }
-        let checks = Vec::from_iter(
-            demos
-                .iter()
-                .enumerate()
-                .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command)),
-        );
+        let checks = EarlierCheck::of_stored(&demos);
         let trials = self
             .final_check(
                 (head, base),

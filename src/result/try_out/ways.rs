@@ -9,6 +9,7 @@ use autobots_core::review::{ReviewKind, ReviewStep, TaskStatus};
 use autobots_core::text::pattern;
 use autobots_git::Repo;
 use autobots_journal::{History, JournalLine};
+use autobots_sandbox::browser;
 
 pub const PASSED: &str = "exit code 0";
 
@@ -86,23 +87,23 @@ impl Reviews {
     }
 }
 
+/// The scripts of the demonstrations that guard the result, the oldest first.
+fn demos(history: &History) -> Vec<String> {
+    let checks = history.run.earlier_checks().into_iter();
+    Vec::from_iter(checks.filter(|it| it.is_demo).map(|it| it.command))
+}
+
 /// How the latest demonstration with a server starts it. The Verifier has seen that work in a fresh clone.
 pub fn demonstrated(history: &History) -> Option<String> {
-    let demos = history.run.earlier_checks().into_iter().rev();
-    let mut starts = demos
-        .filter(|check| check.is_demo)
-        .filter_map(|demo| start::of(&demo.command));
+    let demos = demos(history);
+    let mut starts = demos.iter().rev().filter_map(|demo| start::of(demo));
     starts.find(|start| !is_more_than_a_start(start))
 }
 
 /// Whether the result has demonstrations, and none of them opens a page.
 pub fn is_only_a_service(history: &History) -> bool {
-    let mut demos = history.run.earlier_checks();
-    demos.retain(|check| check.is_demo);
-    !demos.is_empty()
-        && demos
-            .iter()
-            .all(|it| !it.command.contains("autobots-browser"))
+    let demos = demos(history);
+    !demos.is_empty() && !demos.iter().any(|demo| demo.contains(browser::PROGRAM))
 }
 
 /// Whether a script also edits the project, as a reviewer does to break it, or acts as a user.

@@ -33,6 +33,12 @@ impl EarlierCheck {
         self.retired_by.is_none()
     }
 
+    /// For the demonstrations that a repo holds.
+    pub fn of_stored(demos: &[StoredDemo]) -> Vec<Self> {
+        let numbered = demos.iter().enumerate();
+        Vec::from_iter(numbered.map(|(at, demo)| Self::of_demo(at, &demo.example, &demo.command)))
+    }
+
     /// For a demonstration that no task brought, at this place among the earlier checks.
     pub fn of_demo(at: usize, example: &str, command: &str) -> Self {
         Self {
@@ -63,10 +69,7 @@ impl FinalCheck {
 impl Run {
     /// Holds a run that has yet to begin to the demonstrations that its repo has.
     pub fn inherit(&mut self, demos: &[StoredDemo]) {
-        let numbered = demos.iter().enumerate();
-        self.earlier = numbered
-            .map(|(at, demo)| EarlierCheck::of_demo(at, &demo.example, &demo.command))
-            .collect();
+        self.earlier = EarlierCheck::of_stored(demos);
     }
 
     /// Whether a later task was asked to outdate what this command checks.

@@ -1,5 +1,6 @@
 //! Decides whether a new demonstration counts: it holds on the work, and fails without it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::try_join_all;
@@ -54,6 +55,7 @@ impl Verifier {
                 change,
                 audited,
                 clone: DemoClone::open(self, commit, &request.before, lane).await?,
+                broken: Vec::new(),
             })
         };
         let mut judges = try_join_all((0..=cores.len()).map(open)).await?;
@@ -76,6 +78,8 @@ struct Judge<'a> {
     /// Shared by the lanes.
     audited: &'a Mutex<Vec<String>>,
     clone: DemoClone,
+    /// The broken versions that have been made, by the example's kind and whether its demonstration is served.
+    broken: Vec<(ExampleKind, bool, Arc<[Overlay]>)>,
 }
 
 impl Judge<'_> {
@@ -237,7 +241,7 @@ impl Judge<'_> {
                 "I could not break the code behind it so that the app still starts. If it waits for the server, the fault is not its own: leave it as it is, and say so in your summary."
             }
         };
-        for overlay in &broken {
+        for overlay in broken.iter() {
             let replay = self
                 .clone
                 .replay(overlay, &demo.command, hasty(Pictures::None))
@@ -254,9 +258,14 @@ impl Judge<'_> {
         Ok(TrialResult::ShowsNothing)
     }
 
-    fn broken_versions(&self, demo: &Demo) -> Result<Vec<Overlay>> {
-        let is_served = is_served(&demo.command);
-        let ways = match demo.example.kind {
+    fn broken_versions(&mut self, demo: &Demo) -> Result<Arc<[Overlay]>> {
+        let (kind, is_served) = (demo.example.kind, is_served(&demo.command));
+        let mut known = self.broken.iter();
+        if let Some((.., made)) = known.find(|(of, served, _)| (*of, *served) == (kind, is_served))
+        {
+            return Ok(made.clone());
+        }
+        let ways = match kind {
             ExampleKind::Look => Vec::new(),
             ExampleKind::New => guttings(&self.change.files, &self.change.texts, is_served),
             ExampleKind::Kept => guttings(&self.whole_product()?, &self.change.texts, is_served),
@@ -264,7 +273,10 @@ impl Judge<'_> {
                 Vec::from_iter(Some(unguarded(&self.whole_product()?)).filter(|it| !it.is_empty()))
             }
         };
-        ways.into_iter().map(|files| self.overlay(files)).collect()
+        let made = ways.into_iter().map(|files| self.overlay(files));
+        let made: Arc<[Overlay]> = made.collect::<Result<_>>()?;
+        self.broken.push((kind, is_served, made.clone()));
+        Ok(made)
     }
 
     /// The product's files as if all were new, the changed ones first.

@@ -31,10 +31,9 @@ async function check() {
     for (const [at, [shown, step]] of (steps ?? []).entries()) {
       doing = shown;
       const began = Date.now();
-      const next = steps[at + 1]?.[1];
-      const outcome = await perform(browser, step, next);
+      const isMidForm = Boolean(step.type && steps[at + 1]?.[1].type);
+      const outcome = await perform(browser, step, isMidForm);
       tell("held", shown, outcome.text);
-      const isMidForm = Boolean(step.type && next?.type);
       await recorder.after(browser.current, { ...outcome, isMidForm }, step.open ? 0 : Date.now() - began);
     }
   } catch (error) {

@@ -119,7 +119,7 @@ const STEPS = {
       await answered(element.click({ force: true, noWaitAfter: true }));
       return { text: `Clicked the ${what}.`, caption: `Click “${oneLine(name ?? target, 60)}”` };
     }),
-  type(visitor, { target, text }, { next }) {
+  type(visitor, { target, text }, { isMidForm }) {
     const enter = async () => {
       const { element, what, name, type } = await aim(visitor, "field", target);
       if (type?.startsWith("select")) {
@@ -133,7 +133,7 @@ const STEPS = {
       return { text: `Typed into the ${what}.`, subject: element, caption: `Enter ${typed} in “${oneLine(name ?? target, 40)}”` };
     };
     // The next field is waited for in any case.
-    return act(visitor, enter, Boolean(next?.type));
+    return act(visitor, enter, isMidForm);
   },
   press: (visitor, key) =>
     act(visitor, async () => {
@@ -187,7 +187,7 @@ const STEPS = {
 };
 
 /** Takes a step as Rust's serde wrote it. What the page complained of meanwhile follows its text, or its error's. */
-export async function perform(browser, step, next) {
+export async function perform(browser, step, isMidForm = false) {
   const [name, argument] = typeof step === "string" ? [step] : Object.entries(step)[0];
   if (name === "user") {
     await browser.switchTo(argument);
@@ -196,7 +196,7 @@ export async function perform(browser, step, next) {
   const visitor = await browser.visitor();
   const told = (text) => `${text}\n${clip(visitor.unreported(), 2 * GLANCE)}`.trimEnd().toWellFormed();
   try {
-    const outcome = await STEPS[name](visitor, argument, { browser, next });
+    const outcome = await STEPS[name](visitor, argument, { browser, isMidForm });
     return { ...outcome, text: told(outcome.text) };
   } catch (error) {
     error.message = told(error.message.split("\nCall log:")[0]);
